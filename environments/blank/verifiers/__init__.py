@@ -1,0 +1,7 @@
+"""A task can name only the verifiers listed here."""
+
+from silo_core import Verifier
+
+from ..state import State
+
+verifiers: list[Verifier[State]] = []

@@ -1,0 +1,82 @@
+"""Simulated worlds for AI agents. The names listed here are the whole public API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from silo_core.version import __version__
+
+if TYPE_CHECKING:
+    from silo_core.api.environment import Environment
+    from silo_core.api.silo import Silo
+    from silo_core.authoring.agents import AgentInput, AsyncAgentInput, ToolResult
+    from silo_core.authoring.data import Data
+    from silo_core.authoring.model import CamelModel
+    from silo_core.authoring.module import EnvironmentModule
+    from silo_core.authoring.table import Table
+    from silo_core.authoring.tools import BoundTool, Tool, ToolError, bind_tools, define_tool, tool
+    from silo_core.authoring.verifiers import Verifier, VerifierContext, check, optional, verifier
+    from silo_core.errors import SiloError
+    from silo_core.project.tasks import Task
+    from silo_core.record.grade import Check, Grade
+    from silo_core.record.run import Run
+    from silo_core.rollout.episode import Episode
+
+__all__ = [
+    "AgentInput",
+    "AsyncAgentInput",
+    "BoundTool",
+    "CamelModel",
+    "Check",
+    "Data",
+    "Environment",
+    "EnvironmentModule",
+    "Episode",
+    "Grade",
+    "Run",
+    "Silo",
+    "SiloError",
+    "Table",
+    "Task",
+    "Tool",
+    "ToolError",
+    "ToolResult",
+    "Verifier",
+    "VerifierContext",
+    "__version__",
+    "bind_tools",
+    "check",
+    "define_tool",
+    "optional",
+    "tool",
+    "verifier",
+]
+
+# Imported on first use: pydantic alone takes longer to import than most commands take to run.
+_HOMES = {
+    "api.environment": ["Environment"],
+    "api.silo": ["Silo"],
+    "authoring.agents": ["AgentInput", "AsyncAgentInput", "ToolResult"],
+    "authoring.data": ["Data"],
+    "authoring.model": ["CamelModel"],
+    "authoring.module": ["EnvironmentModule"],
+    "authoring.table": ["Table"],
+    "authoring.tools": ["BoundTool", "Tool", "ToolError", "bind_tools", "define_tool", "tool"],
+    "authoring.verifiers": ["Verifier", "VerifierContext", "check", "optional", "verifier"],
+    "errors": ["SiloError"],
+    "project.tasks": ["Task"],
+    "record.grade": ["Check", "Grade"],
+    "record.run": ["Run"],
+    "rollout.episode": ["Episode"],
+}
+
+if not TYPE_CHECKING:  # Hidden from type checkers, so that they still reject a mistyped import.
+
+    def __getattr__(name: str) -> object:
+        for home, names in _HOMES.items():
+            if name in names:
+                value = globals()[name] = getattr(import_module(f"silo_core.{home}"), name)
+                return value
+        raise AttributeError(f"module 'silo_core' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return list(__all__)

@@ -1,0 +1,64 @@
+"""One environment, from Python."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from silo_core.project.fingerprints import stamp_of
+from silo_core.record.events import Config
+from silo_core.record.run import Run
+from silo_core.runs.rollouts import run_task
+
+if TYPE_CHECKING:
+    from silo_core.rollout.episode import Episode
+    from silo_core.rollout.loading import LoadedEnvironment
+
+_DEFAULTS = Config()
+
+
+class Environment:
+    """Get one from `Silo.environments`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.name = path.name
+        self._loaded: tuple[object, LoadedEnvironment] | None = None
+
+    def __repr__(self) -> str:
+        return f"<Environment {self.name}>"
+
+    def run(
+        self,
+        task: str,
+        agent: str | os.PathLike[str],
+        *,
+        max_tool_calls: int = _DEFAULTS.max_tool_calls,
+        timeout_ms: int = _DEFAULTS.timeout_ms,
+    ) -> Run:
+        """Run an agent in a worker, and store the run. A relative path starts at the folder that holds `.silo`."""
+        (run,) = self.run_many(task, agent, 1, max_tool_calls=max_tool_calls, timeout_ms=timeout_ms)
+        return run
+
+    def run_many(
+        self,
+        task: str,
+        agent: str | os.PathLike[str],
+        runs: int,
+        *,
+        max_tool_calls: int = _DEFAULTS.max_tool_calls,
+        timeout_ms: int = _DEFAULTS.timeout_ms,
+    ) -> Iterator[Run]:
+        """Like `run`, several times over. Each run is made when it is asked for."""
+        return run_task(self.path, task, Config(max_tool_calls, timeout_ms, os.fspath(agent)), runs)
+
+    def episode(self, task: str) -> "Episode":
+        """A fresh world in this process, with no limits. It stores nothing unless it is saved."""
+        from silo_core.rollout.episode import Episode
+        from silo_core.rollout.loading import LoadedEnvironment
+
+        stamp = stamp_of(self.path)
+        if self._loaded is None or self._loaded[0] != stamp:
+            self._loaded = stamp, LoadedEnvironment(self.path)
+        loaded = self._loaded[1]
+        return Episode(loaded, loaded.tasks.get(task))

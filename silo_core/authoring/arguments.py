@@ -1,0 +1,88 @@
+"""Checking a call's arguments, as JSON values, against the tool's schema."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NoReturn
+
+import jsonschema_rs
+
+from silo_core.jsondata.schemas import alternatives, declared_types, properties_of
+from silo_core.jsondata.values import Json
+
+_FAULTS_REPORTED = 5
+
+
+def _no_fetching(uri: str) -> NoReturn:
+    raise ValueError(f"Silo does not fetch {uri}. Put the definition in the schema's $defs")
+
+
+class ArgumentChecker:
+    """Raises ValueError if the schema itself is not valid."""
+
+    def __init__(self, schema: dict[str, Any]) -> None:
+        if not isinstance(schema, dict) or schema.get("type", "object") != "object":
+            raise ValueError('a tool\'s arguments are an object, so its schema needs "type": "object"')
+        try:
+            self._validator = jsonschema_rs.validator_for(schema, retriever=_no_fetching)
+        except (jsonschema_rs.ValidationError, jsonschema_rs.ReferencingError) as error:
+            raise ValueError(error.message) from None
+        self._schema = schema
+        forms = list(alternatives(schema, schema))
+        self._names = list(properties_of(schema, schema))
+        self._patterns = [pattern for form in forms for pattern in form.get("patternProperties", ())]
+        self._open = any(
+            form.get(keyword, False) is not False
+            for form in forms
+            for keyword in ("additionalProperties", "unevaluatedProperties")
+        )
+
+    def faults(self, arguments: Json) -> list[str]:
+        if not isinstance(arguments, dict):
+            return ["The arguments must be a JSON object."]
+        if unknown := [name for name in arguments if not self._declares(name)]:
+            takes = f"The arguments are: {', '.join(self._names)}." if self._names else "This tool takes none."
+            return [f"Unknown argument {', '.join(unknown)}. {takes}"]
+        if self._validator.is_valid(arguments):
+            return []
+        return [fault for error in self._validator.iter_errors(arguments) for fault in _explain(error)][
+            :_FAULTS_REPORTED
+        ]
+
+    def as_declared(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """A copy in which 25 and 25.0, one number in JSON, have become the type that the schema declares."""
+        converted: dict[str, Any] = self._convert(arguments, self._schema)
+        return converted
+
+    def _declares(self, name: str) -> bool:
+        return self._open or name in self._names or any(re.search(pattern, name) for pattern in self._patterns)
+
+    def _convert(self, value: Json, schema: Json) -> Json:
+        if isinstance(value, dict):
+            properties = properties_of(schema, self._schema)
+            others = self._keyword(schema, "additionalProperties")
+            return {key: self._convert(item, properties.get(key, others)) for key, item in value.items()}
+        if isinstance(value, list):
+            first, rest = self._keyword(schema, "prefixItems") or [], self._keyword(schema, "items")
+            return [self._convert(item, first[i] if i < len(first) else rest) for i, item in enumerate(value)]
+        if type(value) in (int, float):
+            types = declared_types(schema, self._schema)
+            if "integer" in types and value == int(value):
+                return int(value)
+            if "number" in types and abs(value) <= 2**53:
+                return float(value)
+        return value
+
+    def _keyword(self, schema: Json, keyword: str) -> Json:
+        return next((form[keyword] for form in alternatives(schema, self._schema) if keyword in form), None)
+
+
+def _explain(error: jsonschema_rs.ValidationError) -> Iterator[str]:
+    # "Not valid under any of the schemas" tells an agent nothing. What each of them wanted does.
+    causes = [cause for branch in getattr(error.kind, "context", ()) for cause in branch]
+    causes = [cause for cause in causes if not cause.message.endswith('is not of type "null"')]
+    if causes:
+        yield from (fault for cause in causes for fault in _explain(cause))
+    else:
+        place = ".".join(map(str, error.instance_path))
+        message = error.message if len(error.message) < 300 else f"{error.message[:100]}…{error.message[-150:]}"
+        yield f"{place}: {message}." if place else f"{message}."

@@ -1,0 +1,91 @@
+"""An environment's `data/` folder, as fresh values for each world."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from silo_core.authoring.codec import Codec, codec_for, describe_error
+from silo_core.authoring.members import sort_sets
+from silo_core.authoring.table import StoredRows, Table, table_over
+from silo_core.errors import SiloError
+from silo_core.jsondata.values import ABSENT, Json, Trail, decode, encode, lookup
+from silo_core.project.datasets import find_dataset, keyed_rows, read_dataset
+
+Row = TypeVar("Row")
+T = TypeVar("T")
+
+_ROWS_REPORTED = 5
+
+
+class Data:
+    """The `data/` folder beside a file: `Data(__file__)`. Nothing that it returns is shared between worlds."""
+
+    def __init__(self, file: str | os.PathLike[str]) -> None:
+        self._folder = Path(file).absolute().parent / "data"
+        self._read: dict[tuple[object, ...], tuple[Path, tuple[int, int] | None, Any]] = {}
+
+    def table(self, name: str, row: type[Row], key: str = "id") -> Table[Row]:
+        """The rows of `data/<name>.json`: a list, keyed by the JSON field `key`, or an object that is keyed already."""
+        codec = codec_for(row)
+        return table_over(self._cached((name, codec, key), name, lambda file: _store(file, codec, key)))
+
+    def json(self, name: str) -> Any:
+        """A fresh copy of whatever `data/<name>.json` holds."""
+        return decode(self._cached((name,), name, lambda file: encode(read_dataset(file))))
+
+    def _cached(self, key: tuple[object, ...], name: str, read: Callable[[Path], T]) -> T:
+        if key not in self._read or _stamp(self._read[key][0]) != self._read[key][1]:
+            file = find_dataset(self._folder, name)
+            self._read[key] = (file, _stamp(file), read(file))
+        value: T = self._read[key][2]
+        return value
+
+
+def _stamp(file: Path) -> tuple[int, int] | None:
+    try:
+        stat = file.stat()
+    except OSError:
+        return None
+    return stat.st_mtime_ns, stat.st_size
+
+
+def _store(file: Path, codec: Codec, key: str) -> StoredRows:
+    rows: dict[str, bytes] = {}
+    faults: list[str] = []
+    for row_id, row in keyed_rows(read_dataset(file), key, file).items():
+        try:
+            rows[row_id] = _validated(row, codec)
+        except _Misfit as misfit:
+            for trail, cause in misfit.args:
+                faults.append(f'Row "{row_id}"' + (f', field "{".".join(trail)}"' if trail else "") + f": {cause}.")
+    if faults:
+        more = f" And {len(faults) - _ROWS_REPORTED} more." if len(faults) > _ROWS_REPORTED else ""
+        remedy = f"Mend the data, or change {getattr(codec.kind, '__name__', 'the row type')}."
+        raise SiloError("data_invalid", f"{' '.join(faults[:_ROWS_REPORTED])}{more} {remedy}", file)
+    return StoredRows(rows, codec)
+
+
+class _Misfit(Exception):
+    """Holds a (trail, cause) for each fault in a row."""
+
+
+def _validated(row: Json, codec: Codec) -> bytes:
+    raw = encode(row)
+    if codec.plain:
+        return raw
+    undeclared: list[tuple[Trail, str]] = []
+    try:
+        thing = codec.adapter.validate_json(raw, extra="forbid")
+    except ValidationError as strictly:
+        undeclared = [describe_error(error, row) for error in strictly.errors() if error["type"] == "extra_forbidden"]
+        try:
+            thing = codec.load(raw)
+        except ValidationError as error:
+            raise _Misfit(*(describe_error(detail, row) for detail in error.errors())) from None
+    raw = codec.dump(thing)
+    if dropped := [fault for fault in undeclared if lookup(decode(raw), fault[0]) is ABSENT]:
+        raise _Misfit(*((trail, f"{cause}, so it would be dropped") for trail, cause in dropped))
+    return encode(sort_sets(thing, decode(raw))) if codec.has_sets else raw

@@ -1,0 +1,63 @@
+"""Walking a Python object beside the JSON that it was written as."""
+
+import dataclasses
+from collections import deque
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pydantic import BaseModel, RootModel
+
+from silo_core.jsondata.values import Json, identity
+
+_SEQUENCES = (list, tuple, set, frozenset, deque)
+
+
+def members(thing: object, written: Json = None) -> dict[str, Any] | None:
+    """An object's parts by their names in `written`, or None if it has no parts."""
+    parts: dict[str, Any]
+    if isinstance(thing, RootModel):
+        return members(thing.root, written)
+    if isinstance(thing, _SEQUENCES):
+        return {str(index): item for index, item in enumerate(thing)}
+    if isinstance(thing, BaseModel):
+        fields = type(thing).model_fields
+        parts = {
+            (fields[name].serialization_alias if name in fields else None) or name: value
+            for name, value in thing.__dict__.items()
+            if name in fields
+        }
+        return parts | (thing.__pydantic_extra__ or {})
+    if isinstance(thing, Mapping):
+        parts = {key if isinstance(key, str) else str(key): value for key, value in thing.items()}
+    elif dataclasses.is_dataclass(thing) and not isinstance(thing, type):
+        parts = {field.name: getattr(thing, field.name, None) for field in dataclasses.fields(thing)}
+    else:
+        return None
+    if isinstance(written, dict) and len(written) == len(parts) and written.keys() != parts.keys():
+        return dict(zip(written, parts.values(), strict=True))  # Renamed on the way out, in the same order.
+    return parts
+
+
+def sort_sets(thing: object, written: Json) -> Json:
+    """`written` with every list that was a set in order, since a set's own order differs in each process."""
+    if not isinstance(written, dict | list) or (parts := members(thing, written)) is None:
+        return written
+    if isinstance(written, dict):
+        return {key: sort_sets(parts.get(key), value) for key, value in written.items()}
+    items = [sort_sets(parts.get(str(index)), item) for index, item in enumerate(written)]
+    unwrapped = thing.root if isinstance(thing, RootModel) else thing
+    return sorted(items, key=_rank) if isinstance(unwrapped, set | frozenset) else items
+
+
+def _rank(item: Json) -> tuple[int, Any]:
+    if isinstance(item, int | float):
+        return 0, item
+    return (1, item) if isinstance(item, str) else (2, identity(item))
+
+
+def schema_nodes(schema: object) -> Iterator[dict[str, Any]]:
+    """Every dict within a schema."""
+    if isinstance(schema, dict):
+        yield schema
+    for part in schema.values() if isinstance(schema, dict) else schema if isinstance(schema, list | tuple) else ():
+        yield from schema_nodes(part)

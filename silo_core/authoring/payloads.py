@@ -1,0 +1,29 @@
+"""Copying what crosses between an agent and a world: arguments, outputs and answers."""
+
+from collections.abc import ItemsView, Iterator, KeysView, Mapping, ValuesView
+
+from pydantic_core import to_json
+
+from silo_core.authoring.members import sort_sets
+from silo_core.jsondata.values import Json, decode
+
+
+def _unfold(unknown: object) -> object:
+    if isinstance(unknown, Mapping):
+        return dict(unknown)
+    if isinstance(unknown, KeysView | ValuesView | ItemsView | Iterator | range):
+        return list(unknown)
+    raise TypeError(f"a value of type {type(unknown).__name__} has no JSON form")
+
+
+def to_payload(thing: object) -> Json:
+    """A copy as JSON values. Models, dataclasses, dates and sets are converted; anything else raises ValueError."""
+    try:
+        raw = to_json(thing, by_alias=True, inf_nan_mode="constants", fallback=_unfold)
+    except (ValueError, TypeError) as error:
+        raise ValueError(str(error).removeprefix("Error serializing to JSON: ").removeprefix("TypeError: ")) from None
+    try:
+        value = decode(raw)
+    except ValueError:
+        raise ValueError("NaN and infinity have no JSON form") from None
+    return sort_sets(thing, value) if b"[" in raw else value

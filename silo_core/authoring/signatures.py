@@ -1,0 +1,79 @@
+"""A tool's description and schema, from its signature and docstring."""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, get_type_hints
+
+from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic.alias_generators import to_camel
+from pydantic.json_schema import GenerateJsonSchema
+
+from silo_core.jsondata.values import encode
+
+
+class _Untitled(GenerateJsonSchema):
+    """Titles only repeat the names, and a model would pay for them on every turn."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def read_docstring(function: Callable[..., object]) -> tuple[str, dict[str, str]]:
+    """The description, and what it says of each argument."""
+    import docstring_parser
+
+    text = inspect.getdoc(function) or ""
+    if ":" not in text and "---" not in text:
+        return text, {}
+    parsed = docstring_parser.parse(text)
+    notes = {param.arg_name: " ".join((param.description or "").split()) for param in parsed.params}
+    return (parsed.description or "").strip(), notes
+
+
+def arguments_of(function: Callable[..., object]) -> list[inspect.Parameter]:
+    """The parameters after the state. Raises TypeError if the function cannot be a tool."""
+    name = getattr(function, "__name__", "A tool")
+    parameters = list(inspect.signature(function).parameters.values())
+    if not parameters or parameters[0].kind not in (parameters[0].POSITIONAL_ONLY, parameters[0].POSITIONAL_OR_KEYWORD):
+        raise TypeError(f"{name} must take the state first: def {name}(state: State, ...).")
+    for parameter in parameters[1:]:
+        if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+            raise TypeError(f"{name} takes {parameter}, which has no schema. Name each argument, or use define_tool.")
+    return parameters[1:]
+
+
+class Signature:
+    def __init__(self, function: Callable[..., object], notes: dict[str, str], camel_case: bool) -> None:
+        # Fields get neutral names, so that an argument may be called `json`, `copy` or `model_config`.
+        self._parameters = {f"argument{index}": found for index, found in enumerate(arguments_of(function))}
+        public = {
+            field: to_camel(found.name.rstrip("_")) if camel_case else found.name
+            for field, found in self._parameters.items()
+        }
+        hints = _hints(function, [found.name for found in self._parameters.values()])
+        fields: dict[str, Any] = {}
+        for field, found in self._parameters.items():
+            kind = hints.get(found.name, Any)
+            if note := notes.get(found.name) or notes.get(public[field]):
+                kind = Annotated[kind, Field(description=note)]
+            fields[field] = kind if found.default is found.empty else (kind, found.default)
+        config = ConfigDict(extra="forbid", alias_generator=public.__getitem__)
+        self._model: type[BaseModel] = create_model("Arguments", __config__=config, **fields)
+
+    def schema(self) -> dict[str, Any]:
+        generated = self._model.model_json_schema(schema_generator=_Untitled)
+        first = {"type": "object", "properties": generated.get("properties", {})}
+        return first | {key: value for key, value in generated.items() if key != "title"}
+
+    def convert(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """JSON arguments as the function's keyword arguments. Raises pydantic's ValidationError."""
+        values = self._model.model_validate_json(encode(arguments)).__dict__
+        return {found.name: values[field] for field, found in self._parameters.items()}
+
+
+def _hints(function: Callable[..., object], names: list[str]) -> dict[str, Any]:
+    """Only the arguments' types: State and the result may be imported under TYPE_CHECKING."""
+    function = inspect.unwrap(function)
+    written = inspect.get_annotations(function)
+    holder = type("Hints", (), {"__annotations__": {name: written[name] for name in names if name in written}})
+    return get_type_hints(holder, getattr(function, "__globals__", {}), include_extras=True)

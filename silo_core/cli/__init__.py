@@ -1,0 +1,1 @@
+"""The `silo` command: parse, call, print."""

@@ -1,0 +1,1 @@
+"""JSON values: encoding, reading files, pointers and patches."""

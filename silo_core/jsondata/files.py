@@ -1,0 +1,153 @@
+"""Reading JSON that people wrote, and writing files whole."""
+
+import codecs
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from silo_core.errors import SiloError
+from silo_core.jsondata.values import Json, decode, encode
+
+T = TypeVar("T")
+
+_STRING = r'"(?:[^"\\\n]|\\.)*"'
+_TOKEN = re.compile(_STRING + r"(?:\s*:)?|[{}]|NaN|-?Infinity|-?\d[\d.]*(?:[eE][+-]?\d+)?")
+_SPACE = re.compile(r"[ \t\r\n]*")
+
+
+def read_json(file: Path, *, rows: bool = False) -> Json:
+    """The JSON in a file. With `rows`, JSON Lines reads as a list."""
+    try:
+        return parse_json(file.read_bytes(), file, rows=rows)
+    except OSError as error:
+        raise SiloError.from_os(error) from None
+
+
+def read_as(file: Path, kind: type[T], code: str, remedy: str) -> T:
+    """A file's JSON as a typed value."""
+    try:
+        return msgspec.convert(read_json(file), kind)
+    except msgspec.ValidationError as error:
+        raise SiloError(code, f"{error}. {remedy}", file, 1) from None
+
+
+def parse_json(raw: bytes, source: Path | str, *, rows: bool = False) -> Json:
+    text = decode_text(raw, source)
+    try:
+        value = decode(text)
+        # The fast parser lets a repeated key win silently, and the lost member takes its colon with it.
+        if "\\u003" not in text and encode(value).count(b":") == text.count(":"):
+            return value
+    except (msgspec.MsgspecError, RecursionError):
+        pass
+    return _parse_slowly(text, source, rows)
+
+
+def decode_text(raw: bytes, source: Path | str) -> str:
+    """Text in UTF-8, UTF-16 or UTF-32, with or without a byte order mark, with line ends as `\\n`."""
+    encoding = json.detect_encoding(raw)
+    try:
+        text = codecs.decode(raw, encoding)
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        message = f"Byte 0x{raw[error.start]:02X} is not valid {encoding.upper()}. Save the file as UTF-8."
+        raise SiloError("invalid_json", message, source, line) from None
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def _parse_slowly(text: str, source: Path | str, rows: bool) -> Json:
+    try:
+        values = list(_documents(text, rows))
+        for position, cause in _misread_tokens(text):
+            raise json.JSONDecodeError(cause, text, position)
+    except json.JSONDecodeError as error:
+        position, cause = _explain(error)
+        raise SiloError("invalid_json", cause, source, text.count("\n", 0, position) + 1) from None
+    except RecursionError:
+        raise SiloError("invalid_json", "The JSON is nested too deeply. Flatten it.", source, 1) from None
+    except ValueError:
+        raise SiloError("invalid_json", "A number has too many digits. Write it as text.", source, 1) from None
+    return values[0] if len(values) == 1 else values
+
+
+def _documents(text: str, rows: bool) -> Iterator[Json]:
+    decoder, position = json.JSONDecoder(), _skip_space(text, 0)
+    while True:
+        value, end = decoder.raw_decode(text, position)
+        yield value
+        position = _skip_space(text, end)
+        if position == len(text):
+            return
+        if not (rows and isinstance(value, dict) and "\n" in text[end:position]):
+            raise json.JSONDecodeError("Extra data", text, position)
+
+
+def _skip_space(text: str, position: int) -> int:
+    match = _SPACE.match(text, position)
+    return match.end() if match else position
+
+
+def _misread_tokens(text: str) -> Iterator[tuple[int, str]]:
+    """What the standard parser accepts, but would lose or could not write back."""
+    open_objects: list[set[str]] = []
+    for match in _TOKEN.finditer(text):
+        token = match[0]
+        if token == "{":
+            open_objects.append(set())
+        elif token == "}":
+            open_objects.pop()
+        elif token[0] == '"':
+            string = json.loads(token.rstrip(":")) if "\\" in token else token[1 : token.rindex('"')]
+            if "\\u" in token and re.search("[\ud800-\udfff]", string):
+                yield match.start(), "A \\u escape is half of a surrogate pair. Complete it or remove it."
+            elif token[-1] == ":":
+                if string in open_objects[-1]:
+                    yield match.start(), f'Duplicate key "{string}": one value would be lost. Remove or rename one.'
+                open_objects[-1].add(string)
+        elif not token.lstrip("-").isdecimal() and (token == "NaN" or abs(float(token)) == float("inf")):
+            yield match.start(), f"{token} is not a number that JSON can hold. Use null or a finite number."
+
+
+def _explain(error: json.JSONDecodeError) -> tuple[int, str]:
+    text, position = error.doc, error.pos
+    before, rest = text[:position].rstrip(), text[position:]
+    if error.msg.endswith("."):
+        return position, error.msg
+    if not text.strip():
+        return 0, "The file is empty. Write JSON in it, such as [] or {}."
+    if rest.startswith(("//", "/*", "#")):
+        return position, "JSON has no comments. Remove this comment."
+    if not text.lstrip().startswith(("{", "[")) and re.search(
+        r"\w\"?[,;\t] ?\"?\w", "\n".join(text.split("\n", 4)[:4])
+    ):
+        return 0, "This looks like CSV, not JSON. Convert it to a JSON list with one object for each row."
+    if before.endswith(",") and rest.startswith(("}", "]")):
+        return len(before), "Trailing comma. Remove the comma after the last item."
+    if re.match(r",\s*([}\]]|$)", rest):
+        return position, "Trailing comma. Remove the comma after the last item."
+    if not rest.strip():
+        return len(before), "The file ends before the JSON does. Close every open bracket and quote."
+    if rest[0] in "'‘’“”":
+        return position, 'JSON text takes straight double quotes ("). Replace these quotes.'
+    if re.match(r"True|False|None", rest):
+        return position, "JSON spells these true, false and null. Change the spelling."
+    if error.msg == "Extra data":
+        return position, "There is more after the end of the JSON. Remove it, or put the items in one list."
+    cause = error.msg.removesuffix(" at").removesuffix(" starting")
+    return position, f"Invalid JSON at column {error.colno}: {cause}. Mend the syntax there."
+
+
+def write_whole(file: Path, content: bytes) -> None:
+    """Replace a file so that no reader, and no crash, ever finds half of it."""
+    temporary = file.with_name(f".{file.name}.{os.urandom(4).hex()}.tmp")
+    try:
+        temporary.write_bytes(content)
+        os.replace(temporary, file)
+    except BaseException:
+        temporary.unlink(missing_ok=True)
+        raise

@@ -1,0 +1,1 @@
+"""Keeping up with a project while it is being edited and run."""

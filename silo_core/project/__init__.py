@@ -1,0 +1,1 @@
+"""The files under `.silo`, read and written without running any of their code."""

@@ -1,0 +1,67 @@
+"""Finding agents by name or path."""
+
+import re
+from pathlib import Path
+
+from msgspec import Struct
+
+from silo_core.errors import SiloError, did_you_mean
+from silo_core.jsondata.values import Json
+from silo_core.project.layout import entries, project_of
+
+IDLE = "idle"
+
+
+class AgentFile(Struct, frozen=True):
+    file: str
+    function: str = "agent"
+
+
+class ScriptedCall(Struct, frozen=True):
+    tool: str
+    input: Json = {}
+
+
+class Script(Struct, frozen=True):
+    """An agent that makes fixed calls and gives a fixed answer."""
+
+    calls: list[ScriptedCall] = []
+    output: Json = None
+
+
+def find_agent_file(environment: Path, agent: str) -> AgentFile:
+    """`path.py`, `path.py:name`, or the name of a file in the environment's `agents/`."""
+    match = re.fullmatch(r"(.+):(\w+)", agent)
+    path, function = match.groups() if match else (agent, "agent")
+    own = environment / "agents"
+    for file in (project_of(environment).root / Path(path).expanduser(), own / path, own / f"{path}.py"):
+        if file.is_file():
+            if file.suffix != ".py":
+                raise SiloError("agent_invalid", "An agent is a Python file with a function named agent.", file)
+            return AgentFile(str(file), function)
+    hint = did_you_mean(Path(path).stem, known_agents(environment))
+    raise SiloError("agent_not_found", f'There is no agent "{agent}". Give the path of a Python file.{hint}')
+
+
+def known_agents(environment: Path) -> list[str]:
+    """Agents worth offering: the environment's own, those at the top of the project, and `idle`."""
+    root = project_of(environment).root
+    own = [file.stem for file in entries(environment / "agents", ".py") if _defines_agent(file)]
+    nearby = [*entries(root, ".py"), *entries(root / "agents", ".py")]
+    return [*own, *(str(file.relative_to(root)) for file in nearby if _defines_agent(file)), IDLE]
+
+
+def _defines_agent(file: Path) -> bool:
+    try:
+        return re.search(rb"^(async )?def agent\(|^agent\s*[:=]", file.read_bytes(), re.MULTILINE) is not None
+    except OSError:
+        return False
+
+
+def agent_label(agent_path: str) -> str:
+    """`triage` for `./agents/triage.py`."""
+    return Path(agent_path).name.replace(".py", "", 1) if ".py" in agent_path else agent_path.removeprefix("./")
+
+
+def find_agent(environment: Path, agent: str) -> AgentFile | Script:
+    return Script() if agent == IDLE else find_agent_file(environment, agent)

@@ -1,0 +1,62 @@
+"""`data/*.json`."""
+
+from pathlib import Path
+
+from silo_core.errors import SiloError, did_you_mean
+from silo_core.jsondata.files import read_json
+from silo_core.jsondata.values import Json, compact
+from silo_core.project.layout import entries
+
+_SUFFIXES = (".json", ".jsonl", ".ndjson")
+
+
+def dataset_files(folder: Path) -> list[Path]:
+    return entries(folder, *_SUFFIXES)
+
+
+def find_dataset(folder: Path, name: str) -> Path:
+    files = dataset_files(folder)
+    matches = [file for file in files if name in (file.stem, file.name)]
+    if len(matches) > 1:
+        raise SiloError("data_duplicate", f"{matches[1].name} has the same name. Remove one of them.", matches[0])
+    if matches:
+        return matches[0]
+    for file in entries(folder, ".csv", ".tsv"):
+        if file.stem == name:
+            raise SiloError("invalid_json", "Data is JSON, not CSV. Convert it to a JSON list of objects.", file, 1)
+    hint = did_you_mean(name, (file.stem for file in files)) or f" Add it with: silo data add {name} --file PATH"
+    raise SiloError("data_not_found", f'There is no data set "{name}".{hint}')
+
+
+def read_dataset(file: Path) -> Json:
+    value = read_json(file, rows=True)
+    # One line of JSON Lines is also a JSON object, and only the file's name can tell them apart.
+    return [value] if file.suffix.lower() in _SUFFIXES[1:] and isinstance(value, dict) else value
+
+
+def keyed_rows(value: Json, key: str, file: Path | str) -> dict[str, Json]:
+    """A list of rows by their `key`, or an object that is already keyed."""
+    if isinstance(value, dict):
+        # A key whose value is an id, and not a row, marks a lone row: JSON Lines of one line.
+        if not _is_id(value.get(key)):
+            return value
+        value = [value]
+    if not isinstance(value, list):
+        raise SiloError("data_invalid", "A table is a list of rows, or an object of rows by id.", file, 1)
+    rows: dict[str, Json] = {}
+    for number, row in enumerate(value, 1):
+        if not isinstance(row, dict):
+            raise SiloError("data_invalid", f"Row {number} is {compact(row)[:40]}. Make it an object.", file)
+        if not _is_id(row.get(key)):
+            message = f'Row {number} has no "{key}" of text or a whole number. Add one, or name another field in key=.'
+            raise SiloError("data_invalid", message, file)
+        row_id = str(row[key])
+        if row_id in rows:
+            message = f'Duplicate {key} "{row_id}" in rows {list(rows).index(row_id) + 1} and {number}. Change one.'
+            raise SiloError("data_duplicate_id", message, file)
+        rows[row_id] = row
+    return rows
+
+
+def _is_id(value: Json) -> bool:
+    return type(value) in (str, int)

@@ -1,0 +1,97 @@
+"""Where things are in a project."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from silo_core.errors import SiloError, did_you_mean
+
+MANIFEST = "silo.environment.json"
+_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,99}")
+
+
+@dataclass(frozen=True)
+class Project:
+    """A `.silo` folder, which need not exist yet."""
+
+    path: Path
+
+    @classmethod
+    def find(cls, start: Path) -> "Project":
+        """The project that `start` is or lies in, or else the one that would be made there."""
+        start = start.expanduser().resolve()
+        for folder in (start, *start.parents):
+            if folder.name == ".silo":
+                return cls(folder)
+            if (folder / ".silo").is_dir():
+                return cls(folder / ".silo")
+        return cls(start / ".silo")
+
+    @property
+    def root(self) -> Path:
+        return self.path.parent
+
+    @property
+    def environments(self) -> Path:
+        return self.path / "environments"
+
+    @property
+    def runs(self) -> Path:
+        return self.path / "runs"
+
+    @property
+    def cache(self) -> Path:
+        return self.path / "cache"
+
+    def require(self) -> None:
+        if not self.path.is_dir():
+            message = f"There is no .silo folder in {self.root} or above it. Make one with: silo init NAME"
+            raise SiloError("project_not_found", message)
+
+    def environment_names(self) -> list[str]:
+        return [entry.name for entry in entries(self.environments) if entry.is_dir() and entry.name != "__pycache__"]
+
+    def environment(self, name: str | None) -> Path:
+        """The folder of the named environment, or of the only one."""
+        self.require()
+        names = self.environment_names()
+        if not names:
+            raise SiloError("environment_not_found", "This project has no environment. Make one with: silo init NAME")
+        if name is None and len(names) > 1:
+            message = f"This project has several environments. Pass --env with one of: {', '.join(names)}."
+            raise SiloError("environment_ambiguous", message)
+        if name is not None and name not in names:
+            raise SiloError("environment_not_found", f'There is no environment "{name}".{did_you_mean(name, names)}')
+        return self.environments / (name or names[0])
+
+
+def project_of(environment: Path) -> Project:
+    return Project(environment.parent.parent)
+
+
+def entries(folder: Path, *suffixes: str) -> list[Path]:
+    """What a folder holds, by name, without the hidden files that editors leave."""
+    try:
+        names = os.listdir(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    wanted = (name for name in names if name[0] != "." and (not suffixes or name.lower().endswith(suffixes)))
+    return [folder / name for name in sorted(wanted)]
+
+
+def files_below(folder: Path) -> list[Path]:
+    found: list[Path] = []
+    for entry in entries(folder):
+        if entry.is_file():
+            found.append(entry)
+        elif entry.name != "__pycache__":
+            found += files_below(entry)
+    return found
+
+
+def check_name(name: str, what: str) -> None:
+    """Names become file names, so this is also what keeps them inside the project."""
+    if not _NAME.fullmatch(name):
+        rule = "Use up to 100 letters, digits, - and _, and do not start with -."
+        raise SiloError("invalid_name", f"{name!r} cannot be the name of {what}. {rule}")

@@ -1,0 +1,68 @@
+"""`tasks/*.json`, and the policy shown beside every task."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from silo_core.errors import Problem, SiloError, did_you_mean
+from silo_core.jsondata.files import decode_text, read_as
+from silo_core.project.layout import entries
+
+_Text = Annotated[str, Meta(min_length=1)]
+
+
+class Task(Struct, frozen=True, rename="camel", omit_defaults=True):
+    """What to achieve. The agent sees only the `instruction`; `params` is for the verifier."""
+
+    id: _Text
+    title: _Text
+    instruction: _Text
+    verifier_id: _Text
+    difficulty: str = ""
+    params: Any = {}
+
+
+@dataclass
+class TaskFiles:
+    """The tasks that can be read, and what is wrong with the rest."""
+
+    tasks: dict[str, Task] = field(default_factory=dict)
+    files: dict[str, Path] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+    ambiguous: dict[str, Problem] = field(default_factory=dict)
+
+    def get(self, task_id: str) -> Task:
+        if task_id in self.ambiguous:
+            raise SiloError.of(self.ambiguous[task_id])
+        if task_id in self.tasks:
+            return self.tasks[task_id]
+        for problem in self.problems:
+            if Path(problem.file or "").stem == task_id:
+                raise SiloError.of(problem)
+        hint = did_you_mean(task_id, self.tasks) or " Add one with: silo task add"
+        unread = f" It may be in a file that cannot be read: {self.problems[0]}" if self.problems else ""
+        raise SiloError("task_not_found", f'There is no task "{task_id}".{hint}{unread}')
+
+
+def read_tasks(environment: Path) -> TaskFiles:
+    found = TaskFiles()
+    for file in entries(environment / "tasks", ".json"):
+        try:
+            task = read_as(file, Task, "task_invalid", "A task needs id, title, instruction and verifierId, as text.")
+        except SiloError as error:
+            found.problems.append(error.problem)
+            continue
+        if task.id in found.tasks:
+            message = f'The task id "{task.id}" is also in {found.files[task.id].name}. Give one of them another id.'
+            found.ambiguous[task.id] = Problem("task_duplicate", message, str(file), 1)
+            found.problems.append(found.ambiguous[task.id])
+        else:
+            found.tasks[task.id], found.files[task.id] = task, file
+    return found
+
+
+def read_policy(environment: Path) -> str:
+    file = environment / "policy.md"
+    return decode_text(file.read_bytes(), file) if file.is_file() else ""

@@ -1,0 +1,60 @@
+"""Making a new environment from a template."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from silo_core.errors import SiloError, did_you_mean
+from silo_core.jsondata.values import pretty
+from silo_core.project.layout import MANIFEST, Project, check_name, entries, files_below
+from silo_core.project.manifest import Manifest
+from silo_core.version import __version__
+
+TITLES = {"blank": "Blank", "helpdesk": "Helpdesk"}
+
+MYPY_INI = """\
+# How `silo env validate` type-checks environments. Silo never overwrites this file.
+[mypy]
+strict = True
+"""
+
+_PROJECT_FILES = {"mypy.ini": MYPY_INI, ".gitignore": "runs/\ncache/\n__pycache__/\n"}
+
+
+def template_folder(template: str) -> Path:
+    if template not in TITLES:
+        raise SiloError("template_not_found", f'There is no template "{template}".{did_you_mean(template, TITLES)}')
+    package = Path(__file__).parent.parent
+    in_wheel = package / "templates"
+    return (in_wheel if in_wheel.is_dir() else package.parent / "environments") / template
+
+
+def create_environment(project: Project, name: str, template: str, tools: Sequence[str] = ()) -> Path:
+    check_name(name, "an environment")
+    source, target = template_folder(template), project.environments / name
+    for entry in entries(project.environments):
+        if entry.name.lower() == name.lower():
+            raise SiloError("environment_exists", f'"{entry.name}" exists already. Choose another name.', entry)
+    manifest = Manifest(
+        name=name, template=template, template_version=__version__, entrypoint="./index.py", tools=tuple(tools)
+    )
+    # Built under a hidden name, so that nobody sees half an environment.
+    draft = project.environments / f".{name}.{os.urandom(4).hex()}"
+    made_here = draft if project.path.exists() else project.path
+    try:
+        for folder in ("data", "tasks"):
+            (draft / folder).mkdir(parents=True)
+        for file in files_below(source):
+            copy = draft / file.relative_to(source)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, copy)
+        (draft / MANIFEST).write_bytes(pretty(manifest))
+        for file_name, content in _PROJECT_FILES.items():
+            if not (project.path / file_name).exists():
+                (project.path / file_name).write_text(content)
+        draft.rename(target)
+    except OSError as error:
+        shutil.rmtree(made_here, ignore_errors=True)
+        raise SiloError.from_os(error) from None
+    return target

@@ -1,0 +1,49 @@
+"""Who is making a run. The claim is a lock, so it ends with its process however that dies."""
+
+import fcntl
+import os
+import string
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+_DIGITS = string.digits + string.ascii_lowercase
+
+
+def _new_id() -> str:
+    """Ids sort by time: the second, then the microsecond in base 36."""
+    now = datetime.now(UTC)
+    return f"run_{now:%Y%m%d%H%M%S}_" + "".join(_DIGITS[now.microsecond // 36**place % 36] for place in (3, 2, 1, 0))
+
+
+@contextmanager
+def claim_run(runs: Path) -> Iterator[Path]:
+    """A new, empty run folder, which counts as running until the block ends."""
+    while True:
+        folder = runs / _new_id()
+        with suppress(FileExistsError):
+            folder.mkdir(parents=True)
+            break
+        if runs.exists() and not runs.is_dir():
+            raise NotADirectoryError(20, "Not a directory", str(runs))
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(handle, fcntl.LOCK_EX)
+        yield folder
+    finally:
+        os.close(handle)
+
+
+def is_claimed(folder: Path) -> bool:
+    try:
+        handle = os.open(folder, os.O_RDONLY)
+    except OSError:
+        return False
+    try:
+        fcntl.flock(handle, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    finally:
+        os.close(handle)
+    return False

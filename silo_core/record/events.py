@@ -1,0 +1,111 @@
+"""The lines of `trace.jsonl`."""
+
+from datetime import UTC, datetime
+from typing import Literal, TypeAlias, get_args
+
+import msgspec
+from msgspec import Struct
+
+from silo_core.errors import Problem
+from silo_core.jsondata.patch import Change
+from silo_core.jsondata.values import Json, decode
+from silo_core.project.tasks import Task
+from silo_core.record.grade import Check
+
+Reason = Literal["completed", "max_tool_calls", "timeout", "agent_error", "provider_error", "crashed", "interrupted"]
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+class Config(Struct, frozen=True, rename="camel"):
+    max_tool_calls: int = 100
+    timeout_ms: int = 120_000
+    agent_path: str = ""
+
+
+class Flag(Struct, frozen=True):
+    """Something that a call did and its author will not have meant."""
+
+    code: str
+    message: str
+    path: str = ""
+
+
+class _Event(Struct, tag_field="type", rename="camel", omit_defaults=True):
+    seq: int
+    at: str
+
+
+class RunStart(_Event, tag="run_start"):
+    run_id: str
+    environment: str
+    task: Task
+    config: Config
+    tools: list[str]
+
+
+class ToolCall(_Event, tag="tool_call"):
+    call_id: int
+    tool: str
+    input: Json
+
+
+class ToolReturn(_Event, tag="tool_result"):
+    call_id: int
+    tool: str
+    output: Json
+    is_error: bool
+    duration_ms: float
+    changes: list[Change] | None = None  # The TypeScript Silo recorded none.
+    flags: list[Flag] = []
+    problem: Problem | None = None
+
+
+class Message(_Event, tag="message"):
+    role: str
+    text: str
+
+
+class Log(_Event, tag="log"):
+    text: str
+
+
+class AgentOutput(_Event, tag="agent_output"):
+    output: Json
+
+
+class RunEnd(_Event, tag="run_end"):
+    termination_reason: str
+    error: str | None
+    tool_calls: int
+    tool_errors: int
+    duration_ms: float
+    problem: Problem | None = None
+
+
+class VerifierResult(_Event, tag="verifier_result"):
+    verifier_id: str
+    passed: bool
+    reward: float
+    checks: list[Check]
+    problem: Problem | None = None
+    printed: str = ""
+
+
+Event: TypeAlias = RunStart | ToolCall | ToolReturn | Message | Log | AgentOutput | RunEnd | VerifierResult
+
+_decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
+_KNOWN = [kind.__struct_config__.tag for kind in get_args(Event)]
+
+
+def parse_event(line: bytes) -> Event | None:
+    """The event on a line, or None if this version does not know its type. Raises ValueError for a damaged line."""
+    try:
+        return _decoder.decode(line)
+    except msgspec.ValidationError:
+        value = decode(line)
+        if isinstance(value, dict) and "type" in value and value["type"] not in _KNOWN:
+            return None
+        raise

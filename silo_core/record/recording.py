@@ -1,0 +1,111 @@
+"""A run as an initial world and a list of events."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from silo_core.errors import Problem, SiloError
+from silo_core.jsondata.patch import Change, apply
+from silo_core.jsondata.values import Json
+from silo_core.record.events import (
+    AgentOutput,
+    Event,
+    Flag,
+    Reason,
+    RunEnd,
+    ToolCall,
+    ToolReturn,
+    VerifierResult,
+    timestamp,
+)
+from silo_core.record.grade import Grade
+from silo_core.record.world import InitialWorld
+
+# A world is kept every so many steps, so that a jump costs the same in a run of any length.
+_CHECKPOINT = 64
+
+
+class Step(Struct, frozen=True):
+    """One finished call. Step 0 is the start, and has none."""
+
+    number: int
+    tool: str
+    input: Json
+    output: Json
+    is_error: bool
+    duration_ms: float
+    changes: list[Change]
+    flags: list[Flag]
+    problem: Problem | None
+
+
+class Recording:
+    """Events only ever join at the end. The worlds that it returns share their parts: read them, never alter them."""
+
+    def __init__(self, initial: InitialWorld | None, events: Iterable[Event] = ()) -> None:
+        self.initial = initial
+        self.events: list[Event] = []
+        self.steps: list[Step] = []
+        self.pending: ToolCall | None = None
+        self.output: Json = None
+        self.end: RunEnd | None = None
+        self.grade: Grade | None = None
+        self._checkpoints: dict[int, Json] = {}
+        for event in events:
+            self.add(event)
+
+    def __reduce__(self) -> tuple[type["Recording"], tuple[InitialWorld | None, list[Event]]]:
+        return Recording, (self.initial, self.events)
+
+    def add(self, event: Event) -> None:
+        match event:
+            case ToolCall():
+                self.pending = event
+            case ToolReturn():
+                arguments = self.pending.input if self.pending else {}
+                outcome = (event.output, event.is_error, event.duration_ms, event.changes or [], event.flags)
+                self.steps.append(Step(len(self.steps) + 1, event.tool, arguments, *outcome, event.problem))
+                self.pending = None
+            case AgentOutput():
+                self.output = event.output
+            case RunEnd():
+                self.end = event
+            case VerifierResult():
+                self.grade = Grade(event.checks, event.problem, event.printed)
+        self.events.append(event)
+
+    def stamp(self) -> tuple[int, str]:
+        """The `seq` and `at` of the next event."""
+        return self.events[-1].seq + 1 if self.events else 1, timestamp()
+
+    def ending(self, reason: Reason, duration_ms: float, problem: Problem | None) -> RunEnd:
+        """The event that would end the run now. Reaching a limit is a reason, not an error."""
+        error = problem.message if problem and reason not in ("timeout", "max_tool_calls") else None
+        return RunEnd(*self.stamp(), reason, error, len(self.steps), self.tool_errors, round(duration_ms, 3), problem)
+
+    @property
+    def tool_errors(self) -> int:
+        return sum(step.is_error for step in self.steps)
+
+    def world(self, step: int | None = None) -> Json:
+        """The world after call `step`: 0 is the initial world, and None the final one."""
+        last = len(self.steps)
+        step = last if step is None else step
+        if not 0 <= step <= last:
+            raise SiloError("step_out_of_range", f"There is no step {step}. This run has steps 0 to {last}.")
+        if self.initial is None:
+            message = "This run has no initial-state.json, so its worlds cannot be rebuilt. Its trace can be read."
+            raise SiloError("world_not_recorded", message)
+        try:
+            reached = max(0, min(step // _CHECKPOINT, len(self._checkpoints))) * _CHECKPOINT
+            world = self._checkpoints[reached] if reached else self.initial.value
+            while reached < step:
+                stop = min(reached + _CHECKPOINT, step)
+                world = apply(world, (change for call in self.steps[reached:stop] for change in call.changes))
+                reached = stop
+                if stop % _CHECKPOINT == 0:
+                    self._checkpoints[stop] = world
+        except (LookupError, TypeError, ValueError) as error:
+            message = f"The world cannot be rebuilt: initial-state.json is damaged or does not fit the trace ({error})."
+            raise SiloError("run_corrupt", message) from None
+        return world

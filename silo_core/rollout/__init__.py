@@ -1,0 +1,1 @@
+"""Running environment code: loading it, one episode, change tracking and grading."""

@@ -1,0 +1,121 @@
+"""Letting an agent loose on an episode, within the limits."""
+
+import inspect
+import threading
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from silo_core.authoring.agents import AgentInput, ToolResult, ToolSpec
+from silo_core.errors import SiloError, did_you_mean
+from silo_core.jsondata.values import Json
+from silo_core.project.agents import AgentFile, Script
+from silo_core.record.events import Config, Reason
+from silo_core.rollout.episode import Episode, as_output
+from silo_core.rollout.importer import import_script
+from silo_core.rollout.tracebacks import blaming, problem_from
+
+Agent: TypeAlias = Callable[[Any], Any]
+
+
+class RunStopped(BaseException):
+    """Raised in an agent that calls a tool past a limit. It is no Exception, so that retry loops let it through."""
+
+
+def load_agent(source: AgentFile | Script) -> Agent:
+    if isinstance(source, Script):
+        return lambda ctx: _follow(source, ctx)
+    with blaming("agent_import_failed"):
+        module = import_script(Path(source.file))
+    agent: Agent | None = getattr(module, source.function, None)
+    if not callable(agent):
+        defined = [name for name, value in vars(module).items() if inspect.isfunction(value)]
+        hint = did_you_mean(source.function, defined)
+        message = f"There is no function named {source.function}. Define it, or pass path.py:name.{hint}"
+        raise SiloError("agent_invalid", message, source.file, 1)
+    return agent
+
+
+def _follow(script: Script, ctx: AgentInput) -> Json:
+    for call in script.calls:
+        ctx.call_tool(call.tool, call.input)
+    return {"output": script.output}
+
+
+class _Referee:
+    """Enforces the limits on an agent that comes back to call a tool. One that never does is killed by the host."""
+
+    def __init__(self, episode: Episode, config: Config, on_stop: Callable[[Reason], None]) -> None:
+        self.episode = episode
+        self.stopped: Reason | None = None
+        self._deadline = time.monotonic() + config.timeout_ms / 1000
+        self._calls_left = config.max_tool_calls
+        self._on_stop = on_stop
+        self._turn = threading.Lock()
+
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    def call(self, name: str, arguments: Mapping[str, Any] | None) -> ToolResult:
+        with self._turn:
+            if self.episode.recording.end:
+                raise RunStopped("completed")
+            if not self.stopped and (self.seconds_left <= 0 or self._calls_left <= 0):
+                self.stopped = "timeout" if self.seconds_left <= 0 else "max_tool_calls"
+                self._on_stop(self.stopped)
+            if self.stopped:
+                raise RunStopped(self.stopped)
+            self._calls_left -= 1
+            return self.episode.call_tool(name, arguments)
+
+
+class _Context:
+    def __init__(self, referee: _Referee, trial: int) -> None:
+        self._referee = referee
+        self.task = referee.episode.task.instruction
+        self.policy = referee.episode.policy
+        self.trial = trial
+
+    @property
+    def tools(self) -> list[ToolSpec]:
+        return self._referee.episode.tools
+
+    @property
+    def cancelled(self) -> bool:
+        return self._referee.stopped is not None or self._referee.seconds_left <= 0
+
+
+class _SyncContext(_Context):
+    def call_tool(self, name: str, arguments: Mapping[str, Any] | None = None, /) -> ToolResult:
+        return self._referee.call(name, arguments)
+
+
+class _AsyncContext(_Context):
+    async def call_tool(self, name: str, arguments: Mapping[str, Any] | None = None, /) -> ToolResult:
+        return self._referee.call(name, arguments)
+
+
+def drive(episode: Episode, agent: Agent, config: Config, trial: int, on_stop: Callable[[Reason], None]) -> None:
+    """Run the agent and end the episode, with the true reason."""
+    referee = _Referee(episode, config, on_stop)
+    output, problem = None, None
+    try:
+        if _is_async(agent):
+            import asyncio
+
+            returned = asyncio.run(asyncio.wait_for(agent(_AsyncContext(referee, trial)), referee.seconds_left))
+        else:
+            returned = agent(_SyncContext(referee, trial))
+        output = as_output(returned)
+    except BaseException as error:
+        problem = problem_from(error, "agent_error")
+    if limit := referee.stopped or ("timeout" if referee.seconds_left <= 0 else None):
+        episode.end(output, limit)
+    else:
+        episode.end(output, "agent_error" if problem else "completed", problem)
+
+
+def _is_async(agent: Agent) -> bool:
+    return any(map(inspect.iscoroutinefunction, (agent, inspect.unwrap(agent), type(agent).__call__)))

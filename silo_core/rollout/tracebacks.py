@@ -1,0 +1,68 @@
+"""Pointing at the author's line, with Silo's own frames out of the way."""
+
+import inspect
+import os
+import re
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from silo_core.errors import Problem, SiloError
+
+PACKAGE_PREFIX = "_silo_environment_"
+
+_SILO = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+_PACKAGE = re.compile(PACKAGE_PREFIX + r"\d+")
+_MESSAGE_LIMIT = 4000
+
+
+def _is_framework(file: str) -> bool:
+    return file.startswith((_SILO, "<frozen", _STANDARD_LIBRARY + "importlib"))
+
+
+def is_authors(file: str) -> bool:
+    return not file.startswith((_SILO, _STANDARD_LIBRARY, "<")) and "-packages" + os.sep not in file
+
+
+def problem_from(error: BaseException, code: str, remedy: str = "") -> Problem:
+    """Describe an exception from user code. The message holds no place, so that it can go into `result.json`."""
+    report = traceback.TracebackException.from_exception(error)
+    authors = [frame for frame in report.stack if is_authors(frame.filename)]
+    file, line = (authors[-1].filename, authors[-1].lineno) if authors else (None, None)
+    if isinstance(error, SiloError):
+        problem = error.problem
+        return problem if problem.file else Problem(problem.code, problem.message, file, line)
+    text = str(report)
+    if isinstance(error, SyntaxError) and error.filename and is_authors(error.filename):
+        file, line, text = error.filename, error.lineno, error.msg
+    link: traceback.TracebackException | None = report
+    while link is not None:
+        link.stack[:] = [frame for frame in link.stack if not _is_framework(frame.filename)]
+        link = link.__cause__ or link.__context__
+    message = f"{type(error).__name__}: {text[:_MESSAGE_LIMIT]}".removesuffix(": ") + (remedy and f" {remedy}")
+    return Problem(code, _tidy(message), file, line, _tidy("".join(report.format())[-10 * _MESSAGE_LIMIT :]))
+
+
+def _tidy(text: str) -> str:
+    return _PACKAGE.sub("<environment>", text).encode(errors="backslashreplace").decode()
+
+
+@contextmanager
+def blaming(code: str, suspect: Any = None) -> Iterator[None]:
+    """Turn whatever user code raises into a SiloError. With no line of theirs in it, it points at `suspect`."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        problem = problem_from(error, code)
+        file, line = (problem.file, problem.line) if problem.file else source_of(suspect)
+        raise SiloError(problem.code, problem.message, file, line, problem.traceback) from error
+
+
+def source_of(thing: Any) -> tuple[str | None, int | None]:
+    """Where a function, tool or verifier is defined."""
+    code = getattr(inspect.unwrap(thing), "__code__", None)
+    return (code.co_filename, code.co_firstlineno) if code else (None, None)

@@ -1,0 +1,140 @@
+"""Finding what each call changed.
+
+A world is a skeleton, compared as a whole, and its Tables, of which only the rows that were handed out are compared.
+Bytes are compared first; values are diffed only where the bytes differ.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec import Raw
+
+from silo_core.authoring.codec import Capture, Codec, Detached, Loss
+from silo_core.authoring.table import Table, internals
+from silo_core.jsondata.patch import Change, apply, diff
+from silo_core.jsondata.values import ABSENT, Json, Trail, decode, encode, pointer
+from silo_core.record.world import InitialWorld
+
+
+@dataclass
+class Baseline:
+    """What the last episode of an environment started from. The next one nearly always starts from the same."""
+
+    skeleton: Capture | None = None
+    world: tuple[list[object], InitialWorld] | None = None
+
+
+@dataclass
+class Findings:
+    changes: list[Change] = field(default_factory=list)
+    losses: list[Loss] = field(default_factory=list)
+
+
+def _recapture(codec: Codec, thing: object, last: Capture, detached: Detached | None = None) -> Capture:
+    """`last` itself if nothing has changed. What cannot be written at all keeps its last value."""
+    try:
+        raw = codec.dump(thing, detached)
+        return last if codec.unchanged(thing, raw, last) else codec.capture(thing, raw, detached)
+    except Exception as error:  # The author's validators and serializers may raise anything.
+        cause = str(error).removeprefix("Error serializing to JSON: ")
+        return Capture(b"", last.value, ABSENT, [Loss((), f"It cannot be written as JSON ({cause})")])
+
+
+def _new_losses(now: Capture, last: Capture, trail: Trail) -> Iterator[Loss]:
+    return (Loss((*trail, *loss.trail), loss.cause) for loss in now.losses if loss not in last.losses)
+
+
+_NOTHING = Capture(b"", ABSENT, ABSENT, [])
+
+
+class _TableTracker:
+    def __init__(self, trail: Trail, table: Table[Any], codec: Codec) -> None:
+        self.trail = trail
+        self.table = table
+        self.codec = codec
+        self.stored, self._touched, self._removed = internals(table)
+        self._rows: dict[str, Capture] = {}
+        self._gone: set[str] = set()
+
+    def poll(self, found: Findings) -> None:
+        for key in sorted((self._rows.keys() | (self._removed - self._gone)) - self._touched.keys()):
+            found.changes += diff(self._last(key).value, ABSENT, pointer((*self.trail, key)))
+            self._rows.pop(key, None)
+            self._gone.add(key)
+        for key, row in list(self._touched.items()):
+            last = self._last(key)
+            now = self._rows[key] = _recapture(self.codec, row, last)
+            if now is not last:
+                found.changes += diff(last.value, now.value, pointer((*self.trail, key)))
+                found.losses += _new_losses(now, last, (*self.trail, key))
+
+    def as_json(self) -> Raw:
+        if not (self._rows or self._gone):
+            return Raw(self.stored.json)
+        rows: dict[str, Json] = {key: Raw(raw) for key, raw in self.stored.rows.items() if key not in self._gone}
+        return Raw(encode(rows | {key: row.value for key, row in self._rows.items() if row.value is not ABSENT}))
+
+    def _last(self, key: str) -> Capture:
+        if key in self._rows:
+            return self._rows[key]
+        if key in self._gone or key not in self.stored.rows:
+            return _NOTHING
+        raw = self.stored.rows[key]
+        return Capture(raw, decode(raw), self.stored.codec.load(raw) if self.codec.has_blind_spots else ABSENT, [])
+
+
+class Tracker:
+    def __init__(self, state: object, codec: Codec, baseline: Baseline) -> None:
+        self._state = state
+        self._codec = codec
+        self._tables: list[_TableTracker] = []
+        self._skeleton = _NOTHING
+
+        detached = Detached()
+        self._skeleton = _recapture(codec, state, baseline.skeleton or _NOTHING, detached)
+        found = Findings(losses=list(self._skeleton.losses))
+        self._adopt(self._locate(detached), found)
+        self.initial_losses = found.losses
+        if not (detached.tables or found.losses):
+            baseline.skeleton = self._skeleton
+
+        ingredients = [self._skeleton.raw, *(table.stored for table in self._tables), encode(found.changes)]
+        if baseline.world is None or baseline.world[0] != ingredients:
+            baseline.world = ingredients, InitialWorld(self._as_json())
+        self.initial = baseline.world[1]
+
+    def poll(self) -> Findings:
+        """What has changed since the last poll, and which of it would not survive the trip through JSON."""
+        detached, last = Detached(), self._skeleton
+        now = _recapture(self._codec, self._state, last, detached)
+        found = Findings(losses=list(_new_losses(now, last, ())))
+        tables = self._locate(detached, now) if now.raw else None
+        if tables is None or [(at, id(table)) for at, table, _ in tables] == [
+            (table.trail, id(table.table)) for table in self._tables
+        ]:
+            self._skeleton = now
+            found.changes += diff(last.value, now.value)
+            for table in self._tables:
+                table.poll(found)
+            return found
+        # A whole Table was replaced or moved, which is rare enough to compare everything.
+        before = decode(self._as_json())
+        self._skeleton = now
+        self._adopt(tables, found)
+        return Findings(diff(before, decode(self._as_json())), found.losses)
+
+    def _locate(self, detached: Detached, skeleton: Capture | None = None) -> list[tuple[Trail, Table[Any], Codec]]:
+        places = detached.locate((skeleton or self._skeleton).value)
+        return [(trail, *detached.tables[marker]) for marker, trail in places.items()]
+
+    def _adopt(self, tables: list[tuple[Trail, Table[Any], Codec]], found: Findings) -> None:
+        self._tables = [_TableTracker(*table) for table in tables]
+        for table in self._tables:
+            if table.stored.rows and table.stored.codec.kind != table.codec.kind:
+                list(table.table.values())  # Stored as another type than State declares, so no row is vouched for.
+            table.poll(found)
+
+    def _as_json(self) -> bytes:
+        filled = (Change("replace", pointer(table.trail), table.as_json()) for table in self._tables)
+        return encode(None if self._skeleton.value is ABSENT else apply(self._skeleton.value, filled))

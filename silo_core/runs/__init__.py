@@ -1,0 +1,1 @@
+"""Stored runs: making, finding and re-grading them."""

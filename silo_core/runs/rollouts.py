@@ -1,0 +1,172 @@
+"""Making a run in a worker, and finishing it when the worker cannot."""
+
+import shutil
+import threading
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from silo_core.errors import Problem, SiloError
+from silo_core.project.agents import AgentFile, Script, find_agent
+from silo_core.project.layout import project_of
+from silo_core.project.manifest import require_python
+from silo_core.project.tasks import Task, read_tasks
+from silo_core.record import formats
+from silo_core.record.claims import claim_run
+from silo_core.record.events import Config, Reason
+from silo_core.record.grade import Grade
+from silo_core.record.recording import Recording
+from silo_core.record.run import Run
+from silo_core.record.writer import RunWriter
+from silo_core.workers.jobs import Job
+from silo_core.workers.pool import Pool
+from silo_core.workers.worker import Cancelled, Worker, WorkerLost, stall_seconds
+
+if TYPE_CHECKING:
+    from silo_core.workers.site import Site
+
+# How long an agent has, once a limit is reached, to return by itself before it is killed.
+_GRACE_SECONDS = 0.3
+
+
+class _ImportAgent(Job[None]):
+    agent: AgentFile | Script
+
+    def perform(self, site: "Site") -> None:
+        site.agent(self.agent)
+
+
+class _Rollout(Job[None]):
+    folder: Path
+    task: Task
+    agent: AgentFile | Script
+    config: Config
+    trial: int
+
+    def perform(self, site: "Site") -> None:
+        from silo_core.rollout.driver import drive
+        from silo_core.rollout.episode import Episode
+
+        agent, episode = site.agent(self.agent), Episode(site.environment, self.task)
+        with episode.writing(self.folder, self.config) as writer:
+            site.allow(self.config.timeout_ms / 1000 + _GRACE_SECONDS, "timeout")
+            with site.printing.to(episode.log):
+                drive(episode, agent, self.config, self.trial, lambda limit: site.allow(_GRACE_SECONDS, limit))
+            site.allow()
+            writer.finish(episode.recording, _FirstGrade(self.task, episode.recording).perform(site))
+
+
+class _FirstGrade(Job[Grade]):
+    task: Task
+    recording: Recording
+
+    def perform(self, site: "Site") -> Grade:
+        from silo_core.rollout.grading import first_grade
+
+        return site.printing.into(lambda: first_grade(site.environment, self.task, self.recording))
+
+
+def run_task(
+    environment: Path,
+    task_id: str,
+    config: Config,
+    repeats: int = 1,
+    *,
+    cancel: threading.Event | None = None,
+    on_start: Callable[[Path], None] | None = None,
+) -> Iterator[Run]:
+    """Run an agent `repeats` times. On Ctrl+C or `cancel`, the run in hand is stored as interrupted."""
+    if config.max_tool_calls < 0 or config.timeout_ms < 1 or repeats < 1:
+        raise SiloError("invalid_limit", "Runs and the timeout must be at least 1, and tool calls at least 0.")
+    require_python(environment)
+    task, agent = read_tasks(environment).get(task_id), find_agent(environment, config.agent_path)
+    with Pool(environment) as pool:
+        launcher = Launcher(pool, cancel)
+        for trial in range(repeats):
+            yield launcher.launch(task, agent, config, trial, on_start)
+
+
+class Launcher:
+    def __init__(self, pool: Pool, cancel: threading.Event | None = None) -> None:
+        self._pool = pool
+        self._cancellable = pool.until(cancel) if cancel else pool
+        self._imported: tuple[Worker, object] | None = None
+
+    def launch(
+        self,
+        task: Task,
+        agent: AgentFile | Script,
+        config: Config,
+        trial: int = 0,
+        on_start: Callable[[Path], None] | None = None,
+    ) -> Run:
+        try:
+            with self._cancellable.lease() as worker:
+                self._import_agent(worker, agent, config)
+                with claim_run(project_of(self._pool.environment).runs) as folder:
+                    if on_start:
+                        on_start(folder)
+                    self._supervise(worker, _Rollout(folder, task, agent, config, trial))
+        except OSError as error:
+            raise SiloError.from_os(error) from None
+        return Run(folder)
+
+    def _import_agent(self, worker: Worker, agent: AgentFile | Script, config: Config) -> None:
+        """Apart from the run, so that an agent's slow imports do not count against its time."""
+        if isinstance(agent, AgentFile) and self._imported != (worker, agent):
+            worker.run(_ImportAgent(agent), "Importing the agent", max(stall_seconds(), config.timeout_ms / 1000))
+            worker.reusable, self._imported = True, (worker, agent)
+
+    def _supervise(self, worker: Worker, job: _Rollout) -> None:
+        began = time.monotonic()
+        try:
+            worker.run(job, "The run")
+        except BaseException as error:
+            worker.kill()
+            if not (job.folder / formats.INFO).exists():
+                shutil.rmtree(job.folder, ignore_errors=True)
+                raise
+            if isinstance(error, WorkerLost | Cancelled | KeyboardInterrupt):
+                self._salvage(job, error, (time.monotonic() - began) * 1000)
+            if not isinstance(error, WorkerLost):
+                raise
+
+    def _salvage(self, job: _Rollout, error: BaseException, elapsed_ms: float) -> None:
+        """End and grade a run from its folder, in which every finished call is already written."""
+        run = Run(job.folder)
+        if run.result:
+            return
+        recording, grade = run.recording, run.recording.grade
+        with RunWriter(job.folder, run.info) as writer:
+            writer.cut(run.trace_length)
+            if recording.end is None:
+                end = recording.ending(*_why(error, job.config, elapsed_ms))
+                recording.add(end)
+                writer.append(end)
+            elif grade is None and isinstance(error, WorkerLost):
+                grade = _blame_verifier(error)
+            writer.finish(recording, grade or self._grade(job.task, recording))
+
+    def _grade(self, task: Task, recording: Recording) -> Grade:
+        try:
+            return self._pool.run(_FirstGrade(task, recording), "The verifier")
+        except SiloError as error:
+            return Grade(problem=error.problem)
+
+
+def _why(error: BaseException, config: Config, elapsed_ms: float) -> tuple[Reason, float, Problem | None]:
+    if not isinstance(error, WorkerLost):
+        return "interrupted", elapsed_ms, None
+    if not error.stalled:
+        return "crashed", elapsed_ms, error.problem
+    if error.meaning == "max_tool_calls":
+        return "max_tool_calls", elapsed_ms, None
+    message = f"Still here when the {config.timeout_ms:,} ms ran out."
+    return "timeout", elapsed_ms, replace(error.problem, code="timeout", message=message)
+
+
+def _blame_verifier(error: WorkerLost) -> Grade:
+    return Grade(problem=replace(error.problem, message=error.problem.message.replace("The run", "The verifier", 1)))

@@ -1,0 +1,29 @@
+"""The words that both shells use for a run."""
+
+from silo_core.jsondata.values import Json, compact
+from silo_core.text import one_line
+
+EARLY_ENDS = {
+    "max_tool_calls": "reached the limit on tool calls",
+    "timeout": "ran out of time",
+    "agent_error": "the agent raised an error",
+    "provider_error": "the model could not be reached",
+    "crashed": "its process died",
+    "interrupted": "it was stopped",
+}
+
+
+def early_end(reason: str | None) -> str:
+    """The reason to show beside a verdict, or nothing for a run that completed or goes on."""
+    return "" if reason in (None, "completed") else str(reason)
+
+
+def brief_arguments(arguments: Json, limit: int = 200) -> str:
+    """`TKT-001 limit=5`: text speaks for itself, and other values need their names."""
+    if not isinstance(arguments, dict):
+        return one_line(compact(arguments), limit)
+    parts = (
+        value if isinstance(value, str) and value and " " not in value else f"{name}={compact(value)}"
+        for name, value in arguments.items()
+    )
+    return one_line(" ".join(part[:limit] for part in parts), limit)

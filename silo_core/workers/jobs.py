@@ -1,0 +1,59 @@
+"""What a host asks of a worker, and what comes back.
+
+A job is defined beside the service that sends it. Its `perform` runs in the worker, and imports what it needs
+there: the host never pays for pydantic.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from msgspec import Struct
+
+from silo_core.errors import Problem
+
+if TYPE_CHECKING:
+    from silo_core.workers.site import Site
+
+T = TypeVar("T")
+
+
+class Job(Struct, Generic[T]):
+    def perform(self, site: "Site") -> T:
+        raise NotImplementedError
+
+
+class Stream(Struct, Generic[T]):
+    """A job with many results. Each one restarts the clock."""
+
+    def perform(self, site: "Site") -> Iterator[T]:
+        raise NotImplementedError
+
+
+class Welcome(Struct):
+    """The first message to a worker. The nursery's own surroundings may be out of date."""
+
+    environment: Path
+    variables: dict[str, str]
+
+
+class Load(Job[None]):
+    def perform(self, site: "Site") -> None:
+        _ = site.environment
+
+
+class Allowance(Struct):
+    """The worker's word on how long its next stretch may take, and what it would mean to overrun."""
+
+    seconds: float | None
+    meaning: str
+
+
+class Item(Struct):
+    value: object
+
+
+class Done(Struct):
+    value: object
+    problem: Problem | None
+    reusable: bool

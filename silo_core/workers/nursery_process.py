@@ -1,0 +1,97 @@
+"""The inside of the nursery. It runs no user code, so it is always free to kill workers when its host goes."""
+
+import contextlib
+import gc
+import os
+import signal
+import socket
+import sys
+
+from silo_core.workers.nursery import NUMBER, SPAWN
+
+# Elsewhere, system libraries are not safe to use after a fork, so each worker is a new interpreter.
+_FORK_IS_SAFE = sys.platform == "linux" and not os.environ.get("SILO_NO_FORK")
+
+
+def _warm_up() -> None:
+    """Do once what every worker would otherwise do for itself."""
+    import silo_core.authoring.data
+    import silo_core.runs.rollouts
+    import silo_core.workers.site  # noqa: F401
+    from silo_core.authoring.model import CamelModel
+    from silo_core.authoring.tools import BoundTool, check_schema, tool
+
+    class Sample(CamelModel):
+        text: str
+
+    @tool
+    def sample(state: Sample, text: str | None = None) -> None:
+        """Args: none."""
+
+    check_schema(BoundTool(sample, Sample(text="")))
+    gc.freeze()
+
+
+def _spawn(control: socket.socket, fds: list[int]) -> int:
+    if not _FORK_IS_SAFE:
+        for fd in fds:
+            os.set_inheritable(fd, True)
+        command = [sys.executable, "-P", "-m", "silo_core.workers.site", *map(str, fds)]
+        return os.posix_spawn(sys.executable, command, os.environ, setpgroup=0)
+    pid = os.fork()
+    with contextlib.suppress(OSError):
+        os.setpgid(pid, 0)  # On both sides, so that the group exists whichever runs first.
+    if pid:
+        return pid
+    try:
+        from silo_core.workers.site import serve
+
+        control.close()
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        gc.enable()
+        serve(*fds)
+    finally:
+        os._exit(0)
+
+
+def _end(pid: int) -> int:
+    """Kill a worker and all that it started. A worker that had died already keeps its own exit code."""
+    with contextlib.suppress(OSError):
+        os.killpg(pid, signal.SIGKILL)
+    with contextlib.suppress(OSError):
+        os.kill(pid, signal.SIGKILL)
+    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+
+
+def main(control_fd: int) -> None:
+    control = socket.socket(fileno=control_fd)
+    control.set_inheritable(False)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    workers: set[int] = set()
+    try:
+        if _FORK_IS_SAFE:
+            gc.disable()
+            _warm_up()
+        while True:
+            message, fds, _, _ = socket.recv_fds(control, NUMBER.size, 2)
+            if not message:
+                break
+            (pid,) = NUMBER.unpack(message)
+            if pid == SPAWN:
+                workers.add(answer := _spawn(control, fds))
+                for fd in fds:
+                    os.close(fd)
+            else:
+                workers.discard(pid)
+                answer = _end(pid)
+            control.sendall(NUMBER.pack(answer))
+    except ConnectionError:
+        pass
+    finally:
+        for pid in workers:
+            _end(pid)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))

@@ -1,0 +1,79 @@
+"""Workers that have loaded one environment."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from copy import copy
+from pathlib import Path
+from typing import TypeVar
+
+from silo_core.errors import Problem
+from silo_core.project.manifest import entrypoint_of
+from silo_core.workers.jobs import Job, Load
+from silo_core.workers.nursery import shared_nursery
+from silo_core.workers.worker import Cancelled, Worker
+
+T = TypeVar("T")
+
+
+class Pool:
+    """Lends workers, and keeps the tidy ones for the next borrower. After a save, make a new pool."""
+
+    def __init__(self, environment: Path, hash_seed: int | None = None) -> None:
+        self.environment = environment
+        self.on_slow: Callable[[Problem], None] | None = None
+        self._hash_seed = hash_seed
+        self._idle: list[Worker] = []
+        self._lock = threading.Lock()
+        self._closed = threading.Event()
+        self._cancels = [self._closed]
+
+    def __enter__(self) -> "Pool":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def until(self, cancel: threading.Event) -> "Pool":
+        """The same workers, for work that raises Cancelled once `cancel` is set."""
+        view = copy(self)
+        view._cancels = [*self._cancels, cancel]
+        return view
+
+    def is_cancelled(self) -> bool:
+        return any(cancel.is_set() for cancel in self._cancels)
+
+    @contextmanager
+    def lease(self) -> Iterator[Worker]:
+        if self.is_cancelled():
+            raise Cancelled
+        with self._lock:
+            idle = self._idle.pop() if self._idle else None
+        if idle is None:
+            entrypoint_of(self.environment)  # What can be refused without a process should be.
+        worker = idle or Worker(shared_nursery(self._hash_seed), self.environment)
+        worker.is_cancelled, worker.on_slow = self.is_cancelled, self.on_slow
+        loaded = idle is not None
+        try:
+            if not loaded:
+                worker.run(Load(), "Loading the environment")
+                loaded = worker.reusable = True  # Threads started on import belong to the environment.
+            yield worker
+        finally:
+            with self._lock:
+                if keep := loaded and worker.reusable and not self._closed.is_set():
+                    self._idle.append(worker)
+            if not keep:
+                worker.close()
+
+    def run(self, job: Job[T], doing: str) -> T:
+        with self.lease() as worker:
+            return worker.run(job, doing)
+
+    def close(self) -> None:
+        """Kill the idle workers. Borrowed ones are killed by their borrowers, who get Cancelled."""
+        with self._lock:
+            self._closed.set()
+            idle, self._idle[:] = list(self._idle), []
+        for worker in idle:
+            worker.close()

@@ -1,0 +1,102 @@
+"""The inside of a worker."""
+
+import faulthandler
+import os
+import signal
+import socket
+import sys
+import threading
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from silo_core.errors import Problem, SiloError
+from silo_core.project.agents import AgentFile, Script
+from silo_core.project.layout import project_of
+from silo_core.rollout.driver import Agent, load_agent
+from silo_core.rollout.loading import LoadedEnvironment
+from silo_core.rollout.tracebacks import problem_from
+from silo_core.workers.channel import Channel
+from silo_core.workers.jobs import Allowance, Done, Item, Job, Stream, Welcome
+from silo_core.workers.printing import Printing
+
+
+class Site:
+    """What a job has to work with."""
+
+    def __init__(self, path: Path, channel: Channel) -> None:
+        self.path = path
+        self.printing = Printing()
+        self._channel = channel
+        self._agents: dict[AgentFile, Agent] = {}
+
+    @cached_property
+    def environment(self) -> LoadedEnvironment:
+        return LoadedEnvironment(self.path)
+
+    def agent(self, source: AgentFile | Script) -> Agent:
+        if not isinstance(source, AgentFile):
+            return load_agent(source)
+        if source not in self._agents:
+            self._agents[source] = load_agent(source)
+        return self._agents[source]
+
+    def allow(self, seconds: float | None = None, meaning: str = "") -> None:
+        """Restart the host's clock: for `seconds`, or for the usual time."""
+        self._channel.send(Allowance(seconds, meaning))
+
+
+def serve(channel_fd: int, stack_fd: int) -> None:
+    """Do jobs until the host hangs up."""
+    channel = Channel(socket.socket(fileno=channel_fd))
+    for fd in (channel_fd, stack_fd):
+        os.set_inheritable(fd, False)
+    # A child that kept the socket open would hide this worker's death from the host.
+    os.register_at_fork(after_in_child=channel.socket.close)
+    faulthandler.enable(stack_fd)
+    faulthandler.register(signal.SIGUSR1, stack_fd)
+    sys.dont_write_bytecode = True
+
+    welcome: Welcome = channel.receive()
+    os.environ.clear()
+    os.environ.update(welcome.variables)
+    root = project_of(welcome.environment).root
+    if root.is_dir():
+        os.chdir(root)
+        sys.path.append(str(root))
+    site = Site(welcome.environment, channel)
+    site.printing.install()
+    while True:
+        channel.send(_perform(channel.receive(), site, channel))
+
+
+def _perform(job: Job[Any] | Stream[Any], site: Site, channel: Channel) -> Done:
+    value: object = None
+    problem: Problem | None = None
+    threads, folder = threading.active_count(), os.getcwd()
+    try:
+        if isinstance(job, Stream):
+            for item in job.perform(site):
+                channel.send(Item(item))
+        else:
+            value = job.perform(site)
+    except SiloError as error:
+        problem = error.problem
+    except OSError as error:
+        problem = SiloError.from_os(error).problem
+    except BaseException as error:
+        problem = problem_from(error, "worker_failed")
+    tidy = threading.active_count() <= threads and not _has_children() and os.getcwd() == folder
+    return Done(value, problem, reusable=tidy)
+
+
+def _has_children() -> bool:
+    try:
+        os.waitpid(-1, os.WNOHANG)
+    except ChildProcessError:
+        return False
+    return True
+
+
+if __name__ == "__main__":
+    serve(int(sys.argv[1]), int(sys.argv[2]))

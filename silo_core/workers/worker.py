@@ -1,0 +1,170 @@
+"""The host's end of one worker."""
+
+import contextlib
+import os
+import re
+import select
+import signal
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+from silo_core.errors import Problem, SiloError
+from silo_core.rollout.tracebacks import is_authors
+from silo_core.workers.channel import Channel
+from silo_core.workers.jobs import Allowance, Done, Job, Stream, Welcome
+from silo_core.workers.nursery import Nursery
+
+T = TypeVar("T")
+
+_FRAME = re.compile(r'File "(.+)", line (\d+) in (.+)')
+_SLOW_SECONDS = 2.0
+_GLANCE_SECONDS = 0.02
+
+
+def stall_seconds() -> float:
+    """How long an import, `create_state` or a verifier may take before it counts as stuck."""
+    try:
+        return float(os.environ.get("SILO_STALL_SECONDS", 15))
+    except ValueError:
+        raise SiloError("invalid_setting", "SILO_STALL_SECONDS must be a number of seconds.") from None
+
+
+class Cancelled(BaseException):
+    """The work is no longer wanted."""
+
+
+class WorkerLost(SiloError):
+    """The worker was stuck and has been killed, or it died. `meaning` is from its last allowance."""
+
+    stalled: bool
+    meaning: str
+
+
+class Worker:
+    def __init__(self, nursery: Nursery, environment: Path) -> None:
+        ours, theirs = socket.socketpair()
+        self._stacks, stack_writer = os.pipe()
+        self._nursery = nursery
+        self._channel = Channel(ours)
+        self._ending = threading.Lock()
+        self._exit_code: int | None = None
+        self.reusable = True
+        self.is_cancelled: Callable[[], bool] = lambda: False
+        self.on_slow: Callable[[Problem], None] | None = None
+        try:
+            self.pid = nursery.spawn([theirs.fileno(), stack_writer])
+        except BaseException:
+            self._release()
+            raise
+        finally:
+            theirs.close()
+            os.close(stack_writer)
+        self._send(Welcome(environment, dict(os.environ)))
+
+    def run(self, job: Job[T], doing: str, seconds: float | None = None) -> T:
+        """`doing` names the work in a message, as in "The verifier did not finish"."""
+        value: T = next(message.value for message in self._exchange(job, doing, seconds) if isinstance(message, Done))  # type: ignore[assignment]
+        return value
+
+    def stream(self, job: Stream[T], doing: str) -> Iterator[T]:
+        return (message.value for message in self._exchange(job, doing, None) if not isinstance(message, Done))
+
+    def kill(self) -> int:
+        with self._ending:
+            self.reusable = False
+            if self._exit_code is None:
+                self._exit_code = self._nursery.end(self.pid)
+            return self._exit_code
+
+    def close(self) -> None:
+        self.kill()
+        self._release()
+
+    def _release(self) -> None:
+        if self._channel.socket.fileno() != -1:
+            self._channel.socket.close()
+            os.close(self._stacks)
+
+    def _send(self, message: object) -> None:
+        with contextlib.suppress(ConnectionError):  # Waiting for the answer is what reports a dead worker.
+            self._channel.send(message)
+
+    def _exchange(self, job: object, doing: str, seconds: float | None) -> Iterator[Any]:
+        was_reusable, self.reusable = self.reusable, False  # Until the job is seen to end.
+        self._send(job)
+        allowance = Allowance(seconds, "")
+        while True:
+            message = self._receive(allowance, doing)
+            if isinstance(message, Allowance):
+                allowance = message
+                continue
+            if isinstance(message, Done):
+                self.reusable = was_reusable and message.reusable
+                if message.problem:
+                    raise SiloError.of(message.problem)
+            yield message
+            if isinstance(message, Done):
+                return
+
+    def _receive(self, allowance: Allowance, doing: str) -> Any:
+        seconds = stall_seconds() if allowance.seconds is None else allowance.seconds
+        began, on_slow = time.monotonic(), self.on_slow if allowance.seconds is None else None
+        try:
+            while not self.is_cancelled():
+                if self._channel.wait(_GLANCE_SECONDS):
+                    return self._channel.receive()
+                waited = time.monotonic() - began
+                if waited > seconds:
+                    message = f"{doing} did not finish within {seconds:g} s. Look for an endless loop or a wait."
+                    problem = self._locate("stalled", message)
+                    self.kill()
+                    raise _lost(problem, allowance)
+                if on_slow and waited > _SLOW_SECONDS:
+                    on_slow(self._locate("slow", f"{doing} has not finished after {waited:.0f} s. An endless loop?"))
+                    on_slow = None
+        except EOFError:
+            if not self.is_cancelled():
+                problem = _located("crashed", f"{doing} {_describe_death(self.kill())}.", self._read_stacks(0))
+                raise _lost(problem, allowance) from None
+        self.kill()
+        raise Cancelled
+
+    def _locate(self, code: str, message: str) -> Problem:
+        """Ask the worker where it is. A signal handler in C answers, so even a loop in C cannot keep it quiet."""
+        with contextlib.suppress(OSError):
+            os.kill(self.pid, signal.SIGUSR1)
+        return _located(code, message, self._read_stacks(0.5))
+
+    def _read_stacks(self, patience: float) -> str:
+        text, poll = b"", select.poll()
+        poll.register(self._stacks, select.POLLIN)
+        while poll.poll(patience * 1000) and (chunk := os.read(self._stacks, 1 << 16)):
+            text, patience = text + chunk, 0.03
+        return text.decode("unicode_escape", "replace")
+
+
+def _located(code: str, message: str, stacks: str) -> Problem:
+    current = stacks.partition("Current thread")[2]
+    frames = [frame for frame in _FRAME.findall(current or stacks) if is_authors(frame[0])]
+    frames = frames or [frame for frame in _FRAME.findall(stacks) if is_authors(frame[0])]
+    if not frames:
+        return Problem(code, message)
+    trace = "".join(f'  File "{file}", line {line}, in {name}\n' for file, line, name in reversed(frames[:20]))
+    return Problem(code, message, frames[0][0], int(frames[0][1]), f"Stack (most recent call last):\n{trace}")
+
+
+def _lost(problem: Problem, allowance: Allowance) -> WorkerLost:
+    lost = WorkerLost(problem.code, problem.message, problem.file, problem.line, problem.traceback)
+    lost.stalled, lost.meaning = problem.code == "stalled", allowance.meaning
+    return lost
+
+
+def _describe_death(exit_code: int) -> str:
+    if exit_code >= 0:
+        return f"ended its process with exit code {exit_code}"
+    names = {number.value: number.name for number in signal.Signals}
+    return f"was ended by {names.get(-exit_code, 'a signal')} ({signal.strsignal(-exit_code)})"

@@ -1,0 +1,1 @@
+"""The Silo workbench. It has no public names: start it with `silo-tui`."""

@@ -1,0 +1,62 @@
+"""What every test may need: a real project, the real command, and waiting on a condition."""
+
+import json
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+from silo_core import Silo
+
+BIN = Path(sys.executable).parent
+PATIENCE = 60
+
+
+class Desk:
+    """A project on disk with one environment."""
+
+    def __init__(self, root, template="helpdesk", name="desk"):
+        self.root = root
+        self.silo = Silo.open(root)
+        self.env = self.silo.environments.create(name, template=template)
+        self.path = self.env.path
+
+    def write(self, name, text):
+        """Write a file of the environment."""
+        file = self.path / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(textwrap.dedent(text).lstrip("\n"))
+        return file
+
+    def edit(self, name, old, new):
+        file = self.path / name
+        text = file.read_text()
+        assert old in text
+        file.write_text(text.replace(old, new))
+        return file
+
+    def agent(self, source, name="scratch"):
+        """Write an agent, and give the name to run it by."""
+        self.write(f"agents/{name}.py", source)
+        return name
+
+    def cli(self, *args, **options):
+        return silo(*args, **{"cwd": self.root, **options})
+
+    def json(self, *args):
+        done = self.cli(*args, "--json")
+        assert done.returncode in (0, 1), done.stderr
+        return json.loads(done.stdout)
+
+
+def silo(*args, **options):
+    return subprocess.run([BIN / "silo", *map(str, args)], capture_output=True, text=True, timeout=300, **options)
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.01)
+    return found
