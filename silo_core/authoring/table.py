@@ -107,6 +107,21 @@ class Table(MutableMapping[str, Row], Detachable):
     def __reduce__(self) -> tuple[object, ...]:
         return Table, (dict(self),)
 
+    def copy(self) -> "Table[Row]":
+        """A shallow copy: the rows are shared, as with a dict."""
+        return Table(self)
+
+    def popitem(self) -> tuple[str, Row]:
+        """The last row, as with a dict."""
+        for key in reversed(self):
+            return key, self.pop(key)
+        raise KeyError("popitem(): the Table is empty")
+
+    def clear(self) -> None:
+        self._touched.clear()
+        self._added.clear()
+        self._removed.update(self._stored.rows)
+
     def detach(self, detached: Detached | None) -> object:
         return dict(self) if detached is None else detached.add(self, self._stored.codec)
 
