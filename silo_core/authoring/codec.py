@@ -10,7 +10,9 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from silo_core.authoring.members import members, schema_nodes, sort_sets
-from silo_core.jsondata.values import ABSENT, Json, Trail, children, decode, lookup
+from silo_core.jsondata.values import ABSENT, Json, Trail, children, decode, encode, lookup
+
+_MARKER = f"silo-table-{os.urandom(6).hex()}-"
 
 
 class Loss(NamedTuple):
@@ -40,15 +42,16 @@ class Detachable:
 class Detached:
     """Tables set aside while a world is written or read. Each leaves a marker in its place."""
 
-    _PREFIX = f"silo-table-{os.urandom(6).hex()}-"
-
     def __init__(self) -> None:
         self.tables: dict[str, tuple[Any, Codec]] = {}
 
     def add(self, table: object, rows: "Codec") -> str:
-        marker = f"{self._PREFIX}{len(self.tables)}"
+        marker = f"{_MARKER}{len(self.tables)}"
         self.tables[marker] = (table, rows)
         return marker
+
+    def occurs_in(self, value: object) -> bool:
+        return bool(self.tables) and _MARKER.encode() in encode(value)
 
     def locate(self, skeleton: Json) -> dict[str, Trail]:
         """Where each marker is. Breadth first, because tables are nearly always at the top."""
@@ -72,19 +75,10 @@ class Codec:
         return TypeAdapter(Any if self.plain else self.kind)
 
     @cached_property
-    def _node_types(self) -> set[str]:
-        nodes = list(schema_nodes(self.adapter.core_schema))
-        types = {node["type"] for node in nodes if isinstance(node.get("type"), str)}
-        return types | {"private" for node in nodes if "post_init" in node}
-
-    @cached_property
     def has_sets(self) -> bool:
-        return not self._node_types.isdisjoint({"set", "frozenset"})
-
-    @cached_property
-    def has_blind_spots(self) -> bool:
-        """Whether a write can leave the JSON as it was: NaN is written as null, and private fields not at all."""
-        return not self._node_types.isdisjoint({"any", "float", "private"})
+        """Whether it may hold a set. A Table's schema is a plain function, which does not show what its rows hold."""
+        nodes = schema_nodes(self.adapter.core_schema)
+        return any(node.get("type") in ("set", "frozenset", "function-plain") for node in nodes)
 
     def dump(self, thing: object, detached: Detached | None = None) -> bytes:
         """Raises ValueError for what cannot be written at all, such as a cycle."""
@@ -100,13 +94,16 @@ class Codec:
         return decode(raw) if self.plain else self.adapter.validate_json(raw, context=detached)
 
     def unchanged(self, thing: object, raw: bytes, last: Capture) -> bool:
-        return raw == last.raw and (not self.has_blind_spots or thing == last.twin)
+        """Equal bytes are not enough: NaN is written as null, a subclass as its base, and private fields not at all."""
+        return raw == last.raw and thing == last.twin
 
     def capture(self, thing: object, raw: bytes, detached: Detached | None = None) -> Capture:
         value = decode(raw)
         try:
             twin = value if self.plain else self.load(raw, detached)
             losses = [] if thing == twin else list(_losses(thing, twin, value, (), detached))
+            if not self.plain and (again := self.dump(twin, detached and Detached())) != raw:
+                losses += _swapped_booleans(sort_sets(thing, value), sort_sets(twin, decode(again)))
         except ValidationError as error:
             twin, losses = ABSENT, [Loss(*describe_error(detail, value)) for detail in error.errors()]
         return Capture(raw, sort_sets(thing, value) if self.has_sets or losses else value, twin, losses)
@@ -124,6 +121,11 @@ def codec_for(kind: Any) -> Codec:
         return Codec(kind)
 
 
+def is_undeclared(detail: ErrorDetails) -> bool:
+    """Whether an error is about a key that a model, a TypedDict or a dataclass does not have."""
+    return detail["type"] in ("extra_forbidden", "unexpected_keyword_argument")
+
+
 def describe_error(detail: ErrorDetails, value: Json) -> tuple[Trail, str]:
     """Where in `value` a validation error is, without the names that pydantic gives to a union's members."""
     trail: Trail = ()
@@ -131,9 +133,11 @@ def describe_error(detail: ErrorDetails, value: Json) -> tuple[Trail, str]:
         is_missing_key = detail["type"] == "missing" and position == len(detail["loc"])
         if is_missing_key or lookup(value, (*trail, key)) is not ABSENT:
             trail = (*trail, key)
-    if detail["type"] == "extra_forbidden":
+    if is_undeclared(detail):
         return trail, "The model has no such field"
     found = lookup(value, trail)
+    if isinstance(found, str) and found.startswith(_MARKER):
+        return trail, "It holds a Table, but is declared as another type. Declare it in State as Table[Row]"
     return trail, detail["msg"] + ("" if found is ABSENT else f", not {reprlib.repr(found)}")
 
 
@@ -168,6 +172,14 @@ def _losses(thing: object, twin: object, written: Json, trail: Trail, detached: 
             yield from _losses(part, theirs[key], lookup(written, [key]), (*trail, key), detached)
         else:
             yield Loss((*trail, key), "Its type does not declare it, so it would be dropped")
+
+
+def _swapped_booleans(written: Json, again: Json, trail: Trail = ()) -> Iterator[Loss]:
+    """Such as `1` in a bool's field. Reading converts it, and `==` cannot tell."""
+    if isinstance(written, int | float) and written == again and isinstance(written, bool) != isinstance(again, bool):
+        yield Loss(trail, f"{written!r} would come back as {again!r}")
+    for key, part in children(written):
+        yield from _swapped_booleans(part, lookup(again, [key]), (*trail, key))
 
 
 def _sketch(thing: object) -> str:

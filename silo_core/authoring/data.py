@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from silo_core.authoring.codec import Codec, codec_for, describe_error
+from silo_core.authoring.codec import Codec, codec_for, describe_error, is_undeclared
 from silo_core.authoring.members import sort_sets
 from silo_core.authoring.table import StoredRows, Table, table_over
 from silo_core.errors import SiloError
@@ -80,7 +80,7 @@ def _validated(row: Json, codec: Codec) -> bytes:
     try:
         thing = codec.adapter.validate_json(raw, extra="forbid")
     except ValidationError as strictly:
-        undeclared = [describe_error(error, row) for error in strictly.errors() if error["type"] == "extra_forbidden"]
+        undeclared = [describe_error(error, row) for error in strictly.errors() if is_undeclared(error)]
         try:
             thing = codec.load(raw)
         except ValidationError as error:

@@ -2,14 +2,14 @@
 
 import dataclasses
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import ItemsView, Iterator, KeysView, Mapping, ValuesView
 from typing import Any
 
 from pydantic import BaseModel, RootModel
 
 from silo_core.jsondata.values import Json, identity
 
-_SEQUENCES = (list, tuple, set, frozenset, deque)
+_SEQUENCES = (list, tuple, set, frozenset, deque, KeysView, ValuesView, ItemsView)
 
 
 def members(thing: object, written: Json = None) -> dict[str, Any] | None:

@@ -69,6 +69,10 @@ class _TableTracker:
                 found.changes += diff(last.value, now.value, pointer((*self.trail, key)))
                 found.losses += _new_losses(now, last, (*self.trail, key))
 
+    def losses(self) -> Iterator[Loss]:
+        for key, row in self._rows.items():
+            yield from _new_losses(row, _NOTHING, (*self.trail, key))
+
     def as_json(self) -> Raw:
         if not (self._rows or self._gone):
             return Raw(self.stored.json)
@@ -81,7 +85,7 @@ class _TableTracker:
         if key in self._gone or key not in self.stored.rows:
             return _NOTHING
         raw = self.stored.rows[key]
-        return Capture(raw, decode(raw), self.stored.codec.load(raw) if self.codec.has_blind_spots else ABSENT, [])
+        return Capture(raw, decode(raw), self.stored.codec.load(raw), [])
 
 
 class Tracker:
@@ -108,21 +112,23 @@ class Tracker:
         """What has changed since the last poll, and which of it would not survive the trip through JSON."""
         detached, last = Detached(), self._skeleton
         now = _recapture(self._codec, self._state, last, detached)
-        found = Findings(losses=list(_new_losses(now, last, ())))
+        found = Findings(diff(last.value, now.value), list(_new_losses(now, last, ())))
         tables = self._locate(detached, now) if now.raw else None
-        if tables is None or [(at, id(table)) for at, table, _ in tables] == [
-            (table.trail, id(table.table)) for table in self._tables
-        ]:
+        # Reordering a list can remove and re-add a marker that ends up where it was.
+        if tables is None or (self._tracks(tables) and not detached.occurs_in(found.changes)):
             self._skeleton = now
-            found.changes += diff(last.value, now.value)
             for table in self._tables:
                 table.poll(found)
             return found
         # A whole Table was replaced or moved, which is rare enough to compare everything.
         before = decode(self._as_json())
+        reported = {loss for table in self._tables for loss in table.losses()}
         self._skeleton = now
         self._adopt(tables, found)
-        return Findings(diff(before, decode(self._as_json())), found.losses)
+        return Findings(diff(before, decode(self._as_json())), [loss for loss in found.losses if loss not in reported])
+
+    def _tracks(self, tables: list[tuple[Trail, Table[Any], Codec]]) -> bool:
+        return [(at, id(table)) for at, table, _ in tables] == [(own.trail, id(own.table)) for own in self._tables]
 
     def _locate(self, detached: Detached, skeleton: Capture | None = None) -> list[tuple[Trail, Table[Any], Codec]]:
         places = detached.locate((skeleton or self._skeleton).value)
