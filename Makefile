@@ -2,13 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint check lock
+.PHONY: demo test lint check lock screenshots
 
 demo: $(INSTALLED)
 	$(BIN)/silo-tui --demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist loadgroup
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -17,6 +17,9 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 check: lint test
+
+screenshots: $(INSTALLED)
+	$(BIN)/python -m screenshots.make
 
 # Needs uv. Rewrites the development lock from the ranges in pyproject.toml.
 lock:

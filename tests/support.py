@@ -1,6 +1,7 @@
 """What every test may need: a real project, the real command, and waiting on a condition."""
 
 import json
+import os
 import subprocess
 import sys
 import textwrap
@@ -10,7 +11,7 @@ from pathlib import Path
 from silo_core import Silo
 
 BIN = Path(sys.executable).parent
-PATIENCE = 60
+PATIENCE = float(os.environ.get("SILO_TEST_PATIENCE", 60))
 
 
 class Desk:

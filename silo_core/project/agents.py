@@ -58,6 +58,16 @@ def _defines_agent(file: Path) -> bool:
         return False
 
 
+def describe_agent(environment: Path, agent: str) -> str:
+    """The first line of its file's docstring."""
+    try:
+        source = Path(find_agent_file(environment, agent).file).read_text(errors="replace")
+    except (SiloError, OSError):
+        return ""
+    docstring = re.match(r'\s*"""\s*(.*?)(?:"""|\n)', source)
+    return docstring[1] if docstring else ""
+
+
 def agent_label(agent_path: str) -> str:
     """`triage` for `./agents/triage.py`."""
     return Path(agent_path).name.replace(".py", "", 1) if ".py" in agent_path else agent_path.removeprefix("./")

@@ -1,6 +1,6 @@
 """A run as an initial world and a list of events."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
@@ -46,10 +46,12 @@ class Recording:
         self.initial = initial
         self.events: list[Event] = []
         self.steps: list[Step] = []
+        self.faulty_steps: list[Step] = []
         self.pending: ToolCall | None = None
         self.output: Json = None
         self.end: RunEnd | None = None
         self.grade: Grade | None = None
+        self._step_ends = [0]
         self._checkpoints: dict[int, Json] = {}
         for event in events:
             self.add(event)
@@ -64,7 +66,10 @@ class Recording:
             case ToolReturn():
                 arguments = self.pending.input if self.pending else {}
                 outcome = (event.output, event.is_error, event.duration_ms, event.changes or [], event.flags)
-                self.steps.append(Step(len(self.steps) + 1, event.tool, arguments, *outcome, event.problem))
+                self._step_ends.append(len(self.events) + 1)
+                self.steps.append(step := Step(len(self.steps) + 1, event.tool, arguments, *outcome, event.problem))
+                if step.problem or step.flags:
+                    self.faulty_steps.append(step)
                 self.pending = None
             case AgentOutput():
                 self.output = event.output
@@ -73,6 +78,9 @@ class Recording:
             case VerifierResult():
                 self.grade = Grade(event.checks, event.problem, event.printed)
         self.events.append(event)
+
+    def events_after(self, step: int) -> Iterator[Event]:
+        return (self.events[index] for index in range(self._step_ends[step], len(self.events)))
 
     def stamp(self) -> tuple[int, str]:
         """The `seq` and `at` of the next event."""

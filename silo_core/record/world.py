@@ -1,7 +1,7 @@
 """The world that a run starts from."""
 
 import os
-from functools import cached_property
+from functools import cached_property, lru_cache
 from hashlib import sha256
 from pathlib import Path
 
@@ -22,8 +22,16 @@ class InitialWorld:
     def digest(self) -> str:
         return sha256(self.raw).hexdigest()[:32]
 
-    def __reduce__(self) -> tuple[type["InitialWorld"], tuple[bytes]]:
-        return InitialWorld, (self.raw,)
+    def __reduce__(self) -> tuple[object, tuple[bytes]]:
+        return _received, (self.raw,)
+
+
+# A worker that is sent the same world again need not parse or validate it again.
+_received_worlds = lru_cache(maxsize=2)(InitialWorld)
+
+
+def _received(raw: bytes) -> InitialWorld:
+    return _received_worlds(raw)
 
 
 _KEPT = 4

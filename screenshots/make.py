@@ -1,0 +1,48 @@
+"""Makes every screenshot, from real runs in the real app: `make screenshots`."""
+
+import asyncio
+import re
+import tempfile
+from pathlib import Path
+
+from silo_core.live.demo import build_demo
+from tests.workbench.bench import Bench, workbench
+
+HERE = Path(__file__).parent
+LARGE = (140, 34)
+
+
+async def shoot(bench: Bench, name: str) -> None:
+    await bench.settle()
+    bench.app.clear_notifications()
+    await bench.pilot.pause()
+    picture = bench.app.export_screenshot(title="silo-tui", simplify=True)
+    # The fonts are left to the viewer, so that the picture fetches nothing.
+    (HERE / f"{name}.svg").write_text(re.sub(r"@font-face \{.*?\}", "", picture, flags=re.DOTALL))
+
+
+async def main(root: Path) -> None:
+    verifier = build_demo(root).environments / "helpdesk/verifiers/ver_001.py"
+    sound = verifier.read_text()
+    async with workbench(root, (80, 24)) as bench:
+        await bench.press("left")
+        await shoot(bench, "stepping")
+    async with workbench(root, LARGE) as bench:
+        await shoot(bench, "overview")
+
+        verifier.write_text(sound.replace("len(assigned) == len(waiting)", "len(assigned) > 0"))
+        await bench.sees("FAIL → PASS")
+        await shoot(bench, "verdict-flipping")
+
+        verifier.write_text(sound.replace("not misplaced,", "not misplaced"))
+        await bench.sees("stale")
+        await bench.press("5")
+        await shoot(bench, "broken-save")
+        verifier.write_text(sound)
+        await bench.loses("stale")
+        await bench.press("1", "escape")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        asyncio.run(main(Path(scratch)))

@@ -1,0 +1,97 @@
+"""One environment, as of its last save."""
+
+import time
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from silo_core.errors import Problem, SiloError
+from silo_core.jsondata.values import Json
+from silo_core.live.work import Inbox, Lane, Topic, Work
+from silo_core.project.datasets import dataset_files, read_dataset
+from silo_core.project.fingerprints import Fingerprints, fingerprints_of
+from silo_core.project.tasks import TaskFiles, read_tasks
+from silo_core.rollout.description import ToolInfo, VerifierInfo
+from silo_core.workers.describing import ListTools, ListVerifiers
+from silo_core.workers.pool import Pool
+
+
+class Dataset(NamedTuple):
+    file: Path
+    stamp: object
+    value: Json = None
+    problem: Problem | None = None
+
+
+class LiveEnvironment:
+    """While it is broken, what its code last offered is kept, and is stale."""
+
+    def __init__(self, path: Path, inbox: Inbox) -> None:
+        self.path = path
+        self.name = path.name
+        self.pool = Pool(path)
+        self.tasks = TaskFiles()
+        self.datasets: dict[str, Dataset] = {}
+        self.tools: list[ToolInfo] = []
+        self.verifiers: list[VerifierInfo] = []
+        self.fingerprints: Fingerprints | None = None
+        self.load_problem: Problem | None = None
+        self.file_problems: list[Problem] = []
+        self.is_typescript = False
+        self.loading = True
+        self.reload_ms: float | None = None
+        self.saves = 0
+        self._lane = Lane(inbox)
+
+    @property
+    def broken(self) -> Problem | None:
+        """The first thing that keeps a save from taking effect."""
+        return self.load_problem or next(iter(self.file_problems), None)
+
+    @property
+    def problems(self) -> list[Problem]:
+        return list(dict.fromkeys(filter(None, [self.load_problem, *self.file_problems])))
+
+    def reload(self) -> None:
+        self.pool.close()
+        self.pool, self.loading = Pool(self.path), True
+        self.saves += 1
+        self._lane.start(partial(self._load, self.pool, time.perf_counter()))
+
+    def close(self) -> None:
+        self._lane.cancel()
+        self.pool.close()
+
+    def _load(self, pool: Pool, began: float, work: Work) -> None:
+        tasks = read_tasks(self.path)
+        work.assign(Topic.ENVIRONMENTS, self, tasks=tasks)
+        datasets = {file.stem: _read(file, self.datasets.get(file.stem)) for file in dataset_files(self.path / "data")}
+        unreadable = [dataset.problem for dataset in datasets.values() if dataset.problem]
+        work.assign(Topic.ENVIRONMENTS, self, datasets=datasets, file_problems=[*tasks.problems, *unreadable])
+        pool = pool.until(work.cancel)
+        pool.on_slow = lambda problem: work.assign(Topic.ENVIRONMENTS, self, load_problem=problem)
+        found: dict[str, object] = {"load_problem": None, "is_typescript": False}
+        try:
+            with pool.lease() as worker:
+                found["verifiers"] = worker.run(ListVerifiers(), "Loading the environment")
+                found["tools"] = worker.run(ListTools(), "create_state")
+            found["fingerprints"] = fingerprints_of(self.path)
+        except SiloError as error:
+            if error.code == "environment_typescript":
+                found["is_typescript"] = True
+            else:
+                found["load_problem"] = error.problem
+        except OSError as error:
+            found["load_problem"] = SiloError.from_os(error).problem
+        found["reload_ms"] = (time.perf_counter() - began) * 1000
+        work.assign(Topic.ENVIRONMENTS, self, loading=False, **found)
+
+
+def _read(file: Path, known: Dataset | None) -> Dataset:
+    try:
+        stamp = (file, (stat := file.stat()).st_mtime_ns, stat.st_size)
+        return known if known and known.stamp == stamp else Dataset(file, stamp, read_dataset(file))
+    except OSError as error:
+        return Dataset(file, None, problem=SiloError.from_os(error).problem)
+    except SiloError as error:
+        return Dataset(file, None, problem=error.problem)

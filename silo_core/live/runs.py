@@ -1,0 +1,164 @@
+"""The project's runs as they come and go, each with today's grade beside the recorded one."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from silo_core.errors import Problem, SiloError
+from silo_core.live.environment import LiveEnvironment
+from silo_core.live.watching import watch_folder
+from silo_core.live.work import Inbox, Lane, Topic, Work, in_batches
+from silo_core.project.layout import Project
+from silo_core.record.grade import Verdict
+from silo_core.runs.index import RunSummary, list_runs, run_ids, summarise
+from silo_core.runs.regrading import Regrade, regrade_runs
+from silo_core.workers.pool import Pool
+
+
+class Today(NamedTuple):
+    """Today's verdict on a run, or what keeps it from having one. `save` is the save that it was graded after."""
+
+    verdict: Verdict | None
+    reward: float
+    obstacle: Problem | None
+    save: int
+
+
+class LiveRuns:
+    def __init__(self, project: Project, inbox: Inbox, on_change: Callable[[], None]) -> None:
+        self.by_id: dict[str, RunSummary] = {}
+        self.newest_first: list[RunSummary] = []
+        self.today: dict[str, Today] = {}
+        self.flipped: set[str] = set()
+        self.ungradable: set[str] = set()
+        self.listed = False
+        self._project = project
+        self._on_change = on_change
+        self._watcher = Lane(inbox)
+        self._graders: dict[str, Lane] = defaultdict(lambda: Lane(inbox))
+        self._grading: dict[str, int] = {}
+        self._tallies: dict[tuple[str, str], tuple[int, int]] | None = None
+
+    @property
+    def regrading(self) -> bool:
+        return bool(self._grading)
+
+    def start(self) -> None:
+        self._watcher.start(self._watch)
+
+    def close(self) -> list[Lane]:
+        lanes = [self._watcher, *self._graders.values()]
+        for lane in lanes:
+            lane.cancel()
+        return lanes
+
+    def verdict_of(self, run: RunSummary) -> Verdict | None:
+        today = self.today.get(run.run_id)
+        return today.verdict if today and today.verdict else run.verdict
+
+    def tally(self, environment: str, task_id: str) -> tuple[int, int]:
+        """How many of a task's runs pass today, and of how many."""
+        if self._tallies is None:
+            self._tallies = {}
+            for run in self.newest_first:
+                if run.counts and run.run_id not in self.ungradable:
+                    passed, total = self._tallies.get(key := (run.environment, run.task_id), (0, 0))
+                    self._tallies[key] = passed + (self.verdict_of(run) == "pass"), total + 1
+        return self._tallies.get((environment, task_id), (0, 0))
+
+    def regrade(self, environment: LiveEnvironment, first_task: str | None = None) -> None:
+        """Grade the environment's runs that its last save has not been tried on."""
+        save = environment.saves
+        if self._grading.get(environment.name) == save:
+            return  # The work in hand looks again when it ends.
+        waiting = [
+            run
+            for run in self.newest_first
+            if run.environment == environment.name
+            and run.status in ("finished", "interrupted")
+            and (run.run_id not in self.today or self.today[run.run_id].save != save)
+        ]
+        if waiting:
+            waiting.sort(key=lambda run: run.task_id != first_task)
+            self._grading[environment.name] = save
+            self._graders[environment.name].start(partial(self._regrade, environment, environment.pool, save, waiting))
+
+    def forget_grades(self, environment: str) -> None:
+        self._graders[environment].cancel()
+        self._grading.pop(environment, None)
+        self._drop_grades([run.run_id for run in self.newest_first if run.environment == environment])
+
+    def _regrade(self, environment: LiveEnvironment, pool: Pool, save: int, runs: list[RunSummary], work: Work) -> None:
+        try:
+            for batch in in_batches(regrade_runs(pool.until(work.cancel), runs)):
+                work.post(Topic.RUNS, partial(self._take_grades, batch, save))
+        except SiloError:
+            loads = False  # The environment reports that itself, and the last grades stay, as stale.
+        else:
+            loads = True
+
+        def finish() -> None:
+            del self._grading[environment.name]
+            if loads:
+                self.regrade(environment)
+
+        work.post(Topic.RUNS, finish)
+
+    def _take_grades(self, regrades: list[Regrade], save: int) -> None:
+        self._drop_grades(regrade.run_id for regrade in regrades)
+        for regrade in regrades:
+            if (run := self.by_id.get(regrade.run_id)) is None:
+                continue
+            if grade := regrade.grade:
+                self.today[run.run_id] = Today(grade.verdict, grade.reward, None, save)
+                if run.verdict not in (None, grade.verdict):
+                    self.flipped.add(run.run_id)
+            else:
+                self.today[run.run_id] = Today(None, 0.0, regrade.obstacle, save)
+                self.ungradable.add(run.run_id)
+
+    def _drop_grades(self, run_ids: Iterable[str]) -> None:
+        self._tallies = None
+        for run_id in run_ids:
+            self.today.pop(run_id, None)
+            self.flipped.discard(run_id)
+            self.ungradable.discard(run_id)
+
+    def _watch(self, work: Work) -> None:
+        # Only the runs folder itself is watched: a watch on each run would exhaust the system's. So runs that are
+        # still being written are looked at on each tick.
+        unsettled: dict[str, RunSummary | None] = {}
+        for paths in watch_folder(self._project.runs, work.cancel, recursive=False):
+            if paths is None:
+                everything = list_runs(self._project)
+                work.post(Topic.RUNS, partial(self._take_all, everything))
+                unsettled = {run.run_id: run for run in everything if run.status == "running"}
+                unsettled |= dict.fromkeys(set(run_ids(self._project)) - {run.run_id for run in everything})
+                continue
+            named = {name for path in paths if not (name := Path(path).name).startswith(".")}
+            news = {run_id: summarise(self._project, run_id) for run_id in {*named, *unsettled}}
+            changed = {run_id: run for run_id, run in news.items() if run_id in named or run != unsettled[run_id]}
+            unsettled = {
+                run_id: run
+                for run_id, run in news.items()
+                if (run.status == "running" if run else (self._project.runs / run_id).is_dir())
+            }
+            if changed:
+                work.post(Topic.RUNS, partial(self.take, changed))
+
+    def _take_all(self, runs: list[RunSummary]) -> None:
+        self.listed = True
+        self.take(dict.fromkeys(self.by_id) | {run.run_id: run for run in runs})
+
+    def take(self, changes: dict[str, RunSummary | None]) -> None:
+        """Note runs that are new or have changed, and with None, those that are gone."""
+        self._drop_grades([run_id for run_id, run in changes.items() if run != self.by_id.get(run_id)])
+        for run_id, run in changes.items():
+            if run:
+                self.by_id[run_id] = run
+            else:
+                self.by_id.pop(run_id, None)
+        self.newest_first = [self.by_id[run_id] for run_id in sorted(self.by_id, reverse=True)]
+        self._on_change()

@@ -1,0 +1,128 @@
+"""Background work whose results reach the session on one thread, and never after they have gone stale."""
+
+import enum
+import queue
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple, TypeVar
+
+from silo_core.errors import Problem, SiloError
+from silo_core.workers.worker import Cancelled
+
+T = TypeVar("T")
+
+
+class Topic(enum.Flag):
+    """What has changed."""
+
+    NOTHING = 0
+    ENVIRONMENTS = enum.auto()
+    RUNS = enum.auto()
+    TRACE = enum.auto()
+    STEP = enum.auto()
+    GRADE = enum.auto()
+
+
+class _Update(NamedTuple):
+    stale: threading.Event | None
+    topic: Topic
+    apply: Callable[[], object]
+
+
+class Inbox:
+    def __init__(self) -> None:
+        self.wake: Callable[[], object] = lambda: None
+        self.notices: list[Problem] = []
+        self._updates: queue.SimpleQueue[_Update] = queue.SimpleQueue()
+        self._woken = threading.Event()
+
+    def post(
+        self, topic: Topic, apply: Callable[[], object] = lambda: None, stale: threading.Event | None = None
+    ) -> None:
+        self._updates.put(_Update(stale, topic, apply))
+        if not self._woken.is_set():  # One wake-up serves a whole burst.
+            self._woken.set()
+            self.wake()
+
+    def tell(self, notice: Problem) -> None:
+        self.post(Topic.NOTHING, lambda: self.notices.append(notice))
+
+    def drain(self) -> Topic:
+        self._woken.clear()
+        changed = Topic.NOTHING
+        while not self._updates.empty():
+            update = self._updates.get()
+            if not (update.stale and update.stale.is_set()):
+                update.apply()
+                changed |= update.topic
+        return changed
+
+
+class Work:
+    """One piece of background work, as it sees itself."""
+
+    def __init__(self, inbox: Inbox) -> None:
+        self.cancel = threading.Event()
+        self._inbox = inbox
+
+    def post(self, topic: Topic, apply: Callable[[], object]) -> None:
+        self._inbox.post(topic, apply, self.cancel)
+
+    def assign(self, topic: Topic, target: object, **fields: object) -> None:
+        self.post(topic, lambda: vars(target).update(fields))
+
+
+class Lane:
+    """Does one thing at a time, in a thread. Starting the next cancels the one before."""
+
+    def __init__(self, inbox: Inbox) -> None:
+        self._inbox = inbox
+        self._work: Work | None = None
+        self._threads: list[threading.Thread] = []
+
+    @property
+    def busy(self) -> bool:
+        """Stays true until the last of the work's results has been drained."""
+        return self._work is not None and not self._work.cancel.is_set()
+
+    def start(self, task: Callable[[Work], object]) -> None:
+        self.cancel()
+        work = self._work = Work(self._inbox)
+        thread = threading.Thread(target=self._do, args=(task, work), daemon=True)
+        self._threads = [*(old for old in self._threads if old.is_alive()), thread]
+        thread.start()
+
+    def cancel(self) -> None:
+        if self._work:
+            self._work.cancel.set()
+
+    def join(self) -> None:
+        for thread in self._threads:
+            thread.join(5)
+
+    def _do(self, task: Callable[[Work], object], work: Work) -> None:
+        try:
+            task(work)
+        except Cancelled:
+            pass
+        except (SiloError, OSError) as error:
+            if not work.cancel.is_set():
+                self._inbox.tell((error if isinstance(error, SiloError) else SiloError.from_os(error)).problem)
+        except Exception as error:
+            self._inbox.tell(Problem("internal", f"A fault in Silo: {error!r}", traceback=traceback.format_exc()))
+        work.post(Topic.NOTHING, work.cancel.set)
+
+
+def in_batches(items: Iterable[T], seconds: float = 0.05) -> Iterator[list[T]]:
+    """The first item at once, and the rest in groups that a screen can keep up with."""
+    batch: list[T] = []
+    due = 0.0
+    for item in items:
+        batch.append(item)
+        if time.monotonic() >= due:
+            yield batch
+            batch, due = [], time.monotonic() + seconds
+    if batch:
+        yield batch

@@ -1,0 +1,97 @@
+"""The difference between two worlds, arranged by collection, row and field."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from silo_core.jsondata.patch import Change, diff
+from silo_core.jsondata.values import ABSENT, Json, Trail, children, compact, lookup, pointer, split
+
+_TITLE_FIELDS = ("title", "subject", "name", "label", "summary", "description", "action", "email", "status")
+
+
+class Line(NamedTuple):
+    kind: Literal["collection", "row", "field"]
+    depth: int
+    label: str
+    trail: Trail
+    change: Change | None = None
+    """For a row, only if it was added or removed whole."""
+    title: str = ""
+
+    def matches(self, words: str) -> bool:
+        values = (self.change.before, self.change.value) if self.change and self.kind == "field" else ()
+        shown = [*self.trail, self.title, *(compact(value) for value in values if value is not ABSENT)]
+        return all(word in " ".join(shown).lower() for word in words.lower().split())
+
+
+def row_title(row: Json) -> str:
+    """Something that a person would know the row by."""
+    if not isinstance(row, dict):
+        return ""
+    for name in _TITLE_FIELDS:
+        value = row.get(name)
+        if isinstance(value, dict):  # Such as a first and a last name.
+            value = " ".join(part for part in value.values() if isinstance(part, str))
+        if isinstance(value, str) and value:
+            return value
+    return next((value for value in row.values() if isinstance(value, str) and " " in value), "")
+
+
+def outline(before: Json, after: Json) -> list[Line]:
+    located = [(split(change.path), change) for change in diff(before, after)]
+    lines: list[Line] = []
+    for top, grouped in groupby(located, key=lambda pair: pair[0][:1]):
+        changes = list(grouped)
+        if len(changes[0][0]) < 2:
+            lines += [Line("field", 0, "".join(top) or "world", trail, change) for trail, change in changes]
+            continue
+        lines.append(Line("collection", 0, top[0], top))
+        in_list = isinstance(lookup(after, top), list)
+        for at, row_changes in groupby(changes, key=lambda pair: pair[0][:2]):
+            lines += _row_lines(f"[{at[1]}]" if in_list else at[1], lookup(after, at), list(row_changes), after)
+    return lines
+
+
+def _row_lines(name: str, row: Json, changes: list[tuple[Trail, Change]], world: Json) -> Iterator[Line]:
+    headed = False
+    for trail, change in changes:
+        whole = change.value if change.op == "add" else change.before
+        if len(trail) > 2:
+            if not headed:
+                headed = True
+                yield Line("row", 1, name, trail[:2], title=row_title(row))
+            yield Line("field", 2, field_name(world, trail, 2), trail, change, row_title(row))
+        elif change.op == "replace" or not isinstance(whole, dict):
+            yield Line("field", 1, name, trail, change)
+        else:
+            title = row_title(whole)
+            yield Line("row", 1, name, trail, change, title)
+            for key, value in children(change.value):
+                yield Line("field", 2, key, (*trail, key), Change("add", change.path + pointer([key]), value), title)
+
+
+def field_name(world: Json, trail: Trail, start: int = 0) -> str:
+    """`items[2].price`: the trail from `start` on, as one would write it."""
+    parent, parts = lookup(world, trail[:start]), []
+    for key in trail[start:]:
+        parts.append(f"[{key}]" if isinstance(parent, list) else f".{key}")
+        parent = lookup(parent, [key])
+    return "".join(parts).removeprefix(".")
+
+
+def _shared_start(a: str, b: str) -> int:
+    return next((index for index, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
+
+
+def changed_part(before: str, after: str, context: int = 12) -> tuple[str, str, str, str]:
+    """For two long strings: a little of their common start, what differs in each, and a little of their common end."""
+    start = _shared_start(before, after)
+    end = _shared_start(before[start:][::-1], after[start:][::-1])
+    head, tail = before[:start], before[len(before) - end :]
+    return (
+        head if len(head) <= context else "…" + head[-context:],
+        before[start : len(before) - end],
+        after[start : len(after) - end],
+        tail if len(tail) <= context else tail[:context] + "…",
+    )

@@ -1,0 +1,45 @@
+"""The application: a session, a theme, and the workbench screen."""
+
+import os
+from pathlib import Path
+
+from textual.app import App
+from textual.screen import Screen
+
+from silo_core.live.session import Session
+from silo_core.project.layout import Project
+from silo_tui import look
+from silo_tui.commands import COMMANDS
+from silo_tui.workbench import Workbench
+
+
+class SiloApp(App[str]):
+    """Exits with "demo" when the user asks for the demo in place of this project."""
+
+    TITLE = "Silo"
+    CSS_PATH = "silo.tcss"
+    ENABLE_COMMAND_PALETTE = False  # Textual's own reads its entries as markup, and ours hold users' text.
+
+    def __init__(self, project: Project, run: Path | None = None, *, demo: bool = False) -> None:
+        super().__init__()
+        self.session = Session(project)
+        self.session.start(run)
+        self._note = f"Demo: edit and save any file in {project.environments}" if demo else ""
+        self.animation_level = "none"
+        for theme in look.THEMES:
+            self.register_theme(theme)
+        wanted = os.environ.get("TEXTUAL_THEME")
+        self.theme = wanted if wanted in self.available_themes else look.THEMES[0].name
+
+    def get_default_screen(self) -> Screen[None]:
+        self.workbench = Workbench(self.session, COMMANDS, self._note)
+        return self.workbench
+
+    def get_css_variables(self) -> dict[str, str]:
+        # Textual asks whenever the theme changes, and before it draws anything in it.
+        variables = super().get_css_variables()
+        self.console.push_theme(look.meanings(variables))
+        return variables
+
+    def on_unmount(self) -> None:
+        self.session.close()

@@ -1,0 +1,36 @@
+"""What all dialogs share."""
+
+from typing import ClassVar, TypeVar
+
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.content import Content
+from textual.screen import ModalScreen
+
+from silo_tui.text import line
+
+T = TypeVar("T")
+
+
+class Dialog(ModalScreen[T | None]):
+    """Gives None when it is left with Esc, or by a click outside."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "leave")]
+
+    def action_leave(self) -> None:
+        self.answer(None)
+
+    def answer(self, result: T | None) -> None:
+        if self.is_current:  # Two quick keys may both ask to close it.
+            self.dismiss(result)
+
+    def on_click(self, event: events.Click) -> None:
+        if event.widget is self:
+            self.action_leave()
+
+
+def frame(title: str, keys: str) -> Vertical:
+    box = Vertical(classes="dialog")
+    box.border_title, box.border_subtitle = Content(line(title).plain), Content(keys)
+    return box

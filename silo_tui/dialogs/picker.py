@@ -1,0 +1,106 @@
+"""Choosing one of many, by typing a little of it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Generic, TypeVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.widgets import Input
+
+from silo_tui.dialogs.dialog import Dialog, frame
+from silo_tui.text import line
+from silo_tui.widgets.row_list import RowList
+from silo_tui.widgets.rows import Row, Rows
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Choice(Generic[T]):
+    value: T
+    label: str
+    note: str = ""
+    key: str = ""
+
+
+class Choices(RowList, can_focus=False):
+    """Steered from the input above it."""
+
+    def is_lit(self) -> bool:
+        return True
+
+
+def matching(choices: Sequence[Choice[T]], typed: str) -> list[Choice[T]]:
+    """Those with every word typed. Labels that are, start with or hold the words go first."""
+    wanted = typed.lower().strip()
+    words = wanted.split()
+    found = [one for one in choices if all(word in f"{one.label} {one.note}".lower() for word in words)]
+
+    def rank(choice: Choice[T]) -> tuple[bool, ...]:
+        label = choice.label.lower()
+        return label != wanted, not label.startswith(wanted), not all(word in label for word in words)
+
+    return sorted(found, key=rank)
+
+
+class Picker(Dialog[T]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up", "move(-1)"),
+        Binding("down", "move(1)"),
+        Binding("pageup", "move(-10)"),
+        Binding("pagedown", "move(10)"),
+    ]
+
+    def __init__(
+        self,
+        title: str,
+        choices: Sequence[Choice[T]],
+        placeholder: str = "Type to filter",
+        otherwise: Callable[[str], Choice[T]] | None = None,
+    ) -> None:
+        """`otherwise` makes a choice of whatever has been typed."""
+        super().__init__()
+        self._title, self._choices, self._otherwise = title, choices, otherwise
+        self._input = Input(placeholder=placeholder, compact=True)
+        self._list = Choices()
+
+    def compose(self) -> ComposeResult:
+        with frame(self._title, "↑↓ move · Enter choose · Esc back"):
+            yield self._input
+            yield self._list
+
+    def on_mount(self) -> None:
+        self._list.styles.height = min(len(self._choices) + bool(self._otherwise), 14) or 1
+        self._narrow("")
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        self._narrow(event.value)
+
+    def on_input_submitted(self) -> None:
+        if (row := self._list.current) and isinstance(row.target, Choice):
+            self.answer(row.target.value)
+
+    def on_row_list_chosen(self, event: RowList.Chosen) -> None:
+        event.stop()
+        self.on_input_submitted()
+
+    def action_move(self, by: int) -> None:
+        self._list.action_move(by)
+
+    def _narrow(self, typed: str) -> None:
+        found = matching(self._choices, typed)
+        if self._otherwise and typed.strip():
+            found.append(self._otherwise(typed.strip()))
+        width = min(28, max((len(choice.label) for choice in found), default=0))
+
+        def make(choice: Choice[T]) -> Row:
+            return Row(
+                line(choice.label.ljust(width), "  ", (choice.note, "muted")), line((choice.key, "name")), choice
+            )
+
+        rows = Rows()
+        rows.lazily(found, make)
+        if not found:
+            rows.hint("Nothing matches.")
+        self._list.show(rows, 0, reveal=True)

@@ -1,0 +1,42 @@
+"""Something to read and copy: help, a row of data, an error."""
+
+from collections.abc import Callable
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+
+from silo_tui.dialogs.dialog import Dialog, frame
+from silo_tui.widgets.row_list import RowList
+from silo_tui.widgets.rows import Rows
+
+
+class _Page(RowList):
+    def __init__(self, fill: Callable[[Rows], None]) -> None:
+        super().__init__()
+        self._fill = fill
+        self._filled_for = 0
+
+    def on_resize(self) -> None:
+        if self._filled_for != self.text_width:
+            self._filled_for = self.text_width
+            self._fill(rows := Rows(self.text_width))
+            self.styles.height = len(rows)
+            self.show(rows)
+
+
+class Reader(Dialog[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("q,question_mark", "leave"), Binding("y", "copy")]
+
+    def __init__(self, title: str, fill: Callable[[Rows], None]) -> None:
+        super().__init__()
+        self._title, self._page = title, _Page(fill)
+
+    def compose(self) -> ComposeResult:
+        with frame(self._title, "↑↓ scroll · y copy · Esc back"):
+            yield self._page
+
+    def action_copy(self) -> None:
+        rows = self._page.rows
+        self.app.copy_to_clipboard("\n".join(rows[index].text.plain for index in range(len(rows))))
+        self.notify("Copied.", timeout=2)

@@ -1,0 +1,46 @@
+"""Handing the terminal to the user's editor."""
+
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from textual.app import App, SuspendNotSupported
+
+from silo_core.errors import Problem
+from silo_tui.widgets.rows import Place
+
+_TAKE_GOTO = ("code", "code-insiders", "codium", "cursor", "windsurf")
+_TAKE_COLON = ("subl", "zed", "hx", "helix")
+_TAKE_LINE = ("pycharm", "charm", "idea", "kate")
+
+
+def editor_command(editor: list[str], place: Place) -> list[str]:
+    name = Path(editor[0]).name
+    if place.line is None:
+        return [*editor, place.file]
+    if name in _TAKE_GOTO + _TAKE_COLON:
+        return [*editor, *(["--goto"] if name in _TAKE_GOTO else []), f"{place.file}:{place.line}"]
+    return [*editor, *(["--line", str(place.line)] if name in _TAKE_LINE else [f"+{place.line}"]), place.file]
+
+
+def open_in_editor(app: App[Any], place: Place) -> Problem | None:
+    named = os.environ.get("VISUAL") or os.environ.get("EDITOR") or shutil.which("nano") or shutil.which("vi") or ""
+    try:
+        editor = shlex.split(named)
+    except ValueError:
+        editor = []
+    remedy = "Set $EDITOR to your editor's command, and start the workbench again."
+    if not editor or shutil.which(editor[0]) is None:
+        return Problem("editor_not_found", f'The editor "{named}" was not found. {remedy}')
+    try:
+        with app.suspend():
+            try:  # In here, because suspend() does not give the terminal back if its block raises.
+                subprocess.run(editor_command(editor, place), check=False)
+            except (OSError, KeyboardInterrupt) as error:
+                return Problem("editor_failed", f"The editor did not run: {error!r}. {remedy}")
+    except SuspendNotSupported:
+        return Problem("editor_failed", "This terminal cannot be handed to an editor.", place.file, place.line)
+    return None

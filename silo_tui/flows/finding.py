@@ -1,0 +1,78 @@
+"""The palette, the help, and the first screen of a folder that has no project."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from silo_core.project.agents import agent_label
+from silo_core.project.templates import TITLES, create_environment
+from silo_tui.dialogs.picker import Choice, Picker
+from silo_tui.dialogs.reader import Reader
+from silo_tui.panes.tree import GROUPS, members
+from silo_tui.targets import Subject, ToRun
+from silo_tui.text import key_names, line
+from silo_tui.widgets.rows import Row, Rows
+from silo_tui.workbench import Command, Workbench
+
+_RUNS_OFFERED = 1000
+_LIST_KEYS = {
+    "↑ ↓ k j": "Move in a pane. A click does it too",
+    "g G": "First and last row",
+    "Enter": "Open the row: a check's step, a field's history, a problem's line",
+}
+
+
+async def palette(bench: Workbench) -> None:
+    commands = [one for one in bench.commands.values() if one.offered(bench) and one.name != "palette"]
+    commands.sort(key=lambda one: one.section in ("Step", "Look"))  # Those are known by their keys.
+    choices: list[Choice[object]] = [Choice(one, one.title, key=key_names(one.keys)) for one in commands]
+    chosen = await bench.ask(Picker("Do, or go to", [*choices, *_destinations(bench)], "A command, task, tool, run…"))
+    if isinstance(chosen, Command):
+        bench.action_command(chosen.name)
+    elif chosen:
+        bench.go(chosen)
+
+
+def _destinations(bench: Workbench) -> Iterator[Choice[object]]:
+    for environment in bench.session.environments.values():
+        yield Choice(Subject(environment.name, "environment"), environment.name, "environment")
+        for member in (member for kind in GROUPS for member in members(environment, kind)):
+            subject = member.subject
+            yield Choice(subject, subject.name or "", f"{environment.name} {subject.kind} · {member.note}".rstrip(" ·"))
+    for run in bench.session.runs.newest_first[:_RUNS_OFFERED]:
+        verdict = bench.session.runs.verdict_of(run) or run.status
+        yield Choice(ToRun(run.run_id), run.run_id, f"{verdict} · {run.task_id} · {agent_label(run.agent)}")
+
+
+def show_help(bench: Workbench) -> None:
+    def fill(rows: Rows) -> None:
+        def add(keys: str, title: str) -> None:
+            rows.add(Row(line((f"{keys:<10} ", "name"), title)))
+
+        for section, commands in groupby(bench.commands.values(), key=lambda command: command.section):
+            rows.heading(section)
+            for keys, title in _LIST_KEYS.items() if section == "Look" else ():
+                add(keys, title)
+            for command in commands:
+                add(key_names(command.keys) or "palette", command.title)
+
+    bench.app.push_screen(Reader("Keys", fill))
+
+
+async def choose_theme(bench: Workbench) -> None:
+    themes = sorted(bench.app.available_themes.values(), key=lambda theme: not theme.name.startswith("silo"))
+    choices = [Choice(theme.name, theme.name, "dark" if theme.dark else "light") for theme in themes]
+    if name := await bench.ask(Picker("Theme · set TEXTUAL_THEME to keep one", choices)):
+        bench.app.theme = name
+
+
+async def welcome(bench: Workbench) -> None:
+    project = bench.session.project
+    choices = [Choice("demo", "Open the demo", "example worlds and runs, in a scratch folder")]
+    choices += [
+        Choice(name, f"Create {title} here", f"makes .silo/environments/{name}") for name, title in TITLES.items()
+    ]
+    chosen = await bench.ask(Picker(f"No Silo project in {project.root}", choices))
+    if chosen == "demo":
+        bench.app.exit("demo")
+    elif chosen:
+        create_environment(project, chosen, chosen)

@@ -1,0 +1,69 @@
+"""Running an agent."""
+
+from silo_core.errors import SiloError
+from silo_core.live.environment import LiveEnvironment
+from silo_core.project.agents import IDLE, describe_agent, known_agents
+from silo_core.project.manifest import require_python
+from silo_core.project.tasks import Task
+from silo_tui.dialogs.picker import Choice, Picker
+from silo_tui.workbench import Workbench
+
+
+def selected_environment(bench: Workbench) -> LiveEnvironment:
+    """The one pointed at in the tree while that is being looked at, or else the open run's."""
+    session, subject = bench.session, bench.tree_pane.subject
+    pointed = session.environments.get(subject.environment) if subject else None
+    environment = (pointed if _browsing(bench) else session.environment) or pointed
+    if environment is None:
+        raise SiloError("environment_not_found", "There is no environment. Press Ctrl+P and choose New environment.")
+    require_python(environment.path)
+    return environment
+
+
+async def selected_task(bench: Workbench) -> tuple[LiveEnvironment, Task] | None:
+    """As for the environment. It asks only when the screen does not say."""
+    environment, subject, focus = selected_environment(bench), bench.tree_pane.subject, bench.session.focus
+    tasks = list(environment.tasks.tasks.values())
+    if not tasks:
+        raise SiloError("task_not_found", f"{environment.name} has no task. Press Ctrl+P and choose New task.")
+    if subject and subject.name and (_browsing(bench) or focus is None):
+        meant = [
+            task for task in tasks if subject.name == (task.verifier_id if subject.kind == "verifier" else task.id)
+        ]
+    else:
+        meant = [task for task in tasks if focus and (focus.environment, focus.task.id) == (environment.name, task.id)]
+    if len(candidates := meant or tasks) == 1:
+        return environment, candidates[0]
+    task = await bench.ask(Picker("Which task?", [Choice(task, task.id, task.title) for task in candidates]))
+    return (environment, task) if task else None
+
+
+def _browsing(bench: Workbench) -> bool:
+    return bench.pane in (bench.tree_pane, bench.detail.source)
+
+
+async def run_agent(bench: Workbench) -> None:
+    if not (selected := await selected_task(bench)):
+        return
+    environment, task = selected
+    runs = (run for run in bench.session.runs.newest_first[:2000] if run.environment == environment.name)
+    used = [run.agent for run in runs if run.task_id == task.id]
+    known = known_agents(environment.path)
+    choices = [
+        Choice(agent, agent, "does nothing" if agent == IDLE else describe_agent(environment.path, agent))
+        for agent in dict.fromkeys([*(agent for agent in used if agent in known or ".py" in agent), *known])
+    ]
+    picker = Picker(
+        f"Run {task.id} with", choices, "Type to filter, or a path", lambda typed: Choice(typed, typed, "as typed")
+    )
+    if agent := await bench.ask(picker):
+        bench.session.launch(environment, task.id, agent)
+        bench.detail.switch(bench.detail.run_tab)
+        bench.set_focus(bench.trace_pane)
+
+
+def stop_run(bench: Workbench) -> None:
+    if bench.session.launching:
+        bench.session.stop_launch()
+    else:
+        bench.say("No run that was started here is in progress.")

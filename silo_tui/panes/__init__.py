@@ -1,0 +1,1 @@
+"""Each pane draws one thing from the session and posts messages. None reaches into another."""

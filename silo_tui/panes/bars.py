@@ -1,0 +1,107 @@
+"""The lines above and below the panes."""
+
+from collections.abc import Sequence
+
+from rich.style import Style
+from rich.text import Text
+from textual.app import RenderResult
+from textual.content import Content
+from textual.widget import Widget
+
+from silo_core.live.session import Session
+from silo_core.project.agents import agent_label
+from silo_core.text import count
+from silo_tui.panes.pane import short_place
+from silo_tui.text import Part, joined, line
+
+
+class _Bar(Widget):
+    ALLOW_SELECT = False
+    auto_links = False
+
+    def text(self) -> Text:
+        raise NotImplementedError
+
+    def render(self) -> RenderResult:
+        return Content.from_rich_text(self.text(), self.app.console)
+
+
+def _clickable(text: Text, command: str) -> Text:
+    text.stylize(Style.from_meta({"@click": f"screen.command({command!r})"}))
+    return text
+
+
+class Header(_Bar):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+
+    def text(self) -> Text:
+        focus = self._session.focus
+        trail: list[Part] = [focus.environment, focus.task.id, agent_label(focus.agent)] if focus else []
+        left = line((" Silo  ", "bold"), joined(trail, " › "))
+        left.stylize("name", 0, 5)
+        # The first parts matter most, and the rest go when there is no room.
+        parts = self._status()
+        while len(parts) > 1 and left.cell_len + joined(parts).cell_len + 3 > self.size.width:
+            parts.pop()
+        right = line(" ", joined(parts[::-1]), " ")
+        left.truncate(max(0, self.size.width - right.cell_len), overflow="ellipsis", pad=True)
+        return line(left, right)
+
+    def _status(self) -> list[Part]:
+        session = self._session
+        environment = session.environment or next(iter(session.environments.values()), None)
+        parts: list[Part] = []
+        if session.launching:
+            parts.append(_clickable(line(("● running, x stops", "name")), "stop"))
+        if any(one.broken for one in session.environments.values()):
+            parts.append(_clickable(line(("✗ broken", "bad")), "problems"))
+        if flips := len(session.runs.flipped):
+            parts.append(_clickable(line((f"{count(flips, 'verdict')} flipped", "warn")), "flips"))
+        if environment and environment.is_typescript:
+            parts.append(("TypeScript: read-only", "warn"))
+        elif environment and (environment.loading or session.runs.regrading):
+            parts.append(("loading…" if environment.loading else "re-grading…", "muted"))
+        elif environment and environment.saves > 1 and not environment.broken:
+            parts.append((f"reloaded in {environment.reload_ms:.0f} ms", "muted"))
+        return [*parts, line(("● ", "good"), ("watching", "muted"))]
+
+
+class Banner(_Bar):
+    """A broken save, where it cannot be missed. With none, the note that the workbench was opened with."""
+
+    def __init__(self, session: Session, note: str) -> None:
+        super().__init__()
+        self._session = session
+        self._note = note
+
+    def update(self) -> None:
+        self.set_class(any(one.broken for one in self._session.environments.values()), "broken")
+        self.display = self.has_class("broken") or bool(self._note)
+        self.refresh(layout=True)
+
+    def text(self) -> Text:
+        for environment in (self._session.environment, *self._session.environments.values()):
+            if environment and (problem := environment.broken):
+                prefix = f"{environment.name}/" if len(self._session.environments) > 1 else ""
+                where = f"✗ {prefix}{short_place(problem)}  "
+                return _clickable(line((where, "bold"), problem.message), "problems")
+        return line((self._note, "muted"))
+
+
+class Footer(_Bar):
+    def __init__(self) -> None:
+        super().__init__()
+        self._hints: Sequence[tuple[str, str, str]] = ()
+
+    def show(self, hints: Sequence[tuple[str, str, str]]) -> None:
+        """A key, a word and a command for each. The last two are kept however narrow the screen."""
+        self._hints = hints
+        self.refresh()
+
+    def text(self) -> Text:
+        hints = [_clickable(line(" ", (key, "name"), f" {word} "), command) for key, word, command in self._hints]
+        while len(hints) > 2 and sum(hint.cell_len for hint in hints) > self.size.width:
+            del hints[-3]
+        return line(*hints)

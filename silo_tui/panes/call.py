@@ -1,0 +1,94 @@
+"""One call in full. At step 0, what the agent was given."""
+
+from silo_core.jsondata.values import as_text
+from silo_core.live.focus import Focus
+from silo_core.live.work import Topic
+from silo_core.record.events import Log, Message, ToolReturn
+from silo_core.record.recording import Step
+from silo_core.runs.wording import EARLY_ENDS, early_end
+from silo_tui.panes.pane import NO_RUN, Pane, add_problem
+from silo_tui.text import duration, joined, line, value
+from silo_tui.widgets.rows import Row, Rows
+
+
+def add_value(rows: Rows, label: str, json: object, style: str = "bold") -> None:
+    """On the label's line if it fits there."""
+    short = line((f"{label:<10} ", style), value(json))
+    if short.cell_len <= rows.width:
+        rows.add(Row(short, copy=as_text(json)))
+    else:
+        rows.add(Row(line((label, style)), copy=as_text(json)))
+        rows.json(json)
+
+
+class CallPane(Pane):
+    TOPICS = Topic.TRACE | Topic.STEP
+    MARKS_AT_REST = False
+    FILTERS = False
+
+    def build(self, rows: Rows) -> int | None:
+        if (focus := self.session.focus) is None:
+            rows.hint(NO_RUN)
+            return None
+        if focus.step:
+            self._add_step(rows, focus.recording.steps[focus.step - 1])
+        else:
+            self._add_start(rows, focus)
+        self._add_asides(rows, focus)
+        if focus.step == focus.last:
+            self._add_ending(rows, focus)
+        return None
+
+    def _add_start(self, rows: Rows, focus: Focus) -> None:
+        rows.heading(focus.task.id, f"  {focus.task.title}")
+        rows.prose(focus.task.instruction)
+        if run := focus.run:
+            rows.gap()
+            config = run.info.config
+            limits = f"{config.max_tool_calls} calls, {duration(config.timeout_ms)}" if config.timeout_ms else "none"
+            facts = {"Agent": config.agent_path, "Limits": limits, "Started": run.info.started_at, "Run": run.id}
+            for label, fact in facts.items():
+                rows.add(Row(line((f"{label:<10} ", "bold"), fact), copy=fact))
+
+    def _add_step(self, rows: Rows, step: Step) -> None:
+        outcome = ("✗ failed", "bad") if step.is_error else ("✓ ok", "good")
+        rows.add(Row(joined([(step.tool, "name"), outcome, (duration(step.duration_ms), "muted")])))
+        for flag in step.flags:
+            rows.prose(f"⚑ {flag.message}", "warn")
+        add_value(rows, "Arguments", step.input)
+        add_value(rows, "Result", step.output)
+        if step.problem:
+            rows.heading("The fault", line(("  not shown to the agent", "muted")))
+            add_problem(rows, step.problem)
+
+    def _add_asides(self, rows: Rows, focus: Focus) -> None:
+        """What was said and printed between this call's end and the next one's."""
+        printing = False
+        for event in focus.recording.events_after(focus.step):
+            if isinstance(event, ToolReturn):
+                return
+            if isinstance(event, Message):
+                rows.heading(event.role.capitalize())
+            elif isinstance(event, Log) and not printing:
+                rows.heading("Printed next")
+            if isinstance(event, Log | Message):
+                printing = isinstance(event, Log)
+                rows.prose(event.text, indent=2)
+
+    def _add_ending(self, rows: Rows, focus: Focus) -> None:
+        recording = focus.recording
+        if call := recording.pending:
+            rows.heading("Unfinished call", line("  ", (call.tool, "name")))
+            add_value(rows, "Arguments", call.input)
+        if recording.output is not None:
+            rows.heading("Answer")
+            if isinstance(recording.output, str):
+                rows.prose(recording.output, indent=2)
+            else:
+                rows.json(recording.output)
+        if recording.end and (ended := early_end(recording.end.termination_reason)):
+            rows.heading("Ended early", f"  {ended}: {EARLY_ENDS.get(ended, '')}")
+            if recording.end.problem:
+                add_problem(rows, recording.end.problem)
+            elif recording.end.error:
+                rows.prose(recording.end.error, "bad", 2)

@@ -1,0 +1,79 @@
+"""The tabbed pane."""
+
+from textual.app import ComposeResult
+from textual.containers import Container
+from textual.content import Content
+from textual.style import Style
+
+from silo_core.live.session import Session
+from silo_core.live.work import Topic
+from silo_tui.panes.call import CallPane
+from silo_tui.panes.diff import DiffPane
+from silo_tui.panes.pane import Pane
+from silo_tui.panes.problems import ProblemsPane, all_problems
+from silo_tui.panes.source import SourcePane
+from silo_tui.panes.world import WorldPane
+from silo_tui.text import line
+
+RUN_TABS = ("diff", "call", "world")
+_ROOM_FOR_TWO = 110
+
+
+class Detail(Container):
+    def __init__(self, session: Session, *, id: str) -> None:
+        super().__init__(id=id)
+        self._session = session
+        self.diff = DiffPane(session, id="diff")
+        self.source = SourcePane(session, id="source")
+        panes = [self.diff, CallPane(session, id="call"), WorldPane(session, id="world")]
+        self.tabs = {str(pane.id): pane for pane in (*panes, self.source, ProblemsPane(session, id="problems"))}
+        self.tab = self.run_tab = "diff"
+        for name, pane in self.tabs.items():
+            pane.display = name == self.tab
+
+    @property
+    def pane(self) -> Pane:
+        return self.tabs[self.tab]
+
+    def compose(self) -> ComposeResult:
+        yield from sorted(self.tabs.values(), key=lambda pane: pane.id == "call")
+
+    def switch(self, tab: str) -> None:
+        if tab != self.tab:
+            self.tab, self.run_tab = tab, tab if tab in RUN_TABS else self.run_tab
+            self._arrange()
+        self.retitle()
+
+    def update(self, changed: Topic) -> None:
+        for pane in self.tabs.values():
+            pane.update(changed)
+        self.retitle()
+
+    def on_resize(self) -> None:
+        self._arrange()
+
+    def _arrange(self) -> None:
+        """Where there is room, the call is shown beside the world that it changed."""
+        beside = self.size.width >= _ROOM_FOR_TWO and self.tab in ("diff", "world")
+        self.set_class(beside, "split")
+        shown = {self.tab, "call" if beside else self.tab}
+        for name in shown:
+            if not self.tabs[name].display:
+                self.tabs[name].display = True
+                self.tabs[name].rebuild()
+        if any(pane.has_focus for pane in self.tabs.values()):
+            self.screen.set_focus(self.pane)
+        for name, pane in self.tabs.items():
+            pane.display = name in shown
+
+    def retitle(self) -> None:
+        problems = sum(map(len, all_problems(self._session).values()))
+        labels = []
+        for name in self.tabs:
+            label = name.capitalize() + (f" {problems}" if name == "problems" and problems else "")
+            colour = "$text-warning" if name == "problems" and problems else "$foreground 65% not bold"
+            text = Content.styled(label, "bold underline $text-primary" if name == self.tab else colour)
+            labels.append(text.stylize(Style.from_meta({"@click": f"screen.command({name!r})"})))
+        self.border_title = Content(" │ ").join(labels)
+        caption = f"/{self.pane.filter}" if self.pane.filter else self.pane.caption()
+        self.border_subtitle = Content(line(caption).plain)

@@ -1,0 +1,123 @@
+"""What changed in the world, and which call changed it."""
+
+from collections.abc import Iterator
+from itertools import cycle
+from typing import Literal, get_args
+
+from rich.text import Text
+
+from silo_core.errors import SiloError
+from silo_core.jsondata.patch import Change
+from silo_core.jsondata.values import compact, pointer
+from silo_core.live.focus import Focus
+from silo_core.live.session import Session
+from silo_core.live.work import Topic
+from silo_core.record.recording import Step
+from silo_core.views.outline import Line, changed_part, outline
+from silo_tui.panes.pane import NO_RUN, Pane
+from silo_tui.targets import ToStep
+from silo_tui.text import Part, line, value
+from silo_tui.widgets.rows import Row, Rows
+
+Span = Literal["so far", "this step", "whole run"]
+
+_SIGNS: dict[str, Part] = {"add": ("+ ", "good"), "replace": ("~ ", "warn"), "remove": ("- ", "bad")}
+_LONG_STRING = 30
+
+
+def change_text(change: Change) -> Text:
+    if change.op == "add":
+        return value(change.value)
+    if change.op == "remove":
+        return line((compact(change.before), "muted strike"))
+    before, after = change.before, change.value
+    if isinstance(before, str) and isinstance(after, str) and max(len(before), len(after)) > _LONG_STRING:
+        head, old, new, tail = changed_part(before, after)
+        if head or tail:
+            was = line('"', (head, "muted"), (old, "bad"), (tail, "muted"), '"')
+            return line(was, (" → ", "muted"), '"', (head, "muted"), (new, "good"), (tail, "muted"), '"')
+    was = value(before)
+    was.truncate(40, overflow="ellipsis")
+    return line(was, (" → ", "muted"), value(after))
+
+
+def outline_text(entry: Line) -> Text:
+    indent, sign = " " * entry.depth * 2, _SIGNS[entry.change.op if entry.change else "replace"]
+    if entry.kind == "collection":
+        return line((entry.label, "bold"))
+    if entry.kind == "row":
+        return line(indent, sign, (entry.label, "name"), "  ", (entry.title, "muted"))
+    assert entry.change is not None
+    return line(indent, sign, entry.label, "  ", change_text(entry.change))
+
+
+def step_label(step: Step, width: int) -> Text:
+    return line((f"step {step.number}" + (f" · {step.tool}" if width >= 56 else ""), "muted"))
+
+
+class DiffPane(Pane):
+    TOPICS = Topic.TRACE | Topic.STEP
+    MARKS_AT_REST = False
+
+    def __init__(self, session: Session, *, id: str) -> None:
+        super().__init__(session, id=id)
+        self._spans: Iterator[Span] = cycle(get_args(Span))
+        self.span = next(self._spans)
+
+    def next_span(self) -> None:
+        self.span = next(self._spans)
+        self.rebuild()
+
+    def caption(self) -> str:
+        if (focus := self.session.focus) is None:
+            return ""
+        if self.span == "this step":
+            return f"step {focus.step} alone"
+        return "initial → " + ("final" if self.span == "whole run" else f"step {focus.step}")
+
+    def build(self, rows: Rows) -> int | None:
+        if (focus := self.session.focus) is None:
+            rows.hint(NO_RUN)
+            return None
+        end = focus.last if self.span == "whole run" else focus.step
+        start = max(0, end - 1) if self.span == "this step" else 0
+        try:
+            lines = outline(focus.recording.world(start), focus.recording.world(end))
+        except SiloError as error:
+            self._add_coarse(rows, focus, error)
+            return None
+        if self.filter:
+            lines = self._filtered(lines)
+        elif not lines:
+            changing = "n goes to the next step that changes it." if focus.next_notable(1) else ""
+            rows.hint(f"The world is unchanged. {changing}")
+        rows.lazily(lines, lambda entry: self._row(focus, entry, end))
+        return None
+
+    def _filtered(self, lines: list[Line]) -> list[Line]:
+        """The lines that match, under their headings."""
+        matching = {entry.trail for entry in lines if entry.kind != "collection" and entry.matches(self.filter)}
+        wanted = matching | {trail[:depth] for trail in matching for depth in (1, 2)}
+        return [entry for entry in lines if entry.trail in wanted]
+
+    def _row(self, focus: Focus, entry: Line, end: int) -> Row:
+        change = entry.change or Change("replace", pointer(entry.trail))
+        author = None if entry.kind == "collection" else focus.authorship.author(entry.trail, change, end)
+        label = step_label(author, self.rows.width) if author and entry.change else None
+        return Row(outline_text(entry), label, ToStep(author.number) if author else None, copy=compact(change))
+
+    def _add_coarse(self, rows: Rows, focus: Focus, error: SiloError) -> None:
+        """What `state-diff.json` says, for a run whose worlds cannot be rebuilt."""
+        try:
+            coarse = focus.run.state_diff if focus.run else None
+        except SiloError:
+            coarse = None
+        for scalar in coarse.scalars if coarse else ():
+            change = Change("replace", "", scalar.after, scalar.before)
+            rows.add(Row(outline_text(Line("field", 0, scalar.name, (), change))))
+        for name, changed in coarse.collections.items() if coarse else ():
+            rows.add(Row(line((name, "bold"))))
+            for op, ids in (("add", changed.added), ("replace", changed.changed), ("remove", changed.removed)):
+                for row_id in ids:
+                    rows.add(Row(line("  ", _SIGNS[op], (row_id, "name"))))
+        rows.hint(("Shown for the whole run, by row. " if coarse else "") + error.message)

@@ -1,0 +1,96 @@
+"""What all panes share."""
+
+import re
+from typing import ClassVar
+
+from rich.text import Text
+from textual.content import Content
+
+from silo_core.errors import Problem
+from silo_core.live.session import Session
+from silo_core.live.work import Topic
+from silo_core.views.source import source_line
+from silo_tui.text import line
+from silo_tui.widgets.row_list import RowList
+from silo_tui.widgets.rows import Place, Rows
+
+NO_RUN = "No run is open. Press r to run an agent on a task."
+
+
+class Pane(RowList):
+    TOPICS: ClassVar[Topic]
+    """What it must be redrawn for."""
+    FILTERS: ClassVar[bool] = True
+
+    def __init__(self, session: Session, *, id: str) -> None:
+        super().__init__(id=id)
+        self.session = session
+        self.filter = ""
+        self._built_for = -1
+
+    def build(self, rows: Rows) -> int | None:
+        """Add the rows. Returns where the cursor must go, if it must."""
+        raise NotImplementedError
+
+    def title(self) -> Text | None:
+        return None
+
+    def caption(self) -> str:
+        """For the bottom border, when the pane is a tab."""
+        return ""
+
+    def matches(self, *texts: str) -> bool:
+        shown = " ".join(texts).lower()
+        return all(word in shown for word in self.filter.lower().split())
+
+    def set_filter(self, words: str) -> None:
+        self.filter = words
+        self.rebuild()
+        self.reveal_cursor()
+
+    def update(self, changed: Topic) -> None:
+        if changed & self.TOPICS:
+            self.rebuild()
+
+    def rebuild(self) -> None:
+        if not self.display:
+            self._built_for = -1
+            return
+        rows, before = Rows(self.text_width), self.current
+        self._built_for = self.text_width
+        cursor = self.build(rows)
+        if self.filter and not len(rows):
+            rows.hint("Nothing matches. Esc clears the filter.")
+        moved = cursor is not None and cursor < len(rows) and (before is None or before.key != rows[cursor].key)
+        self.show(rows, cursor, reveal=moved)
+        if title := self.title():
+            self.border_title = Content.from_rich_text(title, self.app.console)
+        self.border_subtitle = Content(line(f"/{self.filter}").plain) if self.filter else None
+
+    def on_resize(self) -> None:
+        if self.text_width != self._built_for:
+            self.rebuild()
+
+
+def place_of(problem: Problem) -> Place | None:
+    return Place(problem.file, problem.line) if problem.file else None
+
+
+def short_place(problem: Problem) -> str:
+    """From the environment's folder on, since the screen says which environment it is."""
+    where = problem.where
+    return where.split("/", 3)[-1] if where.startswith(".silo/environments/") else where
+
+
+def add_problem(rows: Rows, problem: Problem, indent: int = 2, style: str = "bad") -> None:
+    """A problem in full: what, where, the line itself, and the traceback."""
+    place = place_of(problem)
+    rows.prose(problem.message, style, indent, place=place)
+    if problem.file:
+        rows.prose(f"{short_place(problem)}  {source_line(problem.file, problem.line)}", "", indent, place=place)
+    if problem.traceback:
+        rows.prose(shortened(problem.traceback), "muted", indent, place=place)
+
+
+def shortened(traceback: str) -> str:
+    return re.sub(r'File "[^"]*/\.silo/environments/[^/"]+/', 'File "', traceback.rstrip())

@@ -1,0 +1,62 @@
+"""Everything that is wrong: in the environments, and in the open run."""
+
+from collections.abc import Iterator
+
+from silo_core.errors import Problem
+from silo_core.live.focus import Focus
+from silo_core.live.session import Session
+from silo_core.live.work import Topic
+from silo_core.views.source import source_line
+from silo_tui.panes.pane import Pane, place_of, short_place, shortened
+from silo_tui.text import line
+from silo_tui.widgets.rows import Row, Rows
+
+_SIGNS = {"error": ("✗ ", "bad"), "warning": ("! ", "warn"), "info": ("· ", "muted")}
+_MOST_FROM_STEPS = 50
+
+
+def all_problems(session: Session) -> dict[str, list[Problem]]:
+    """By the heading that they go under."""
+    found = {name: environment.problems for name, environment in session.environments.items()}
+    found["This run"] = list(_run_problems(session.focus)) if session.focus else []
+    if session.focus_problem:
+        found["This run"].append(session.focus_problem)
+    return {heading: problems for heading, problems in found.items() if problems}
+
+
+def _run_problems(focus: Focus) -> Iterator[Problem]:
+    end, grade = focus.recording.end, focus.grade
+    yield from focus.run.problems if focus.run else ()
+    yield from filter(None, [focus.obstacle, grade.problem if grade else None, end.problem if end else None])
+    for step in focus.recording.faulty_steps[:_MOST_FROM_STEPS]:
+        if step.problem:
+            yield step.problem
+        yield from (Problem(flag.code, f"Step {step.number}: {flag.message}", level="warning") for flag in step.flags)
+
+
+class ProblemsPane(Pane):
+    TOPICS = Topic.ENVIRONMENTS | Topic.TRACE | Topic.GRADE
+    MARKS_AT_REST = False
+
+    def build(self, rows: Rows) -> int | None:
+        groups = all_problems(self.session)
+        if not groups:
+            rows.hint("No problems. Each save is checked, and what is wrong with it appears here.")
+        for heading, problems in groups.items():
+            if len(groups) > 1 or len(self.session.environments) > 1:
+                rows.add(Row(line((heading, "bold")), selectable=False))
+            for problem in problems:
+                if self.matches(problem.code, str(problem)):
+                    self._add(rows, problem)
+        return None
+
+    def _add(self, rows: Rows, problem: Problem) -> None:
+        head = line(_SIGNS[problem.level], (short_place(problem) or problem.code, "name"))
+        copy = f"{problem}\n{problem.traceback or ''}".rstrip()
+        code = line((problem.code, "muted")) if problem.file else None
+        rows.add(Row(head, code, key=(problem.code, problem.file), place=place_of(problem), copy=copy))
+        rows.prose(problem.message, indent=2, selectable=False)
+        if problem.traceback:
+            rows.prose(shortened(problem.traceback), "muted", 4, selectable=False)
+        elif (problem.line or 0) > 1 and (code_line := source_line(problem.file, problem.line)):
+            rows.prose(code_line[:300], "muted", 4, selectable=False)

@@ -1,0 +1,85 @@
+"""The stored runs, newest first, with the recorded verdict and today's."""
+
+from rich.text import Text
+
+from silo_core.live.session import Session
+from silo_core.live.work import Topic
+from silo_core.project.agents import agent_label
+from silo_core.record import formats
+from silo_core.runs.index import RunSummary
+from silo_core.runs.wording import early_end
+from silo_tui.panes.pane import Pane
+from silo_tui.targets import ToRun
+from silo_tui.text import Part, age, joined, line, mark
+from silo_tui.widgets.rows import Place, Row, Rows
+
+_SHORT_ENDS = {"max_tool_calls": "limit", "agent_error": "raised", "provider_error": "outage", "interrupted": "stopped"}
+
+
+class RunsPane(Pane):
+    TOPICS = Topic.RUNS | Topic.TRACE | Topic.ENVIRONMENTS
+
+    def __init__(self, session: Session, *, id: str) -> None:
+        super().__init__(session, id=id)
+        self.flips_only = False
+        self.shown: list[RunSummary] = []
+
+    def on_mount(self) -> None:
+        self.set_interval(30, self.refresh)  # The ages.
+
+    def title(self) -> Text:
+        total = len(self.session.runs.newest_first)
+        figure = f"{len(self.shown):,} of {total:,}" if len(self.shown) != total else f"{total:,}" if total else ""
+        return joined(["Flipped runs" if self.flips_only else "Runs", figure])
+
+    def build(self, rows: Rows) -> int | None:
+        runs = self.session.runs
+        shown = runs.newest_first
+        if self.flips_only:
+            shown = [run for run in shown if run.run_id in runs.flipped]
+        if self.filter:
+            shown = [run for run in shown if self.matches(*self._words(run))]
+        apart = [run for run in shown if run.run_id in runs.ungradable] if runs.ungradable else []
+        graded = [run for run in shown if run.run_id not in runs.ungradable] if apart else shown
+        self.shown = [*graded, *apart] if apart else shown
+        rows.lazily(graded, self._row)
+        if apart:
+            rows.add(Row(line((f"Cannot be re-graded ({len(apart)})", "warn")), selectable=False))
+            rows.lazily(apart, self._row)
+        if not shown and not self.filter and runs.listed:
+            rows.hint("No verdict has flipped. F shows all runs." if self.flips_only else "None yet. Press r to run.")
+        wanted = self.session.wanted
+        at = next((index for index, run in enumerate(self.shown) if run.run_id == wanted), None)
+        return None if at is None else at + (at >= len(graded))
+
+    def moved(self) -> None:
+        if self.current and isinstance(target := self.current.target, ToRun) and target.run_id != self.session.wanted:
+            self.action_choose()
+
+    def clicked(self, times: int) -> None:
+        """Moving to a run has opened it already."""
+
+    def _words(self, run: RunSummary) -> list[str]:
+        verdict = self.session.runs.verdict_of(run) or run.status
+        return [run.run_id, run.environment, run.task_id, run.agent, verdict, early_end(run.termination_reason)]
+
+    def _row(self, run: RunSummary) -> Row:
+        runs, width = self.session.runs, self.rows.width
+        place = Place(str(self.session.project.runs / run.run_id / formats.TRACE))
+        if run.status == "unreadable":
+            text = line(("?   unreadable ", "warn"), (run.run_id[-4:], "muted"))
+            return Row(text, None, ToRun(run.run_id), run.run_id, place, run.run_id)
+        today, verdict = runs.today.get(run.run_id), runs.verdict_of(run)
+        marks: list[Part] = [("●", "name") if run.status == "running" else mark(verdict), "  "]
+        if run.run_id in runs.flipped:
+            marks = [mark(run.verdict), ("→", "warn"), mark(verdict)]
+        reward = f"{today.reward if today and today.verdict else run.reward:.2f}" if verdict else "    "
+        task = run.task_id if width >= 34 else run.task_id.rpartition("-")[2]
+        if width >= 44 and len(self.session.environments) > 1:
+            task = f"{run.environment} {task}"
+        text = line(*marks, f" {reward} ", (task, "muted"), " ", agent_label(run.agent))
+        ended = early_end(run.termination_reason)
+        when: Part = (
+            (_SHORT_ENDS.get(ended, ended), "warn") if ended else (age(run.started_at) if width >= 30 else "", "muted")
+        )
+        return Row(text, line(when), ToRun(run.run_id), run.run_id, place, run.run_id)

@@ -1,0 +1,153 @@
+"""Whatever is selected in the tree."""
+
+from rich.cells import cell_len, set_cell_size
+
+from silo_core.jsondata.schemas import choices_of, declared_types, properties_of
+from silo_core.jsondata.values import Json, as_text, children, compact
+from silo_core.live.environment import Dataset, LiveEnvironment
+from silo_core.live.session import Session
+from silo_core.live.work import Topic
+from silo_core.project.tasks import Task
+from silo_core.rollout.description import ToolInfo
+from silo_core.text import count, one_line
+from silo_core.views.source import definition_end, read_source
+from silo_tui.panes.pane import Pane, add_problem
+from silo_tui.panes.tree import GROUPS, members
+from silo_tui.targets import Subject, ToValue
+from silo_tui.text import line
+from silo_tui.widgets.code import add_source
+from silo_tui.widgets.rows import Place, Row, Rows
+
+_ROWS_MEASURED = 200
+_WIDEST_COLUMN = 32
+
+
+class SourcePane(Pane):
+    TOPICS = Topic.ENVIRONMENTS
+    MARKS_AT_REST = False
+
+    def __init__(self, session: Session, *, id: str) -> None:
+        super().__init__(session, id=id)
+        self.subject: Subject | None = None
+
+    def show_subject(self, subject: Subject) -> None:
+        if subject != self.subject:
+            self.subject, self.filter = subject, ""
+            self.show(Rows(), 0, reveal=True)
+        self.rebuild()
+
+    def caption(self) -> str:
+        return f"{self.subject.name or self.subject.environment} · e edits" if self.subject else ""
+
+    def build(self, rows: Rows) -> int | None:
+        subject = self.subject
+        if subject is None or (environment := self.session.environments.get(subject.environment)) is None:
+            rows.hint("Select something in the Environments tree to see it here.")
+            return None
+        name = subject.name
+        if subject.kind == "environment":
+            self._add_environment(rows, environment)
+        elif name is None:
+            self._add_group(rows, environment, subject)
+        elif subject.kind == "data" and name in environment.datasets:
+            self._add_dataset(rows, environment.datasets[name])
+        elif subject.kind == "task" and name in environment.tasks.tasks:
+            self._add_task(rows, environment, environment.tasks.tasks[name])
+        elif subject.kind == "tool" and (tools := [tool for tool in environment.tools if tool.name == name]):
+            self._add_tool(rows, tools[0])
+        elif subject.kind == "verifier" and (found := [one for one in environment.verifiers if one.id == name]):
+            rows.heading(name, f"  {found[0].name}")
+            _add_definition(rows, found[0].file, found[0].line)
+        else:
+            rows.hint("Loading…" if environment.loading else f"{name} is not there any more.")
+        return None
+
+    def _add_environment(self, rows: Rows, environment: LiveEnvironment) -> None:
+        rows.heading(environment.name)
+        rows.prose(str(environment.path), "muted")
+        if environment.is_typescript:
+            rows.prose("This environment is TypeScript. Its data, tasks and runs can be read, but not run.", "warn")
+        for name in ("policy.md", "state.py"):
+            if source := read_source(file := str(environment.path / name)):
+                rows.heading(name)
+                if name.endswith(".md"):
+                    rows.prose(source.strip(), place=Place(file))
+                else:
+                    add_source(rows, file, source)
+
+    def _add_group(self, rows: Rows, environment: LiveEnvironment, group: Subject) -> None:
+        found = list(members(environment, group.kind))
+        width = max((len(member.subject.name or "") for member in found), default=0)
+        for member in found:
+            if self.matches(name := member.subject.name or "", member.note):
+                text = line((name.ljust(width), "name"), "  ", member.note.partition("\n")[0])
+                rows.add(Row(text, target=member.subject, place=member.place))
+        if not found:
+            rows.hint(f"No {GROUPS[group.kind].lower()} yet. Press Ctrl+P and choose New {group.kind}.")
+
+    def _add_task(self, rows: Rows, environment: LiveEnvironment, task: Task) -> None:
+        place = Place(str(environment.tasks.files[task.id]))
+        rows.add(Row(line((task.id, "bold"), f"  {task.title}"), line((task.difficulty, "muted")), place=place))
+        rows.prose(task.instruction, place=place)
+        rows.gap()
+        passed, total = self.session.runs.tally(environment.name, task.id)
+        record = f"{passed} of {count(total, 'run')} pass" if total else "No runs yet. Press r to make one."
+        rows.add(Row(line(("Record    ", "bold"), record)))
+        verifier = Subject(environment.name, "verifier", task.verifier_id)
+        rows.add(Row(line(("Verifier  ", "bold"), (task.verifier_id, "name")), target=verifier))
+        if task.params != {}:
+            rows.heading("Params", line(("  not shown to the agent", "muted")))
+            rows.json(task.params)
+
+    def _add_tool(self, rows: Rows, tool: ToolInfo) -> None:
+        rows.heading(tool.name, line(("  read-only" if tool.read_only else "", "muted")))
+        rows.prose(tool.description)
+        schema = tool.input_schema
+        for name, part in properties_of(schema, schema).items():
+            kinds = [compact(choice) for choice in choices_of(part, schema)] or declared_types(part, schema)
+            optional = "" if name in schema.get("required", ()) else "?"
+            note = part.get("description", "") if isinstance(part, dict) else ""
+            kind = " | ".join(kinds)
+            rows.add(Row(line("  ", (name + optional, "name"), "  ", (kind, "literal"), "  ", (note, "muted"))))
+        rows.gap()
+        _add_definition(rows, tool.file, tool.line)
+        rows.heading("Schema")
+        rows.json(schema)
+
+    def _add_dataset(self, rows: Rows, dataset: Dataset) -> None:
+        if dataset.problem:
+            add_problem(rows, dataset.problem, indent=0)
+            return
+        records = list(children(dataset.value))
+        if not records or not all(isinstance(record, dict) for _, record in records):
+            rows.json(dataset.value, indent=0)
+            return
+        keyed = isinstance(dataset.value, dict) and records[0][0] not in records[0][1].values()
+
+        def cells(key: str, record: Json) -> dict[str, str]:
+            named = {"(key)": key} if keyed else {}
+            return named | {name: "–" if cell is None else one_line(as_text(cell), 80) for name, cell in record.items()}
+
+        widths: dict[str, int] = {}
+        for key, record in records[:_ROWS_MEASURED]:
+            for name, cell in cells(key, record).items():
+                widths[name] = min(_WIDEST_COLUMN, max(widths.get(name, cell_len(name)), cell_len(cell)))
+
+        def laid_out(texts: dict[str, str]) -> str:
+            return "  ".join(_fitted(texts.get(name, ""), width) for name, width in widths.items()).rstrip()
+
+        def make(entry: tuple[str, Json]) -> Row:
+            whole = ToValue(dataset.file.name, entry[1])
+            return Row(line(laid_out(cells(*entry))), target=whole, place=Place(str(dataset.file)))
+
+        rows.add(Row(line((laid_out({name: name for name in widths}), "bold")), selectable=False))
+        rows.lazily([entry for entry in records if not self.filter or self.matches(compact(entry))], make)
+
+
+def _fitted(text: str, width: int) -> str:
+    return set_cell_size(text, width) if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
+
+
+def _add_definition(rows: Rows, file: str | None, first: int | None) -> None:
+    if file and first and (source := read_source(file)):
+        add_source(rows, file, source, first, definition_end(source, first))

@@ -1,0 +1,142 @@
+"""What the agent did, call by call."""
+
+from collections import Counter
+from typing import TypeAlias
+
+from rich.text import Text
+
+from silo_core.jsondata.values import as_text, compact
+from silo_core.live.focus import Focus
+from silo_core.live.session import Session
+from silo_core.live.work import Topic
+from silo_core.record.events import Log, Message, ToolReturn
+from silo_core.record.recording import Step
+from silo_core.runs.wording import EARLY_ENDS, brief_arguments, early_end
+from silo_tui.panes.pane import NO_RUN, Pane, add_problem
+from silo_tui.targets import ToStep
+from silo_tui.text import Part, duration, joined, line
+from silo_tui.widgets.rows import Place, Row, Rows, wrap
+
+Entry: TypeAlias = Step | Log | Message
+
+_ASIDES_SHOWN = 4  # After each call. The Call tab has them all.
+_ANSWER_LINES = 6
+
+
+class _Entries:
+    """A run's calls and what was said between them, extended as the run grows."""
+
+    def __init__(self, focus: Focus) -> None:
+        self.focus = focus
+        self.all: list[Entry] = []
+        self.row_of_step = [0]
+        self._events_read = 0
+
+    def catch_up(self) -> None:
+        events, steps = self.focus.recording.events, self.focus.recording.steps
+        while self._events_read < len(events):
+            event = events[self._events_read]
+            if isinstance(event, ToolReturn):
+                if len(self.row_of_step) > self.focus.last:
+                    return
+                self.all.append(steps[len(self.row_of_step) - 1])
+                self.row_of_step.append(len(self.all))
+            elif isinstance(event, Log | Message) and len(self.all) - self.row_of_step[-1] < _ASIDES_SHOWN:
+                self.all.append(event)
+            self._events_read += 1
+
+
+class TracePane(Pane):
+    TOPICS = Topic.TRACE | Topic.STEP
+    GUTTER = "▶"
+
+    def __init__(self, session: Session, *, id: str) -> None:
+        super().__init__(session, id=id)
+        self._entries: _Entries | None = None
+
+    def title(self) -> Text:
+        focus = self.session.focus
+        if focus is None:
+            return line("Trace")
+        return joined(["Trace", f"step {focus.step}/{focus.last}", ("running", "name") if focus.running else ""])
+
+    def build(self, rows: Rows) -> int | None:
+        focus = self.session.focus
+        if focus is None:
+            if problem := self.session.focus_problem:
+                add_problem(rows, problem, indent=0)
+            elif self.session.wanted is None:
+                rows.hint(NO_RUN)
+            return None
+        if self._entries is None or self._entries.focus is not focus:
+            self._entries = _Entries(focus)
+        self._entries.catch_up()
+        if self.filter:
+            found = [entry for entry in self._entries.all if isinstance(entry, Step) and self._finds(entry)]
+            rows.lazily(found, self._row)
+            return next((index for index, step in enumerate(found) if step.number >= focus.step), None)
+        start = line((self._number(0), "muted"), ("start", "muted"))
+        rows.add(Row(start, target=ToStep(0, "call"), key=(id(focus), 0)))
+        rows.lazily(self._entries.all, self._row)
+        self._add_ending(rows, focus)
+        return self._entries.row_of_step[focus.step]
+
+    def moved(self) -> None:
+        if self.current and isinstance(target := self.current.target, ToStep):
+            self.post_message(self.Chosen(ToStep(target.number)))
+
+    def clicked(self, times: int) -> None:
+        if times == 2:
+            self.action_choose()
+
+    def _finds(self, step: Step) -> bool:
+        return self.matches(step.tool, compact(step.input), compact(step.output), "error" if step.is_error else "")
+
+    def _number(self, number: int | str) -> str:
+        return f"{number:>{len(str(self.session.focus.last if self.session.focus else 0)) + 1}}  "
+
+    def _aside(self, *parts: Part) -> Row:
+        return Row(line(self._number(""), *parts), selectable=False)
+
+    def _row(self, entry: Entry) -> Row:
+        if not isinstance(entry, Step):
+            speaker = entry.role if isinstance(entry, Message) else "print"
+            return self._aside((f"{speaker}: ", "muted"), (entry.text, "italic" if speaker != "print" else "muted"))
+        outcome: list[Part] = []
+        if entry.is_error:
+            code = entry.output.get("code", "") if isinstance(entry.output, dict) else ""
+            outcome.append((f"✗ {code}", "bad"))
+        if entry.flags:
+            outcome.append(("⚑", "warn"))
+        counts = Counter[str](change.op for change in entry.changes)
+        signs = (("add", "+", "good"), ("replace", "~", "warn"), ("remove", "-", "bad"))
+        outcome += [(f"{sign}{counts[op]}", style) for op, sign, style in signs if counts[op]]
+        if self.rows.width >= 54:
+            outcome.append((f"{duration(entry.duration_ms):>7}", "muted"))
+        text = line((self._number(entry.number), "muted"), (entry.tool, "name"), " ", brief_arguments(entry.input))
+        environment = self.session.environment
+        tool = next((tool for tool in environment.tools if tool.name == entry.tool), None) if environment else None
+        source = entry.problem if entry.problem and entry.problem.file else tool
+        return Row(
+            text,
+            joined(outcome, " "),
+            ToStep(entry.number, "call"),
+            (id(self.session.focus), entry.number),
+            Place(source.file, source.line) if source and source.file else None,
+            compact({"tool": entry.tool, "input": entry.input}),
+        )
+
+    def _add_ending(self, rows: Rows, focus: Focus) -> None:
+        recording = focus.recording
+        if call := recording.pending:
+            state = "running" if focus.running else "never returned"
+            rows.add(self._aside((call.tool, "name"), " ", brief_arguments(call.input), (f" … {state}", "warn")))
+        if answer := as_text(recording.output):
+            lines = wrap(f"“{answer[:4000]}”", rows.width - len(self._number("")))
+            lines[_ANSWER_LINES:] = ["…"] if lines[_ANSWER_LINES:] else []
+            rows.lazily(lines, lambda words: self._aside((words, "italic")))
+        if ended := early_end(focus.run.termination_reason if focus.run else None):
+            cause = (recording.end.error if recording.end else None) or EARLY_ENDS.get(ended, "")
+            rows.add(self._aside((f"■ {ended}: ", "warn"), cause))
+        if focus.run and focus.run.problems:
+            rows.add(self._aside(("! The run's files are damaged: see Problems.", "warn")))

@@ -1,0 +1,152 @@
+"""The environments, and what each is made of."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from rich.text import Text
+from textual.message import Message
+
+from silo_core.errors import Problem
+from silo_core.live.environment import LiveEnvironment
+from silo_core.live.session import Session
+from silo_core.live.work import Topic
+from silo_core.project.layout import MANIFEST
+from silo_tui.panes.pane import Pane
+from silo_tui.targets import Kind, Subject
+from silo_tui.text import Part, line
+from silo_tui.widgets.rows import Place, Row, Rows
+
+GROUPS: dict[Kind, str] = {"data": "Data", "tool": "Tools", "task": "Tasks", "verifier": "Verifiers"}
+
+
+@dataclass(frozen=True)
+class Member:
+    subject: Subject
+    note: str
+    place: Place | None
+
+
+def members(environment: LiveEnvironment, kind: Kind) -> Iterator[Member]:
+    def member(name: str, note: str, file: Path | str | None, number: int | None = None) -> Member:
+        return Member(Subject(environment.name, kind, name), note, Place(str(file), number) if file else None)
+
+    if kind == "data":
+        yield from (member(name, "", dataset.file) for name, dataset in environment.datasets.items())
+    elif kind == "tool":
+        yield from (member(tool.name, tool.description, tool.file, tool.line) for tool in environment.tools)
+    elif kind == "task":
+        tasks = environment.tasks
+        yield from (member(task.id, task.title, tasks.files[task.id]) for task in tasks.tasks.values())
+    elif kind == "verifier":
+        yield from (member(found.id, found.name, found.file, found.line) for found in environment.verifiers)
+
+
+def _badge(problems: list[Problem]) -> Part:
+    errors = sum(problem.level == "error" for problem in problems)
+    return (f"✗{errors} ", "bad") if errors else (f"!{len(problems)} ", "warn") if problems else ""
+
+
+class TreePane(Pane):
+    TOPICS = Topic.ENVIRONMENTS | Topic.RUNS | Topic.TRACE
+
+    @dataclass
+    class Pointed(Message):
+        subject: Subject
+
+    def __init__(self, session: Session, *, id: str) -> None:
+        super().__init__(session, id=id)
+        self._toggled: dict[Subject, bool] = {}
+        self._wanted: Subject | None = None
+        self._touched = False
+
+    @property
+    def subject(self) -> Subject | None:
+        key = self.current.key if self.current else None
+        return key if isinstance(key, Subject) else None
+
+    def title(self) -> Text:
+        return line("Environments")
+
+    def point_at(self, subject: Subject) -> None:
+        """It may not be there yet: a new file is shown once its environment has reloaded."""
+        self._toggled |= {Subject(subject.environment, "environment"): True}
+        if subject.name:
+            self._toggled |= {Subject(subject.environment, subject.kind): True}
+        self._wanted, self._touched = subject, True
+        self.rebuild()
+
+    def build(self, rows: Rows) -> int | None:
+        if self.session.surveyed and not self.session.environments:
+            rows.hint("None yet. Press Ctrl+P and choose New environment.")
+        for environment in self.session.environments.values():
+            self._add_environment(rows, environment)
+        if not self._touched and (focus := self.session.focus):
+            return rows.index_of(Subject(focus.environment, "task", focus.task.id))
+        if (found := rows.index_of(self._wanted)) is not None:
+            self._wanted = None
+        return found
+
+    def moved(self) -> None:
+        self._touched, self._wanted = True, None
+        if self.subject:
+            self.post_message(self.Pointed(self.subject))
+
+    def action_choose(self) -> None:
+        if (subject := self.subject) and subject.name is None:
+            self._toggled[subject], self._touched = not self._is_open(subject), True
+            self.rebuild()
+        else:
+            super().action_choose()
+
+    def clicked(self, times: int) -> None:
+        if self.subject and (self.subject.name is None or times == 2):
+            self.action_choose()
+
+    def _is_open(self, subject: Subject) -> bool:
+        if subject.kind == "environment":
+            focus, names = self.session.focus, list(self.session.environments)
+            current = focus.environment if focus and focus.environment in names else names[0]
+            if self._touched:  # From then on, nothing opens or closes by itself.
+                self._toggled.setdefault(subject, subject.environment == current)
+            return bool(self.filter) or self._toggled.get(subject, subject.environment == current)
+        return bool(self.filter) or self._toggled.get(subject, subject.kind == "task")
+
+    def _branch(self, rows: Rows, subject: Subject, label: Part, right: Text, place: Place) -> bool:
+        is_open = self._is_open(subject)
+        indent = "" if subject.kind == "environment" else " "
+        rows.add(Row(line(indent, ("▾ " if is_open else "▸ ", "muted"), label), right, subject, subject, place))
+        return is_open
+
+    def _add_environment(self, rows: Rows, environment: LiveEnvironment) -> None:
+        problems, subject = environment.problems, Subject(environment.name, "environment")
+        status: Part = ("TS", "muted") if environment.is_typescript else ("✓", "good")
+        status = _badge(problems) or (("…", "muted") if environment.reload_ms is None else status)
+        right = line(status)
+        right.rstrip()
+        manifest = Place(str(environment.path / MANIFEST))
+        if not self._branch(rows, subject, (environment.name, "bold"), right, manifest):
+            return
+        for kind, label in GROUPS.items():
+            found = [one for one in members(environment, kind) if self.matches(one.subject.name or "", one.note)]
+            if self.filter and not found:
+                continue
+            folder = environment.path / label.lower()
+            inside = [problem for problem in problems if problem.file and Path(problem.file).is_relative_to(folder)]
+            registry = Place(str(folder / "__init__.py" if kind in ("tool", "verifier") else folder))
+            right = line(_badge(inside), (str(len(found)), "muted"))
+            if self._branch(rows, Subject(environment.name, kind), label, right, registry):
+                for member in found:
+                    self._add_member(rows, environment, member, inside)
+
+    def _add_member(self, rows: Rows, environment: LiveEnvironment, member: Member, problems: list[Problem]) -> None:
+        subject, name = member.subject, member.subject.name or ""
+        figure = ""
+        if subject.kind == "task" and (tally := self.session.runs.tally(environment.name, name))[1]:
+            figure = f"{tally[0]}/{tally[1]}"
+        elif subject.kind == "data" and isinstance(value := environment.datasets[name].value, dict | list):
+            figure = f"{len(value):,}"
+        own = [problem for problem in problems if member.place and problem.file == member.place.file]
+        note = member.note if subject.kind != "tool" and rows.width > 28 else ""
+        text, right = line("    ", name, (f" {note}", "muted")), line(_badge(own), (figure, "muted"))
+        rows.add(Row(text, right, subject, subject, member.place, name))

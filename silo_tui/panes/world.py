@@ -1,0 +1,116 @@
+"""The whole world at a step. Any field opens to show its history."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from silo_core.errors import SiloError
+from silo_core.jsondata.patch import Change
+from silo_core.jsondata.values import ABSENT, Json, Trail, as_text, children, compact, lookup, pointer, same
+from silo_core.live.focus import Focus
+from silo_core.live.session import Session
+from silo_core.live.work import Topic
+from silo_core.views.authorship import Write
+from silo_core.views.outline import row_title
+from silo_tui.panes.diff import change_text, step_label
+from silo_tui.panes.pane import NO_RUN, Pane
+from silo_tui.targets import ToStep
+from silo_tui.text import Part, line, value
+from silo_tui.widgets.rows import Row, Rows
+
+_OPEN_UP_TO = 50  # A collection with more rows than this starts closed.
+_HISTORY_SHOWN = 200
+
+
+class _Node(NamedTuple):
+    trail: Trail
+    value: Json
+    initial: Json
+    is_open: bool
+
+
+class _Past(NamedTuple):
+    """A line of a field's history. Without a write, the value that it began with."""
+
+    trail: Trail
+    write: Write | None
+    initial: Json
+
+
+class WorldPane(Pane):
+    TOPICS = Topic.TRACE | Topic.STEP
+    MARKS_AT_REST = False
+
+    def __init__(self, session: Session, *, id: str) -> None:
+        super().__init__(session, id=id)
+        self._toggled: dict[Trail, bool] = {}
+
+    def caption(self) -> str:
+        return f"after step {self.session.focus.step} · Enter opens" if self.session.focus else ""
+
+    def build(self, rows: Rows) -> int | None:
+        if (focus := self.session.focus) is None:
+            rows.hint(NO_RUN)
+            return None
+        try:
+            world, initial = focus.recording.world(focus.step), focus.recording.world(0)
+        except SiloError as error:
+            rows.hint(error.message)
+            return None
+        entries = list(self._walk(focus, (), world, initial, filtering=bool(self.filter)))
+        if not entries and not self.filter:
+            rows.hint("The world is empty. Give State some fields in state.py.")
+        rows.lazily(entries, lambda entry: self._node_row(entry) if isinstance(entry, _Node) else self._past_row(entry))
+        was = self.current.key if self.current else None
+        return next((at for at, entry in enumerate(entries) if isinstance(entry, _Node) and entry.trail == was), None)
+
+    def action_choose(self) -> None:
+        if self.current and isinstance(node := self.current.target, _Node):
+            self._toggled[node.trail] = not node.is_open
+            self.rebuild()
+        else:
+            super().action_choose()
+
+    def _walk(self, focus: Focus, at: Trail, parent: Json, began: Json, *, filtering: bool) -> Iterator[_Node | _Past]:
+        for key, child in children(parent):
+            trail, initial = (*at, key), lookup(began, (key,))
+            if filtering and not self.matches(*trail, compact(child)):
+                continue
+            branches = isinstance(child, dict | list) and bool(child)
+            searching = filtering and branches and not at and not self.matches(key)
+            if searching or not branches:
+                by_default = searching
+            else:
+                by_default = not same(initial, child) if at else len(child) <= _OPEN_UP_TO
+            is_open = self._toggled.get(trail, by_default)
+            yield _Node(trail, child, initial, is_open)
+            if is_open and branches:
+                yield from self._walk(focus, trail, child, initial, filtering=searching)
+            elif is_open:
+                writes = list(islice(focus.authorship.writes(trail, focus.step), _HISTORY_SHOWN))[::-1]
+                if (first := writes[0].before if writes else child) is not ABSENT and len(writes) < _HISTORY_SHOWN:
+                    yield _Past(trail, None, first)
+                yield from (_Past(trail, write, ABSENT) for write in writes)
+
+    def _node_row(self, node: _Node) -> Row:
+        changed: Part = (
+            "" if same(node.initial, node.value) else ("+", "good") if node.initial is ABSENT else ("~", "warn")
+        )
+        indent, key = "  " * (len(node.trail) - 1), node.trail[-1]
+        if isinstance(node.value, dict | list) and node.value:
+            size = f"{{{len(node.value):,}}}" if isinstance(node.value, dict) else f"[{len(node.value):,}]"
+            note = (row_title(node.value) if len(node.trail) > 1 else "") or size
+            style = "name" if len(node.trail) > 1 else "bold"
+            text = line(indent, ("▾ " if node.is_open else "▸ ", "muted"), (key, style), "  ", (note, "muted"))
+        else:
+            text = line(indent, "  ", key, "  ", value(node.value))
+        return Row(text, line(changed), node, node.trail, copy=lambda: as_text(node.value))
+
+    def _past_row(self, past: _Past) -> Row:
+        indent = line("  " * len(past.trail), ("  ↳ ", "muted"))
+        if (write := past.write) is None:
+            return Row(line(indent, value(past.initial)), line(("initial", "muted")), ToStep(0))
+        op = "add" if write.before is ABSENT else "remove" if write.after is ABSENT else "replace"
+        change = Change(op, "", write.after, write.before)  # type: ignore[arg-type]
+        text = line(indent, f"{pointer(write.within)} " if write.within else "", change_text(change))
+        return Row(text, step_label(write.step, self.rows.width), ToStep(write.step.number))

@@ -1,0 +1,152 @@
+"""A list with a cursor, whose cost does not depend on its length."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.geometry import Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from silo_tui.text import line
+from silo_tui.widgets.rows import Row, Rows
+
+
+class RowList(ScrollView, can_focus=True, inherit_bindings=False):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up,k", "move(-1)"),
+        Binding("down,j", "move(1)"),
+        Binding("pageup", "page(-1)"),
+        Binding("pagedown", "page(1)"),
+        Binding("g", "edge(-1)"),
+        Binding("G", "edge(1)"),
+        Binding("enter", "choose"),
+    ]
+    ALLOW_SELECT = False
+    GUTTER: ClassVar[str] = "▌"
+    MARKS_AT_REST: ClassVar[bool] = True
+    """Whether the cursor means something while the list is not in focus."""
+
+    @dataclass
+    class Chosen(Message):
+        target: object
+
+    def __init__(self, *, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self.rows = Rows()
+        self.cursor = 0
+        self._revealing = False
+
+    @property
+    def current(self) -> Row | None:
+        return self.rows[self.cursor] if self.cursor < len(self.rows) and self.rows[self.cursor].selectable else None
+
+    @property
+    def text_width(self) -> int:
+        """Leaves room for the gutter and a scroll bar."""
+        return max(self.content_size.width - 2, 0) or 78
+
+    def show(self, rows: Rows, cursor: int | None = None, *, reveal: bool = False) -> None:
+        """Replace the rows. The cursor stays on the row with the same key, unless it is given."""
+        if cursor is None and (current := self.current):
+            cursor = rows.index_of(current.key)
+        self.rows = rows
+        cursor = max(0, min(self.cursor if cursor is None else cursor, len(rows) - 1))
+        self.cursor = next((at for way in (1, -1) if (at := self._selectable(cursor, way)) is not None), 0)
+        self.virtual_size = Size(0, len(rows))
+        self.refresh()
+        if reveal:
+            self.reveal_cursor()
+
+    def reveal_cursor(self) -> None:
+        """Scroll to the cursor, and as far as there is room, to the lines that go with it."""
+        height = self.scrollable_content_region.height
+        self._revealing = not height
+        if not height:
+            return
+        following = self._selectable(self.cursor + 1, 1, limit=height)
+        end = min(len(self.rows) if following is None else following, self.cursor + height)
+        start = self.cursor if self._selectable(self.cursor - 1, -1, limit=height) is not None else 0
+        top = max(min(self.scroll_offset.y, start, len(self.rows) - height), end - height, 0)
+        self.set_scroll(None, top)
+        self.scroll_target_y = top
+        if self.show_vertical_scrollbar:
+            self.vertical_scrollbar.position = top
+        self.refresh()
+
+    def moved(self) -> None:
+        """The user has moved the cursor."""
+
+    def action_move(self, by: int) -> None:
+        way = 1 if by > 0 else -1
+        wanted = max(0, min(self.cursor + by, len(self.rows) - 1))
+        found = self._selectable(wanted, way)
+        if found is None or found == self.cursor:
+            found = self._selectable(wanted, -way)
+        if found is None or found == self.cursor:
+            self.scroll_relative(y=by, animate=False)  # There may be more to read past the last row.
+        else:
+            self._put_cursor(found)
+
+    def action_page(self, way: int) -> None:
+        self.action_move(way * max(1, self.scrollable_content_region.height - 1))
+
+    def action_edge(self, way: int) -> None:
+        self.action_move(way * max(1, len(self.rows)))
+
+    def action_choose(self) -> None:
+        if (row := self.current) and (target := row.target or row.place) is not None:
+            self.post_message(self.Chosen(target))
+
+    def on_click(self, event: events.Click) -> None:
+        offset = event.get_content_offset(self)
+        if offset is None or (index := offset.y + self.scroll_offset.y) >= len(self.rows):
+            return
+        if (found := self._selectable(index, -1)) is not None:
+            self._put_cursor(found)
+            self.clicked(event.chain)
+
+    def clicked(self, times: int) -> None:
+        """A click does what Enter does, except that it takes two to leave for the editor."""
+        if (row := self.current) and times == (2 if row.target is None else 1):
+            self.action_choose()
+
+    def on_resize(self) -> None:
+        if self._revealing:
+            self.reveal_cursor()
+
+    def on_focus(self) -> None:
+        self.refresh()
+
+    def on_blur(self) -> None:
+        self.refresh()
+
+    def is_lit(self) -> bool:
+        return self.has_focus
+
+    def render_line(self, y: int) -> Strip:
+        index, width, base = y + self.scroll_offset.y, self.scrollable_content_region.width, self.rich_style
+        if index >= len(self.rows):
+            return Strip.blank(width, base)
+        row, console = self.rows[index], self.app.console
+        marked = index == self.cursor and row.selectable and (self.is_lit() or self.MARKS_AT_REST)
+        text = line((self.GUTTER, "name" if self.is_lit() else "muted") if marked else " ", row.text)
+        right = line(" ", row.right, " ") if row.right and row.right.cell_len < width - 8 else line()
+        text.truncate(max(1, width - right.cell_len), overflow="ellipsis", pad=True)
+        text.append_text(right)
+        if marked:
+            base += console.get_style("cursor" if self.is_lit() else "resting")
+        return Strip(text.render(console)).apply_style(base).crop_extend(0, width, base)
+
+    def _put_cursor(self, index: int) -> None:
+        self.cursor = index
+        self.reveal_cursor()
+        self.moved()
+
+    def _selectable(self, start: int, way: int, limit: int = 5000) -> int | None:
+        indexes = (index for index in range(start, start + way * limit, way) if 0 <= index < len(self.rows))
+        if not 0 <= start < len(self.rows):
+            return None
+        return next((index for index in indexes if self.rows[index].selectable), None)

@@ -1,0 +1,110 @@
+"""Lines of a list, of which only those on screen need ever be made."""
+
+import textwrap
+from bisect import bisect_right
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
+
+from rich.cells import chop_cells
+from rich.text import Text
+
+from silo_core.jsondata.values import Json, pretty
+from silo_core.text import visible
+from silo_tui.text import json_line, line
+
+T = TypeVar("T")
+
+
+class Place(NamedTuple):
+    file: str
+    line: int | None = None
+
+
+@dataclass(slots=True)
+class Row:
+    text: Text
+    right: Text | None = None
+    target: object = None
+    """What Enter leads to."""
+    key: Hashable = None
+    """Finds the same row again after a refresh."""
+    place: Place | None = None
+    copy: str | Callable[[], str] | None = None
+    selectable: bool = True
+
+
+class Rows:
+    def __init__(self, width: int = 80) -> None:
+        self.width = max(width, 12)
+        self._starts: list[int] = []
+        self._parts: list[tuple[Sequence[Any], Callable[[Any], Row] | None]] = []
+        self._length = 0
+        self._keys: dict[Hashable, int] = {}
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, index: int) -> Row:
+        part = bisect_right(self._starts, index) - 1
+        items, make = self._parts[part]
+        item = items[index - self._starts[part]]
+        return make(item) if make else item
+
+    def index_of(self, key: Hashable) -> int | None:
+        return self._keys.get(key)
+
+    def add(self, row: Row) -> None:
+        if row.key is not None:
+            self._keys.setdefault(row.key, self._length)
+        self.lazily([row], None)
+
+    def lazily(self, items: Sequence[T], make: Callable[[T], Row] | None) -> None:
+        if items:
+            self._starts.append(self._length)
+            self._parts.append((items, make))
+            self._length += len(items)
+
+    def gap(self) -> None:
+        if self._length:
+            self.add(Row(line(), selectable=False))
+
+    def heading(self, title: str, *rest: Text | str) -> None:
+        self.gap()
+        self.add(Row(line((title, "bold"), *rest)))
+
+    def prose(
+        self, text: str, style: str = "", indent: int = 0, *, selectable: bool = True, place: Place | None = None
+    ) -> None:
+        def make(words: str) -> Row:
+            return Row(line(" " * indent, (words, style)), place=place, copy=text, selectable=selectable)
+
+        self.lazily(wrap(text, self.width - indent), make)
+
+    def hint(self, text: str) -> None:
+        self.prose(text, "muted", selectable=False)
+
+    def json(self, value: Json, indent: int = 2) -> None:
+        source, width = pretty(value).decode().rstrip(), self.width - indent
+        pieces: list[tuple[str, int]] = []
+        for text in source.split("\n"):
+            # Each piece of a long line is cut from the whole, so that it keeps the colours of the whole.
+            pieces += [(text, start) for start in range(0, len(text), width)]
+
+        def make(piece: tuple[str, int]) -> Row:
+            text, start = piece
+            shown = json_line(text)[start : start + width] if len(text) < 2000 else line(text[start : start + width])
+            return Row(line(" " * indent, shown), copy=source)
+
+        self.lazily(pieces, make)
+
+
+def wrap(text: str, width: int) -> list[str]:
+    width, lines = max(width, 8), []
+    for paragraph in visible(text).split("\n"):
+        if len(paragraph) > 20_000:  # Too long to look for word breaks in.
+            lines += [paragraph[start : start + width] for start in range(0, len(paragraph), width)]
+            continue
+        for wrapped in textwrap.wrap(paragraph, width, break_on_hyphens=False) or [""]:
+            lines += [wrapped] if wrapped.isascii() else chop_cells(wrapped, width)
+    return lines

@@ -1,0 +1,203 @@
+"""The main screen. It wires panes to the session and keys to commands, and decides nothing itself."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Container, Vertical
+from textual.message import Message
+from textual.screen import Screen
+from textual.timer import Timer
+from textual.widgets import Input
+
+from silo_core.errors import Problem, SiloError
+from silo_core.live.session import Session
+from silo_core.live.work import Topic
+from silo_core.text import visible
+from silo_tui.dialogs.reader import Reader
+from silo_tui.editor import open_in_editor
+from silo_tui.panes.bars import Banner, Footer, Header
+from silo_tui.panes.checks import ChecksPane
+from silo_tui.panes.detail import Detail
+from silo_tui.panes.pane import Pane, add_problem
+from silo_tui.panes.runs import RunsPane
+from silo_tui.panes.trace import TracePane
+from silo_tui.panes.tree import TreePane
+from silo_tui.targets import Subject, ToRun, ToStep, ToValue
+from silo_tui.text import key_names
+from silo_tui.widgets.row_list import RowList
+from silo_tui.widgets.rows import Place
+
+T = TypeVar("T")
+
+_PAIRS = {"next": "←→", "tab": "1-5"}  # In the footer, these stand for their neighbours too.
+
+
+@dataclass(frozen=True)
+class Command:
+    """One table of these gives the keys, the footer, the palette and the help."""
+
+    name: str
+    keys: str
+    title: str
+    section: str
+    perform: Callable[["Workbench"], Awaitable[None] | None]
+    hint: str = ""
+    """A word for the footer."""
+    offered: Callable[["Workbench"], bool] = lambda _: True
+    """Whether the footer and the palette mention it now."""
+
+
+class Workbench(Screen[None]):
+    AUTO_FOCUS = "#trace"
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (120, "medium"), (180, "wide")]  # noqa: RUF012
+
+    class Woken(Message):
+        """The session has news."""
+
+    def __init__(self, session: Session, commands: Sequence[Command], note: str) -> None:
+        super().__init__()
+        self.session = session
+        self.commands = {command.name: command for command in commands}
+        self.tree_pane = TreePane(session, id="tree")
+        self.runs_pane = RunsPane(session, id="runs")
+        self.trace_pane = TracePane(session, id="trace")
+        self.checks_pane = ChecksPane(session, id="checks")
+        self.detail = Detail(session, id="detail")
+        self.playback: Timer | None = None
+        self._header, self._banner, self._footer = Header(session), Banner(session, note), Footer()
+        self._filter = Input(placeholder="Filter. Enter keeps it, Esc clears it.", id="filter", compact=True)
+        self._filtered: Pane = self.trace_pane
+        for command in commands:
+            if command.keys:
+                self._bindings.bind(command.keys, f"command({command.name!r})", show=False)
+
+    def compose(self) -> ComposeResult:
+        yield self._header
+        yield self._banner
+        with Container(id="body"):
+            yield Vertical(self.tree_pane, self.runs_pane, id="side")
+            yield Vertical(Container(self.trace_pane, self.checks_pane, id="top"), self.detail, id="main")
+        yield self._filter
+        yield self._footer
+
+    def on_mount(self) -> None:
+        self.session.inbox.wake = lambda: self.post_message(self.Woken())
+        self.app.theme_changed_signal.subscribe(self, lambda _: self.redraw(~Topic.NOTHING))
+        self.redraw(self.session.inbox.drain() | ~Topic.NOTHING)
+        if not self.session.project.path.is_dir():
+            self.call_after_refresh(self.action_command, "welcome")
+
+    @property
+    def pane(self) -> Pane:
+        """The pane that commands apply to."""
+        return self.focused if isinstance(self.focused, Pane) else self._filtered
+
+    def on_workbench_woken(self) -> None:
+        self.redraw(self.session.inbox.drain())
+
+    def redraw(self, changed: Topic) -> None:
+        for pane in (self.tree_pane, self.runs_pane, self.trace_pane, self.checks_pane, self.detail):
+            pane.update(changed)
+        if changed & Topic.ENVIRONMENTS:
+            self._banner.update()
+        self._header.refresh()
+        hinted = [one for one in self.commands.values() if one.hint and one.offered(self)]
+        self._footer.show([(_PAIRS.get(one.name) or key_names(one.keys), one.hint, one.name) for one in hinted])
+        while self.session.inbox.notices:
+            self.report(self.session.inbox.notices.pop(0))
+
+    def report(self, problem: Problem) -> None:
+        if problem.level == "error" and (problem.traceback or len(str(problem)) > 160):
+            self.app.push_screen(Reader(problem.code, lambda rows: add_problem(rows, problem, indent=0)))
+        else:
+            severity = "information" if problem.level == "info" else problem.level
+            self.notify(visible(str(problem)), severity=severity, markup=False)
+
+    def say(self, words: str) -> None:
+        self.report(Problem("notice", words, level="info"))
+
+    async def ask(self, dialog: Screen[T]) -> T:
+        return await self.app.push_screen_wait(dialog)
+
+    def action_command(self, name: str) -> None:
+        try:
+            outcome = self.commands[name].perform(self)
+        except SiloError as error:
+            self.report(error.problem)
+        else:
+            if inspect.isawaitable(outcome):
+                self.run_worker(self._finish(outcome))
+        self.on_workbench_woken()
+
+    async def _finish(self, flow: Awaitable[None]) -> None:
+        try:
+            await flow
+        except SiloError as error:
+            self.report(error.problem)
+        except OSError as error:
+            self.report(SiloError.from_os(error).problem)
+
+    def go(self, target: object) -> None:
+        match target:
+            case ToStep(number, tab):
+                self.session.go_to(number)
+                if tab or self.detail.tab == "source":
+                    self.detail.switch(tab or self.detail.run_tab)
+            case ToRun(run_id):
+                self.session.open(self.session.project.runs / run_id)
+                self.detail.switch(self.detail.run_tab)
+            case Subject():
+                self.tree_pane.point_at(target)
+                self.show_subject(target)
+                self.set_focus(self.detail.source)
+            case ToValue(title, value):
+                self.app.push_screen(Reader(title, lambda rows: rows.json(value, indent=0)))
+            case Place():
+                if problem := open_in_editor(self.app, target):
+                    self.report(problem)
+        self.on_workbench_woken()
+
+    def show_subject(self, subject: Subject) -> None:
+        self.detail.source.show_subject(subject)
+        self.detail.switch("source")
+
+    def on_row_list_chosen(self, event: RowList.Chosen) -> None:
+        self.go(event.target)
+
+    def on_tree_pane_pointed(self, event: TreePane.Pointed) -> None:
+        self.show_subject(event.subject)
+
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        if event.widget is not self._filter:
+            self._filter.display = False
+            self.zoom(self.has_class("zoomed"))
+
+    def zoom(self, on: bool) -> None:
+        """Give the whole screen to the pane in focus, or give it back."""
+        self.set_class(on, "zoomed")
+        for widget in self.query("#body *"):
+            widget.set_class(on and widget in self.pane.ancestors_with_self, "shown")
+
+    def start_filter(self) -> None:
+        self._filtered = self.pane
+        self._filter.value, self._filter.display = self.pane.filter, True
+        self.set_focus(self._filter)
+
+    def end_filter(self, *, keep: bool) -> None:
+        pane = self.pane
+        if not keep:
+            pane.set_filter("")
+        self.set_focus(pane)
+        self.detail.retitle()
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        if self._filter.has_focus:
+            self._filtered.set_filter(event.value)
+            self.detail.retitle()
+
+    def on_input_submitted(self) -> None:
+        self.end_filter(keep=True)

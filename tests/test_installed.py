@@ -1,0 +1,78 @@
+"""The wheel, installed outside the checkout and used as a person would use it."""
+
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from tests.support import wait_for
+from tests.terminal import Terminal
+
+CHECKOUT = Path(__file__).parent.parent
+
+pytestmark = pytest.mark.xdist_group("installed")
+needs_tmux = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """The bin folder of a new virtual environment that has the wheel, and borrows only its dependencies."""
+    home = tmp_path_factory.mktemp("installed")
+    venv, quiet = home / "venv", {"check": True, "capture_output": True}
+    subprocess.run([sys.executable, "-m", "build", "--no-isolation", "--outdir", home, CHECKOUT], **quiet)
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], **quiet)
+    pip = [sys.executable, "-m", "pip", "--python", venv / "bin/python"]
+    subprocess.run([*pip, "install", "--no-deps", "--no-index", *home.glob("*.whl")], **quiet)
+    (packages,) = venv.glob("lib/*/site-packages")
+    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    where = subprocess.run([venv / "bin/python", "-P", "-c", "import silo_core; print(silo_core.__file__)"], **quiet)
+    assert where.stdout.decode().startswith(str(packages))
+    assert (packages / "silo_core/py.typed").exists()
+    return venv / "bin"
+
+
+@needs_tmux
+def test_step_edit_break_and_mend_in_a_terminal(installed, tmp_path):
+    for command in ("init desk --template helpdesk", "run --task TASK-001 --agent triage"):
+        subprocess.run([installed / "silo", *command.split()], cwd=tmp_path, check=True, capture_output=True)
+    verifier = tmp_path / ".silo/environments/desk/verifiers/ver_001.py"
+    good = verifier.read_text()
+    editor = tmp_path / "editor"
+    editor.write_text('#!/bin/sh\necho "$@" > edited\n')
+    editor.chmod(0o755)
+    with Terminal(tmp_path / "tmux", f"{installed}/silo-tui .silo", tmp_path, (80, 24), VISUAL=editor) as terminal:
+        terminal.sees("step 4/4", "PASS · 1.00")
+        terminal.press("Left")
+        terminal.sees("step 3/4")
+        verifier.write_text(good.replace("len(waiting) > 0", "len(waiting) > 2"))
+        terminal.sees("PASS → FAIL", "1 verdict flipped")
+        verifier.write_text("def broken(:\n")
+        terminal.sees("verifiers/ver_001.py:1", "SyntaxError", "stale")
+        terminal.press("e")
+        wait_for((tmp_path / "edited").exists)
+        verifier.write_text(good)
+        terminal.sees("Checks · PASS · 1.00", "step 3/4", without="stale")
+        assert (tmp_path / "edited").read_text() == f"+1 {verifier}\n"
+        terminal.press("q")
+        terminal.sees("exit code 0")
+
+
+@needs_tmux
+def test_the_demo_has_real_runs_and_says_where_its_files_are(installed, tmp_path):
+    with Terminal(tmp_path / "tmux", f"{installed}/silo-tui --demo", tmp_path, (200, 50), TMPDIR=tmp_path) as terminal:
+        screen = terminal.sees("Demo: edit and save", "✓   1.00", "✗   0.67", "Checks · FAIL")
+        assert (Path(re.search(r"any file in (\S+)", screen)[1]) / "helpdesk/state.py").is_file()
+
+
+def test_the_workbench_refuses_what_it_cannot_open(installed, desk):
+    for arguments, code in (
+        (["nowhere"], "project_not_found"),
+        (["--run", "nope"], "run_not_found"),
+        ([], "no_terminal"),
+    ):
+        done = subprocess.run([installed / "silo-tui", *arguments], cwd=desk.root, capture_output=True, text=True)
+        assert (done.returncode, done.stderr.split(": ")[:2]) == (2, ["error", code])

@@ -1,0 +1,75 @@
+"""The real app on a real project, read as a user reads it: from the screen."""
+
+import time
+from contextlib import asynccontextmanager
+
+from silo_core.project.layout import Project
+from silo_tui.app import SiloApp
+from tests.support import PATIENCE
+
+
+class Bench:
+    def __init__(self, app, pilot):
+        self.app = app
+        self.pilot = pilot
+        self.session = app.session
+        self.workbench = app.workbench
+
+    def screen(self):
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    def pane(self, name):
+        region = self.workbench.query_one(f"#{name}").region
+        strips = self.workbench._compositor.render_strips()[region.y : region.bottom]
+        return "\n".join(strip.crop(region.x, region.right).text for strip in strips)
+
+    async def until(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        while not condition():
+            assert time.monotonic() < deadline, f"the condition never held:\n{self.screen()}"
+            await self.pilot.pause(0.01)
+
+    async def sees(self, *texts, pane=None):
+        await self.until(lambda: all(text in (self.pane(pane) if pane else self.screen()) for text in texts))
+
+    async def loses(self, text, pane=None):
+        await self.until(lambda: text not in (self.pane(pane) if pane else self.screen()))
+
+    async def press(self, *keys):
+        await self.pilot.press(*keys)
+
+    async def type(self, text):
+        await self.press(*text)
+
+    async def choose(self, title, typed):
+        """In the picker that has this title."""
+        await self.sees(title)
+        picker = self.app.screen
+        await self.type(typed)
+        await self.press("enter")
+        await self.until(lambda: self.app.screen is not picker)
+
+    async def command(self, typed):
+        await self.press("ctrl+p")
+        await self.choose("Do, or go to", typed)
+
+    async def click(self, text):
+        await self.sees(text)
+        y, row = next((y, row) for y, row in enumerate(self.screen().split("\n")) if text in row)
+        await self.pilot.click(offset=(row.index(text), y))
+
+    async def settle(self):
+        await self.until(lambda: self.session.settled)
+        await self.pilot.pause()
+
+
+@asynccontextmanager
+async def workbench(root, size=(160, 45), run=None):
+    app = SiloApp(Project.find(root), run)
+    notices, tell = [], app.session.inbox.tell
+    app.session.inbox.tell = lambda notice: (notices.append(notice), tell(notice))
+    async with app.run_test(size=size, notifications=True) as pilot:
+        bench = Bench(app, pilot)
+        await bench.settle()
+        yield bench
+    assert [notice.traceback for notice in notices if notice.code == "internal"] == []
