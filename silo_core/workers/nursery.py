@@ -21,7 +21,7 @@ class Nursery:
         self._control, theirs = socket.socketpair()
         self._asking = threading.Lock()
         self._unread = 0
-        variables = os.environ | {"PYTHONPATH": os.pathsep.join(_import_path())}
+        variables = os.environ | {"PYTHONPATH": os.pathsep.join(import_path())}
         if hash_seed is not None:
             variables["PYTHONHASHSEED"] = str(hash_seed)
         with theirs:
@@ -73,7 +73,7 @@ class Nursery:
             return int(NUMBER.unpack(answer)[0])
 
 
-def _import_path() -> list[str]:
+def import_path() -> list[str]:
     """What the host was told to import from. The nursery starts in another folder, so it is made absolute."""
     named = [os.path.abspath(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
     home = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))

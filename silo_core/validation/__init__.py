@@ -1,0 +1,1 @@
+"""Finding what is wrong with an environment, before a run does."""

@@ -1,0 +1,115 @@
+"""Whether every fresh world is the same, whatever the process and the day."""
+
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from silo_core.errors import Problem, SiloError
+from silo_core.jsondata.values import Json, Trail, decode, pointer, same
+from silo_core.project.manifest import entrypoint_of
+from silo_core.validation.inspecting import tracked
+from silo_core.workers.jobs import Job
+from silo_core.workers.nursery import shared_nursery
+from silo_core.workers.worker import Cancelled, Worker
+
+if TYPE_CHECKING:
+    from silo_core.workers.site import Site
+
+# Each seed keeps a nursery alive, so there are few. These were picked for ordering sets of common words differently.
+HASH_SEEDS = (55, 77, 105)
+
+# Far enough to change the year, quarter, month, day, weekday, hour, minute and second.
+_LATER_SECONDS = ((500 * 24 + 7) * 60 + 23) * 60 + 29
+_PATHS_REPORTED = 5
+_REMEDY = "Use a fixed date instead of the clock, a random.Random(seed) made in create_state, and sorted() on sets."
+
+
+class _Worlds(Struct):
+    raw: list[bytes]
+    source: tuple[str | None, int | None]
+
+
+class _MakeWorlds(Job[_Worlds]):
+    later: bool
+
+    def perform(self, site: "Site") -> _Worlds:
+        if self.later:
+            import time
+
+            import time_machine
+
+            # Before the environment is imported, since its constants may read the clock too.
+            time_machine.travel(time.time() + _LATER_SECONDS).start()
+        environment, raw = site.environment, []
+        for _ in range(2):  # The second shows a counter or a generator that outlives create_state.
+            site.allow()
+            raw.append(tracked(environment, environment.create_state()).initial.raw)
+        return _Worlds(raw, environment.state_source)
+
+
+def check_determinism(environment: Path, cancel: threading.Event | None = None) -> list[Problem]:
+    """Compare fresh worlds from other processes. Raises Cancelled once `cancel` is set.
+
+    An environment that makes no world at all gives no finding here: `check_environment` says why.
+    """
+    cancel = cancel or threading.Event()
+    try:
+        entrypoint_of(environment)
+        for seed in HASH_SEEDS:
+            shared_nursery(seed)  # So that they warm up side by side.
+        first = _make(environment, HASH_SEEDS[0], False, cancel)
+    except SiloError:
+        return []
+    worlds, found = list(first.raw), []
+    for seed, later in [*((seed, False) for seed in HASH_SEEDS[1:]), (HASH_SEEDS[0], True)]:
+        try:
+            worlds += _make(environment, seed, later, cancel).raw
+        except SiloError as error:
+            when = "with the clock moved on" if later else "in another process"
+            message = f"create_state worked once, but failed {when} ({error.problem.message}). {_REMEDY}"
+            place = (error.problem.file, error.problem.line) if error.problem.file else first.source
+            found.append(Problem("state_nondeterministic", message, *place, error.problem.traceback))
+            break
+    if len(distinct := dict.fromkeys(worlds)) > 1:
+        trails = _differences([decode(raw) for raw in distinct], ())
+        by_field: dict[Trail, Trail] = {}
+        for trail in trails:
+            by_field.setdefault(trail[:1], trail)
+        for trail in list(by_field.values())[:_PATHS_REPORTED]:
+            message = f"Two fresh worlds differ at {pointer(trail) or '/'}. {_REMEDY}"
+            found.append(Problem("state_nondeterministic", message, *first.source))
+    return found
+
+
+def _make(environment: Path, seed: int, later: bool, cancel: threading.Event) -> _Worlds:
+    if cancel.is_set():
+        raise Cancelled
+    # Not from a Pool, which would import the environment before the clock could be moved.
+    worker = Worker(shared_nursery(seed), environment)
+    worker.is_cancelled = cancel.is_set
+    try:
+        return worker.run(_MakeWorlds(later), "create_state")
+    finally:
+        worker.close()
+
+
+def _differences(values: list[Json], trail: Trail) -> Iterator[Trail]:
+    """Where the values disagree. It stops above keys that differ, so that a random id is never part of a path."""
+    first = values[0]
+    if all(same(first, value) for value in values):
+        return
+    if all(isinstance(value, dict) and value.keys() == first.keys() for value in values):
+        for key in sorted(first):
+            yield from _differences([value[key] for value in values], (*trail, key))
+    elif all(_is_rows(value) and len(value) == len(first) for value in values):
+        for index, items in enumerate(zip(*values, strict=True)):
+            yield from _differences(list(items), (*trail, str(index)))
+    else:
+        yield trail
+
+
+def _is_rows(value: Json) -> bool:
+    return isinstance(value, list) and all(isinstance(item, dict) for item in value)

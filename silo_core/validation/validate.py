@@ -1,0 +1,87 @@
+"""Validating an environment: all at once, or one stage at a time."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from silo_core.errors import Problem, SiloError
+from silo_core.project.datasets import dataset_files
+from silo_core.project.tasks import read_tasks
+from silo_core.validation.determinism import check_determinism
+from silo_core.validation.files import check_data, check_manifest, check_tasks
+from silo_core.validation.inspecting import InspectTools, InspectVerifiers, InspectWorld, Registry, TryVerifier
+from silo_core.validation.registries import check_definitions
+from silo_core.validation.report import Counts, Report
+from silo_core.validation.sources import read_sources, table_keys
+from silo_core.validation.typecheck import typecheck
+from silo_core.workers.jobs import Load
+from silo_core.workers.pool import Pool
+from silo_core.workers.worker import stall_seconds
+
+__all__ = ["check_determinism", "check_environment", "validate_environment"]
+
+
+def validate_environment(path: Path) -> Report:
+    """Every finding of every stage. Raises SiloError for a TypeScript environment."""
+    check_manifest(path)  # Refuses TypeScript before any process starts.
+    cancel = threading.Event()
+    with ThreadPoolExecutor() as threads, Pool(path) as pool:
+        try:
+            stages = [threads.submit(stage, path, cancel) for stage in (typecheck, check_determinism)]
+            return check_environment(pool).including(found for stage in stages for found in stage.result())
+        finally:
+            cancel.set()
+
+
+def check_environment(pool: Pool) -> Report:
+    """The quick stage: files, loading, registries, worlds and verifiers. Raises SiloError for TypeScript."""
+    path = pool.environment
+    stall_seconds()  # A bad setting is no fault of the environment, so it must not become a finding.
+    findings = check_manifest(path)
+    sources, tasks = read_sources(path), read_tasks(path)
+    findings += check_data(path, table_keys(sources)) + check_tasks(path, tasks)
+    tools, verifiers = _check_code(pool, findings)
+    findings += check_definitions(path, sources, tools, verifiers)
+    counts = Counts(
+        data=len(dataset_files(path / "data")),
+        tasks=len(tasks.tasks),
+        tools=len(tools.names) if tools else 0,
+        verifiers=len(verifiers.names) if verifiers else 0,
+    )
+    return Report.of(path.name, counts, findings)
+
+
+def _check_code(pool: Pool, findings: list[Problem]) -> tuple[Registry | None, Registry | None]:
+    """Each step is a job of its own, so that one which loops or crashes does not hide the others' findings."""
+    try:
+        pool.run(Load(), "Loading the environment")
+        verifiers = pool.run(InspectVerifiers(), "Listing the verifiers")
+    except SiloError as error:
+        findings.append(error.problem)
+        return None, None
+    findings += verifiers.problems
+
+    has_world = gradable = False
+    try:
+        faults = pool.run(InspectWorld(), "create_state")
+        has_world, gradable = True, all(fault.code == "state_shared" for fault in faults)
+        findings += faults
+    except SiloError as error:
+        findings.append(error.problem)
+
+    tools = None
+    try:
+        tools = pool.run(InspectTools(has_world), "bind_tools")
+        findings += tools.problems
+    except SiloError as error:
+        if has_world:  # Otherwise the missing world is the likely cause.
+            findings.append(error.problem)
+
+    for verifier_id in verifiers.names if gradable else ():
+        try:
+            with pool.lease() as worker:
+                for found in worker.stream(TryVerifier(verifier_id), f"The verifier {verifier_id}"):
+                    findings += found
+        except SiloError as error:
+            findings.append(error.problem)
+    return tools, verifiers
