@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from silo_core.api.code import Tools, Verifiers
+from silo_core.api.data import Datasets
+from silo_core.api.tasks import Tasks
 from silo_core.project.fingerprints import stamp_of
 from silo_core.record.events import Config
 from silo_core.record.run import Run
@@ -13,6 +16,7 @@ from silo_core.runs.rollouts import run_task
 if TYPE_CHECKING:
     from silo_core.rollout.episode import Episode
     from silo_core.rollout.loading import LoadedEnvironment
+    from silo_core.validation.report import Report
 
 _DEFAULTS = Config()
 
@@ -23,10 +27,20 @@ class Environment:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.name = path.name
+        self.data = Datasets(path)
+        self.tasks = Tasks(path)
+        self.tools = Tools(path)
+        self.verifiers = Verifiers(path)
         self._loaded: tuple[object, LoadedEnvironment] | None = None
 
     def __repr__(self) -> str:
         return f"<Environment {self.name}>"
+
+    def validate(self) -> "Report":
+        """Everything that can be found wrong in one pass. Only errors make `ok` false."""
+        from silo_core.validation.validate import validate_environment
+
+        return validate_environment(self.path)
 
     def run(
         self,

@@ -2,13 +2,21 @@
 
 import click
 
+from silo_core.cli.completion import template_names
 from silo_core.cli.shared import json_option, open_silo, print_json, say, shown_path
 from silo_core.project.templates import TITLES
 
 
 @click.command()
 @click.argument("name")
-@click.option("--template", default="blank", show_default=True, metavar="|".join(TITLES), help="What to start from.")
+@click.option(
+    "--template",
+    default="blank",
+    show_default=True,
+    metavar="|".join(TITLES),
+    shell_complete=template_names,
+    help="What to start from.",
+)
 @click.option("--tools", default="", metavar="A,B", help="Tool packs to record in the manifest.")
 @json_option
 def init(name: str, template: str, tools: str, as_json: bool) -> None:

@@ -6,15 +6,24 @@ from importlib import import_module
 
 import click
 
-from silo_core.cli.shared import exit_with_error
-from silo_core.errors import SiloError, did_you_mean
+from silo_core.cli.shared import Group, exit_with_error
+from silo_core.errors import SiloError
 from silo_core.version import __version__
 
 # Each is imported only when it is asked for, so that no command pays for another's imports.
-_COMMANDS = {"init": "init", "run": "run", "runs": "runs"}
+_COMMANDS = {
+    "init": "init",
+    "env": "env",
+    "data": "data",
+    "task": "task",
+    "tool": "tool",
+    "verifier": "verifier",
+    "run": "run",
+    "runs": "runs",
+}
 
 
-class _Root(click.Group):
+class _Root(Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
@@ -23,13 +32,6 @@ class _Root(click.Group):
             return None
         command: click.Command = getattr(import_module(f"silo_core.cli.{_COMMANDS[cmd_name]}"), cmd_name)
         return command
-
-    def resolve_command(
-        self, ctx: click.Context, args: list[str]
-    ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] not in _COMMANDS and not ctx.resilient_parsing:
-            raise SiloError("usage", f'There is no command "{args[0]}".{did_you_mean(args[0], _COMMANDS)}')
-        return super().resolve_command(ctx, args)
 
 
 @click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -42,6 +44,10 @@ def silo() -> None:
       silo init desk --template helpdesk
       silo run --task TASK-001 --agent triage
       silo-tui
+
+    \b
+    Tab completion (for zsh, write zsh_source):
+      eval "$(_SILO_COMPLETE=bash_source silo)"
 
     Exit codes: 0 fine; 1 it ran and found a failure; 2 it could not run.
     """

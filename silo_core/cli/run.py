@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from silo_core.cli.completion import task_ids
 from silo_core.cli.reports import print_report, print_tally, print_trial, run_json
 from silo_core.cli.shared import env_option, json_option, open_silo, print_json
 from silo_core.record.events import Config
@@ -23,7 +24,7 @@ def from_project_root(agent: str, root: Path) -> str:
 
 @click.command()
 @env_option
-@click.option("--task", required=True, metavar="ID", help="The task to attempt.")
+@click.option("--task", required=True, metavar="ID", shell_complete=task_ids, help="The task to attempt.")
 @click.option(
     "--agent", required=True, help="path.py, path.py:name, a file's name in the environment's agents/, or idle."
 )

@@ -3,14 +3,14 @@
 import click
 import msgspec
 
+from silo_core.cli.completion import environment_names, run_names, task_ids
 from silo_core.cli.reports import print_check, print_report, print_trace, run_json
-from silo_core.cli.shared import json_option, open_silo, print_json, print_table, say
+from silo_core.cli.shared import Group, json_option, open_silo, print_json, print_table, say, warn
 from silo_core.project.agents import agent_label
 from silo_core.runs.wording import early_end
-from silo_core.text import visible
 
 
-@click.group()
+@click.group(cls=Group)
 def runs() -> None:
     """Look at stored runs.
 
@@ -19,8 +19,8 @@ def runs() -> None:
 
 
 @runs.command("list")
-@click.option("--env", metavar="NAME", help="Only this environment's runs.")
-@click.option("--task", metavar="ID", help="Only this task's runs.")
+@click.option("--env", metavar="NAME", shell_complete=environment_names, help="Only this environment's runs.")
+@click.option("--task", metavar="ID", shell_complete=task_ids, help="Only this task's runs.")
 @json_option
 def list_runs(env: str | None, task: str | None, as_json: bool) -> None:
     """List runs, newest first.
@@ -51,7 +51,7 @@ def list_runs(env: str | None, task: str | None, as_json: bool) -> None:
 
 
 @runs.command()
-@click.argument("run_id", metavar="RUN")
+@click.argument("run_id", metavar="RUN", shell_complete=run_names)
 @json_option
 def show(run_id: str, as_json: bool) -> None:
     """Show a run: its grade, each call and what the call changed.
@@ -74,7 +74,7 @@ def show(run_id: str, as_json: bool) -> None:
 
 
 @runs.command()
-@click.argument("run_id", metavar="RUN")
+@click.argument("run_id", metavar="RUN", shell_complete=run_names)
 @click.option("--step", type=int, metavar="N", help="After call N. 0 is the initial world; the default is the final.")
 @json_option
 def state(run_id: str, step: int | None, as_json: bool) -> None:
@@ -86,6 +86,5 @@ def state(run_id: str, step: int | None, as_json: bool) -> None:
     """
     run = open_silo().runs.get(run_id)
     world = run.state(step)
-    for problem in run.problems:
-        click.echo(visible(f"warning: {problem.code}: {problem}"), err=True)
+    warn(run.problems)
     print_json(world)

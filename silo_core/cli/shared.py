@@ -2,29 +2,60 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from silo_core.errors import SiloError
-from silo_core.jsondata.values import pretty
+from silo_core.cli.completion import environment_names
+from silo_core.errors import Problem, SiloError, did_you_mean
+from silo_core.jsondata.files import parse_json
+from silo_core.jsondata.values import Json, pretty
 from silo_core.text import one_line, visible
 
 if TYPE_CHECKING:
+    from silo_core.api.environment import Environment
     from silo_core.api.silo import Silo
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-env_option = click.option("--env", metavar="NAME", help="The environment. May be left out when there is one.")
+env_option = click.option(
+    "--env",
+    metavar="NAME",
+    shell_complete=environment_names,
+    help="The environment. May be left out when there is one.",
+)
 
 _COLOURS = {"PASS": "green", "FAIL": "red", "ERROR": "yellow", "OK": "green", "FAILED": "red"}
+
+
+class Group(click.Group):
+    """Lists its commands in the order they were written, and suggests one for a mistyped name."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        known = self.list_commands(ctx)
+        if args[0] not in known and not ctx.resilient_parsing:
+            raise SiloError("usage", f'There is no command "{args[0]}".{did_you_mean(args[0], known)}')
+        return super().resolve_command(ctx, args)
 
 
 def open_silo() -> "Silo":
     from silo_core.api.silo import Silo
 
     return Silo.open(Path.cwd())
+
+
+def open_environment(name: str | None) -> "Environment":
+    return open_silo().environments.open(name)
+
+
+def typed_json(text: str, option: str, *, rows: bool = False) -> Json:
+    return parse_json(os.fsencode(text), option, rows=rows)
 
 
 def say(text: str = "") -> None:
@@ -45,6 +76,19 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     cells = [list(header), *([one_line(cell, 100) for cell in row] for row in rows)]
     widths = [max(len(row[column]) for row in cells) for column in range(len(header))]
     click.echo("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
+
+
+def print_change(verb: str, file: Path, as_json: bool, **about: str) -> None:
+    """Report on a file in one of an environment's folders."""
+    if as_json:
+        print_json({**about, "action": verb.lower(), "file": str(file)})
+    else:
+        say(f"{verb} {file.parent.name}/{file.name}")
+
+
+def warn(problems: Iterable[Problem]) -> None:
+    for problem in problems:
+        click.echo(visible(f"warning: {problem.code}: {problem}"), err=True)
 
 
 def shown_path(path: Path) -> str:

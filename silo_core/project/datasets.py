@@ -2,12 +2,38 @@
 
 from pathlib import Path
 
-from silo_core.errors import SiloError, did_you_mean
+from msgspec import Struct
+
+from silo_core.errors import Problem, SiloError, did_you_mean
 from silo_core.jsondata.files import read_json
 from silo_core.jsondata.values import Json, compact
 from silo_core.project.layout import entries
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson")
+
+
+class DatasetInfo(Struct, frozen=True):
+    name: str
+    file: str
+    rows: int | None = None
+    """The items of a list, or the keys of an object."""
+    problem: Problem | None = None
+
+
+def describe_datasets(folder: Path) -> list[DatasetInfo]:
+    found = []
+    for file in dataset_files(folder):
+        try:
+            value = read_dataset(file)
+        except SiloError as error:
+            found.append(DatasetInfo(file.stem, str(file), problem=error.problem))
+        else:
+            found.append(DatasetInfo(file.stem, str(file), len(value) if isinstance(value, list | dict) else None))
+    return found
+
+
+def is_json_lines(file: Path) -> bool:
+    return file.suffix.lower() in _SUFFIXES[1:]
 
 
 def dataset_files(folder: Path) -> list[Path]:
@@ -31,7 +57,7 @@ def find_dataset(folder: Path, name: str) -> Path:
 def read_dataset(file: Path) -> Json:
     value = read_json(file, rows=True)
     # One line of JSON Lines is also a JSON object, and only the file's name can tell them apart.
-    return [value] if file.suffix.lower() in _SUFFIXES[1:] and isinstance(value, dict) else value
+    return [value] if is_json_lines(file) and isinstance(value, dict) else value
 
 
 def keyed_rows(value: Json, key: str, file: Path | str) -> dict[str, Json]:
@@ -52,10 +78,23 @@ def keyed_rows(value: Json, key: str, file: Path | str) -> dict[str, Json]:
             raise SiloError("data_invalid", message, file)
         row_id = str(row[key])
         if row_id in rows:
-            message = f'Duplicate {key} "{row_id}" in rows {list(rows).index(row_id) + 1} and {number}. Change one.'
-            raise SiloError("data_duplicate_id", message, file)
+            raise _duplicate(key, row_id, list(rows).index(row_id) + 1, number, file)
         rows[row_id] = row
     return rows
+
+
+def check_row_ids(value: Json, file: Path | None) -> None:
+    """Refuses a list in which two rows have one `id`. Rows without one may be keyed by another field, or by none."""
+    seen: dict[str, int] = {}
+    for number, row in enumerate(value if isinstance(value, list) else (), 1):
+        if isinstance(row, dict) and _is_id(row.get("id")):
+            first = seen.setdefault(str(row["id"]), number)
+            if first != number:
+                raise _duplicate("id", str(row["id"]), first, number, file)
+
+
+def _duplicate(key: str, row_id: str, first: int, second: int, file: Path | str | None) -> SiloError:
+    return SiloError("data_duplicate_id", f'Duplicate {key} "{row_id}" in rows {first} and {second}. Change one.', file)
 
 
 def _is_id(value: Json) -> bool:

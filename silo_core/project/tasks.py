@@ -11,6 +11,7 @@ from silo_core.jsondata.files import decode_text, read_as
 from silo_core.project.layout import entries
 
 _Text = Annotated[str, Meta(min_length=1)]
+REQUIRED_FIELDS = "A task needs id, title, instruction and verifierId, as text."
 
 
 class Task(Struct, frozen=True, rename="camel", omit_defaults=True):
@@ -50,7 +51,7 @@ def read_tasks(environment: Path) -> TaskFiles:
     found = TaskFiles()
     for file in entries(environment / "tasks", ".json"):
         try:
-            task = read_as(file, Task, "task_invalid", "A task needs id, title, instruction and verifierId, as text.")
+            task = read_as(file, Task, "task_invalid", REQUIRED_FIELDS)
         except SiloError as error:
             found.problems.append(error.problem)
             continue

@@ -1,0 +1,61 @@
+"""What Tab offers. It reads file names and tasks only, and stays silent when there is no project."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import click
+
+from silo_core.errors import SiloError
+from silo_core.project.layout import Project
+
+_Completer = Callable[[click.Context, click.Parameter, str], list[str]]
+
+
+def _completer(candidates: Callable[[Project, str | None], Iterable[str]]) -> _Completer:
+    def complete(ctx: click.Context, param: click.Parameter, incomplete: str) -> list[str]:
+        try:
+            names = dict.fromkeys(candidates(Project.find(Path.cwd()), ctx.params.get("env")))
+        except (SiloError, OSError):
+            return []
+        return [name for name in names if name.startswith(incomplete) and name.isprintable()]
+
+    return complete
+
+
+def _folders(project: Project, env: str | None) -> list[Path]:
+    """Until `--env` is typed, it could be any of them."""
+    return [project.environments / name for name in project.environment_names() if env in (None, name)]
+
+
+@_completer
+def environment_names(project: Project, env: str | None) -> Iterable[str]:
+    return project.environment_names()
+
+
+@_completer
+def template_names(project: Project, env: str | None) -> Iterable[str]:
+    from silo_core.project.templates import TITLES
+
+    return TITLES
+
+
+@_completer
+def task_ids(project: Project, env: str | None) -> Iterable[str]:
+    from silo_core.project.tasks import read_tasks
+
+    return (task_id for folder in _folders(project, env) for task_id in read_tasks(folder).tasks)
+
+
+@_completer
+def data_names(project: Project, env: str | None) -> Iterable[str]:
+    from silo_core.project.datasets import dataset_files
+
+    return (file.stem for folder in _folders(project, env) for file in dataset_files(folder / "data"))
+
+
+@_completer
+def run_names(project: Project, env: str | None) -> Iterable[str]:
+    from silo_core.runs.index import run_ids
+
+    known = run_ids(project)
+    return ["latest", *known] if known else []

@@ -1,0 +1,166 @@
+"""`silo task`."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+import msgspec
+
+from silo_core.cli.completion import task_ids
+from silo_core.cli.shared import (
+    Group,
+    env_option,
+    json_option,
+    open_environment,
+    print_change,
+    print_json,
+    print_table,
+    say,
+    typed_json,
+    warn,
+)
+from silo_core.jsondata.values import Json, compact
+from silo_core.project.tasks import Task
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _id_options(command: F) -> F:
+    command = click.option("--id", "named", metavar="ID", shell_complete=task_ids, help="The same as ID.")(command)
+    return click.argument("task_id", metavar="ID", required=False, shell_complete=task_ids)(command)
+
+
+def _field_options(*, required: bool) -> Callable[[F], F]:
+    options = [
+        click.option("--title", required=required, help="A short name, for lists."),
+        click.option("--instruction", required=required, help="What to achieve. The agent sees only this."),
+        click.option("--verifier", required=required, metavar="ID", help="What grades it. It need not exist yet."),
+        click.option("--difficulty", help="Such as easy, medium or hard."),
+        click.option("--params", metavar="JSON", callback=_params, help="Any JSON, for the verifier."),
+    ]
+
+    def decorate(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _params(ctx: click.Context, param: click.Parameter, text: str | None) -> Json:
+    return None if text is None or ctx.resilient_parsing else typed_json(text, "--params")
+
+
+def _one_id(task_id: str | None, named: str | None) -> str:
+    given = {task_id, named} - {None}
+    if len(given) != 1:
+        raise click.UsageError("Give one task id, as ID or with --id.")
+    return str(given.pop())
+
+
+def _task_json(found: Task) -> dict[str, Json]:
+    return {**msgspec.to_builtins(found), "difficulty": found.difficulty, "params": found.params}
+
+
+@click.group(cls=Group)
+def task() -> None:
+    """Manage what agents are asked to achieve.
+
+    \b
+    Examples:
+      silo task list
+      silo task update TASK-001 --difficulty hard
+    """
+
+
+@task.command("list")
+@env_option
+@json_option
+def list_tasks(env: str | None, as_json: bool) -> None:
+    """List the tasks.
+
+    \b
+    Example:
+      silo task list --env desk
+    """
+    tasks = open_environment(env).tasks
+    found, problems = tasks.list(), tasks.problems()
+    if as_json:
+        print_json({"tasks": [_task_json(one) for one in found], "problems": problems})
+        return
+    if found:
+        rows = [(one.id, one.verifier_id, one.difficulty, one.title) for one in found]
+        print_table(("ID", "VERIFIER", "DIFFICULTY", "TITLE"), rows)
+    elif not problems:
+        say("No tasks. Add one with: silo task add")
+    warn(problems)
+
+
+@task.command()
+@_id_options
+@env_option
+@json_option
+def show(task_id: str | None, named: str | None, env: str | None, as_json: bool) -> None:
+    """Show a task.
+
+    \b
+    Example:
+      silo task show TASK-001
+    """
+    found = open_environment(env).tasks.show(_one_id(task_id, named))
+    if as_json:
+        print_json(_task_json(found))
+        return
+    say(f"{found.id} — {found.title}\n\n{found.instruction}\n")
+    params = "" if found.params == {} else compact(found.params)
+    for label, text in (("Verifier", found.verifier_id), ("Difficulty", found.difficulty), ("Params", params)):
+        if text:
+            say(f"{label:<12}{text}")
+
+
+@task.command()
+@_id_options
+@env_option
+@_field_options(required=True)
+@json_option
+def add(task_id: str | None, named: str | None, env: str | None, as_json: bool, **fields: Any) -> None:
+    """Add a task. Nothing is overwritten.
+
+    \b
+    Example:
+      silo task add --id TASK-001 --title "Clear the queue" \\
+        --instruction "Give every open ticket an owner." --verifier VER-001
+    """
+    task_id = _one_id(task_id, named)
+    print_change("Created", open_environment(env).tasks.add(task_id, **fields), as_json, id=task_id)
+
+
+@task.command()
+@_id_options
+@env_option
+@_field_options(required=False)
+@json_option
+def update(task_id: str | None, named: str | None, env: str | None, as_json: bool, **fields: Any) -> None:
+    """Change the fields given, and keep the rest.
+
+    \b
+    Example:
+      silo task update TASK-001 --difficulty hard --params '{"days": 30}'
+    """
+    task_id = _one_id(task_id, named)
+    print_change("Updated", open_environment(env).tasks.update(task_id, **fields), as_json, id=task_id)
+
+
+@task.command()
+@_id_options
+@env_option
+@json_option
+def remove(task_id: str | None, named: str | None, env: str | None, as_json: bool) -> None:
+    """Delete a task's file. Its verifier and runs stay.
+
+    \b
+    Example:
+      silo task remove TASK-001
+    """
+    task_id = _one_id(task_id, named)
+    print_change("Removed", open_environment(env).tasks.remove(task_id), as_json, id=task_id)

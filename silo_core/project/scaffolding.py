@@ -1,0 +1,130 @@
+"""Writing and registering a stub. It only reads source, so it works while the environment does not load."""
+
+import ast
+import builtins
+import keyword
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from silo_core.errors import SiloError
+from silo_core.project.layout import check_name, entries, files_below
+from silo_core.project.registries import Registry, Unsafe
+from silo_core.project.stubs import tool_stub, verifier_stub
+from silo_core.project.writing import as_json, changing, create_file, replace_file
+
+# What stubs import, and what their authors will import next.
+_RESERVED = {"tool", "tools", "verifier", "verifiers", "check", "optional", "state", "define_tool", "bind_tools"}
+_RESERVED |= {*keyword.kwlist, *dir(builtins), "l", "o", "i"}
+# With a suffix, `from .x import x` must still fit on a line.
+_LONGEST = 32
+
+
+class Scaffold(Struct, frozen=True):
+    """A stub that was written and registered."""
+
+    file: Path
+    identifier: str
+    line: int
+    """The line of the TODO."""
+
+
+def scaffold_tool(environment: Path, name: str, description: str = "") -> Scaffold:
+    with changing(environment):
+        check_name(name, "a tool")
+        as_json(description, "invalid_text", "The description")
+        return _scaffold(environment, "tool", name, lambda identifier: tool_stub(identifier, name, description))
+
+
+def scaffold_verifier(environment: Path, verifier_id: str, task: str | None, name: str = "") -> Scaffold:
+    with changing(environment):
+        check_name(verifier_id, "a verifier")
+        as_json([task, name], "invalid_text", "The task or name")
+        if task is not None and not task.strip():
+            raise SiloError("invalid_name", "The task's id is empty. Give the id of the task to grade.")
+        return _scaffold(
+            environment, "verifier", verifier_id, lambda identifier: verifier_stub(identifier, verifier_id, task, name)
+        )
+
+
+def _scaffold(environment: Path, kind: str, name: str, stub: Callable[[str], str]) -> Scaffold:
+    folder = environment / f"{kind}s"
+    registry_file, identifier = folder / "__init__.py", _identifier(name, kind, set())
+    for other, file, line in _declared(folder, kind):
+        if other.lower() == name.lower():
+            raise SiloError(f"{kind}_exists", f'The {kind} "{other}" exists already. Choose another name.', file, line)
+    _refuse_taken(folder, kind, identifier)
+    try:
+        registry = Registry(registry_file)
+        if registry.imports_from(identifier):
+            message = f"The registry imports .{identifier} already. Remove that entry, or choose another name."
+            raise SiloError(f"{kind}_exists", message, registry_file)
+        identifier = _identifier(name, kind, registry.names())
+        edited = registry.with_entry(identifier)
+    except Unsafe as reason:
+        message = (
+            f"Nothing was changed, because the registry cannot be edited safely: {reason}. Mend it and try again, or "
+            f"write {kind}s/{identifier}.py yourself, then add the line `from .{identifier} import {identifier}` "
+            f"to the registry and `{identifier},` to its {kind}s."
+        )
+        raise SiloError("registry_uneditable", message, registry_file, reason.line) from None
+    _refuse_taken(folder, kind, identifier)
+    source = stub(identifier)
+    file = create_file(folder / f"{identifier}.py", source.encode())
+    try:
+        replace_file(registry_file, edited)
+    except BaseException:
+        file.unlink()
+        raise
+    return Scaffold(file, identifier, source.count("\n", 0, source.rindex("TODO")) + 1)
+
+
+def _refuse_taken(folder: Path, kind: str, identifier: str) -> None:
+    for entry in entries(folder):
+        if entry.name.lower() in (identifier, f"{identifier}.py"):
+            message = f"The {kind} would go here, and this exists already. Choose another name."
+            raise SiloError(f"{kind}_exists", message, entry)
+
+
+def _identifier(name: str, kind: str, taken: set[str]) -> str:
+    words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower())
+    identifier = "_".join(words if words and not words[0][0].isdigit() else [kind, *words])
+    if len(identifier) > _LONGEST:
+        identifier = f"{identifier[: _LONGEST - 5].rstrip('_')}_{zlib.crc32(name.encode()) & 0xFFFF:04x}"
+    if identifier in _RESERVED:
+        identifier += f"_{kind}"
+    free, number = identifier, 1
+    while free in taken:
+        number += 1
+        free = f"{identifier}_{number}"
+    return free
+
+
+def _declared(folder: Path, kind: str) -> Iterator[tuple[str, Path, int]]:
+    """The tool names or verifier ids that the source spells out."""
+    makers, key = (("tool", "define_tool"), "name") if kind == "tool" else (("verifier",), "id")
+    for file in files_below(folder):
+        try:
+            nodes = list(ast.walk(ast.parse(file.read_bytes()))) if file.suffix == ".py" else []
+        except (SyntaxError, ValueError):
+            continue
+        for node in nodes:
+            if isinstance(node, ast.Call) and _called(node) in makers:
+                if isinstance(given := _keyword(node, key), ast.Constant):
+                    yield str(given.value), file, node.lineno
+            elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and kind == "tool":
+                unnamed = [_called(one) for one in node.decorator_list if _keyword(one, key) is None]
+                if "tool" in unnamed:
+                    yield node.name, file, node.lineno
+
+
+def _called(node: ast.expr) -> str:
+    callee = node.func if isinstance(node, ast.Call) else node
+    return callee.id if isinstance(callee, ast.Name) else callee.attr if isinstance(callee, ast.Attribute) else ""
+
+
+def _keyword(node: ast.expr, key: str) -> ast.expr | None:
+    return next((one.value for one in node.keywords if one.arg == key), None) if isinstance(node, ast.Call) else None
