@@ -120,6 +120,8 @@ def _explain(error: json.JSONDecodeError) -> tuple[int, str]:
         return position, error.msg
     if not text.strip():
         return 0, "The file is empty. Write JSON in it, such as [] or {}."
+    if rest.startswith("```"):
+        return position, "This is a Markdown code fence. Remove the ``` lines around the JSON."
     if rest.startswith(("//", "/*", "#")):
         return position, "JSON has no comments. Remove this comment."
     if not text.lstrip().startswith(("{", "[")) and re.search(

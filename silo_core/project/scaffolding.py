@@ -90,8 +90,8 @@ def _refuse_taken(folder: Path, kind: str, identifier: str) -> None:
 
 
 def _identifier(name: str, kind: str, taken: set[str]) -> str:
-    words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower())
-    identifier = "_".join(words if words and not words[0][0].isdigit() else [kind, *words])
+    words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()) or ["unnamed"]
+    identifier = "_".join([kind, *words] if words[0][0].isdigit() else words)
     if len(identifier) > _LONGEST:
         identifier = f"{identifier[: _LONGEST - 5].rstrip('_')}_{zlib.crc32(name.encode()) & 0xFFFF:04x}"
     if identifier in _RESERVED:
