@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from silo_core.rollout.tracking import Tracker
     from silo_core.workers.site import Site
 
+Place = tuple[str | None, int | None]
+
 _PATHS_REPORTED = 5
 
 
@@ -27,7 +30,7 @@ class Registry(Struct, frozen=True):
 
     names: list[str]
     variables: set[tuple[str, str]]
-    places: set[tuple[str | None, int | None]]
+    places: set[Place]
     imported: set[str]
     problems: list[Problem]
 
@@ -51,6 +54,37 @@ def tracked(environment: "LoadedEnvironment", state: object) -> "Tracker":
     from silo_core.rollout.tracking import Baseline, Tracker
 
     return Tracker(state, environment.codec, Baseline())
+
+
+class LocateCode(Job[tuple[Place, dict[str, Place]]]):
+    """Where `create_state` and each verifier are, for a crash that leaves no line of its own."""
+
+    def perform(self, site: "Site") -> tuple[Place, dict[str, Place]]:
+        environment = site.environment
+        return environment.state_source, {found.id: source_of(found) for found in environment.verifiers}
+
+
+class InspectTables(Job[list[Problem]]):
+    """`create_state` stops at its first faulty table. Here each one is noted and left empty, so it meets the rest."""
+
+    def perform(self, site: "Site") -> list[Problem]:
+        from unittest.mock import patch
+
+        from silo_core.authoring.data import Data
+        from silo_core.authoring.table import Table
+
+        problems, read = [], Data.table
+
+        def forgiving(*args: Any, **kwargs: Any) -> Table[Any]:
+            try:
+                return read(*args, **kwargs)
+            except SiloError as error:
+                problems.append(error.problem)
+                return Table()
+
+        with patch.object(Data, "table", forgiving), suppress(SiloError):
+            site.environment.create_state()
+        return [problem for problem in problems if problem.file]
 
 
 class InspectWorld(Job[list[Problem]]):

@@ -44,9 +44,8 @@ def check_definitions(
                 found.append(Problem("tool_unimplemented", message, str(file), line, level="warning"))
     if tools and not tools.names:
         file = environment / "tools" / "__init__.py"
-        place = (str(file), 1) if file in sources else (None, None)
         message = "No tool is registered. Add one with: silo tool add NAME"
-        found.append(Problem("no_tools", message, *place, level="warning"))
+        found.append(Problem("no_tools", message, str(file) if file in sources else None, level="warning"))
     return found
 
 

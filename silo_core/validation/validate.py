@@ -2,21 +2,33 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from silo_core.errors import Problem, SiloError
 from silo_core.project.datasets import dataset_files
 from silo_core.project.tasks import read_tasks
 from silo_core.validation.determinism import check_determinism
 from silo_core.validation.files import check_data, check_manifest, check_tasks
-from silo_core.validation.inspecting import InspectTools, InspectVerifiers, InspectWorld, Registry, TryVerifier
+from silo_core.validation.inspecting import (
+    InspectTables,
+    InspectTools,
+    InspectVerifiers,
+    InspectWorld,
+    LocateCode,
+    Place,
+    Registry,
+    TryVerifier,
+)
 from silo_core.validation.registries import check_definitions
 from silo_core.validation.report import Counts, Report
 from silo_core.validation.sources import read_sources, table_keys
 from silo_core.validation.typecheck import typecheck
 from silo_core.workers.jobs import Load
 from silo_core.workers.pool import Pool
-from silo_core.workers.worker import stall_seconds
+from silo_core.workers.worker import WorkerLost, stall_seconds
 
 __all__ = ["check_determinism", "check_environment", "validate_environment"]
 
@@ -56,6 +68,7 @@ def _check_code(pool: Pool, findings: list[Problem]) -> tuple[Registry | None, R
     try:
         pool.run(Load(), "Loading the environment")
         verifiers = pool.run(InspectVerifiers(), "Listing the verifiers")
+        state_place, verifier_places = pool.run(LocateCode(), "Listing the verifiers")
     except SiloError as error:
         findings.append(error.problem)
         return None, None
@@ -67,7 +80,10 @@ def _check_code(pool: Pool, findings: list[Problem]) -> tuple[Registry | None, R
         has_world, gradable = True, all(fault.code == "state_shared" for fault in faults)
         findings += faults
     except SiloError as error:
-        findings.append(error.problem)
+        findings.append(_placed(error.problem, state_place))
+        if not isinstance(error, WorkerLost):
+            with suppress(WorkerLost):
+                findings += pool.run(InspectTables(), "create_state")
 
     tools = None
     try:
@@ -83,5 +99,9 @@ def _check_code(pool: Pool, findings: list[Problem]) -> tuple[Registry | None, R
                 for found in worker.stream(TryVerifier(verifier_id), f"The verifier {verifier_id}"):
                     findings += found
         except SiloError as error:
-            findings.append(error.problem)
+            findings.append(_placed(error.problem, verifier_places[verifier_id]))
     return tools, verifiers
+
+
+def _placed(problem: Problem, place: Place) -> Problem:
+    return problem if problem.file else replace(problem, file=place[0], line=place[1])
