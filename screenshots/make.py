@@ -9,7 +9,7 @@ from silo_core.live.demo import build_demo
 from tests.workbench.bench import Bench, workbench
 
 HERE = Path(__file__).parent
-LARGE = (140, 34)
+LARGE = (160, 34)
 
 
 async def shoot(bench: Bench, name: str) -> None:

@@ -1,6 +1,6 @@
 """Every command of the workbench, in the order of the help."""
 
-from silo_tui.flows import finding, moving, running
+from silo_tui.flows import creating, finding, moving, running
 from silo_tui.workbench import Command
 
 COMMANDS = [
@@ -14,6 +14,11 @@ COMMANDS = [
     Command("run", "r", "Run an agent on the task", "Act", running.run_agent, "run"),
     Command("stop", "x", "Stop the run", "Act", running.stop_run, "stop", lambda bench: bench.session.launching),
     Command("edit", "e", "Edit the selected thing in $EDITOR", "Act", moving.edit, "edit"),
+    Command("new-tool", "", "New tool", "Create", creating.new_tool),
+    Command("new-task", "", "New task", "Create", creating.new_task),
+    Command("new-verifier", "", "New verifier", "Create", creating.new_verifier),
+    Command("new-data", "", "New data", "Create", creating.new_data),
+    Command("new-environment", "", "New environment", "Create", creating.new_environment),
     Command("pane", "tab", "Next pane", "Look", moving.neighbouring_pane(1)),
     Command("pane-back", "shift+tab", "Previous pane", "Look", moving.neighbouring_pane(-1)),
     Command("diff", "1", "Diff: what changed", "Look", moving.tab("diff")),

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
-from silo_core.cli.shared import coloured, env_option, json_option, print_json, print_table, say
+from silo_core.cli.shared import Group, coloured, env_option, json_option, print_json, print_table, say
 from silo_core.project.layout import Project
 from silo_core.text import one_line
 
 
-@click.group()
+@click.group(cls=Group)
 def env() -> None:
     """List environments, and check that one is sound.
 

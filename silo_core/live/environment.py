@@ -1,19 +1,28 @@
 """One environment, as of its last save."""
 
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.values import Json
 from silo_core.live.work import Inbox, Lane, Topic, Work
 from silo_core.project.datasets import dataset_files, read_dataset
 from silo_core.project.fingerprints import Fingerprints, fingerprints_of
+from silo_core.project.manifest import require_python
 from silo_core.project.tasks import TaskFiles, read_tasks
 from silo_core.rollout.description import ToolInfo, VerifierInfo
+from silo_core.validation.typecheck import typecheck
+from silo_core.validation.validate import check_determinism, check_environment
 from silo_core.workers.describing import ListTools, ListVerifiers
 from silo_core.workers.pool import Pool
+
+Stage = Literal["structure", "determinism", "types"]
+
+# Validation waits this long after a save, so that re-grading has the processor first.
+_YIELD_SECONDS = 0.3
 
 
 class Dataset(NamedTuple):
@@ -41,7 +50,9 @@ class LiveEnvironment:
         self.loading = True
         self.reload_ms: float | None = None
         self.saves = 0
-        self._lane = Lane(inbox)
+        self.findings: dict[Stage, list[Problem]] = {}
+        self.validating: set[Stage] = set()
+        self._lane, self._type_lane = Lane(inbox), Lane(inbox)
 
     @property
     def broken(self) -> Problem | None:
@@ -50,17 +61,27 @@ class LiveEnvironment:
 
     @property
     def problems(self) -> list[Problem]:
-        return list(dict.fromkeys(filter(None, [self.load_problem, *self.file_problems])))
+        """Errors first. While the environment is broken, findings about an earlier save are left out."""
+        stages = [stage for stage in self.findings if not (self.broken and stage in self.validating)]
+        found = [self.load_problem, *self.file_problems, *(one for stage in stages for one in self.findings[stage])]
+        distinct: dict[object, Problem] = {}
+        for one in filter(None, found):
+            distinct.setdefault((one.file, one.line, one.message), one)
+        return sorted(distinct.values(), key=lambda one: one.level != "error")
 
     def reload(self) -> None:
         self.pool.close()
         self.pool, self.loading = Pool(self.path), True
         self.saves += 1
+        self.validating = set(get_args(Stage))
+        self._type_lane.start(self._check_types)
         self._lane.start(partial(self._load, self.pool, time.perf_counter()))
 
-    def close(self) -> None:
-        self._lane.cancel()
+    def close(self) -> list[Lane]:
         self.pool.close()
+        for lane in (self._lane, self._type_lane):
+            lane.cancel()
+        return [self._lane, self._type_lane]
 
     def _load(self, pool: Pool, began: float, work: Work) -> None:
         tasks = read_tasks(self.path)
@@ -85,6 +106,31 @@ class LiveEnvironment:
             found["load_problem"] = SiloError.from_os(error).problem
         found["reload_ms"] = (time.perf_counter() - began) * 1000
         work.assign(Topic.ENVIRONMENTS, self, loading=False, **found)
+
+        pool.on_slow = None
+        if work.cancel.wait(_YIELD_SECONDS):
+            return
+        self._validate(work, "structure", lambda: check_environment(pool).findings)
+        self._validate(
+            work, "determinism", lambda: [] if found["load_problem"] else check_determinism(self.path, work.cancel)
+        )
+
+    def _check_types(self, work: Work) -> None:
+        if not work.cancel.wait(2 * _YIELD_SECONDS):
+            self._validate(work, "types", lambda: typecheck(self.path, work.cancel))
+
+    def _validate(self, work: Work, stage: Stage, check: Callable[[], list[Problem]]) -> None:
+        try:
+            require_python(self.path)
+            findings = check()
+        except (SiloError, OSError):
+            findings = []  # Loading meets the same obstacle, and reports it.
+
+        def take() -> None:
+            self.findings[stage] = findings
+            self.validating.discard(stage)
+
+        work.post(Topic.ENVIRONMENTS, take)
 
 
 def _read(file: Path, known: Dataset | None) -> Dataset:

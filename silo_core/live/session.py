@@ -59,7 +59,7 @@ class Session:
         for lane in lanes:
             lane.cancel()
         for environment in self.environments.values():
-            environment.close()
+            lanes += environment.close()
         for lane in lanes:
             lane.join()
 

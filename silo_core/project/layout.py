@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -95,3 +96,9 @@ def check_name(name: str, what: str) -> None:
     if not _NAME.fullmatch(name):
         rule = "Use up to 100 letters, digits, - and _, and do not start with -."
         raise SiloError("invalid_name", f"{name!r} cannot be the name of {what}. {rule}")
+
+
+def next_id(prefix: str, taken: Iterable[str]) -> str:
+    """`TASK-003` after `TASK-002`."""
+    numbers = [int(match[1]) for name in taken if (match := re.fullmatch(rf"{prefix}-(\d+)", name))]
+    return f"{prefix}-{max(numbers, default=0) + 1:03}"

@@ -102,8 +102,8 @@ class Recording:
         if not 0 <= step <= last:
             raise SiloError("step_out_of_range", f"There is no step {step}. This run has steps 0 to {last}.")
         if self.initial is None:
-            message = "This run has no initial-state.json, so its worlds cannot be rebuilt. Its trace can be read."
-            raise SiloError("world_not_recorded", message)
+            cause = "It has no initial-state.json (the TypeScript Silo wrote none)"
+            raise SiloError("world_not_recorded", f"This run's worlds cannot be rebuilt. {cause}.")
         try:
             reached = max(0, min(step // _CHECKPOINT, len(self._checkpoints))) * _CHECKPOINT
             world = self._checkpoints[reached] if reached else self.initial.value

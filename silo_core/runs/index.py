@@ -115,13 +115,18 @@ def list_runs(project: Project) -> list[RunSummary]:
         stamp = _stamp(f"{project.runs}/{run_id}")
         known_stamp, row = cached.pop(run_id, ("", b""))
         summary = _from_row(row) if stamp and stamp == known_stamp else None
-        if summary is None and (summary := summarise(project, run_id)) and summary.status == "finished":
+        if summary is None and (summary := summarise(project, run_id)) and _worth_keeping(summary):
             fresh.append((run_id, stamp, encode(summary)))
         if summary:
             summaries.append(summary)
     if fresh or cached:
         _write_cache(project, fresh, gone=cached)
     return summaries
+
+
+def _worth_keeping(summary: RunSummary) -> bool:
+    # Runs of the TypeScript Silo have no fingerprints, and nothing is written into its projects.
+    return summary.status == "finished" and summary.fingerprints is not None
 
 
 def _stamp(folder: str) -> str:

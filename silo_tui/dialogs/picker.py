@@ -27,8 +27,11 @@ class Choice(Generic[T]):
 class Choices(RowList, can_focus=False):
     """Steered from the input above it."""
 
+    MARKS_AT_REST = False
+    picked = True
+
     def is_lit(self) -> bool:
-        return True
+        return self.picked
 
 
 def matching(choices: Sequence[Choice[T]], typed: str) -> list[Choice[T]]:
@@ -42,6 +45,17 @@ def matching(choices: Sequence[Choice[T]], typed: str) -> list[Choice[T]]:
         return label != wanted, not label.startswith(wanted), not all(word in label for word in words)
 
     return sorted(found, key=rank)
+
+
+def choice_rows(choices: Sequence[Choice[T]]) -> Rows:
+    width = min(28, max((len(choice.label) for choice in choices), default=0))
+
+    def make(choice: Choice[T]) -> Row:
+        return Row(line(choice.label.ljust(width), "  ", (choice.note, "muted")), line((choice.key, "name")), choice)
+
+    rows = Rows()
+    rows.lazily(choices, make)
+    return rows
 
 
 class Picker(Dialog[T]):
@@ -92,15 +106,7 @@ class Picker(Dialog[T]):
         found = matching(self._choices, typed)
         if self._otherwise and typed.strip():
             found.append(self._otherwise(typed.strip()))
-        width = min(28, max((len(choice.label) for choice in found), default=0))
-
-        def make(choice: Choice[T]) -> Row:
-            return Row(
-                line(choice.label.ljust(width), "  ", (choice.note, "muted")), line((choice.key, "name")), choice
-            )
-
-        rows = Rows()
-        rows.lazily(found, make)
+        rows = choice_rows(found)
         if not found:
             rows.hint("Nothing matches.")
         self._list.show(rows, 0, reveal=True)

@@ -8,6 +8,7 @@ from textual.app import RenderResult
 from textual.content import Content
 from textual.widget import Widget
 
+from silo_core.live.environment import LiveEnvironment
 from silo_core.live.session import Session
 from silo_core.project.agents import agent_label
 from silo_core.text import count
@@ -29,6 +30,13 @@ class _Bar(Widget):
 def _clickable(text: Text, command: str) -> Text:
     text.stylize(Style.from_meta({"@click": f"screen.command({command!r})"}))
     return text
+
+
+def _types(environment: LiveEnvironment) -> Text:
+    if "types" in environment.validating:
+        return line(("types …", "muted"))
+    errors = sum(finding.level == "error" for finding in environment.findings["types"])
+    return line(("types ", "muted"), (f"✗{errors}", "bad") if errors else ("✓", "good"))
 
 
 class Header(_Bar):
@@ -65,6 +73,8 @@ class Header(_Bar):
             parts.append(("loading…" if environment.loading else "re-grading…", "muted"))
         elif environment and environment.saves > 1 and not environment.broken:
             parts.append((f"reloaded in {environment.reload_ms:.0f} ms", "muted"))
+        if environment and not (environment.is_typescript or environment.broken):
+            parts.append(_clickable(_types(environment), "problems"))
         return [*parts, line(("● ", "good"), ("watching", "muted"))]
 
 

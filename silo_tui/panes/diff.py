@@ -71,6 +71,8 @@ class DiffPane(Pane):
     def caption(self) -> str:
         if (focus := self.session.focus) is None:
             return ""
+        if focus.recording.initial is None:
+            return "initial → final"
         if self.span == "this step":
             return f"step {focus.step} alone"
         return "initial → " + ("final" if self.span == "whole run" else f"step {focus.step}")

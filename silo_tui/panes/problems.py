@@ -40,8 +40,10 @@ class ProblemsPane(Pane):
 
     def build(self, rows: Rows) -> int | None:
         groups = all_problems(self.session)
-        if not groups:
-            rows.hint("No problems. Each save is checked, and what is wrong with it appears here.")
+        if not groups and any(environment.validating for environment in self.session.environments.values()):
+            rows.hint("No problems so far. The last save is still being validated.")
+        elif not groups:
+            rows.hint("No problems. Each save is validated, and what is wrong with it appears here.")
         for heading, problems in groups.items():
             if len(groups) > 1 or len(self.session.environments) > 1:
                 rows.add(Row(line((heading, "bold")), selectable=False))

@@ -47,6 +47,18 @@ def _badge(problems: list[Problem]) -> Part:
     return (f"✗{errors} ", "bad") if errors else (f"!{len(problems)} ", "warn") if problems else ""
 
 
+def _owned(problems: list[Problem], member: Member, neighbours: list[Member]) -> list[Problem]:
+    """Of several tools in one file, a problem belongs to the last that starts at or above its line."""
+    if not (problems and (place := member.place)):
+        return []
+    starts = [other.place.line or 0 for other in neighbours if other.place and other.place.file == place.file]
+
+    def owner(problem: Problem) -> int:
+        return max((start for start in starts if start <= (problem.line or 0)), default=min(starts))
+
+    return [problem for problem in problems if problem.file == place.file and owner(problem) == (place.line or 0)]
+
+
 class TreePane(Pane):
     TOPICS = Topic.ENVIRONMENTS | Topic.RUNS | Topic.TRACE
 
@@ -137,7 +149,7 @@ class TreePane(Pane):
             right = line(_badge(inside), (str(len(found)), "muted"))
             if self._branch(rows, Subject(environment.name, kind), label, right, registry):
                 for member in found:
-                    self._add_member(rows, environment, member, inside)
+                    self._add_member(rows, environment, member, _owned(inside, member, found))
 
     def _add_member(self, rows: Rows, environment: LiveEnvironment, member: Member, problems: list[Problem]) -> None:
         subject, name = member.subject, member.subject.name or ""
@@ -146,7 +158,6 @@ class TreePane(Pane):
             figure = f"{tally[0]}/{tally[1]}"
         elif subject.kind == "data" and isinstance(value := environment.datasets[name].value, dict | list):
             figure = f"{len(value):,}"
-        own = [problem for problem in problems if member.place and problem.file == member.place.file]
         note = member.note if subject.kind != "tool" and rows.width > 28 else ""
-        text, right = line("    ", name, (f" {note}", "muted")), line(_badge(own), (figure, "muted"))
+        text, right = line("    ", name, (f" {note}", "muted")), line(_badge(problems), (figure, "muted"))
         rows.add(Row(text, right, subject, subject, member.place, name))

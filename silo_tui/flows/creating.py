@@ -1,0 +1,98 @@
+"""Scaffolding, from the palette."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from silo_core.api.environment import Environment
+from silo_core.project.layout import next_id
+from silo_core.project.templates import TITLES, create_environment
+from silo_tui.dialogs.form import Field, Form, Values
+from silo_tui.dialogs.picker import Choice
+from silo_tui.flows.running import selected_environment
+from silo_tui.targets import Subject
+from silo_tui.workbench import Workbench
+
+
+def _options(names: Iterable[str]) -> list[Choice[str]]:
+    return [Choice(name, name) for name in names]
+
+
+async def _create(bench: Workbench, title: str, fields: list[Field], create: Callable[[Values], Subject]) -> None:
+    if subject := await bench.ask(Form(title, fields, create)):
+        bench.go(subject)
+        bench.say(f"Created {subject.name or subject.environment}. Press e to edit it.")
+
+
+async def new_environment(bench: Workbench) -> None:
+    def create(values: Values) -> Subject:
+        return Subject(
+            create_environment(bench.session.project, values["name"], values["template"]).name, "environment"
+        )
+
+    fields = [
+        Field("name", "Letters, digits, - and _", required=True),
+        Field("template", value="blank", required=True, options=_options(TITLES)),
+    ]
+    await _create(bench, "New environment", fields, create)
+
+
+async def new_data(bench: Workbench) -> None:
+    environment = Environment(selected_environment(bench).path)
+
+    def create(values: Values) -> Subject:
+        if values["file"]:
+            environment.data.add_file(values["name"], bench.session.project.root / Path(values["file"]).expanduser())
+        else:
+            environment.data.add(values["name"], [])
+        return Subject(environment.name, "data", values["name"])
+
+    fields = [Field("name", "Such as orders", required=True), Field("file", "A JSON file to copy; none for no rows")]
+    await _create(bench, f"New data in {environment.name}", fields, create)
+
+
+async def new_tool(bench: Workbench) -> None:
+    environment = Environment(selected_environment(bench).path)
+
+    def create(values: Values) -> Subject:
+        environment.tools.scaffold(values["name"], values["description"])
+        return Subject(environment.name, "tool", values["name"])
+
+    fields = [Field("name", "Such as close_ticket", required=True), Field("description", "What the agent is told")]
+    await _create(bench, f"New tool in {environment.name}", fields, create)
+
+
+async def new_task(bench: Workbench) -> None:
+    live = selected_environment(bench)
+    environment, shared = Environment(live.path), [one.id for one in live.verifiers if one.task_id is None]
+
+    def create(values: Values) -> Subject:
+        environment.tasks.add(**values)
+        return Subject(environment.name, "task", values["id"])
+
+    task_id = next_id("TASK", live.tasks.tasks)
+    fields = [
+        Field("title", "A few words, for you", required=True),
+        Field("instruction", "The outcome, not the route", required=True),
+        Field("id", value=task_id, required=True),
+        Field("verifier", value=task_id.replace("TASK", "VER"), required=True, options=_options(shared)),
+        Field("difficulty", value="easy", options=_options(["easy", "medium", "hard"])),
+    ]
+    await _create(bench, f"New task in {environment.name}", fields, create)
+
+
+async def new_verifier(bench: Workbench) -> None:
+    live = selected_environment(bench)
+    environment, written = Environment(live.path), [one.id for one in live.verifiers]
+    tasks = list(live.tasks.tasks.values())
+    waiting = next((task for task in tasks if task.verifier_id not in written), None)
+
+    def create(values: Values) -> Subject:
+        environment.verifiers.scaffold(values["id"], task=values["task"], name=values["name"])
+        return Subject(environment.name, "verifier", values["id"])
+
+    fields = [
+        Field("name", "What it establishes"),
+        Field("id", value=waiting.verifier_id if waiting else next_id("VER", written), required=True),
+        Field("task", "", waiting.id if waiting else "", True, [Choice(one.id, one.id, one.title) for one in tasks]),
+    ]
+    await _create(bench, f"New verifier in {environment.name}", fields, create)
