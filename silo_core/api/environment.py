@@ -5,13 +5,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from silo_core.api.cases import Cases
 from silo_core.api.code import Tools, Verifiers
 from silo_core.api.data import Datasets
 from silo_core.api.tasks import Tasks
 from silo_core.project.fingerprints import stamp_of
 from silo_core.record.events import Config
 from silo_core.record.run import Run
+from silo_core.runs.cases import CaseResult, try_cases
 from silo_core.runs.rollouts import run_task
+from silo_core.workers.pool import Pool
 
 if TYPE_CHECKING:
     from silo_core.rollout.episode import Episode
@@ -31,6 +34,7 @@ class Environment:
         self.tasks = Tasks(path)
         self.tools = Tools(path)
         self.verifiers = Verifiers(path)
+        self.cases = Cases(path)
         self._loaded: tuple[object, LoadedEnvironment] | None = None
 
     def __repr__(self) -> str:
@@ -41,6 +45,11 @@ class Environment:
         from silo_core.validation.validate import validate_environment
 
         return validate_environment(self.path)
+
+    def test(self, *, update: bool = False) -> list[CaseResult]:
+        """Try every case. `update` records baselines again, but never for a case whose verdict is wrong."""
+        with Pool(self.path) as pool:
+            return list(try_cases(pool, update=update))
 
     def run(
         self,

@@ -1,8 +1,21 @@
 """A project's stored runs, from Python."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
+from silo_core.errors import SiloError, did_you_mean
 from silo_core.project.layout import Project
+from silo_core.project.tasks import read_tasks
+from silo_core.record.formats import Parent
 from silo_core.record.run import Run
+from silo_core.runs.attempts import script_of
+from silo_core.runs.flips import RegradeReport, find_flips
 from silo_core.runs.index import RunSummary, find_run, list_runs
+from silo_core.runs.pruning import delete_runs, prunable
+from silo_core.runs.replaying import Replay, replay
+from silo_core.runs.rollouts import store_script
+from silo_core.views.comparison import Comparison, compare
+from silo_core.workers.pool import Pool
 
 
 class Runs:
@@ -18,3 +31,44 @@ class Runs:
         self._project.require()
         runs = list_runs(self._project)
         return [run for run in runs if environment in (None, run.environment) and task in (None, run.task_id)]
+
+    def regrade(self, *, environment: str | None = None, task: str | None = None) -> RegradeReport:
+        """Give stored worlds to today's verifiers. What was recorded is never rewritten."""
+        runs = self.list(environment=environment, task=task)
+        if not runs:
+            self._require_known(environment, task)
+        return find_flips(self._project, runs)
+
+    def replay(self, run: Run | str, *, environment: str | None = None, save: bool = False) -> Replay:
+        """Give a run's calls to today's tools, in its own environment unless another is named."""
+        run = self._run(run)
+        recorded, task_id = run.recording, run.info.task_id
+        with Pool(self._project.environment(environment or run.info.environment)) as pool:
+            replayed = replay(pool, task_id, recorded)
+            if not save:
+                return replayed
+            parent = Parent(run.id, len(recorded.steps))
+            return replace(replayed, saved=store_script(pool, task_id, script_of(recorded), "replay", parent))
+
+    def compare(self, left: Run | str, right: Run | str) -> Comparison:
+        """Two runs as they were recorded. No environment is needed."""
+        left, right = self._run(left), self._run(right)
+        return compare(left.recording, right.recording, left.grade, right.grade)
+
+    def prune(self, keep: int, *, dry_run: bool = False) -> Sequence[str]:
+        """Delete all but the newest `keep` runs, and give their ids. Running, unreadable and TypeScript runs stay."""
+        self._project.require()
+        run_ids = prunable(self._project, keep)
+        if not dry_run:
+            delete_runs(self._project, run_ids)
+        return run_ids
+
+    def _run(self, run: Run | str) -> Run:
+        return run if isinstance(run, Run) else self.get(run)
+
+    def _require_known(self, environment: str | None, task: str | None) -> None:
+        """A mistyped name must not look like a project without flips."""
+        names = [environment] if environment else self._project.environment_names()
+        known = [task_id for name in names for task_id in read_tasks(self._project.environment(name)).tasks]
+        if task is not None and task not in known:
+            raise SiloError("task_not_found", f'There is no task "{task}".{did_you_mean(task, known)}')

@@ -20,6 +20,8 @@ _COMMANDS = {
     "verifier": "verifier",
     "run": "run",
     "runs": "runs",
+    "case": "case",
+    "test": "case",
 }
 
 

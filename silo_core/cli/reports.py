@@ -8,14 +8,13 @@ import msgspec
 
 from silo_core.cli.shared import coloured, say, shown_path
 from silo_core.errors import Problem
-from silo_core.jsondata.patch import Change
 from silo_core.jsondata.values import as_text, compact
 from silo_core.record.events import Log, Message, ToolReturn
 from silo_core.record.grade import Check, mean_reward
 from silo_core.record.recording import Recording, Step
 from silo_core.record.run import Run
 from silo_core.runs.index import RunSummary
-from silo_core.runs.wording import EARLY_ENDS, early_end
+from silo_core.runs.wording import EARLY_ENDS, change_line, early_end
 from silo_core.text import one_line, visible
 
 
@@ -39,6 +38,8 @@ def _heading(run: Run) -> None:
 
 def print_report(run: Run) -> None:
     _heading(run)
+    if parent := run.info.parent:
+        _field("Parent", f"{parent.run_id}, up to step {parent.step}")
     ended = early_end(run.termination_reason)
     click.echo(
         f"  {'Result':<14}{_verdict(run)}" + (f" ({one_line(ended)}: {EARLY_ENDS.get(ended, '')})" if ended else "")
@@ -132,11 +133,3 @@ def print_step(step: Step) -> None:
         say(f"       ! {one_line(flag.message)}")
     if step.problem:
         say("       " + (step.problem.traceback or str(step.problem)).rstrip().replace("\n", "\n       "))
-
-
-def change_line(change: Change) -> str:
-    path = one_line(change.path)
-    if change.op == "replace":
-        return f"~ {path}  {one_line(compact(change.before), 80)} → {one_line(compact(change.value), 80)}"
-    mark, value = ("+", change.value) if change.op == "add" else ("-", change.before)
-    return f"{mark} {path}  {one_line(compact(value), 160)}"

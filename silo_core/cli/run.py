@@ -26,7 +26,9 @@ def from_project_root(agent: str, root: Path) -> str:
 @env_option
 @click.option("--task", required=True, metavar="ID", shell_complete=task_ids, help="The task to attempt.")
 @click.option(
-    "--agent", required=True, help="path.py, path.py:name, a file's name in the environment's agents/, or idle."
+    "--agent",
+    required=True,
+    help="path.py, path.py:name, a file's name in the environment's agents/, a case file, or idle.",
 )
 @click.option("--runs", type=click.IntRange(min=1), default=1, metavar="N", help="Repeat the run N times.")
 @click.option("--max-tool-calls", type=click.IntRange(min=0), default=_DEFAULTS.max_tool_calls, show_default=True)

@@ -4,15 +4,17 @@ import click
 import msgspec
 
 from silo_core.cli.completion import environment_names, run_names, task_ids
+from silo_core.cli.differences import comparison_json, print_comparison, print_regrade, print_replay, replay_json
 from silo_core.cli.reports import print_check, print_report, print_trace, run_json
 from silo_core.cli.shared import Group, json_option, open_silo, print_json, print_table, say, warn
 from silo_core.project.agents import agent_label
 from silo_core.runs.wording import early_end
+from silo_core.text import count
 
 
 @click.group(cls=Group)
 def runs() -> None:
-    """Look at stored runs.
+    """Look at, re-grade, replay and compare stored runs.
 
     RUN is a run's id, any part of it that only one run has, or "latest".
     """
@@ -88,3 +90,84 @@ def state(run_id: str, step: int | None, as_json: bool) -> None:
     world = run.state(step)
     warn(run.problems)
     print_json(world)
+
+
+@runs.command()
+@click.option("--env", metavar="NAME", shell_complete=environment_names, help="Only this environment's runs.")
+@click.option("--task", metavar="ID", shell_complete=task_ids, help="Only this task's runs.")
+@json_option
+def regrade(env: str | None, task: str | None, as_json: bool) -> int:
+    """Give stored worlds to today's verifiers. Exits 1 if a verdict flips. No run is rewritten.
+
+    \b
+    Example:
+      silo runs regrade --task TASK-001
+    """
+    report = open_silo().runs.regrade(environment=env, task=task)
+    if as_json:
+        print_json(report)
+    else:
+        print_regrade(report)
+    return 1 if report.flipped else 0
+
+
+@runs.command()
+@click.argument("run_id", metavar="RUN", shell_complete=run_names)
+@click.option("--env", metavar="NAME", shell_complete=environment_names, help="By default, the run's own.")
+@click.option("--save", is_flag=True, help="Store the replay as a new run.")
+@json_option
+def replay(run_id: str, env: str | None, save: bool, as_json: bool) -> int:
+    """Give a run's calls to today's tools and data. Exits 1 if an output or a change differs.
+
+    \b
+    Example:
+      silo runs replay latest
+    """
+    stored = open_silo().runs
+    run = stored.get(run_id)
+    replayed = stored.replay(run, environment=env, save=save)
+    warn(run.problems)
+    if as_json:
+        print_json(replay_json(run, replayed))
+    else:
+        print_replay(run, replayed)
+    return 1 if replayed.diverged else 0
+
+
+@runs.command()
+@click.argument("left_id", metavar="RUN", shell_complete=run_names)
+@click.argument("right_id", metavar="RUN", shell_complete=run_names)
+@json_option
+def compare(left_id: str, right_id: str, as_json: bool) -> None:
+    """Show two runs side by side: their calls, final worlds and recorded checks.
+
+    \b
+    Example:
+      silo runs compare 3fa9 latest
+    """
+    stored = open_silo().runs
+    left, right = stored.get(left_id), stored.get(right_id)
+    comparison = stored.compare(left, right)
+    warn([*left.problems, *right.problems])
+    if as_json:
+        print_json(comparison_json(left, right, comparison))
+    else:
+        print_comparison(left, right, comparison)
+
+
+@runs.command()
+@click.option("--keep", required=True, type=click.IntRange(min=0), metavar="N", help="How many of the newest stay.")
+@click.option("--dry-run", is_flag=True, help="Only say what would be deleted.")
+@json_option
+def prune(keep: int, dry_run: bool, as_json: bool) -> None:
+    """Delete all but the newest runs. Running, unreadable and TypeScript runs are spared.
+
+    \b
+    Example:
+      silo runs prune --keep 100 --dry-run
+    """
+    run_ids = open_silo().runs.prune(keep, dry_run=dry_run)
+    if as_json:
+        print_json({"deleted": run_ids, "dryRun": dry_run})
+    else:
+        say("\n".join([*run_ids, f"{'Would delete' if dry_run else 'Deleted'} {count(len(run_ids), 'run')}."]))

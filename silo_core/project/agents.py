@@ -6,8 +6,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from silo_core.errors import SiloError, did_you_mean
-from silo_core.jsondata.values import Json
+from silo_core.project.cases import case_files, read_case
 from silo_core.project.layout import entries, project_of
+from silo_core.project.scripts import Script
 
 IDLE = "idle"
 
@@ -15,18 +16,6 @@ IDLE = "idle"
 class AgentFile(Struct, frozen=True):
     file: str
     function: str = "agent"
-
-
-class ScriptedCall(Struct, frozen=True):
-    tool: str
-    input: Json = {}
-
-
-class Script(Struct, frozen=True):
-    """An agent that makes fixed calls and gives a fixed answer."""
-
-    calls: list[ScriptedCall] = []
-    output: Json = None
 
 
 def find_agent_file(environment: Path, agent: str) -> AgentFile:
@@ -70,8 +59,16 @@ def describe_agent(environment: Path, agent: str) -> str:
 
 def agent_label(agent_path: str) -> str:
     """`triage` for `./agents/triage.py`."""
-    return Path(agent_path).name.replace(".py", "", 1) if ".py" in agent_path else agent_path.removeprefix("./")
+    return re.sub(r"^.*?([^/]+)\.(?:py|json)\b", r"\1", agent_path).removeprefix("./")
 
 
 def find_agent(environment: Path, agent: str) -> AgentFile | Script:
-    return Script() if agent == IDLE else find_agent_file(environment, agent)
+    if agent == IDLE:
+        return Script()
+    if agent.endswith(".json"):
+        for folder in (project_of(environment).root, environment, environment / "cases"):
+            if (folder / agent).is_file():
+                return read_case(folder / agent).script
+        hint = did_you_mean(Path(agent).name, (file.name for file in case_files(environment)))
+        raise SiloError("agent_not_found", f'There is no case file "{agent}".{hint}')
+    return find_agent_file(environment, agent)

@@ -10,7 +10,7 @@ from silo_core.errors import Problem
 from silo_core.jsondata.patch import Change
 from silo_core.jsondata.values import Json, decode
 from silo_core.project.tasks import Task
-from silo_core.record.grade import Check
+from silo_core.record.grade import Check, Grade
 
 Reason = Literal["completed", "max_tool_calls", "timeout", "agent_error", "provider_error", "crashed", "interrupted"]
 
@@ -92,6 +92,10 @@ class VerifierResult(_Event, tag="verifier_result"):
     checks: list[Check]
     problem: Problem | None = None
     printed: str = ""
+
+    @classmethod
+    def of(cls, stamp: tuple[int, str], verifier_id: str, grade: Grade) -> "VerifierResult":
+        return cls(*stamp, verifier_id, grade.passed, grade.reward, grade.checks, grade.problem, grade.printed)
 
 
 Event: TypeAlias = RunStart | ToolCall | ToolReturn | Message | Log | AgentOutput | RunEnd | VerifierResult

@@ -19,6 +19,13 @@ TRACE = "trace.jsonl"
 INITIAL_STATE = "initial-state.json"
 
 
+class Parent(Struct, frozen=True, rename="camel"):
+    """The run whose first `step` calls this one began by repeating."""
+
+    run_id: str
+    step: int
+
+
 class RunInfo(Struct, frozen=True, rename="camel", kw_only=True):
     format_version: int = 0  # Absent from the runs of the TypeScript Silo.
     run_id: str
@@ -34,6 +41,7 @@ class RunInfo(Struct, frozen=True, rename="camel", kw_only=True):
     termination_reason: str | None = None
     tool_call_count: int = 0
     fingerprints: Fingerprints | None = None
+    parent: Parent | None = None
 
 
 class Result(Struct, frozen=True, rename="camel"):

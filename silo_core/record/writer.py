@@ -47,9 +47,7 @@ class RunWriter:
         end = recording.end
         assert end is not None
         if recording.grade is None:
-            seq, at = recording.stamp()
-            outcome = (grade.passed, grade.reward, grade.checks, grade.problem, grade.printed)
-            self.append(VerifierResult(seq, at, self._info.verifier_id, *outcome))
+            self.append(VerifierResult.of(recording.stamp(), self._info.verifier_id, grade))
         result = Result.of(grade, end, recording.output)
         changed = StateDiff.between(recording.world(0), recording.world())
         (self._folder / formats.STATE_DIFF).write_bytes(pretty(changed))

@@ -3,15 +3,17 @@
 import inspect
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from silo_core.authoring.agents import AgentInput, ToolResult, ToolSpec
+from silo_core.authoring.agents import ToolResult, ToolSpec
 from silo_core.errors import SiloError, did_you_mean
 from silo_core.jsondata.values import Json
-from silo_core.project.agents import AgentFile, Script
-from silo_core.record.events import Config, Reason
+from silo_core.project.agents import AgentFile
+from silo_core.project.scripts import Script
+from silo_core.record.events import Config, Message, Reason
 from silo_core.rollout.episode import Episode, as_output
 from silo_core.rollout.importer import import_script
 from silo_core.rollout.tracebacks import blaming, problem_from
@@ -25,7 +27,7 @@ class RunStopped(BaseException):
 
 def load_agent(source: AgentFile | Script) -> Agent:
     if isinstance(source, Script):
-        return lambda ctx: _follow(source, ctx)
+        return lambda ctx: follow(source, ctx._referee.episode, ctx.call_tool)
     with blaming("agent_import_failed"):
         module = import_script(Path(source.file))
     agent: Agent | None = getattr(module, source.function, None)
@@ -37,9 +39,14 @@ def load_agent(source: AgentFile | Script) -> Agent:
     return agent
 
 
-def _follow(script: Script, ctx: AgentInput) -> Json:
-    for call in script.calls:
-        ctx.call_tool(call.tool, call.input)
+def follow(script: Script, episode: Episode, call_tool: Callable[[str, Json], object]) -> Json:
+    said = deque(sorted(script.messages, key=lambda message: message.after))
+    for made, call in enumerate([*script.calls, None]):
+        while said and (said[0].after <= made or call is None):
+            message = said.popleft()
+            episode.emit(Message, message.role, message.text)
+        if call:
+            call_tool(call.tool, call.input)
     return {"output": script.output}
 
 

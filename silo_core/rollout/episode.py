@@ -19,7 +19,7 @@ from silo_core.project.layout import project_of
 from silo_core.project.tasks import Task
 from silo_core.record.claims import claim_run
 from silo_core.record.events import AgentOutput, Config, Event, Flag, Log, Reason, RunStart, ToolCall, ToolReturn
-from silo_core.record.formats import FORMAT_VERSION, RunInfo
+from silo_core.record.formats import FORMAT_VERSION, Parent, RunInfo
 from silo_core.record.grade import Grade
 from silo_core.record.recording import Recording
 from silo_core.record.run import Run
@@ -123,7 +123,7 @@ class Episode:
                 self._add(kind(*self.recording.stamp(), *fields))
 
     @contextmanager
-    def writing(self, folder: Path, config: Config) -> Iterator[RunWriter]:
+    def writing(self, folder: Path, config: Config, parent: Parent | None = None) -> Iterator[RunWriter]:
         """Write what has happened so far to a run folder, and then each event as it happens."""
         start, *rest = self.recording.events
         assert isinstance(start, RunStart)
@@ -138,6 +138,7 @@ class Episode:
             config=config,
             started_at=start.at,
             fingerprints=self._environment.fingerprints,
+            parent=parent,
         )
         with RunWriter(folder, info) as writer:
             for event in (replace(start, run_id=folder.name, config=config), *rest):

@@ -10,13 +10,15 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from silo_core.errors import Problem, SiloError
-from silo_core.project.agents import AgentFile, Script, find_agent
+from silo_core.project.agents import AgentFile, find_agent
 from silo_core.project.layout import project_of
 from silo_core.project.manifest import require_python
+from silo_core.project.scripts import Script
 from silo_core.project.tasks import Task, read_tasks
 from silo_core.record import formats
 from silo_core.record.claims import claim_run
 from silo_core.record.events import Config, Reason
+from silo_core.record.formats import Parent
 from silo_core.record.grade import Grade
 from silo_core.record.recording import Recording
 from silo_core.record.run import Run
@@ -45,13 +47,14 @@ class _Rollout(Job[None]):
     agent: AgentFile | Script
     config: Config
     trial: int
+    parent: Parent | None
 
     def perform(self, site: "Site") -> None:
         from silo_core.rollout.driver import drive
         from silo_core.rollout.episode import Episode
 
         agent, episode = site.agent(self.agent), Episode(site.environment, self.task)
-        with episode.writing(self.folder, self.config) as writer:
+        with episode.writing(self.folder, self.config, self.parent) as writer:
             site.allow(self.config.timeout_ms / 1000 + _GRACE_SECONDS, "timeout")
             with site.printing.to(episode.log):
                 drive(episode, agent, self.config, self.trial, lambda limit: site.allow(_GRACE_SECONDS, limit))
@@ -89,6 +92,12 @@ def run_task(
             yield launcher.launch(task, agent, config, trial, on_start)
 
 
+def store_script(pool: Pool, task_id: str, script: Script, label: str, parent: Parent | None = None) -> Run:
+    """Make a run of fixed calls, under the name `label`."""
+    task, limit = read_tasks(pool.environment).get(task_id), max(Config().max_tool_calls, len(script.calls))
+    return Launcher(pool).launch(task, script, Config(max_tool_calls=limit, agent_path=label), parent=parent)
+
+
 class Launcher:
     def __init__(self, pool: Pool, cancel: threading.Event | None = None) -> None:
         self._pool = pool
@@ -102,6 +111,7 @@ class Launcher:
         config: Config,
         trial: int = 0,
         on_start: Callable[[Path], None] | None = None,
+        parent: Parent | None = None,
     ) -> Run:
         try:
             with self._cancellable.lease() as worker:
@@ -109,7 +119,7 @@ class Launcher:
                 with claim_run(project_of(self._pool.environment).runs) as folder:
                     if on_start:
                         on_start(folder)
-                    self._supervise(worker, _Rollout(folder, task, agent, config, trial))
+                    self._supervise(worker, _Rollout(folder, task, agent, config, trial, parent))
         except OSError as error:
             raise SiloError.from_os(error) from None
         return Run(folder)

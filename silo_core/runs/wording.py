@@ -1,6 +1,7 @@
 """The words that both shells use for a run."""
 
-from silo_core.jsondata.values import Json, compact
+from silo_core.jsondata.patch import Change
+from silo_core.jsondata.values import ABSENT, Json, compact, identity
 from silo_core.text import one_line
 
 EARLY_ENDS = {
@@ -27,3 +28,15 @@ def brief_arguments(arguments: Json, limit: int = 200) -> str:
         for name, value in arguments.items()
     )
     return one_line(" ".join(part[:limit] for part in parts), limit)
+
+
+def change_line(change: Change, limit: int | None = 120) -> str:
+    """`~ /tickets/T-1/status  "open" → "closed"`, with each value cut to `limit`."""
+    path = one_line(change.path)
+    before, after = (
+        "" if value is ABSENT else one_line(compact(value) if limit else identity(value).decode(), limit)
+        for value in (change.before, change.value)
+    )
+    if change.op == "replace":
+        return f"~ {path}  {before} → {after}"
+    return f"+ {path}  {after}" if change.op == "add" else f"- {path}  {before}"

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from heapq import merge
 from typing import NamedTuple
 
-from silo_core.jsondata.patch import Change
-from silo_core.jsondata.values import ABSENT, Json, Trail, lookup, same, split
+from silo_core.jsondata.patch import Change, apply
+from silo_core.jsondata.values import ABSENT, Json, Trail, lookup, pointer, same, split
 from silo_core.record.recording import Recording, Step
 
 
@@ -65,12 +65,40 @@ class Authorship:
 
     def author(self, trail: Trail, change: Change, step: int) -> Step | None:
         """The last call behind one line of a diff that ends at `step`."""
-        if change.op == "remove" and isinstance(lookup(self._recording.world(step), trail[:-1]), list):
-            # The item has no index any more, so it is known by its value.
-            removals = [write for write in self.writes(trail[:-1], step) if len(write.within) <= 1]
-            exact = (write.step for write in removals if same(write.before, change.before))
-            return next(exact, next((write.step for write in removals if write.before is not ABSENT), None))
-        return next((write.step for write in self.writes(trail, step)), None)
+        world = self._recording.world(step)
+        if change.op == "remove" and isinstance(items := lookup(world, trail[:-1]), list):
+            found = self._remover(trail[:-1], items, change.before, step)
+        else:
+            found = next((write.step for write in self.writes(trail, step)), None)
+        # A diff pairs unlike items by position, so a line may show a value that nobody wrote, but that was moved there.
+        lists = (
+            trail[:depth] for depth in reversed(range(len(trail))) if isinstance(lookup(world, trail[:depth]), list)
+        )
+        nearby = (write for at in lists for write in self.writes(at, step) if len(write.within) <= 1)
+        moves = (write.step for write in nearby if not write.within or ABSENT in (write.before, write.after))
+        return found or next(moves, None)
+
+    def _remover(self, trail: Trail, items: list[Json], item: Json, step: int) -> Step | None:
+        """A removed item has no index, and may have been edited first. So undo the list's changes until it is back."""
+        slots: list[tuple[Json, Step | None]] = [(value, None) for value in items]
+        for call, within, before, after in self.writes(trail, step):
+            if not within:
+                return call
+            index, rest = int(within[0]), within[1:]
+            if rest:
+                undo = Change(
+                    "remove" if before is ABSENT else "add" if after is ABSENT else "replace", pointer(rest), before
+                )
+                slots[index] = apply(slots[index][0], [undo]), slots[index][1]
+            elif before is ABSENT:
+                del slots[index]
+                continue
+            else:
+                slots[index : index + (after is not ABSENT)] = [(before, call)]
+            value, remover = slots[index]
+            if remover and same(value, item):
+                return remover
+        return None
 
     def _candidates(self, trail: Trail, in_list: list[bool]) -> Iterator[_Entry]:
         self._catch_up()

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from silo_core.errors import Problem, SiloError
-from silo_core.project.agents import AgentFile, Script
+from silo_core.project.agents import AgentFile
 from silo_core.project.layout import project_of
+from silo_core.project.scripts import Script
 from silo_core.rollout.driver import Agent, load_agent
 from silo_core.rollout.loading import LoadedEnvironment
 from silo_core.rollout.tracebacks import problem_from

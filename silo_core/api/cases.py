@@ -1,0 +1,54 @@
+"""An environment's cases, from Python."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from silo_core.errors import Problem, SiloError
+from silo_core.project.agents import agent_label
+from silo_core.project.cases import Case, Expectation, case_files, free_case_name, read_case
+from silo_core.project.layout import project_of
+from silo_core.record.run import Run
+from silo_core.runs.attempts import script_of
+from silo_core.runs.cases import CaseResult, add_case
+from silo_core.runs.index import find_run
+from silo_core.workers.pool import Pool
+
+
+@dataclass(frozen=True)
+class CaseFile:
+    """Holds the `case`, or the `problem` that keeps it from being read."""
+
+    name: str
+    file: Path
+    case: Case | None = None
+    problem: Problem | None = None
+
+
+class Cases:
+    def __init__(self, environment: Path) -> None:
+        self._environment = environment
+
+    def add(self, run: Run | str, expect: Expectation, name: str | None = None, note: str = "") -> CaseResult:
+        """Keep a run's calls and answer as `cases/<name>.json`. It is kept even if it is not `ok` today."""
+        if isinstance(run, str):
+            run = find_run(project_of(self._environment), run)
+        script, task_id = script_of(run.recording), run.info.task_id
+        if run.status == "running":
+            raise SiloError("run_in_progress", f"The run {run.id} is in progress. Wait for it to end.")
+        if run.problems and run.recording.end is None:
+            raise SiloError.of(run.problems[0])
+        if name is None:
+            name = free_case_name(self._environment, [task_id, agent_label(run.info.config.agent_path), expect])
+        with Pool(self._environment) as pool:
+            return add_case(pool, name, task_id, script, expect, note)
+
+    def list(self) -> list[CaseFile]:
+        """Nothing is run."""
+        return [_read(file) for file in case_files(self._environment)]
+
+
+def _read(file: Path) -> CaseFile:
+    try:
+        return CaseFile(file.stem, file, read_case(file))
+    except SiloError as error:
+        return CaseFile(file.stem, file, problem=error.problem)

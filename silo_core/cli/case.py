@@ -1,0 +1,130 @@
+"""`silo case` and `silo test`."""
+
+import click
+
+from silo_core.cli.completion import environment_names, run_names
+from silo_core.cli.shared import (
+    Group,
+    coloured,
+    env_option,
+    json_option,
+    open_environment,
+    open_silo,
+    print_json,
+    print_table,
+    say,
+    warn,
+)
+from silo_core.project.cases import Expectation
+from silo_core.runs.cases import CaseResult
+from silo_core.text import count, one_line, visible
+from silo_core.workers.nursery import shared_nursery
+
+_NO_CASES = "No cases. Keep a run as one with: silo case add RUN --expect pass|fail"
+
+
+def _result_json(environment: str, result: CaseResult) -> dict[str, object]:
+    return {
+        "environment": environment,
+        "name": result.name,
+        "file": str(result.file),
+        "taskId": result.case.task_id if result.case else None,
+        "expect": result.case.expect if result.case else None,
+        "verdict": result.grade.verdict if result.grade else None,
+        "ok": result.ok,
+        "status": result.status,
+        "message": result.message,
+        "diff": result.diff,
+    }
+
+
+@click.group(cls=Group)
+def case() -> None:
+    """Keep runs that must pass or must fail, for `silo test` to try again."""
+
+
+@case.command()
+@click.argument("run_id", metavar="RUN", shell_complete=run_names)
+@click.option("--expect", required=True, type=click.Choice(["pass", "fail"]), help="The verdict that it must get.")
+@click.option("--name", help="The file's name. By default, made of the task, the agent and the verdict.")
+@click.option("--note", default="", help="Why it must pass or fail.")
+@click.option("--env", metavar="NAME", shell_complete=environment_names, help="By default, the run's own.")
+@json_option
+def add(run_id: str, expect: Expectation, name: str | None, note: str, env: str | None, as_json: bool) -> None:
+    """Keep a run's calls and answer as a case, with today's result as its baseline.
+
+    \b
+    Example:
+      silo case add latest --expect fail --note "Claims success and does nothing."
+    """
+    silo = open_silo()
+    run = silo.runs.get(run_id)
+    environment = silo.environments.open(env or run.info.environment)
+    result = environment.cases.add(run, expect, name, note)
+    if as_json:
+        print_json({**_result_json(environment.name, result), "action": "created"})
+        return
+    say(f"Created cases/{result.file.name}")
+    say(f"It {result.message}." if result.ok else f"It is broken already, so silo test will fail: {result.message}")
+
+
+@case.command("list")
+@env_option
+@json_option
+def list_cases(env: str | None, as_json: bool) -> None:
+    """List the cases, without running them.
+
+    \b
+    Example:
+      silo case list
+    """
+    files = open_environment(env).cases.list()
+    cases = [(one, one.case) for one in files if one.case]
+    problems = [one.problem for one in files if one.problem]
+    if as_json:
+        listed = [
+            {"name": one.name, "file": str(one.file), "taskId": it.task_id, "expect": it.expect, "note": it.note}
+            for one, it in cases
+        ]
+        print_json({"cases": listed, "problems": problems})
+        return
+    warn(problems)
+    if cases:
+        rows = [(one.name, it.task_id, it.expect, str(len(it.calls)), it.note) for one, it in cases]
+        print_table(("CASE", "TASK", "MUST", "CALLS", "NOTE"), rows)
+    elif not problems:
+        say(_NO_CASES)
+
+
+@click.command()
+@click.option("--env", metavar="NAME", shell_complete=environment_names, help="By default, every environment.")
+@click.option("--update", is_flag=True, help="Record baselines again, for cases that get the verdict they expect.")
+@json_option
+def test(env: str | None, update: bool, as_json: bool) -> int:
+    """Try every case on today's code. Exits 1 if a verdict is wrong or behaviour has changed.
+
+    \b
+    Examples:
+      silo test
+      silo test --env desk --update
+    """
+    shared_nursery()
+    environments = open_silo().environments
+    every = [] if env else environments.list()
+    chosen = [one for one in every if one.cases.list()] if len(every) > 1 else [environments.open(env)]
+    results = [(one.name, result) for one in chosen for result in one.test(update=update)]
+    failed = [result for _, result in results if not result.ok]
+    if as_json:
+        print_json({"ok": not failed, "cases": [_result_json(*pair) for pair in results]})
+    elif not results:
+        say(_NO_CASES)
+    else:
+        for name, result in results:
+            mark = coloured(("OK" if result.ok else "FAILED").ljust(6))
+            click.echo(f"{mark}  {one_line(f'{name}/{result.name}')}: {visible(result.message)}")
+            for line in result.diff:
+                say(f"          {one_line(line)}")
+        say(f"\n{count(len(results), 'case')}, {len(failed)} failed.")
+        if any(result.status == "changed" for result in failed):
+            say("If the change is meant, accept it with: silo test --update")
+    return 1 if failed else 0

@@ -1,0 +1,118 @@
+"""How re-grades, replays and comparisons look in a terminal, and as JSON."""
+
+from silo_core.cli.reports import print_step
+from silo_core.cli.shared import print_table, say, shown_path
+from silo_core.record.grade import Check, Grade
+from silo_core.record.recording import Step
+from silo_core.record.run import Run
+from silo_core.runs.flips import RegradeReport
+from silo_core.runs.replaying import Replay
+from silo_core.runs.wording import brief_arguments, change_line
+from silo_core.text import count
+from silo_core.views.comparison import Comparison
+
+
+def print_regrade(report: RegradeReport) -> None:
+    if report.flipped:
+        rows = [(one.run_id, one.task_id, one.was.upper(), one.now.upper(), one.reason) for one in report.flipped]
+        print_table(("RUN", "TASK", "WAS", "NOW", ""), rows)
+        say()
+    for run in report.ungradable:
+        say(f"{run.run_id} cannot be graded: {run.reason}\n")
+    say(f"{count(report.graded, 'run')} graded, {len(report.flipped)} flipped, {len(report.ungradable)} ungradable.")
+
+
+def _step_json(step: Step | None) -> dict[str, object] | None:
+    if step is None:
+        return None
+    call = {"callId": step.number, "tool": step.tool, "input": step.input}
+    return {**call, "output": step.output, "isError": step.is_error, "changes": step.changes}
+
+
+def _verdict(grade: Grade | None) -> str:
+    return grade.verdict.upper() if grade else "not graded"
+
+
+def replay_json(run: Run, replay: Replay) -> dict[str, object]:
+    at = replay.first_divergence
+    return {
+        "runId": run.id,
+        "diverged": replay.diverged,
+        "firstDivergence": at,
+        "recorded": _step_json(replay.recorded.steps[at - 1] if at else None),
+        "current": _step_json(replay.current.steps[at - 1] if at else None),
+        "initialWorldDiffers": replay.initial_world_differs,
+        "was": run.verdict,
+        "now": replay.current.grade.verdict if replay.current.grade else None,
+        "savedRunId": replay.saved.id if replay.saved else None,
+    }
+
+
+def print_replay(run: Run, replay: Replay) -> None:
+    if replay.initial_world_differs:
+        say("The initial world differs from the recorded one.")
+    if at := replay.first_divergence:
+        say(f"Diverged at step {at} of {len(replay.recorded.steps)}.")
+        _print_sides(("Recorded", replay.recorded.steps[at - 1]), ("Current", replay.current.steps[at - 1]))
+        say()
+    else:
+        say(f"No divergence in {count(len(replay.recorded.steps), 'call')}.")
+    say(f"Recorded: {_verdict(run.grade)}. Current: {_verdict(replay.current.grade)}.")
+    if replay.saved:
+        say(f"Saved {shown_path(replay.saved.path)}")
+
+
+def _print_sides(*sides: tuple[str, Step | None]) -> None:
+    for label, step in sides:
+        say(f"\n{label}" + ("" if step else ": no call"))
+        if step:
+            print_step(step)
+
+
+def comparison_json(left: Run, right: Run, comparison: Comparison) -> dict[str, object]:
+    return {
+        "left": {"runId": left.id, "verdict": left.verdict},
+        "right": {"runId": right.id, "verdict": right.verdict},
+        "firstDifference": comparison.first_difference,
+        "calls": [
+            {"left": _step_json(pair.left), "right": _step_json(pair.right), "differs": pair.differs}
+            for pair in comparison.calls
+        ],
+        "changes": comparison.changes,
+        "checks": [pair._asdict() for pair in comparison.checks],
+    }
+
+
+def _call(step: Step | None) -> str:
+    return f"{step.number} {step.tool} {brief_arguments(step.input, 40)}" if step else ""
+
+
+def _mark(check: Check | None) -> str:
+    return "" if check is None else "✓" if check.passed else "✗"
+
+
+def print_comparison(left: Run, right: Run, comparison: Comparison) -> None:
+    for side, run in (("A", left), ("B", right)):
+        say(f"{side}  {run.id}  {run.info.task_id}  {_verdict(run.grade)}")
+    say()
+    first, words = comparison.first_difference, {None: "", "call": "differs", "effect": "same call, other effect"}
+    rows = [
+        (">" if index == first else "", _call(pair.left), _call(pair.right), words[pair.differs])
+        for index, pair in enumerate(comparison.calls)
+    ]
+    if rows:
+        print_table(("", "A", "B", ""), rows)
+    if first is None:
+        say("The calls are the same.")
+    else:
+        pair = comparison.calls[first]
+        _print_sides(("First difference, in A", pair.left), ("In B", pair.right))
+    if comparison.changes is None:
+        say("\nThe final worlds cannot be compared, because one was not recorded.")
+    else:
+        say("\nFinal world, from A to B" if comparison.changes else "\nThe final worlds are the same.")
+        for change in comparison.changes:
+            say(f"  {change_line(change)}")
+    if comparison.checks:
+        say()
+        print_table(("A", "B", "CHECK"), [(_mark(one.left), _mark(one.right), one.label) for one in comparison.checks])

@@ -1,0 +1,63 @@
+"""Two attempts, side by side."""
+
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import zip_longest
+from typing import Literal, NamedTuple
+
+from silo_core.jsondata.patch import Change, diff
+from silo_core.jsondata.values import identity
+from silo_core.record.grade import Check, Grade
+from silo_core.record.recording import Recording, Step
+from silo_core.runs.replaying import same_effect
+from silo_core.views.checks import keyed
+
+
+class CallPair(NamedTuple):
+    """`effect`: the same call, with another output or other changes. `call`: another call, or one on one side only."""
+
+    left: Step | None
+    right: Step | None
+    differs: Literal["call", "effect"] | None
+
+
+class CheckPair(NamedTuple):
+    label: str
+    left: Check | None
+    right: Check | None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    calls: list[CallPair]
+    first_difference: int | None
+    """An index into `calls`."""
+    changes: list[Change] | None
+    """From the left final world to the right one. None if either has no recorded world."""
+    checks: list[CheckPair]
+
+
+def compare(left: Recording, right: Recording, left_grade: Grade | None, right_grade: Grade | None) -> Comparison:
+    calls = _aligned(left.steps, right.steps)
+    ours, theirs = keyed(left_grade), keyed(right_grade)
+    return Comparison(
+        calls,
+        next((index for index, pair in enumerate(calls) if pair.differs), None),
+        diff(left.world(), right.world()) if left.initial and right.initial else None,
+        [CheckPair(key[0], ours.get(key), theirs.get(key)) for key in {**ours, **theirs}],
+    )
+
+
+def _aligned(left: list[Step], right: list[Step]) -> list[CallPair]:
+    a, b = ([identity([step.tool, step.input]) for step in steps] for steps in (left, right))
+    # The common start is set aside: a matcher looks for the longest match anywhere, and may pair it with a repeat.
+    start = next((index for index, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
+    pairs: list[CallPair] = []
+    stretches = [("equal", -start, 0, -start, 0), *SequenceMatcher(None, a[start:], b[start:]).get_opcodes()]
+    for kind, a_from, a_to, b_from, b_to in stretches:
+        for ours, theirs in zip_longest(left[start + a_from : start + a_to], right[start + b_from : start + b_to]):
+            is_same_call = kind == "equal" or (ours and theirs and a[ours.number - 1] == b[theirs.number - 1])
+            pairs.append(
+                CallPair(ours, theirs, (None if same_effect(ours, theirs) else "effect") if is_same_call else "call")
+            )
+    return pairs

@@ -1,0 +1,125 @@
+"""A tool's arguments as fields of text, and back: the model behind playing by hand."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from silo_core.errors import SiloError
+from silo_core.jsondata.files import parse_json
+from silo_core.jsondata.schemas import alternatives, choices_of, declared_types, properties_of
+from silo_core.jsondata.values import ABSENT, Json, children, compact
+from silo_core.views.outline import row_title
+
+OTHER = "(other)"
+"""The field for arguments that the schema does not name, as a JSON object."""
+
+_IDS_OFFERED = 5000
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    types: list[str]
+    required: bool
+    description: str
+    choices: list[Json]
+    default: Json = ABSENT
+
+    @property
+    def hint(self) -> str:
+        kinds = " or ".join(kind for kind in self.types if kind != "null") or "any"
+        shape = {"array": "JSON list", "object": "JSON object", "string": "text"}.get(kinds, kinds)
+        default = "" if self.default in (ABSENT, None) else f", default {compact(self.default)}"
+        return f"{shape}{default}" + (f" · {self.description}" if self.description else "")
+
+    def read(self, text: str) -> Json:
+        """Text is itself. To send empty text, or text with line breaks, write it as JSON, in quotes."""
+        others = [kind for kind in self.types if kind not in ("string", "null")]
+        try:
+            value = parse_json(text.encode(), self.name)
+        except SiloError as error:
+            if "string" in self.types or not self.types:
+                return text
+            cause = error.problem.message if text.lstrip().startswith(("[", "{")) else f"Give {self.hint}."
+            raise SiloError("invalid_input", f"{self.name}: {cause}") from None
+        meant = isinstance(value, str) or "string" not in self.types or (value is None and "null" in self.types)
+        return value if meant or others else text
+
+    def write(self, value: Json) -> str:
+        """The text that `read` turns into `value`."""
+        try:
+            plain = isinstance(value, str) and value.isprintable() and value != "" and self.read(value) == value
+        except SiloError:
+            plain = False
+        return value if plain else compact(value)
+
+
+def arguments_of(schema: dict[str, Any], example: Json = None) -> list[Argument]:
+    """Required ones first. `example` is a call to be edited, whose undeclared arguments must not get lost."""
+    found = []
+    for name, part in properties_of(schema, schema).items():
+        forms = list(alternatives(part, schema))
+        types = declared_types(part, schema)
+        choices = choices_of(part, schema) or ([True, False] if "boolean" in types else [])
+        description = next((form["description"] for form in forms if "description" in form), "")
+        default = next((form["default"] for form in forms if "default" in form), ABSENT)
+        found.append(Argument(name, types, name in schema.get("required", ()), description, choices, default))
+    is_open = schema.get("additionalProperties", False) is not False or "patternProperties" in schema
+    if is_open or (isinstance(example, dict) and example.keys() - {argument.name for argument in found}):
+        found.append(Argument(OTHER, ["object"], False, "further arguments", []))
+    return sorted(found, key=lambda argument: not argument.required)
+
+
+def texts_of(arguments: list[Argument], payload: Json) -> dict[str, str]:
+    rest = dict(payload) if isinstance(payload, dict) else {}
+    texts = {one.name: one.write(rest.pop(one.name)) for one in arguments if one.name in rest}
+    return texts | ({OTHER: compact(rest)} if rest else {})
+
+
+def payload_of(arguments: list[Argument], texts: Mapping[str, str]) -> dict[str, Json]:
+    """An empty field is left out, not sent as null."""
+    payload = {one.name: one.read(texts[one.name]) for one in arguments if texts.get(one.name)}
+    if not isinstance(other := payload.pop(OTHER, {}), dict):
+        raise SiloError("invalid_input", f"{OTHER}: Give a JSON object.")
+    return payload | other
+
+
+def suggestions(argument: Argument, world: Json) -> list[tuple[str, str]]:
+    """Values worth offering, each with a note: the schema's own, or else ids from the world."""
+    if argument.choices:
+        return [(argument.write(choice), "") for choice in argument.choices if choice is not None]
+    words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", argument.name).lower())
+    if not words or {"array", "object"} & set(argument.types):
+        return []
+    is_id = words[-1] == "id"
+    subject = "".join(words[:-1] if is_id else words)
+    collections = dict(_collections(world))
+    named = [name for name in collections if subject and _names(name, subject, is_id)]
+    # For `assigneeId`, no collection has the name, but the description's example or the rows' own values tell.
+    clues = (
+        {*re.findall(r"[\w#/-]+", argument.description), *_values_of(collections, argument.name)} if is_id else set()
+    )
+    meant = named or [name for name, rows in collections.items() if not clues.isdisjoint(rows)]
+    chosen = meant or (list(collections) if is_id else [])
+    return [(key, row_title(row)) for name in chosen for key, row in collections[name].items()][:_IDS_OFFERED]
+
+
+def _names(collection: str, subject: str, loosely: bool) -> bool:
+    singular = re.sub(r"ies$", "y", re.sub(r"[^a-z0-9]", "", collection.lower())).removesuffix("s")
+    return singular in (subject, f"{subject}e") or (
+        loosely and (subject.endswith(singular) or singular.endswith(subject))
+    )
+
+
+def _collections(world: Json) -> Iterator[tuple[str, dict[str, Json]]]:
+    for name, value in children(world):
+        if isinstance(value, dict) and all(isinstance(row, dict) for row in value.values()):
+            yield name, value
+        elif isinstance(value, list):
+            yield name, {str(row["id"]): row for row in value if isinstance(row, dict) and "id" in row}
+
+
+def _values_of(collections: dict[str, dict[str, Json]], field: str) -> Iterator[str]:
+    values = (row.get(field) for rows in collections.values() for row in rows.values())
+    return (value for value in values if isinstance(value, str))
