@@ -12,7 +12,7 @@ from silo_core.api.tasks import Tasks
 from silo_core.project.fingerprints import stamp_of
 from silo_core.record.events import Config
 from silo_core.record.run import Run
-from silo_core.runs.cases import CaseResult, try_cases
+from silo_core.runs.cases import CaseReport, try_cases
 from silo_core.runs.rollouts import run_task
 from silo_core.workers.pool import Pool
 
@@ -46,10 +46,10 @@ class Environment:
 
         return validate_environment(self.path)
 
-    def test(self, *, update: bool = False) -> list[CaseResult]:
+    def test(self, *, update: bool = False) -> CaseReport:
         """Try every case. `update` records baselines again, but never for a case whose verdict is wrong."""
         with Pool(self.path) as pool:
-            return list(try_cases(pool, update=update))
+            return CaseReport(list(try_cases(pool, update=update)))
 
     def run(
         self,

@@ -112,7 +112,7 @@ def test(env: str | None, update: bool, as_json: bool) -> int:
     environments = open_silo().environments
     every = [] if env else environments.list()
     chosen = [one for one in every if one.cases.list()] if len(every) > 1 else [environments.open(env)]
-    results = [(one.name, result) for one in chosen for result in one.test(update=update)]
+    results = [(one.name, result) for one in chosen for result in one.test(update=update).cases]
     failed = [result for _, result in results if not result.ok]
     if as_json:
         print_json({"ok": not failed, "cases": [_result_json(*pair) for pair in results]})

@@ -70,6 +70,15 @@ class CaseResult:
         return words.get(self.status, f"{self.case.expect}{'es' if self.case.expect == 'pass' else 's'}, as it must")
 
 
+@dataclass(frozen=True)
+class CaseReport:
+    cases: list[CaseResult]
+
+    @property
+    def ok(self) -> bool:
+        return all(case.ok for case in self.cases)
+
+
 def add_case(pool: Pool, name: str, task_id: str, script: Script, expect: Expectation, note: str = "") -> CaseResult:
     """The baseline is what the calls produce today. A case may be born broken: that is how a hole is pinned down."""
     if expect not in ("pass", "fail"):

@@ -33,6 +33,7 @@ def test_the_folder_and_run_json(desk, run):
     assert isinstance(info.pop("durationMs"), float)
     assert info.pop("fingerprints").keys() == {"data", "tools", "verifier"}
     assert info == {
+        "parent": None,
         "formatVersion": 1,
         "runId": run.id,
         "environment": "desk",

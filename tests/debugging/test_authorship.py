@@ -90,11 +90,9 @@ def test_each_line_of_the_outline_names_its_call():
             assert author, (seed, line)
             if change.op == "remove":
                 mark = change.before["id"] if isinstance(change.before, dict) else change.before
+                # Inside two rows that the diff only paired by position, nothing was really removed.
                 own_row = len(line.trail) == 2 or lookup(initial, (*row, "id")) == lookup(edits.world, (*row, "id"))
-                known = (
-                    isinstance(mark, int) and own_row and line.trail[0] + str(len(line.trail)) not in ("list3", "list4")
-                )
-                expected = edits.removed_by.get(mark) if known else None
+                expected = edits.removed_by.get(mark) if own_row and isinstance(mark, int) else None
             else:
                 written = edits.history[change.value] if isinstance(change.value, int) else None
                 expected = written[0][0] if written else None

@@ -9,12 +9,13 @@ VERIFIER = "verifiers/ver_001.py"
 
 
 def statuses(desk, **options):
-    return {result.name: result.status for result in desk.env.test(**options) if result.status != "ok"}
+    return {result.name: result.status for result in desk.env.test(**options).cases if result.status != "ok"}
 
 
 def test_the_template_pins_each_task_from_both_sides(desk):
-    results = desk.env.test()
-    pinned = {(one.case.task_id, one.case.expect) for one in results if one.ok and one.case.recorded}
+    report = desk.env.test()
+    assert report.ok
+    pinned = {(one.case.task_id, one.case.expect) for one in report.cases if one.case.recorded}
     assert pinned == {(task.id, expect) for task in desk.env.tasks.list() for expect in ("pass", "fail")}
 
 
