@@ -14,7 +14,6 @@ LARGE = (160, 34)
 
 async def shoot(bench: Bench, name: str) -> None:
     await bench.settle()
-    bench.app.clear_notifications()
     await bench.pilot.pause()
     picture = bench.app.export_screenshot(title="silo-tui", simplify=True)
     # The fonts are left to the viewer, so that the picture fetches nothing.
@@ -41,6 +40,16 @@ async def main(root: Path) -> None:
         verifier.write_text(sound)
         await bench.loses("stale")
         await bench.press("1", "escape")
+
+        await bench.press("c")
+        await bench.choose("Compare with", "triage")
+        await bench.sees("first difference")
+        await shoot(bench, "comparing")
+        await bench.press("escape", "left", "f")
+        await bench.sees("Step 4: assign_ticket")
+        await bench.press("tab", "up")
+        await shoot(bench, "playing-by-hand")
+        await bench.press("escape", "x")
 
 
 if __name__ == "__main__":

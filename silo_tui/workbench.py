@@ -14,9 +14,9 @@ from textual.timer import Timer
 from textual.widgets import Input
 
 from silo_core.errors import Problem, SiloError
+from silo_core.live.draft import Draft
 from silo_core.live.session import Session
 from silo_core.live.work import Topic
-from silo_core.text import visible
 from silo_tui.dialogs.reader import Reader
 from silo_tui.editor import open_in_editor
 from silo_tui.panes.bars import Banner, Footer, Header
@@ -33,8 +33,6 @@ from silo_tui.widgets.rows import Place
 
 T = TypeVar("T")
 
-_PAIRS = {"next": "←→", "tab": "1-5"}  # In the footer, these stand for their neighbours too.
-
 
 @dataclass(frozen=True)
 class Command:
@@ -49,6 +47,8 @@ class Command:
     """A word for the footer."""
     offered: Callable[["Workbench"], bool] = lambda _: True
     """Whether the footer and the palette mention it now."""
+    shown_as: str = ""
+    """Its keys in the footer, where it stands for its neighbours too."""
 
 
 class Workbench(Screen[None]):
@@ -67,6 +67,7 @@ class Workbench(Screen[None]):
         self.trace_pane = TracePane(session, id="trace")
         self.checks_pane = ChecksPane(session, id="checks")
         self.detail = Detail(session, id="detail")
+        self.expressions: list[str] = []
         self.playback: Timer | None = None
         self._header, self._banner, self._footer = Header(session), Banner(session, note), Footer()
         self._filter = Input(placeholder="Filter. Enter keeps it, Esc clears it.", id="filter", compact=True)
@@ -106,7 +107,7 @@ class Workbench(Screen[None]):
             self._banner.update()
         self._header.refresh()
         hinted = [one for one in self.commands.values() if one.hint and one.offered(self)]
-        self._footer.show([(_PAIRS.get(one.name) or key_names(one.keys), one.hint, one.name) for one in hinted])
+        self._footer.show([(one.shown_as or key_names(one.keys), one.hint, one.name) for one in hinted])
         while self.session.inbox.notices:
             self.report(self.session.inbox.notices.pop(0))
 
@@ -114,8 +115,7 @@ class Workbench(Screen[None]):
         if problem.level == "error" and (problem.traceback or len(str(problem)) > 160):
             self.app.push_screen(Reader(problem.code, lambda rows: add_problem(rows, problem, indent=0)))
         else:
-            severity = "information" if problem.level == "info" else problem.level
-            self.notify(visible(str(problem)), severity=severity, markup=False)
+            self._footer.tell(problem)
 
     def say(self, words: str) -> None:
         self.report(Problem("notice", words, level="info"))
@@ -124,6 +124,7 @@ class Workbench(Screen[None]):
         return await self.app.push_screen_wait(dialog)
 
     def action_command(self, name: str) -> None:
+        self._footer.tell(None)
         try:
             outcome = self.commands[name].perform(self)
         except SiloError as error:
@@ -150,6 +151,9 @@ class Workbench(Screen[None]):
             case ToRun(run_id):
                 self.session.open(self.session.project.runs / run_id)
                 self.detail.switch(self.detail.run_tab)
+            case Draft():
+                self.session.open_draft(target)
+                self.watch_run()
             case Subject():
                 self.tree_pane.point_at(target)
                 self.show_subject(target)
@@ -160,6 +164,10 @@ class Workbench(Screen[None]):
                 if problem := open_in_editor(self.app, target):
                     self.report(problem)
         self.on_workbench_woken()
+
+    def watch_run(self) -> None:
+        self.detail.switch(self.detail.run_tab)
+        self.set_focus(self.trace_pane)
 
     def show_subject(self, subject: Subject) -> None:
         self.detail.source.show_subject(subject)

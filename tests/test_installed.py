@@ -76,3 +76,31 @@ def test_the_workbench_refuses_what_it_cannot_open(installed, desk):
     ):
         done = subprocess.run([installed / "silo-tui", *arguments], cwd=desk.root, capture_output=True, text=True)
         assert (done.returncode, done.stderr.split(": ")[:2]) == (2, ["error", code])
+
+
+@needs_tmux
+def test_a_failure_is_forked_mended_and_pinned_by_cases_in_a_terminal(installed, desk):
+    shutil.rmtree(desk.path / "cases")
+    desk.env.run("TASK-001", "round_robin")
+    with Terminal(desk.root / "tmux", f"{installed}/silo-tui", desk.root) as terminal:
+        terminal.sees("never true")
+        for keys, shown in (
+            (["Home"], "step 0/4"),
+            (["Tab", "Enter"], "step 4/4"),
+            (["s"], "Save as a case"),
+            (["Enter"], "fails, as it must"),
+            (["f"], "Step 5: assign_ticket"),
+            (["Tab"], "Rosa Iqbal"),
+            (["Up"], 'sends {"ticketId":"TKT-004","agentId":"AGT-001"}'),
+            (["Enter"], "PASS · 1.00 · so far"),
+            (["w"], "Enter store"),
+            (["Done", "Enter"], "“Done”"),
+            (["s"], "TASK-001-by-hand"),
+            (["Enter"], "passes, as it must"),
+        ):
+            terminal.press(*keys)
+            terminal.sees(shown)
+        desk.edit("verifiers/ver_001.py", "== len(waiting)", ">= 1")
+        terminal.sees("1 case broken", "1 verdict flipped", "✗ TASK-001-round_robin")
+        desk.edit("verifiers/ver_001.py", ">= 1", "== len(waiting)")
+        terminal.sees("✗   0.67", without="broken")

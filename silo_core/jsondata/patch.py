@@ -64,10 +64,14 @@ def _unequal_stretches(before: list[Json], after: list[Json]) -> Iterator[tuple[
         return
     from difflib import SequenceMatcher
 
-    matcher = SequenceMatcher(None, [identity(item) for item in old], [identity(item) for item in new])
-    for kind, old_from, old_to, new_from, new_to in matcher.get_opcodes():
-        if kind != "equal":
-            yield old[old_from:old_to], start + new_from, new[new_from:new_to]
+    matcher = SequenceMatcher(None, list(map(_known_by, old)), list(map(_known_by, new)))
+    for _, old_from, old_to, new_from, new_to in matcher.get_opcodes():
+        yield old[old_from:old_to], start + new_from, new[new_from:new_to]
+
+
+def _known_by(item: Json) -> bytes:
+    """A row with an id is the same row whatever else changes in it."""
+    return identity({"id": item["id"]} if isinstance(item, dict) and "id" in item else item)
 
 
 def apply(value: Json, changes: Iterable[Change]) -> Json:

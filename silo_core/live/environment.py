@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
@@ -9,11 +10,13 @@ from typing import Literal, NamedTuple, get_args
 from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.values import Json
 from silo_core.live.work import Inbox, Lane, Topic, Work
+from silo_core.project.cases import case_files
 from silo_core.project.datasets import dataset_files, read_dataset
 from silo_core.project.fingerprints import Fingerprints, fingerprints_of
 from silo_core.project.manifest import require_python
 from silo_core.project.tasks import TaskFiles, read_tasks
 from silo_core.rollout.description import ToolInfo, VerifierInfo
+from silo_core.runs.cases import CaseResult, try_cases
 from silo_core.validation.typecheck import typecheck
 from silo_core.validation.validate import check_determinism, check_environment
 from silo_core.workers.describing import ListTools, ListVerifiers
@@ -35,7 +38,8 @@ class Dataset(NamedTuple):
 class LiveEnvironment:
     """While it is broken, what its code last offered is kept, and is stale."""
 
-    def __init__(self, path: Path, inbox: Inbox) -> None:
+    def __init__(self, path: Path, inbox: Inbox, on_loaded: Callable[[], None]) -> None:
+        self._on_loaded = on_loaded
         self.path = path
         self.name = path.name
         self.pool = Pool(path)
@@ -43,11 +47,12 @@ class LiveEnvironment:
         self.datasets: dict[str, Dataset] = {}
         self.tools: list[ToolInfo] = []
         self.verifiers: list[VerifierInfo] = []
+        self.cases: dict[str, CaseResult] = {}
         self.fingerprints: Fingerprints | None = None
         self.load_problem: Problem | None = None
         self.file_problems: list[Problem] = []
         self.is_typescript = False
-        self.loading = True
+        self.loading = self.trying_cases = True
         self.reload_ms: float | None = None
         self.saves = 0
         self.findings: dict[Stage, list[Problem]] = {}
@@ -69,9 +74,18 @@ class LiveEnvironment:
             distinct.setdefault((one.file, one.line, one.message), one)
         return sorted(distinct.values(), key=lambda one: one.level != "error")
 
+    @property
+    def failing_cases(self) -> list[CaseResult]:
+        return [case for case in self.cases.values() if not case.ok]
+
+    def is_newer_than(self, made_with: Fingerprints | None) -> bool:
+        """Whether its tools or data have changed since."""
+        now = self.fingerprints
+        return bool(now and made_with and (now.tools, now.data) != (made_with.tools, made_with.data))
+
     def reload(self) -> None:
         self.pool.close()
-        self.pool, self.loading = Pool(self.path), True
+        self.pool, self.loading, self.trying_cases = Pool(self.path), True, True
         self.saves += 1
         self.validating = set(get_args(Stage))
         self._type_lane.start(self._check_types)
@@ -106,8 +120,13 @@ class LiveEnvironment:
             found["load_problem"] = SiloError.from_os(error).problem
         found["reload_ms"] = (time.perf_counter() - began) * 1000
         work.assign(Topic.ENVIRONMENTS, self, loading=False, **found)
+        work.post(Topic.TRACE, self._on_loaded)
 
         pool.on_slow = None
+        cases = self.cases
+        with suppress(SiloError):  # While it does not load, the last results stay, as stale.
+            cases = {result.name: result for result in try_cases(pool)} if case_files(self.path) else {}
+        work.assign(Topic.ENVIRONMENTS, self, cases=cases, trying_cases=False)
         if work.cancel.wait(_YIELD_SECONDS):
             return
         self._validate(work, "structure", lambda: check_environment(pool).findings)

@@ -1,17 +1,26 @@
 """The attempt on screen: a stored run, or one being played by hand."""
 
 from functools import partial
+from pathlib import Path
 
 from silo_core.errors import Problem, SiloError
+from silo_core.live.draft import BY_HAND, Draft
 from silo_core.live.work import Topic, Work, in_batches
+from silo_core.project.cases import Expectation
 from silo_core.project.tasks import Task
+from silo_core.record.formats import Parent
 from silo_core.record.grade import Grade
 from silo_core.record.recording import Recording
 from silo_core.record.run import Run
+from silo_core.runs.attempts import script_of
+from silo_core.runs.cases import CaseResult, add_case
+from silo_core.runs.replaying import Replay, replay
+from silo_core.runs.rollouts import store_script
 from silo_core.runs.timeline import Ungradable, grade_steps
 from silo_core.views.authorship import Authorship
 from silo_core.views.checks import Key, Timeline
 from silo_core.workers.pool import Pool
+from silo_core.workers.worker import WorkerLost
 
 
 class Focus:
@@ -28,6 +37,9 @@ class Focus:
         self.obstacle: Problem | None = None
         """Why today's verifier cannot be asked."""
         self.timeline = Timeline()
+        self.draft: Draft | None = None
+        self.replay: Replay | None = None
+        """Its calls in today's environment, if that is not the one it was made in."""
 
     @classmethod
     def of(cls, run: Run) -> "Focus":
@@ -40,6 +52,14 @@ class Focus:
     @property
     def grade(self) -> Grade | None:
         return self.today or self.recorded
+
+    @property
+    def playing(self) -> bool:
+        return self.draft is not None and self.draft.playing
+
+    @property
+    def parent(self) -> Parent | None:
+        return self.run.info.parent if self.run else self.draft.parent if self.draft else None
 
     @property
     def running(self) -> bool:
@@ -64,6 +84,34 @@ class Focus:
         moved = self.timeline.last_change(key, self.last) or 0
         refused = (step.number for step in self.recording.steps[moved : self.last] if step.is_error)
         return next(refused, moved or self.last)
+
+    def fork(self, environment: Path) -> Draft:
+        """A game that has made this attempt's calls up to the step on screen."""
+        parent = Parent(self.run.id, self.step) if self.run else self.parent
+        if parent and parent.step > self.step:
+            parent = Parent(parent.run_id, self.step)
+        script, original = script_of(self.recording, self.step), script_of(self.recording).calls
+        return Draft(environment, self.task, BY_HAND, script, parent, original, self.recording)
+
+    def keep_as_case(self, environment: Path, name: str, expect: Expectation, note: str) -> CaseResult:
+        """Blocks until the case is written."""
+        with Pool(environment) as pool:
+            return add_case(pool, name, self.task.id, script_of(self.recording), expect, note)
+
+    def store_replay(self, environment: Path) -> Run:
+        """Blocks until the run is made."""
+        parent = Parent(self.run.id, self.last) if self.run else None
+        with Pool(environment) as pool:
+            return store_script(pool, self.task.id, script_of(self.recording), "replay", parent)
+
+    def replay_in(self, pool: Pool, work: Work) -> None:
+        try:
+            replayed = replay(pool, self.task.id, self.recording)
+        except WorkerLost as error:
+            raise SiloError(error.code, f"This run could not be replayed. {error.message}") from None
+        except SiloError:
+            return  # The environment, or the grade, says what is in the way.
+        work.assign(Topic.TRACE, self, replay=replayed)
 
     def grade_in(self, pool: Pool, work: Work) -> None:
         """Grade every step with today's verifier, and go on doing so for as long as the run grows."""

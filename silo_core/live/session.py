@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from silo_core.errors import Problem, SiloError
+from silo_core.live.draft import Draft
 from silo_core.live.environment import LiveEnvironment
 from silo_core.live.focus import Focus
 from silo_core.live.runs import LiveRuns
@@ -16,12 +17,18 @@ from silo_core.live.watching import watch_folder
 from silo_core.live.work import Inbox, Lane, Topic, Work
 from silo_core.project.fingerprints import stamp_of
 from silo_core.project.layout import Project
+from silo_core.project.scripts import Script
 from silo_core.record import formats
 from silo_core.record.claims import is_claimed
 from silo_core.record.events import Config
+from silo_core.record.recording import Recording
 from silo_core.record.run import Run
+from silo_core.runs.attempts import attempt
 from silo_core.runs.index import RunSummary, run_ids
+from silo_core.runs.replaying import first_divergence
 from silo_core.runs.rollouts import run_task
+from silo_core.workers.pool import Pool
+from silo_core.workers.worker import WorkerLost
 
 # Backups and logs. Reloading for a log that the environment itself writes would never end.
 _NOISE = ("~", ".log", ".tmp", ".bak", ".swp")
@@ -38,11 +45,14 @@ class Session:
         """Why the run that was asked for cannot be opened."""
         self.wanted: str | None = None
         """The id of the run that is open, or about to be."""
+        self.game: Draft | None = None
+        """The game being played by hand. It waits while other runs are looked at."""
         self.launching = False
         self.surveyed = False
         self._stamps: dict[str, object] = {}
         self._stop_launch = threading.Event()
-        self._watcher, self._reader, self._grader, self._launcher = (Lane(self.inbox) for _ in range(4))
+        self._draft: Draft | None = None
+        self._watcher, self._reader, self._grader, self._replayer, self._launcher = (Lane(self.inbox) for _ in range(5))
 
     def start(self, run: Path | None = None) -> None:
         """Begin watching, and open the given run or the newest."""
@@ -55,7 +65,7 @@ class Session:
     def close(self) -> None:
         self._stop_launch.set()
         self._launcher.join()  # So that the run in hand is stored as interrupted.
-        lanes = [self._watcher, self._reader, self._grader, *self.runs.close()]
+        lanes = [self._watcher, self._reader, self._grader, self._replayer, *self.runs.close()]
         for lane in lanes:
             lane.cancel()
         for environment in self.environments.values():
@@ -71,13 +81,32 @@ class Session:
     @property
     def settled(self) -> bool:
         """Whether all that is shown reflects the last save."""
-        loading = any(environment.loading for environment in self.environments.values())
-        working = self._reader.busy or self._grader.busy or self.launching or self.runs.regrading
+        loading = any(environment.trying_cases for environment in self.environments.values())
+        working = (
+            any(lane.busy for lane in (self._reader, self._grader, self._replayer))
+            or self.launching
+            or self.runs.regrading
+        )
         return self.surveyed and self.runs.listed and not (loading or working)
 
     def open(self, folder: Path) -> None:
-        self.wanted = folder.name
+        self.wanted, self._draft = folder.name, None
         self._reader.start(partial(self._read, folder))
+
+    def open_draft(self, draft: Draft) -> None:
+        """Follow its script in today's environment, and show that. Call it again after changing the script."""
+        if environment := self.environments.get(draft.environment.name):
+            self.wanted, self._draft = None, draft
+            self.game = draft if draft.playing else self.game
+            self._reader.start(partial(self._follow, draft, draft.script, environment.pool))
+
+    def end_game(self, stored: Run | None = None) -> None:
+        game, self.game = self.game, None
+        parent = self.project.runs / game.parent.run_id if game and game.parent else None
+        if folder := stored.path if stored else parent:
+            self.open(folder)
+        else:
+            self._open_newest()
 
     def go_to(self, step: int) -> None:
         if self.focus:
@@ -98,6 +127,7 @@ class Session:
     def show(self, focus: Focus | None, problem: Problem | None = None) -> None:
         self.focus, self.focus_problem = focus, problem
         self._grade_focus()
+        self._replay_focus()
         self.inbox.post(Topic.TRACE | Topic.STEP | Topic.GRADE)
 
     def _launch(self, environment: Path, task_id: str, agent: str, stop: threading.Event, work: Work) -> None:
@@ -131,6 +161,44 @@ class Session:
             if not folder.exists():
                 return
 
+    def _follow(self, draft: Draft, script: Script, pool: Pool, work: Work) -> None:
+        try:
+            recording = attempt(pool.until(work.cancel), draft.task.id, script, finish=not draft.playing)
+        except SiloError as error:
+            work.post(Topic.NOTHING, partial(self._on_draft_failed, draft, error))
+        else:
+            work.post(Topic.RUNS, partial(self._show_draft, draft, recording))
+
+    def _on_draft_failed(self, draft: Draft, error: SiloError) -> None:
+        is_new_call = draft.previous is not None and len(draft.script.calls) > len(draft.previous.steps)
+        if isinstance(error, WorkerLost) and draft.playing and is_new_call:
+            draft.undo()  # Or every later call would wait on it too.
+        if is_new_call or not (self.focus and self.focus.draft is draft):  # Of a broken save, the banner tells.
+            self.inbox.tell(error.problem)
+
+    def _show_draft(self, draft: Draft, recording: Recording) -> None:
+        if draft.playing and draft.previous and (step := first_divergence(draft.previous, recording)):
+            message = f"With today's tools and data, step {step} no longer does what it did."
+            self.inbox.tell(Problem("diverged", message, level="warning"))
+        focus = Focus(draft.environment.name, draft.task, draft.label, recording)
+        if (shown := self.focus) and shown.draft is draft:
+            focus.step, focus.today = shown.step if shown.last == focus.last else focus.last, shown.today
+        focus.draft, draft.previous = draft, recording
+        self.show(focus)
+
+    def _replay_focus(self) -> None:
+        focus, environment = self.focus, self.environment
+        if environment and environment.loading:
+            return
+        self._replayer.cancel()
+        if not (focus and focus.run and environment) or focus.running or environment.load_problem:
+            return
+        if environment.is_newer_than(focus.run.info.fingerprints):
+            pool = environment.pool
+            self._replayer.start(lambda work: focus.replay_in(pool.until(work.cancel), work))
+        else:
+            focus.replay = None
+
     def _show_run(self, focus: Focus, summary: RunSummary) -> None:
         self.show(focus)
         if not self.runs.listed:
@@ -147,7 +215,7 @@ class Session:
         if newest:
             self.open(self.project.runs / newest.run_id)
         else:
-            self.wanted = None
+            self.wanted = self._draft = None
             self.show(None)
 
     def _on_runs_changed(self) -> None:
@@ -155,7 +223,7 @@ class Session:
         if shown and shown.id == self.wanted and not shown.path.exists():
             self.inbox.tell(Problem("run_deleted", f"The run {shown.id} was deleted.", level="info"))
             self._open_newest()
-        elif self.wanted is None and self.focus is None and self.runs.newest_first:
+        elif not (self.wanted or self.focus or self._draft) and self.runs.newest_first:
             self._open_newest()
         for environment in self.environments.values():
             if not (environment.load_problem or environment.is_typescript):
@@ -184,7 +252,8 @@ class Session:
                 self.focus.today = None
         saved = [name for name, stamp in stamps.items() if name not in self.environments or stamp != self._stamps[name]]
         self.environments = {
-            name: self.environments.get(name) or LiveEnvironment(self.project.environments / name, self.inbox)
+            name: self.environments.get(name)
+            or LiveEnvironment(self.project.environments / name, self.inbox, self._replay_focus)
             for name in stamps
         }
         self._stamps, self.surveyed = stamps, True
@@ -193,7 +262,9 @@ class Session:
 
     def _reload(self, environment: LiveEnvironment) -> None:
         environment.reload()
-        if environment is self.environment:
+        if self._draft and self._draft.environment == environment.path:
+            self.open_draft(self._draft)
+        elif environment is self.environment:
             self._grade_focus()
         self.runs.regrade(environment, self.focus.task.id if self.focus else None)
 

@@ -7,6 +7,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
 from textual.screen import ModalScreen
+from textual.widgets import Static
 
 from silo_tui.text import line
 
@@ -26,7 +27,7 @@ class Dialog(ModalScreen[T | None]):
             self.dismiss(result)
 
     def on_click(self, event: events.Click) -> None:
-        if event.widget is self:
+        if not self.query_one(".dialog").region.contains_point(event.screen_offset):
             self.action_leave()
 
 
@@ -34,3 +35,7 @@ def frame(title: str, keys: str) -> Vertical:
     box = Vertical(classes="dialog")
     box.border_title, box.border_subtitle = Content(line(title).plain), Content(keys)
     return box
+
+
+def about(text: str) -> Static:
+    return Static(Content(line(" ".join(text.split())).plain), classes="about")

@@ -15,7 +15,7 @@ from textual.widgets import Button, Input, Static
 
 from silo_core.errors import SiloError
 from silo_core.text import visible
-from silo_tui.dialogs.dialog import Dialog, frame
+from silo_tui.dialogs.dialog import Dialog, about, frame
 from silo_tui.dialogs.picker import Choice, Choices, choice_rows, matching
 from silo_tui.text import line
 from silo_tui.widgets.row_list import RowList
@@ -68,7 +68,7 @@ class Form(Dialog[T]):
         width = max((len(field.name) for field in self._fields.values()), default=0) + 3
         with frame(self._title, f"Tab next · ↑↓ choices · Enter {self._verb.lower()} · Esc back"):
             if self._about:
-                yield Static(Content(line(self._about).plain), classes="about")
+                yield about(self._about)
             with VerticalScroll(classes="fields", can_focus=False):
                 for box, field in self._fields.items():
                     label = Static(Content(line(field.name, " *" if field.required else "").plain))

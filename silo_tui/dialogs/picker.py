@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Input
 
-from silo_tui.dialogs.dialog import Dialog, frame
+from silo_tui.dialogs.dialog import Dialog, about, frame
 from silo_tui.text import line
 from silo_tui.widgets.row_list import RowList
 from silo_tui.widgets.rows import Row, Rows
@@ -72,15 +72,19 @@ class Picker(Dialog[T]):
         choices: Sequence[Choice[T]],
         placeholder: str = "Type to filter",
         otherwise: Callable[[str], Choice[T]] | None = None,
+        about: str = "",
     ) -> None:
         """`otherwise` makes a choice of whatever has been typed."""
         super().__init__()
         self._title, self._choices, self._otherwise = title, choices, otherwise
         self._input = Input(placeholder=placeholder, compact=True)
         self._list = Choices()
+        self._about = about
 
     def compose(self) -> ComposeResult:
         with frame(self._title, "↑↓ move · Enter choose · Esc back"):
+            if self._about:
+                yield about(self._about)
             yield self._input
             yield self._list
 
@@ -110,3 +114,7 @@ class Picker(Dialog[T]):
         if not found:
             rows.hint("Nothing matches.")
         self._list.show(rows, 0, reveal=True)
+
+
+def confirmation(question: str, verb: str) -> Picker[bool]:
+    return Picker(question, [Choice(True, verb), Choice(False, "Keep")], placeholder="")

@@ -10,6 +10,9 @@ from silo_tui.dialogs.dialog import Dialog, frame
 from silo_tui.widgets.row_list import RowList
 from silo_tui.widgets.rows import Rows
 
+START = "start here"
+"""The key of the row that a page opens on."""
+
 
 class _Page(RowList):
     def __init__(self, fill: Callable[[Rows], None]) -> None:
@@ -22,21 +25,28 @@ class _Page(RowList):
             self._filled_for = self.text_width
             self._fill(rows := Rows(self.text_width))
             self.styles.height = len(rows)
-            self.show(rows)
+            self.show(rows, rows.index_of(START))
+            self.call_after_refresh(self.reveal_cursor)
 
 
-class Reader(Dialog[None]):
+class Reader(Dialog[object]):
+    """Gives the target of the row that was chosen."""
+
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q,question_mark", "leave"), Binding("y", "copy")]
 
-    def __init__(self, title: str, fill: Callable[[Rows], None]) -> None:
-        super().__init__()
+    def __init__(self, title: str, fill: Callable[[Rows], None], *, wide: bool = False) -> None:
+        super().__init__(classes="wide-dialog" if wide else None)
         self._title, self._page = title, _Page(fill)
 
     def compose(self) -> ComposeResult:
         with frame(self._title, "↑↓ scroll · y copy · Esc back"):
             yield self._page
 
+    def on_row_list_chosen(self, event: RowList.Chosen) -> None:
+        event.stop()
+        self.answer(event.target)
+
     def action_copy(self) -> None:
         rows = self._page.rows
         self.app.copy_to_clipboard("\n".join(rows[index].text.plain for index in range(len(rows))))
-        self.notify("Copied.", timeout=2)
+        self.query_one(".dialog").border_subtitle = "Copied · Esc back"

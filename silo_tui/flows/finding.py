@@ -53,7 +53,7 @@ def show_help(bench: Workbench) -> None:
             for keys, title in _LIST_KEYS.items() if section == "Look" else ():
                 add(keys, title)
             for command in commands:
-                add(key_names(command.keys) or "palette", command.title)
+                add(key_names(command.keys) or command.shown_as or "palette", command.title)
 
     bench.app.push_screen(Reader("Keys", fill))
 

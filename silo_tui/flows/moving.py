@@ -5,6 +5,7 @@ from collections.abc import Callable
 from textual.widgets import Input
 
 from silo_core.live.work import Topic
+from silo_core.views.checks import keyed
 from silo_tui.panes.pane import place_of
 from silo_tui.targets import ToStep
 from silo_tui.workbench import Workbench
@@ -99,6 +100,16 @@ def only_flips(bench: Workbench) -> None:
     bench.runs_pane.moved()
 
 
+def why(bench: Workbench) -> None:
+    """The step behind the first failed check."""
+    focus = bench.session.focus
+    failed = [key for key, check in keyed(focus.today if focus else None).items() if not check.passed]
+    if focus and failed:
+        bench.go(ToStep(focus.step_behind(failed[0])))
+    else:
+        bench.say("No check fails here.")
+
+
 def filter_pane(bench: Workbench) -> None:
     if bench.pane.FILTERS:
         bench.start_filter()
@@ -121,8 +132,7 @@ def back(bench: Workbench) -> None:
     elif bench.pane is bench.detail.source:
         bench.set_focus(bench.tree_pane)
     else:
-        bench.detail.switch(bench.detail.run_tab)
-        bench.set_focus(bench.trace_pane)
+        bench.watch_run()
 
 
 def copy(bench: Workbench) -> None:

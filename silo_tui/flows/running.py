@@ -2,6 +2,7 @@
 
 from silo_core.errors import SiloError
 from silo_core.live.environment import LiveEnvironment
+from silo_core.live.focus import Focus
 from silo_core.project.agents import IDLE, describe_agent, known_agents
 from silo_core.project.manifest import require_python
 from silo_core.project.tasks import Task
@@ -58,12 +59,15 @@ async def run_agent(bench: Workbench) -> None:
     )
     if agent := await bench.ask(picker):
         bench.session.launch(environment, task.id, agent)
-        bench.detail.switch(bench.detail.run_tab)
-        bench.set_focus(bench.trace_pane)
+        bench.watch_run()
 
 
-def stop_run(bench: Workbench) -> None:
-    if bench.session.launching:
-        bench.session.stop_launch()
-    else:
-        bench.say("No run that was started here is in progress.")
+def open_attempt(bench: Workbench) -> tuple[Focus, LiveEnvironment]:
+    """What is on screen, for a command that needs its environment's code."""
+    focus, environment = bench.session.focus, bench.session.environment
+    if focus is None:
+        raise SiloError("no_run", "No run is open. Press r to run an agent, or p to play by hand.")
+    if environment is None:
+        raise SiloError("environment_not_found", f'This project has no environment "{focus.environment}".')
+    require_python(environment.path)
+    return focus, environment

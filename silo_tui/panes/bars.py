@@ -6,14 +6,19 @@ from rich.style import Style
 from rich.text import Text
 from textual.app import RenderResult
 from textual.content import Content
+from textual.timer import Timer
 from textual.widget import Widget
 
+from silo_core.errors import Problem
 from silo_core.live.environment import LiveEnvironment
 from silo_core.live.session import Session
 from silo_core.project.agents import agent_label
 from silo_core.text import count
 from silo_tui.panes.pane import short_place
 from silo_tui.text import Part, joined, line
+
+_NOTICE_STYLES = {"error": "bad", "warning": "warn", "info": "good"}
+_NOTICE_SECONDS = 8
 
 
 class _Bar(Widget):
@@ -49,24 +54,34 @@ class Header(_Bar):
         trail: list[Part] = [focus.environment, focus.task.id, agent_label(focus.agent)] if focus else []
         left = line((" Silo  ", "bold"), joined(trail, " › "))
         left.stylize("name", 0, 5)
-        # The first parts matter most, and the rest go when there is no room.
-        parts = self._status()
-        while len(parts) > 1 and left.cell_len + joined(parts).cell_len + 3 > self.size.width:
+        # Alarms always show. The rest goes, from the end, when there is no room.
+        parts = self._alarms()
+        alarms, parts = len(parts), [*parts, *self._status()]
+        while len(parts) > max(alarms, 1) and left.cell_len + joined(parts).cell_len + 3 > self.size.width:
             parts.pop()
         right = line(" ", joined(parts[::-1]), " ")
         left.truncate(max(0, self.size.width - right.cell_len), overflow="ellipsis", pad=True)
         return line(left, right)
 
-    def _status(self) -> list[Part]:
+    def _alarms(self) -> list[Part]:
         session = self._session
-        environment = session.environment or next(iter(session.environments.values()), None)
         parts: list[Part] = []
         if session.launching:
             parts.append(_clickable(line(("● running, x stops", "name")), "stop"))
         if any(one.broken for one in session.environments.values()):
             parts.append(_clickable(line(("✗ broken", "bad")), "problems"))
+        failing = [case.status for one in session.environments.values() for case in one.failing_cases]
+        for status, style in (("broken", "bad"), ("changed", "warn")):
+            if status in failing:
+                parts.append(_clickable(line((f"{count(failing.count(status), 'case')} {status}", style)), "cases"))
         if flips := len(session.runs.flipped):
             parts.append(_clickable(line((f"{count(flips, 'verdict')} flipped", "warn")), "flips"))
+        return parts
+
+    def _status(self) -> list[Part]:
+        session = self._session
+        environment = session.environment or next(iter(session.environments.values()), None)
+        parts: list[Part] = []
         if environment and environment.is_typescript:
             parts.append(("TypeScript: read-only", "warn"))
         elif environment and (environment.loading or session.runs.regrading):
@@ -104,6 +119,17 @@ class Footer(_Bar):
     def __init__(self) -> None:
         super().__init__()
         self._hints: Sequence[tuple[str, str, str]] = ()
+        self._notice: Text | None = None
+        self._timer: Timer | None = None
+
+    def tell(self, notice: Problem | None) -> None:
+        """Show a notice in place of the keys, until the next command or for a while. It covers no pane."""
+        if self._timer:
+            self._timer.stop()
+        if notice or self._notice:
+            self._notice = line(" ", (str(notice), _NOTICE_STYLES[notice.level])) if notice else None
+            self._timer = self.set_timer(_NOTICE_SECONDS, lambda: self.tell(None)) if notice else None
+            self.refresh(layout=True)
 
     def show(self, hints: Sequence[tuple[str, str, str]]) -> None:
         """A key, a word and a command for each. The last two are kept however narrow the screen."""
@@ -111,6 +137,8 @@ class Footer(_Bar):
         self.refresh()
 
     def text(self) -> Text:
+        if self._notice:
+            return self._notice
         hints = [_clickable(line(" ", (key, "name"), f" {word} "), command) for key, word, command in self._hints]
         while len(hints) > 2 and sum(hint.cell_len for hint in hints) > self.size.width:
             del hints[-3]

@@ -5,7 +5,9 @@ from silo_core.live.focus import Focus
 from silo_core.live.work import Topic
 from silo_core.record.events import Log, Message, ToolReturn
 from silo_core.record.recording import Step
+from silo_core.runs.replaying import Replay, same_effect
 from silo_core.runs.wording import EARLY_ENDS, early_end
+from silo_tui.panes.comparison import effect_differences
 from silo_tui.panes.pane import NO_RUN, Pane, add_problem
 from silo_tui.text import duration, joined, line, value
 from silo_tui.widgets.rows import Row, Rows
@@ -18,7 +20,10 @@ def add_value(rows: Rows, label: str, json: object, style: str = "bold") -> None
         rows.add(Row(short, copy=as_text(json)))
     else:
         rows.add(Row(line((label, style)), copy=as_text(json)))
-        rows.json(json)
+        if value(json).cell_len + 2 <= rows.width:
+            rows.add(Row(line("  ", value(json)), copy=as_text(json)))
+        else:
+            rows.json(json)
 
 
 class CallPane(Pane):
@@ -31,7 +36,7 @@ class CallPane(Pane):
             rows.hint(NO_RUN)
             return None
         if focus.step:
-            self._add_step(rows, focus.recording.steps[focus.step - 1])
+            self._add_step(rows, focus.recording.steps[focus.step - 1], focus.replay)
         else:
             self._add_start(rows, focus)
         self._add_asides(rows, focus)
@@ -50,12 +55,17 @@ class CallPane(Pane):
             for label, fact in facts.items():
                 rows.add(Row(line((f"{label:<10} ", "bold"), fact), copy=fact))
 
-    def _add_step(self, rows: Rows, step: Step) -> None:
+    def _add_step(self, rows: Rows, step: Step, replay: Replay | None) -> None:
         outcome = ("✗ failed", "bad") if step.is_error else ("✓ ok", "good")
         rows.add(Row(joined([(step.tool, "name"), outcome, (duration(step.duration_ms), "muted")])))
         for flag in step.flags:
             rows.prose(f"⚑ {flag.message}", "warn")
         add_value(rows, "Arguments", step.input)
+        if replay and not same_effect(step, today := replay.current.steps[step.number - 1]):
+            rows.add(Row(line(("≠ Today this call goes differently", "warn"), ("  R shows all", "muted"))))
+            for recorded, current in effect_differences(step, today):
+                rows.add(Row(line(("  recorded  ", "muted"), recorded)))
+                rows.add(Row(line(("  today     ", "muted"), current)))
         add_value(rows, "Result", step.output)
         if step.problem:
             rows.heading("The fault", line(("  not shown to the agent", "muted")))

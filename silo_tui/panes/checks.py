@@ -33,7 +33,7 @@ class ChecksPane(Pane):
         note: Part = ""
         if environment and environment.broken:
             note = ("stale", "warn")
-        elif focus.running or focus.run is None:
+        elif focus.running or focus.playing:
             note = ("so far", "muted")
         elif focus.today is None and (environment is None or environment.is_typescript or focus.obstacle):
             note = ("as recorded", "muted")
@@ -47,7 +47,7 @@ class ChecksPane(Pane):
             rows.hint("A run's checks appear here, and are graded again on every save.")
             return None
         if focus.obstacle:
-            rows.prose(f"Cannot be re-graded. {focus.obstacle.message}", "warn")
+            rows.prose(f"Cannot be re-graded. {focus.obstacle.message} R replays it in today's world.", "warn")
         if (grade := focus.grade) is None:
             return None
         if grade.problem:

@@ -51,8 +51,9 @@ def outline_text(entry: Line) -> Text:
     return line(indent, sign, entry.label, "  ", change_text(entry.change))
 
 
-def step_label(step: Step, width: int) -> Text:
-    return line((f"step {step.number}" + (f" · {step.tool}" if width >= 56 else ""), "muted"))
+def step_label(step: Step, room: int) -> Text:
+    full = f"step {step.number} · {step.tool}"
+    return line((full if len(full) < room else f"step {step.number}", "muted"))
 
 
 class DiffPane(Pane):
@@ -105,8 +106,9 @@ class DiffPane(Pane):
     def _row(self, focus: Focus, entry: Line, end: int) -> Row:
         change = entry.change or Change("replace", pointer(entry.trail))
         author = None if entry.kind == "collection" else focus.authorship.author(entry.trail, change, end)
-        label = step_label(author, self.rows.width) if author and entry.change else None
-        return Row(outline_text(entry), label, ToStep(author.number) if author else None, copy=compact(change))
+        text = outline_text(entry)
+        label = step_label(author, self.rows.width - text.cell_len) if author and entry.change else None
+        return Row(text, label, ToStep(author.number) if author else None, copy=compact(change))
 
     def _add_coarse(self, rows: Rows, focus: Focus, error: SiloError) -> None:
         """What `state-diff.json` says, for a run whose worlds cannot be rebuilt."""

@@ -61,7 +61,19 @@ class RunsPane(Pane):
 
     def _words(self, run: RunSummary) -> list[str]:
         verdict = self.session.runs.verdict_of(run) or run.status
-        return [run.run_id, run.environment, run.task_id, run.agent, verdict, early_end(run.termination_reason)]
+        return [
+            run.run_id,
+            run.environment,
+            run.task_id,
+            run.agent,
+            verdict,
+            early_end(run.termination_reason),
+            "old" * self._is_old(run),
+        ]
+
+    def _is_old(self, run: RunSummary) -> bool:
+        environment = self.session.environments.get(run.environment)
+        return environment is not None and environment.is_newer_than(run.fingerprints)
 
     def _row(self, run: RunSummary) -> Row:
         runs, width = self.session.runs, self.rows.width
@@ -82,4 +94,5 @@ class RunsPane(Pane):
         when: Part = (
             (_SHORT_ENDS.get(ended, ended), "warn") if ended else (age(run.started_at) if width >= 30 else "", "muted")
         )
-        return Row(text, line(when), ToRun(run.run_id), run.run_id, place, run.run_id)
+        old: Part = ("old" if self._is_old(run) else "", "warn")
+        return Row(text, joined([old, when], " "), ToRun(run.run_id), run.run_id, place, run.run_id)

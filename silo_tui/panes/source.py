@@ -4,15 +4,18 @@ from rich.cells import cell_len, set_cell_size
 
 from silo_core.jsondata.schemas import choices_of, declared_types, properties_of
 from silo_core.jsondata.values import Json, as_text, children, compact
+from silo_core.live.draft import Draft
 from silo_core.live.environment import Dataset, LiveEnvironment
 from silo_core.live.session import Session
 from silo_core.live.work import Topic
 from silo_core.project.tasks import Task
 from silo_core.rollout.description import ToolInfo
+from silo_core.runs.cases import CaseResult
+from silo_core.runs.wording import brief_arguments
 from silo_core.text import count, one_line
 from silo_core.views.source import definition_end, read_source
 from silo_tui.panes.pane import Pane, add_problem
-from silo_tui.panes.tree import GROUPS, members
+from silo_tui.panes.tree import CASE_SIGNS, GROUPS, members
 from silo_tui.targets import Subject, ToValue
 from silo_tui.text import line
 from silo_tui.widgets.code import add_source
@@ -53,6 +56,8 @@ class SourcePane(Pane):
             self._add_dataset(rows, environment.datasets[name])
         elif subject.kind == "task" and name in environment.tasks.tasks:
             self._add_task(rows, environment, environment.tasks.tasks[name])
+        elif subject.kind == "case" and name in environment.cases:
+            self._add_case(rows, environment, environment.cases[name])
         elif subject.kind == "tool" and (tools := [tool for tool in environment.tools if tool.name == name]):
             self._add_tool(rows, tools[0])
         elif subject.kind == "verifier" and (found := [one for one in environment.verifiers if one.id == name]):
@@ -82,7 +87,9 @@ class SourcePane(Pane):
             if self.matches(name := member.subject.name or "", member.note):
                 text = line((name.ljust(width), "name"), "  ", member.note.partition("\n")[0])
                 rows.add(Row(text, target=member.subject, place=member.place))
-        if not found:
+        if not found and group.kind == "case":
+            rows.hint("No cases yet. Open a run and press s to keep it as one that must pass, or must fail.")
+        elif not found:
             rows.hint(f"No {GROUPS[group.kind].lower()} yet. Press Ctrl+P and choose New {group.kind}.")
 
     def _add_task(self, rows: Rows, environment: LiveEnvironment, task: Task) -> None:
@@ -98,6 +105,29 @@ class SourcePane(Pane):
         if task.params != {}:
             rows.heading("Params", line(("  not shown to the agent", "muted")))
             rows.json(task.params)
+
+    def _add_case(self, rows: Rows, environment: LiveEnvironment, result: CaseResult) -> None:
+        case, place, (sign, style) = result.case, Place(str(result.file)), CASE_SIGNS[result.status]
+        if case and (task := environment.tasks.tasks.get(case.task_id)):
+            draft = Draft(environment.path, task, f"case {result.name}", case.script)
+            text = line(
+                (task.id, "bold"), f"  {count(len(case.calls), 'call')}  ", ("Enter steps through them", "muted")
+            )
+            rows.add(Row(text, target=draft, place=place))
+        if result.problem:
+            add_problem(rows, result.problem, indent=0)
+        else:
+            rows.prose(f"{sign} {result.message}", style, place=place)
+        for change in result.diff:
+            rows.prose(change, "good" if change[0] == "+" else "bad", 2, place=place)
+        if result.status == "changed":
+            rows.hint("If that is meant, choose Update baselines in the palette.")
+        if case and case.note:
+            rows.prose(case.note, "italic", place=place)
+        for call in case.calls if case else ():
+            rows.add(Row(line("  ", (call.tool, "name"), " ", brief_arguments(call.input)), place=place))
+        if case and case.output:
+            rows.prose(f"“{as_text(case.output)}”", "italic", 2, place=place)
 
     def _add_tool(self, rows: Rows, tool: ToolInfo) -> None:
         rows.heading(tool.name, line(("  read-only" if tool.read_only else "", "muted")))

@@ -58,7 +58,11 @@ class TracePane(Pane):
         focus = self.session.focus
         if focus is None:
             return line("Trace")
-        return joined(["Trace", f"step {focus.step}/{focus.last}", ("running", "name") if focus.running else ""])
+        note: Part = ("running", "name") if focus.running else ("by hand", "name") if focus.playing else ""
+        if focus.replay:
+            at = focus.replay.first_divergence
+            note = (f"replay differs at {at}", "warn") if at else ("replays the same", "muted")
+        return joined(["Trace", f"step {focus.step}/{focus.last}", note])
 
     def build(self, rows: Rows) -> int | None:
         focus = self.session.focus
@@ -75,7 +79,8 @@ class TracePane(Pane):
             found = [entry for entry in self._entries.all if isinstance(entry, Step) and self._finds(entry)]
             rows.lazily(found, self._row)
             return next((index for index, step in enumerate(found) if step.number >= focus.step), None)
-        start = line((self._number(0), "muted"), ("start", "muted"))
+        origin = f" · from {parent.run_id}, step {parent.step}" if (parent := focus.parent) else ""
+        start = line((self._number(0), "muted"), (f"start{origin}", "muted"))
         rows.add(Row(start, target=ToStep(0, "call"), key=(id(focus), 0)))
         rows.lazily(self._entries.all, self._row)
         self._add_ending(rows, focus)
@@ -106,6 +111,8 @@ class TracePane(Pane):
         if entry.is_error:
             code = entry.output.get("code", "") if isinstance(entry.output, dict) else ""
             outcome.append((f"✗ {code}", "bad"))
+        if (focus := self.session.focus) and focus.replay and focus.replay.first_divergence == entry.number:
+            outcome.append(("≠", "warn"))
         if entry.flags:
             outcome.append(("⚑", "warn"))
         counts = Counter[str](change.op for change in entry.changes)
@@ -128,6 +135,8 @@ class TracePane(Pane):
 
     def _add_ending(self, rows: Rows, focus: Focus) -> None:
         recording = focus.recording
+        if focus.playing:
+            rows.add(self._aside(("p calls a tool, u undoes, w finishes", "muted")))
         if call := recording.pending:
             state = "running" if focus.running else "never returned"
             rows.add(self._aside((call.tool, "name"), " ", brief_arguments(call.input), (f" … {state}", "warn")))

@@ -17,7 +17,8 @@ from silo_tui.targets import Kind, Subject
 from silo_tui.text import Part, line
 from silo_tui.widgets.rows import Place, Row, Rows
 
-GROUPS: dict[Kind, str] = {"data": "Data", "tool": "Tools", "task": "Tasks", "verifier": "Verifiers"}
+GROUPS: dict[Kind, str] = {"data": "Data", "tool": "Tools", "task": "Tasks", "verifier": "Verifiers", "case": "Cases"}
+CASE_SIGNS = {"ok": ("✓", "good"), "updated": ("✓", "good"), "changed": ("~", "warn"), "broken": ("✗", "bad")}
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,21 @@ def members(environment: LiveEnvironment, kind: Kind) -> Iterator[Member]:
         yield from (member(task.id, task.title, tasks.files[task.id]) for task in tasks.tasks.values())
     elif kind == "verifier":
         yield from (member(found.id, found.name, found.file, found.line) for found in environment.verifiers)
+    elif kind == "case":
+        failing_first = sorted(environment.cases.values(), key=lambda result: result.ok)
+        yield from (member(result.name, "", result.file) for result in failing_first)
 
 
 def _badge(problems: list[Problem]) -> Part:
     errors = sum(problem.level == "error" for problem in problems)
     return (f"✗{errors} ", "bad") if errors else (f"!{len(problems)} ", "warn") if problems else ""
+
+
+def _case_problems(environment: LiveEnvironment) -> list[Problem]:
+    return [
+        Problem(case.status, case.message, str(case.file), level="error" if case.status == "broken" else "warning")
+        for case in environment.failing_cases
+    ]
 
 
 def _owned(problems: list[Problem], member: Member, neighbours: list[Member]) -> list[Problem]:
@@ -122,7 +133,8 @@ class TreePane(Pane):
             if self._touched:  # From then on, nothing opens or closes by itself.
                 self._toggled.setdefault(subject, subject.environment == current)
             return bool(self.filter) or self._toggled.get(subject, subject.environment == current)
-        return bool(self.filter) or self._toggled.get(subject, subject.kind == "task")
+        alarming = subject.kind == "case" and bool(self.session.environments[subject.environment].failing_cases)
+        return bool(self.filter) or self._toggled.get(subject, subject.kind == "task" or alarming)
 
     def _branch(self, rows: Rows, subject: Subject, label: Part, right: Text, place: Place) -> bool:
         is_open = self._is_open(subject)
@@ -133,7 +145,9 @@ class TreePane(Pane):
     def _add_environment(self, rows: Rows, environment: LiveEnvironment) -> None:
         problems, subject = environment.problems, Subject(environment.name, "environment")
         status: Part = ("TS", "muted") if environment.is_typescript else ("✓", "good")
-        status = _badge(problems) or (("…", "muted") if environment.reload_ms is None else status)
+        status = _badge([*problems, *_case_problems(environment)]) or (
+            ("…", "muted") if environment.reload_ms is None else status
+        )
         right = line(status)
         right.rstrip()
         manifest = Place(str(environment.path / MANIFEST))
@@ -145,6 +159,7 @@ class TreePane(Pane):
                 continue
             folder = environment.path / label.lower()
             inside = [problem for problem in problems if problem.file and Path(problem.file).is_relative_to(folder)]
+            inside = _case_problems(environment) if kind == "case" else inside
             registry = Place(str(folder / "__init__.py" if kind in ("tool", "verifier") else folder))
             right = line(_badge(inside), (str(len(found)), "muted"))
             if self._branch(rows, Subject(environment.name, kind), label, right, registry):
@@ -160,4 +175,9 @@ class TreePane(Pane):
             figure = f"{len(value):,}"
         note = member.note if subject.kind != "tool" and rows.width > 28 else ""
         text, right = line("    ", name, (f" {note}", "muted")), line(_badge(problems), (figure, "muted"))
+        if subject.kind == "case":
+            result = environment.cases[name]
+            sign, style = CASE_SIGNS[result.status]
+            text = line("  ", (f"{sign} ", style), (name, "" if result.ok else style))
+            right = line((f"must {result.case.expect}" if result.case and rows.width > 34 else "", "muted"))
         rows.add(Row(text, right, subject, subject, member.place, name))

@@ -113,4 +113,4 @@ class WorldPane(Pane):
         op = "add" if write.before is ABSENT else "remove" if write.after is ABSENT else "replace"
         change = Change(op, "", write.after, write.before)  # type: ignore[arg-type]
         text = line(indent, f"{pointer(write.within)} " if write.within else "", change_text(change))
-        return Row(text, step_label(write.step, self.rows.width), ToStep(write.step.number))
+        return Row(text, step_label(write.step, self.rows.width - text.cell_len), ToStep(write.step.number))

@@ -68,7 +68,7 @@ async def workbench(root, size=(160, 45), run=None):
     app = SiloApp(Project.find(root), run)
     notices, tell = [], app.session.inbox.tell
     app.session.inbox.tell = lambda notice: (notices.append(notice), tell(notice))
-    async with app.run_test(size=size, notifications=True) as pilot:
+    async with app.run_test(size=size) as pilot:
         bench = Bench(app, pilot)
         await bench.settle()
         yield bench
