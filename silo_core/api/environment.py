@@ -1,7 +1,7 @@
 """One environment, from Python."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +17,8 @@ from silo_core.runs.rollouts import run_task
 from silo_core.workers.pool import Pool
 
 if TYPE_CHECKING:
+    from silo_core.audit.auditor import Progress
+    from silo_core.audit.findings import AuditReport, Kind
     from silo_core.rollout.episode import Episode
     from silo_core.rollout.loading import LoadedEnvironment
     from silo_core.validation.report import Report
@@ -50,6 +52,27 @@ class Environment:
         """Try every case. `update` records baselines again, but never for a case whose verdict is wrong."""
         with Pool(self.path) as pool:
             return CaseReport(list(try_cases(pool, update=update)))
+
+    def audit(
+        self,
+        *tasks: str,
+        strict: bool = False,
+        from_runs: bool = False,
+        on_progress: "Callable[[Progress], None]" = lambda _: None,
+    ) -> "AuditReport":
+        """Try to fool the verifiers of these tasks, or of all. Errors make `ok` false; with `strict`, warnings too."""
+        from silo_core.audit.report import audit_environment
+
+        return audit_environment(self.path, tasks, strict=strict, from_runs=from_runs, on_progress=on_progress)
+
+    def accept(
+        self, task: str, kind: "Kind", reason: str, *, tool: str | None = None, argument: str | None = None
+    ) -> Path:
+        """Accept a kind of audit finding for a task, in `audit.json`: for one tool and argument, or for any."""
+        from silo_core.audit.findings import Key
+        from silo_core.audit.settings import accept
+
+        return accept(self.path, self.tasks.get(task).id, [Key(kind, tool, argument)], reason)
 
     def run(
         self,

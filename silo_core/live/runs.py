@@ -12,7 +12,7 @@ from silo_core.live.watching import watch_folder
 from silo_core.live.work import Inbox, Lane, Topic, Work, in_batches
 from silo_core.project.layout import Project
 from silo_core.record.grade import Verdict
-from silo_core.runs.index import RunSummary, list_runs, run_ids, summarise
+from silo_core.runs.index import RunSummary, is_listed, list_runs, run_ids, summarise
 from silo_core.runs.regrading import Regrade, regrade_runs
 from silo_core.workers.pool import Pool
 
@@ -137,7 +137,7 @@ class LiveRuns:
                 unsettled = {run.run_id: run for run in everything if run.status == "running"}
                 unsettled |= dict.fromkeys(set(run_ids(self._project)) - {run.run_id for run in everything})
                 continue
-            named = {name for path in paths if not (name := Path(path).name).startswith(".")}
+            named = {name for path in paths if is_listed(name := Path(path).name)}
             news = {run_id: summarise(self._project, run_id) for run_id in {*named, *unsettled}}
             changed = {run_id: run for run_id, run in news.items() if run_id in named or run != unsettled[run_id]}
             unsettled = {

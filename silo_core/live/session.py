@@ -24,7 +24,7 @@ from silo_core.record.events import Config
 from silo_core.record.recording import Recording
 from silo_core.record.run import Run
 from silo_core.runs.attempts import attempt
-from silo_core.runs.index import RunSummary, run_ids
+from silo_core.runs.index import RunSummary, is_listed, run_ids
 from silo_core.runs.replaying import first_divergence
 from silo_core.runs.rollouts import run_task
 from silo_core.workers.pool import Pool
@@ -201,7 +201,7 @@ class Session:
 
     def _show_run(self, focus: Focus, summary: RunSummary) -> None:
         self.show(focus)
-        if not self.runs.listed:
+        if not self.runs.listed and is_listed(summary.run_id):
             self.runs.take({summary.run_id: summary})
 
     def _grade_focus(self) -> None:

@@ -20,6 +20,9 @@ from silo_core.record.run import Run, Status
 # The number is that of RunSummary's shape: change one, change both.
 _FILE = "runs-1.sqlite"
 
+AUDIT_PREFIX = "audit_"
+"""The audit's runs open by their ids, and are in no list or pass rate."""
+
 
 class RunSummary(Struct, frozen=True, rename="camel", gc=False):
     run_id: str
@@ -65,11 +68,15 @@ class RunSummary(Struct, frozen=True, rename="camel", gc=False):
 _decode_summary = msgspec.json.Decoder(RunSummary).decode
 
 
+def is_listed(name: str) -> bool:
+    return not name.startswith((".", AUDIT_PREFIX))
+
+
 def run_ids(project: Project) -> list[str]:
     """Newest first."""
     try:
         with os.scandir(project.runs) as found:
-            return sorted((entry.name for entry in found if entry.is_dir() and entry.name[0] != "."), reverse=True)
+            return sorted((entry.name for entry in found if entry.is_dir() and is_listed(entry.name)), reverse=True)
     except (FileNotFoundError, NotADirectoryError):
         return []
 

@@ -12,14 +12,12 @@ from silo_core.jsondata.values import Json, Trail, decode, pointer, same
 from silo_core.project.manifest import entrypoint_of
 from silo_core.validation.inspecting import tracked
 from silo_core.workers.jobs import Job
-from silo_core.workers.nursery import shared_nursery
+from silo_core.workers.nursery import HASH_SEEDS, shared_nursery
 from silo_core.workers.worker import Cancelled, Worker
 
 if TYPE_CHECKING:
     from silo_core.workers.site import Site
 
-# Each seed keeps a nursery alive, so there are few. These were picked for ordering sets of common words differently.
-HASH_SEEDS = (55, 77, 105)
 
 # Far enough to change the year, quarter, month, day, weekday, hour, minute and second.
 _LATER_SECONDS = ((500 * 24 + 7) * 60 + 23) * 60 + 29

@@ -15,6 +15,9 @@ from silo_core.errors import SiloError
 NUMBER = struct.Struct("q")
 SPAWN = 0  # Any other number is the id of a worker to end.
 
+# Each seed keeps a nursery alive, so there are few. These were picked for ordering sets of common words differently.
+HASH_SEEDS = (55, 77, 105)
+
 
 class Nursery:
     def __init__(self, hash_seed: int | None = None) -> None:

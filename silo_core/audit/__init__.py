@@ -1,0 +1,1 @@
+"""Proving that each verifier can fail, and finding where it is fooled."""

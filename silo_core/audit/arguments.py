@@ -1,0 +1,133 @@
+"""Other values for a call's arguments, and whole calls made up from a tool's schema."""
+
+import re
+from collections.abc import Iterator
+from datetime import date, timedelta
+from random import Random
+from typing import NamedTuple
+
+from silo_core.audit.worlds import Ids, is_id_name
+from silo_core.jsondata.patch import Change, apply
+from silo_core.jsondata.schemas import alternatives, choices_of, declared_types, properties_of
+from silo_core.jsondata.values import Json, Trail, children, pointer
+from silo_core.rollout.description import ToolInfo
+from silo_core.views.payloads import Argument, suggestions
+
+_DEEPEST = 4
+
+
+class Leaf(NamedTuple):
+    """One value in a call's arguments. Its `name` has no list indexes, as in `lines.quantity`."""
+
+    trail: Trail
+    name: str
+    value: Json
+    schema: Json
+
+
+def leaves(arguments: Json, schema: Json, root: Json, trail: Trail = (), name: str = "") -> Iterator[Leaf]:
+    if not isinstance(arguments, dict | list):
+        yield Leaf(trail, name, arguments, schema)
+    for key, value in children(arguments):
+        if isinstance(arguments, list):
+            yield from leaves(value, _keyword(schema, root, "items"), root, (*trail, key), name)
+        else:
+            part = properties_of(schema, root).get(key)
+            yield from leaves(value, part, root, (*trail, key), f"{name}.{key}".removeprefix("."))
+
+
+def with_value(arguments: Json, leaf: Leaf, value: Json) -> Json:
+    return apply(arguments, [Change("replace", pointer(leaf.trail), value)])
+
+
+def other_values(leaf: Leaf, tool: ToolInfo, ids: Ids, random: Random) -> list[Json]:
+    """For an enum, an id or a number, the likeliest mistakes first. For free text, nothing."""
+    if choices := choices_of(leaf.schema, tool.input_schema):
+        return [choice for choice in choices if choice not in (leaf.value, None)]
+    if peers := ids.peers(leaf.name.rpartition(".")[2], leaf.value):
+        own = ids.row(leaf.value)
+        peers = random.sample(peers, min(len(peers), 500))
+        return [key for key, row in sorted(peers, key=lambda peer: -_likeness(own, peer[1]))]
+    if type(leaf.value) in (int, float) and not is_id_name(leaf.name):
+        nearby = (round(number, 9) for number in (leaf.value + 1, leaf.value - 1, leaf.value * 2))
+        return [number for number in dict.fromkeys(nearby) if number != leaf.value]
+    if isinstance(leaf.value, str) and "number" in declared_types(leaf.schema, tool.input_schema):
+        # A Decimal, which may be sent as text.
+        match = re.fullmatch(r"(\d+)(\.\d+)?", leaf.value)
+        return [f"{int(match[1]) + by}{match[2] or ''}" for by in (1, -1)] if match else []
+    return []
+
+
+def _likeness(a: Json, b: Json) -> int:
+    """A row like the right one is what a tool will accept, and what an agent would confuse with it."""
+    if not (isinstance(a, dict) and isinstance(b, dict)):
+        return 0
+    return sum(
+        value == b.get(key) or (isinstance(value, str) and value[:8] == str(b.get(key))[:8]) for key, value in a.items()
+    )
+
+
+class Inventor:
+    """Guesses at arguments. Most guesses are refused, and the tool is the judge."""
+
+    def __init__(self, world: Json, ids: Ids, random: Random) -> None:
+        self._world, self._ids, self._random = world, ids, random
+        self._known: dict[tuple[str, str], list[Json]] = {}
+        self._chosen: list[Json] = []
+        days = (value[:10] for _, value in children(world) if isinstance(value, str))
+        self._today = next((day for text in days if (day := _as_date(text))), date(2030, 1, 1))
+
+    def arguments(self, tool: ToolInfo) -> Json:
+        self._chosen = []
+        return self._value("", tool.input_schema, tool.input_schema, 0)
+
+    def _value(self, name: str, schema: Json, root: Json, depth: int) -> Json:
+        random, types = self._random, [kind for kind in declared_types(schema, root) if kind != "null"]
+        if choices := [choice for choice in choices_of(schema, root) if choice is not None]:
+            return random.choice(choices)
+        kind = types[0] if types else "object" if properties_of(schema, root) or not depth else "string"
+        if kind == "object":
+            required = _keyword(schema, root, "required") or ()
+            parts = properties_of(schema, root).items() if depth < _DEEPEST else ()
+            wanted = [(key, part) for key, part in parts if key in required or random.random() < 0.4]
+            return {key: self._value(key, part, root, depth + 1) for key, part in wanted}
+        if kind == "array":
+            items, least = _keyword(schema, root, "items"), _keyword(schema, root, "minItems") or 1
+            return [
+                self._value(name.removesuffix("s"), items, root, depth + 1) for _ in range(least * (depth < _DEEPEST))
+            ]
+        if kind == "boolean":
+            return random.random() < 0.5
+        if (found := self._id(name, kind, _keyword(schema, root, "description") or "")) is not None:
+            return found
+        if kind in ("integer", "number"):
+            least = _keyword(schema, root, "minimum") or (_keyword(schema, root, "exclusiveMinimum") or 0) + 1
+            return min(least + random.choice([0, 1, 4]), _keyword(schema, root, "maximum") or float("inf"))
+        day = self._today + timedelta(days=random.choice([0, 7, 30]))
+        texts = {"date": day.isoformat(), "date-time": f"{day}T12:00:00Z", "email": "probe@example.com"}
+        form = _keyword(schema, root, "format") or next((word for word in texts if word in name.lower()), "")
+        return texts.get(form, "Added by the audit")
+
+    def _id(self, name: str, kind: str, description: str) -> Json:
+        if (name, description) not in self._known:
+            offered = suggestions(Argument(name, [kind], True, description, []), self._world)
+            self._known[name, description] = [text for text, _ in offered] or list(self._ids.named(name))
+        known = self._known[name, description]
+        if not known or (kind != "string" and not is_id_name(name)):
+            return None
+        # Ids that an already chosen row mentions are far likelier to go with it.
+        mentioned = [leaf.value for row in self._chosen for leaf in leaves(row, None, None) if leaf.value in known]
+        found = self._random.choice(mentioned if mentioned and self._random.random() < 0.6 else known)
+        self._chosen.append(self._ids.row(found))
+        return int(found) if kind != "string" and str(found).isdecimal() else found
+
+
+def _keyword(schema: Json, root: Json, keyword: str) -> Json:
+    return next((form[keyword] for form in alternatives(schema, root) if keyword in form), None)
+
+
+def _as_date(text: str) -> date | None:
+    try:
+        return date.fromisoformat(text) if "-" in text else None
+    except ValueError:
+        return None

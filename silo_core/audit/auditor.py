@@ -1,0 +1,170 @@
+"""An environment's audit. No model is involved, and the same files give the same result."""
+
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from silo_core.audit.examination import Examination, GaveUp, Reference
+from silo_core.audit.findings import Attempt, Key, TaskAudit, grouped
+from silo_core.audit.repeatability import is_repeatable
+from silo_core.audit.repertoire import Repertoire, find_repertoire
+from silo_core.audit.right_calls import probe_order, probe_reads
+from silo_core.audit.settings import FILE, read_settings
+from silo_core.audit.wrong_answers import probe_answer
+from silo_core.audit.wrong_calls import probe_collateral, probe_partial, probe_values
+from silo_core.errors import SiloError
+from silo_core.jsondata.patterns import Paths
+from silo_core.jsondata.values import identity
+from silo_core.project.cases import case_files, read_case
+from silo_core.project.layout import project_of
+from silo_core.project.scripts import Script
+from silo_core.record.run import Run
+from silo_core.runs.attempts import script_of
+from silo_core.runs.index import list_runs
+from silo_core.workers.describing import ListTools
+from silo_core.workers.nursery import HASH_SEEDS, shared_nursery
+from silo_core.workers.pool import Pool
+
+_REFERENCES_PROBED = 4
+_RUNS_READ = 200
+
+
+class Progress(NamedTuple):
+    task_id: str
+    attempts: int
+
+
+class Auditor:
+    """Use it in a `with` block. Its workers have fixed hash seeds, or the order of a set could change the result."""
+
+    def __init__(
+        self,
+        environment: Path,
+        *,
+        from_runs: bool = False,
+        cancel: threading.Event | None = None,
+        on_progress: Callable[[Progress], None] = lambda _: None,
+    ) -> None:
+        self._environment = environment
+        self._from_runs = from_runs
+        self._on_progress = on_progress
+        self._settings = read_settings(environment)
+        self._bookkeeping = Paths(self._settings.bookkeeping)
+        self._cases = {file.stem: read_case(file) for file in case_files(environment)}
+        self._repertoire: Repertoire | None = None
+        self._stack = ExitStack()
+        pools = [self._stack.enter_context(Pool(environment, seed)) for seed in HASH_SEEDS]
+        self._pool, *self._elsewhere = (pool.until(cancel) if cancel else pool for pool in pools)
+
+    def __enter__(self) -> "Auditor":
+        for seed in HASH_SEEDS:
+            shared_nursery(seed)  # So that they warm up side by side.
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def audit(self, task_id: str) -> TaskAudit:
+        counter = count(1)
+        tools = self._pool.run(ListTools(), "create_state")
+        exam = Examination(
+            self._pool, task_id, tools, self._bookkeeping, lambda: self._on_progress(Progress(task_id, next(counter)))
+        )
+        try:
+            self._examine(exam)
+        except GaveUp as reason:
+            exam.skip(str(reason))
+        return self._conclude(exam)
+
+    def _examine(self, exam: Examination) -> None:
+        if idle := exam.make("does nothing", Script()):
+            exam.audit.idle_reward = idle.grade.reward
+            if (idle := exam.file(idle, "fail")).grade.passed:
+                exam.report(Key("idle_passes"), f"Doing nothing passes, and earns {idle.grade.reward:.2f}.", idle)
+        references = self._references(exam)
+        if not references and idle and not idle.grade.problem:
+            is_repeatable(exam, idle, self._elsewhere)
+        if len(references) > _REFERENCES_PROBED:
+            exam.skip(f"Of {len(references)} passing attempts, the first {_REFERENCES_PROBED} were probed.")
+        probed = False
+        for number, made in enumerate(references):
+            if not is_repeatable(exam, made, self._elsewhere):
+                exam.skip(f"Nothing was derived from {made.title}, because it does not repeat.")
+            elif number < _REFERENCES_PROBED:
+                self._probe(exam, Reference(made, self._bookkeeping))
+                probed = True
+        if probed:
+            _note_checks_that_never_fail(exam, references)
+
+    def _references(self, exam: Examination) -> list[Attempt]:
+        references: dict[bytes, Attempt] = {}
+        cases = {name: case for name, case in self._cases.items() if case.task_id == exam.task_id}
+        for name, case in cases.items():
+            if made := exam.make(f"case {name}", case.script):
+                made = exam.file(made, case.expect)
+                if case.expect == "pass" and made.grade.passed:
+                    references.setdefault(identity(case.script), made)
+                elif case.expect == "pass":
+                    failed = [check.label for check in made.grade.checks if check.required and not check.passed]
+                    why = f"fails “{failed[0]}”" if failed else "cannot be graded"
+                    exam.report(Key("reference_fails", None, name), f"The case {name} must pass, but {why}.", made)
+        for run_id, script in self._passing_runs(exam.task_id) if self._from_runs else ():
+            if len(references) > _REFERENCES_PROBED:
+                break
+            if identity(script) not in references and (made := exam.make(run_id, script)) and made.grade.passed:
+                references[identity(script)] = exam.file(made, "pass")
+        if not (references or any(case.expect == "pass" for case in cases.values())):
+            how = "Make a passing run (p in the workbench), and keep it with s or: silo case add RUN --expect pass"
+            exam.report(Key("no_reference"), f"There is no passing attempt to work from. {how}")
+        return list(references.values())
+
+    def _passing_runs(self, task_id: str) -> Sequence[tuple[str, Script]]:
+        project, wanted = project_of(self._environment), (self._environment.name, task_id, True)
+        scripts = []
+        for summary in [run for run in list_runs(project) if (run.environment, run.task_id, run.passed) == wanted][
+            :_RUNS_READ
+        ]:
+            with suppress(SiloError):
+                scripts.append((summary.run_id, script_of(Run(project.runs / summary.run_id).recording)))
+        return scripts
+
+    def _probe(self, exam: Examination, reference: Reference) -> None:
+        if self._repertoire is None:
+            examples = [call for case in self._cases.values() for call in case.calls]
+            world, tools = reference.recording.world(0), list(exam.tools.values())
+            self._repertoire = find_repertoire(self._pool, exam.task_id, tools, world, examples, self._bookkeeping)
+        probe_answer(exam, reference)
+        probe_partial(exam, reference)
+        probe_values(exam, reference)
+        probe_collateral(exam, reference, self._repertoire)
+        probe_reads(exam, reference, self._repertoire)
+        probe_order(exam, reference)
+
+    def _conclude(self, exam: Examination) -> TaskAudit:
+        audit, open_findings = exam.audit, []
+        acceptances = [one for one in self._settings.accepted if one.task_id == exam.task_id]
+        for key, finding in exam.found.items():
+            if acceptance := next((one for one in acceptances if one.covers(exam.task_id, key)), None):
+                audit.accepted.append(replace(finding, reason=acceptance.reason))
+            else:
+                open_findings.append(finding)
+        audit.findings = list(grouped(open_findings))
+        for one in acceptances:
+            if not any(one.covers(exam.task_id, key) for key in exam.found):
+                exam.skip(
+                    f"{FILE} accepts {one.kind} {Key(one.kind, one.tool, one.argument)}".strip()
+                    + ", which was not found."
+                )
+        return audit
+
+
+def _note_checks_that_never_fail(exam: Examination, references: list[Attempt]) -> None:
+    failed = {check.label for made in exam.audit.attempts for check in made.grade.checks if not check.passed}
+    for label in dict.fromkeys(check.label for made in references for check in made.grade.checks):
+        if label not in failed:
+            message = f"No attempt made “{label}” fail, though the tools may simply forbid it."
+            exam.report(Key("check_never_fails", None, label), message)

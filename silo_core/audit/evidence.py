@@ -1,0 +1,69 @@
+"""Storing the attempt behind each finding, so that it opens like any run."""
+
+import os
+import shutil
+from dataclasses import replace
+from hashlib import sha256
+from pathlib import Path
+
+from msgspec import structs
+
+from silo_core.audit.findings import Attempt, Finding, TaskAudit
+from silo_core.jsondata.values import identity
+from silo_core.project.fingerprints import fingerprints_of
+from silo_core.project.layout import entries, project_of
+from silo_core.record.events import Config, RunStart
+from silo_core.record.formats import FORMAT_VERSION, RunInfo
+from silo_core.record.writer import RunWriter
+from silo_core.runs.index import AUDIT_PREFIX
+
+
+def store_evidence(environment: Path, audit: TaskAudit) -> None:
+    """Give each finding a run, in place of those from the task's last audit. An id depends only on the attempt."""
+    project, prefix = project_of(environment), f"{AUDIT_PREFIX}{_digest([environment.name, audit.task_id])}_"
+    for folder in entries(project.runs):
+        if folder.name.startswith(prefix):
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def stored(finding: Finding) -> Finding:
+        if finding.attempt is None:
+            return finding
+        folder = project.runs / f"{prefix}{_digest(finding.attempt.script)}"
+        if not folder.exists():
+            _write(environment, folder, finding.attempt)
+        return replace(finding, run_id=folder.name)
+
+    audit.findings, audit.accepted = list(map(stored, audit.findings)), list(map(stored, audit.accepted))
+
+
+def _digest(value: object) -> str:
+    return sha256(identity(value)).hexdigest()[:8]
+
+
+def _write(environment: Path, folder: Path, attempt: Attempt) -> None:
+    start, *rest = attempt.recording.events
+    assert isinstance(start, RunStart) and attempt.recording.initial is not None
+    config = Config(max_tool_calls=0, timeout_ms=0, agent_path=f"audit: {attempt.title}")
+    info = RunInfo(
+        format_version=FORMAT_VERSION,
+        run_id=folder.name,
+        environment=environment.name,
+        task_id=start.task.id,
+        task=start.task,
+        verifier_id=start.task.verifier_id,
+        config=config,
+        started_at=start.at,
+        fingerprints=fingerprints_of(environment),
+    )
+    draft = folder.with_name(f".{folder.name}.{os.urandom(4).hex()}")
+    draft.mkdir(parents=True)
+    try:
+        with RunWriter(draft, info) as writer:
+            for event in (structs.replace(start, run_id=folder.name, config=config), *rest):
+                writer.append(event)
+            writer.begin(attempt.recording.initial, project_of(environment).cache)
+            writer.finish(attempt.recording, attempt.grade)
+        if not folder.exists():  # Another audit may have stored the same.
+            draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)

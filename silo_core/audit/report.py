@@ -1,0 +1,34 @@
+"""A whole audit, start to finish."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from silo_core.audit.auditor import Auditor, Progress
+from silo_core.audit.evidence import store_evidence
+from silo_core.audit.findings import AuditReport
+from silo_core.errors import SiloError
+from silo_core.project.manifest import require_python
+from silo_core.project.tasks import read_tasks
+
+
+def audit_environment(
+    environment: Path,
+    task_ids: Sequence[str] = (),
+    *,
+    strict: bool = False,
+    from_runs: bool = False,
+    on_progress: Callable[[Progress], None] = lambda _: None,
+) -> AuditReport:
+    require_python(environment)
+    files = read_tasks(environment)
+    if files.problems and not task_ids:
+        raise SiloError.of(files.problems[0])  # Passing over a task in silence would vouch for it.
+    tasks = [files.get(task_id) for task_id in dict.fromkeys(task_ids or files.tasks)]
+    with Auditor(environment, from_runs=from_runs, on_progress=on_progress) as auditor:
+        audits = [auditor.audit(task.id) for task in tasks]
+    try:
+        for audit in audits:
+            store_evidence(environment, audit)
+    except OSError as error:
+        raise SiloError.from_os(error) from None
+    return AuditReport(environment.name, audits, strict)

@@ -1,0 +1,122 @@
+"""`silo audit`."""
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from silo_core.audit.findings import LEVELS, AuditReport, Finding, Kind, TaskAudit
+from silo_core.cli.completion import task_ids
+from silo_core.cli.shared import coloured, env_option, json_option, open_environment, print_json, say, shown_path
+from silo_core.text import count, one_line
+
+if TYPE_CHECKING:
+    from silo_core.audit.auditor import Progress
+
+
+@click.command()
+@env_option
+@click.option("--task", "tasks", multiple=True, metavar="ID", shell_complete=task_ids, help="Only this task.")
+@click.option("--strict", is_flag=True, help="Exit 1 for warnings too.")
+@click.option("--from-runs", is_flag=True, help="Work from passing runs as well as from must-pass cases.")
+@click.option("--accept", type=click.Choice(list(LEVELS)), metavar="KIND", help="Accept a task's finding, and stop.")
+@click.option("--tool", help="With --accept: only for this tool.")
+@click.option("--argument", help="With --accept: only for this argument.")
+@click.option("--reason", default="", help="With --accept: why it is acceptable.")
+@json_option
+def audit(
+    env: str | None,
+    tasks: tuple[str, ...],
+    strict: bool,
+    from_runs: bool,
+    accept: Kind | None,
+    tool: str | None,
+    argument: str | None,
+    reason: str,
+    as_json: bool,
+) -> int:
+    """Try to fool each verifier with wrong attempts, and to trip it with right ones. Exits 1 for an error.
+
+    \b
+    Examples:
+      silo audit --strict
+      silo audit --task TASK-001 --from-runs
+      silo audit --task TASK-001 --accept wrong_value_passes \\
+        --tool assign_ticket --argument agentId --reason "Any free agent will do."
+    """
+    environment = open_environment(env)
+    if accept:
+        if len(tasks) != 1:
+            raise click.UsageError("--accept needs one --task.")
+        file = environment.accept(tasks[0], accept, reason, tool=tool, argument=argument)
+        print_json({"file": str(file)}) if as_json else say(f"Accepted in {shown_path(file)}")
+        return 0
+    if tool or argument or reason:
+        raise click.UsageError("--tool, --argument and --reason go with --accept.")
+    try:
+        report = environment.audit(*tasks, strict=strict, from_runs=from_runs, on_progress=_show_progress)
+    finally:
+        if sys.stderr.isatty():
+            click.echo("\r\x1b[K", err=True, nl=False)
+    print_json(_as_json(report)) if as_json else _print_report(report)
+    return 0 if report.ok else 1
+
+
+def _show_progress(progress: "Progress") -> None:
+    if sys.stderr.isatty():
+        click.echo(
+            f"\r\x1b[KAuditing {one_line(progress.task_id, 40)}: attempt {progress.attempts}", err=True, nl=False
+        )
+
+
+def _as_json(report: AuditReport) -> dict[str, Any]:
+    def entry(finding: Finding) -> dict[str, Any]:
+        keys = [{"tool": key.tool, "argument": key.argument} for key in finding.keys]
+        about = {"taskId": finding.task_id, "kind": finding.kind, "level": finding.level, "message": finding.message}
+        return {**about, "runId": finding.run_id, **keys[0], "keys": keys}
+
+    return {
+        "ok": report.ok,
+        "environment": report.environment,
+        "findings": [entry(finding) for finding in report.findings],
+        "accepted": [entry(one) | {"reason": one.reason} for task in report.tasks for one in task.accepted],
+        "tasks": [
+            {
+                "taskId": task.task_id,
+                "idleReward": task.idle_reward,
+                "attempts": len(task.attempts),
+                "skipped": task.skipped,
+            }
+            for task in report.tasks
+        ],
+    }
+
+
+def _print_report(report: AuditReport) -> None:
+    for task in report.tasks:
+        _print_task(task)
+    levels = [finding.level for finding in report.findings]
+    counts = f"tasks={len(report.tasks)} errors={levels.count('error')} warnings={levels.count('warning')}"
+    accepted = sum(len(task.accepted) for task in report.tasks)
+    click.echo(
+        f"{coloured('OK' if report.ok else 'FAILED')}\t{one_line(report.environment)}\t{counts} accepted={accepted}"
+    )
+
+
+def _print_task(task: TaskAudit) -> None:
+    idle = "" if task.idle_reward is None else f", doing nothing earns {task.idle_reward:.2f}"
+    say(f"{one_line(task.task_id)}  {count(len(task.attempts), 'attempt')}{idle}")
+    for finding in task.findings:
+        say(f"  {finding.level:<9}{finding.kind}: {one_line(finding.message)}")
+        if finding.run_id:
+            key = finding.keys[0]
+            scope = [f"{name} {value}" for name, value in (("tool", key.tool), ("argument", key.argument)) if value]
+            say(f"           {'; '.join([*scope, f'silo-tui --run {finding.run_id}'])}")
+    for finding in task.accepted:
+        say(
+            f"  accepted {finding.kind} {one_line(str(finding.keys[0]))}".rstrip()
+            + f": {one_line(finding.reason or '')}"
+        )
+    for note in task.skipped:
+        say(f"  note     {one_line(note)}")
+    say()
