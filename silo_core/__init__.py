@@ -9,11 +9,14 @@ if TYPE_CHECKING:
     from silo_core.api.environment import Environment
     from silo_core.api.silo import Silo
     from silo_core.authoring.agents import AgentInput, AsyncAgentInput, ToolResult
+    from silo_core.authoring.answers import check_number, read_number
     from silo_core.authoring.data import Data
+    from silo_core.authoring.equality import check_equal
     from silo_core.authoring.model import CamelModel
     from silo_core.authoring.module import EnvironmentModule
     from silo_core.authoring.table import Table
     from silo_core.authoring.tools import BoundTool, Tool, ToolError, bind_tools, define_tool, tool
+    from silo_core.authoring.unchanged import check_unchanged
     from silo_core.authoring.verifiers import Verifier, VerifierContext, check, optional, verifier
     from silo_core.errors import SiloError
     from silo_core.project.tasks import Task
@@ -45,8 +48,12 @@ __all__ = [
     "__version__",
     "bind_tools",
     "check",
+    "check_equal",
+    "check_number",
+    "check_unchanged",
     "define_tool",
     "optional",
+    "read_number",
     "tool",
     "verifier",
 ]
@@ -56,11 +63,14 @@ _HOMES = {
     "api.environment": ["Environment"],
     "api.silo": ["Silo"],
     "authoring.agents": ["AgentInput", "AsyncAgentInput", "ToolResult"],
+    "authoring.answers": ["check_number", "read_number"],
     "authoring.data": ["Data"],
+    "authoring.equality": ["check_equal"],
     "authoring.model": ["CamelModel"],
     "authoring.module": ["EnvironmentModule"],
     "authoring.table": ["Table"],
     "authoring.tools": ["BoundTool", "Tool", "ToolError", "bind_tools", "define_tool", "tool"],
+    "authoring.unchanged": ["check_unchanged"],
     "authoring.verifiers": ["Verifier", "VerifierContext", "check", "optional", "verifier"],
     "errors": ["SiloError"],
     "project.tasks": ["Task"],

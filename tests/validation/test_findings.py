@@ -50,7 +50,7 @@ def register(desk, kind, source):
         ("crashed", VERIFIER, DAYS, "    import os; os._exit(3)"),
         ("verifier_error", VERIFIER, DAYS, "    1 / 0"),
         ("verifier_no_required_check", VERIFIER, DAYS, "    return []"),
-        ("verifier_unimplemented", VERIFIER, DAYS, "    return [check('TODO: write it', False)]"),
+        ("verifier_unimplemented", VERIFIER, DAYS, "    return [Check('TODO: write it', False)]"),
         ("tool_unregistered", "tools/__init__.py", "    list_agents,\n", ""),
     ],
 )

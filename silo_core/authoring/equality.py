@@ -1,0 +1,111 @@
+"""The check that a value is the expected one."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Set
+from datetime import UTC, datetime
+from decimal import Decimal
+from enum import Enum
+from typing import Any
+
+from pydantic import RootModel
+
+from silo_core.authoring.members import members
+from silo_core.authoring.payloads import to_payload
+from silo_core.authoring.verifiers import check, optional
+from silo_core.jsondata.values import compact, pointer
+from silo_core.record.grade import Check
+from silo_core.text import one_line
+
+_LISTED = 5
+
+
+class _Bag(list[Any]):
+    """Items whose order does not count."""
+
+
+def check_equal(
+    label: str, actual: object, expected: object, *, any_order: bool = False, required: bool = True
+) -> Check:
+    """A check that two values are equal. Its detail gives both, and for collections what is missing or extra.
+
+    Numbers go by value, but `1` is not `True`. A date equals its ISO text, and a model the dict of its JSON names.
+    `any_order` disregards the order of the outermost lists. Repeats still count.
+    """
+    got, wanted = _plain(actual, any_order), _plain(expected, any_order)
+    faults = list(_faults(got, wanted, ""))
+    detail = f"expected {_shown(wanted)}, got {_shown(got)}"
+    if faults and isinstance(wanted, list | dict) and isinstance(got, list | dict):
+        detail = f"{_listed(faults, '; ')}; {detail}"
+    return (check if required else optional)(label, not faults, detail)
+
+
+def digits(number: Decimal) -> str:
+    """One spelling for each number."""
+    if abs(number.adjusted()) > 100:
+        return str(number.normalize())
+    text = f"{number:f}"
+    return "0" if number.is_zero() else text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def _plain(value: object, any_order: bool = False) -> Any:
+    """Dicts and lists, with each leaf as text that is equal exactly when the values are."""
+    if isinstance(value, Enum | RootModel):
+        return _plain(value.value if isinstance(value, Enum) else value.root, any_order)
+    if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
+        return digits(Decimal(str(value)))
+    if isinstance(value, datetime) and value.tzinfo:
+        value = value.astimezone(UTC)
+    if isinstance(value, Iterator | range):
+        return _plain(list(value), any_order)
+    if (parts := members(value)) is None:
+        try:
+            return compact(to_payload(value))
+        except ValueError as error:
+            raise TypeError(f"check_equal cannot compare this: {error}. Compare its fields instead.") from None
+    if isinstance(value, Mapping) or not hasattr(value, "__len__"):
+        return {key: _plain(parts[key], any_order) for key in sorted(parts)}
+    items = [_plain(item) for item in parts.values()]
+    return _Bag(sorted(items, key=_rank)) if any_order or isinstance(value, Set) else items
+
+
+def _rank(value: Any) -> tuple[int, str]:
+    text = _text(value)
+    return len(text) if text.isdecimal() else 0, text
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{compact(key)}: {_text(part)}" for key, part in value.items()) + "}"
+    return f"[{', '.join(map(_text, value))}]" if isinstance(value, list) else str(value)
+
+
+def _faults(got: Any, wanted: Any, path: str) -> Iterator[str]:
+    if got == wanted:
+        return
+    at = path and f"{path}: "
+    if isinstance(got, dict) and isinstance(wanted, dict):
+        yield from _surplus(at, Counter(map(compact, got)), Counter(map(compact, wanted)))
+        for key in wanted:
+            if key in got:
+                yield from _faults(got[key], wanted[key], path + pointer([key]))
+    elif isinstance(got, list) and isinstance(wanted, list):
+        surplus = list(_surplus(at, Counter(map(_text, got)), Counter(map(_text, wanted))))
+        yield from surplus
+        if not (surplus or isinstance(got, _Bag) or isinstance(wanted, _Bag)):
+            yield f"{at}the order differs"
+    else:
+        yield f"{path or 'it'} is {_shown(got)}, not {_shown(wanted)}"
+
+
+def _surplus(at: str, got: Counter[str], wanted: Counter[str]) -> Iterator[str]:
+    for word, items in (("missing", wanted - got), ("extra", got - wanted)):
+        if items:
+            yield f"{at}{word} {_listed([_shown(item) for item in items.elements()], ', ')}"
+
+
+def _listed(items: list[str], separator: str) -> str:
+    return separator.join(items[:_LISTED]) + (f" and {len(items) - _LISTED:,} more" if len(items) > _LISTED else "")
+
+
+def _shown(value: Any) -> str:
+    return one_line(_text(value), 120)

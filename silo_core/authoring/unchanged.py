@@ -1,0 +1,93 @@
+"""The check that a world changed only where it was meant to."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from silo_core.authoring.codec import Codec
+from silo_core.authoring.members import members, sort_sets
+from silo_core.authoring.places import Place, Skeleton, checked_paths
+from silo_core.authoring.table import Table, internals
+from silo_core.authoring.verifiers import check, optional
+from silo_core.jsondata.patch import Change, apply, diff
+from silo_core.jsondata.patterns import Paths
+from silo_core.jsondata.values import ABSENT, Json, Trail, decode, identity, pointer, split
+from silo_core.record.grade import Check
+from silo_core.text import one_line
+
+
+def check_unchanged(
+    label: str, final: object, initial: object, *, outside: Iterable[Place] = (), required: bool = True
+) -> Check:
+    """A check that nothing changed outside some paths. Its detail names a stray field, with before and after.
+
+    A path is a JSON Pointer, `"tickets/*/assigneeId"`, or a tuple of keys, `("orders", "#W/1", "status")`. It uses the
+    names in the JSON, `*` is any one key, and it covers all below it. Raises ValueError for one that cannot match.
+    """
+    before, after = Skeleton(initial), Skeleton(final)
+    allowed = checked_paths(outside, [before, after])
+    before.value, after.value = _settled(initial, before.value, after.value), _settled(final, after.value, before.value)
+    changes = diff(_filled(before, after, allowed), _filled(after, before, allowed))
+    stray = [change for change in changes if not allowed.cover(split(change.path)) and not _is_one_number(change)]
+    detail = ""
+    if stray:
+        detail = _describe(min(stray, key=lambda change: change.path))
+        detail += f", and {len(stray) - 1:,} more" if len(stray) > 1 else ""
+    return (check if required else optional)(label, not stray, detail)
+
+
+def _settled(thing: object, written: Json, other: Json) -> Json:
+    """`written` with its sets in order, but only where it differs from `other`, since the walk is slow."""
+    if written == other:
+        return written
+    if isinstance(written, dict) and isinstance(other, dict) and (parts := members(thing, written)):
+        return {key: _settled(parts.get(key), value, other.get(key)) for key, value in written.items()}
+    return sort_sets(thing, written)
+
+
+def _filled(world: Skeleton, other: Skeleton, allowed: Paths) -> Json:
+    """The world as JSON, where each Table holds only the rows that may differ from the other world's."""
+    fillings = []
+    for trail, (table, codec) in world.tables.items():
+        keys = _suspects(table, other.tables[trail][0], codec, trail, allowed) if trail in other.tables else table
+        rows = {key: _row(table, key, codec) for key in keys if key in table}
+        fillings.append(Change("replace", pointer(trail), rows))
+    return apply(world.value, fillings)
+
+
+def _suspects(table: Table[Any], other: Table[Any], codec: Codec, trail: Trail, allowed: Paths) -> Iterator[str]:
+    (stored, touched, removed), (other_stored, other_touched, other_removed) = internals(table), internals(other)
+    keys = {*touched, *removed, *other_touched, *other_removed}
+    if stored is not other_stored:
+        keys |= {key for key, _ in stored.rows.items() ^ other_stored.rows.items()}
+    for key in keys:
+        if not allowed.cover((*trail, key)) and _raw(table, key, codec) != _raw(other, key, codec):
+            yield key
+
+
+def _raw(table: Table[Any], key: str, codec: Codec) -> bytes | None:
+    stored, touched, _ = internals(table)
+    return codec.dump(touched[key]) if key in touched else stored.rows[key] if key in table else None
+
+
+def _row(table: Table[Any], key: str, codec: Codec) -> Json:
+    # A stored row is loaded too, since it may have been recorded before its type gained a field with a default.
+    stored, touched, _ = internals(table)
+    row = touched[key] if key in touched else stored.codec.load(stored.rows[key])
+    return sort_sets(row, decode(codec.dump(row)))
+
+
+def _is_one_number(change: Change) -> bool:
+    return {type(change.before), type(change.value)} == {int, float} and bool(change.before == change.value)
+
+
+def _describe(change: Change) -> str:
+    path = change.path or "/"
+    if change.before is ABSENT:
+        return f"{path} was added: {_shown(change.value)}"
+    if change.value is ABSENT:
+        return f"{path} was removed: {_shown(change.before)}"
+    return f"{path} changed: {_shown(change.before)} → {_shown(change.value)}"
+
+
+def _shown(value: Json) -> str:
+    return one_line(identity(value).decode(), 80)

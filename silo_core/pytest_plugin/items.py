@@ -1,0 +1,115 @@
+"""An environment's validation, cases and audits, as pytest's tests."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pytest
+
+from silo_core.api.environment import Environment
+from silo_core.errors import Problem, SiloError
+from silo_core.project.cases import case_files
+from silo_core.project.layout import MANIFEST, entries
+from silo_core.project.tasks import read_tasks
+from silo_core.runs.cases import try_case
+from silo_core.text import one_line, visible
+from silo_core.workers.pool import Pool
+
+
+class Outcome(NamedTuple):
+    ok: bool
+    lines: list[str]
+
+
+class Subject:
+    """One environment under test."""
+
+    def __init__(self, folder: Path, strict: bool) -> None:
+        self._environment = Environment(folder)
+        self._strict = strict
+        self._resources = ExitStack()
+
+    @cached_property
+    def tests(self) -> dict[Path, tuple[str, Callable[[], Outcome]]]:
+        """Each test's name and body, by the file that it stands for. No user code is run to list them."""
+        folder, name = self._environment.path, self._environment.name
+        tests: dict[Path, tuple[str, Callable[[], Outcome]]] = {
+            folder / MANIFEST: (f"validate[{name}]", self._validate)
+        }
+        for file in case_files(folder):
+            tests[file] = f"case[{name}-{one_line(file.stem)}]", partial(self._try, file)
+        tasks = read_tasks(folder)
+        ids = {file: task_id for task_id, file in tasks.files.items()}
+        problems = {problem.file: problem for problem in tasks.problems}
+        for file in entries(folder / "tasks", ".json"):
+            problem, task_id = problems.get(str(file)), ids.get(file, file.stem)
+            body = partial(Outcome, False, _described(problem)) if problem else partial(self._audit, task_id)
+            tests[file] = f"audit[{name}-{one_line(task_id)}]", body
+        return tests
+
+    def close(self) -> None:
+        self._resources.close()
+
+    @cached_property
+    def _pool(self) -> Pool:
+        return self._resources.enter_context(Pool(self._environment.path))
+
+    def _validate(self) -> Outcome:
+        report = self._environment.validate()
+        return Outcome(report.ok, [line for finding in report.findings for line in _described(finding)])
+
+    def _try(self, file: Path) -> Outcome:
+        result = try_case(self._pool, file)
+        lines = _described(result.problem) if result.problem else [f"{result.name}: {result.message}"]
+        if result.case and result.case.note:
+            lines.append(f"Its note: {result.case.note}")
+        if result.status == "broken" and result.grade:
+            lines += [f"  {'✓' if one.passed else '✗'} {one.label}  {one.detail}" for one in result.grade.checks]
+        if result.diff:
+            lines += ["Against the baseline:", *(f"  {line}" for line in result.diff)]
+        if result.status == "changed":
+            lines.append(f"If the change is meant, accept it with: silo test --env {self._environment.name} --update")
+        return Outcome(result.ok, lines)
+
+    def _audit(self, task_id: str) -> Outcome:
+        report, lines = self._environment.audit(task_id, strict=self._strict), []
+        for finding in report.findings:
+            lines.append(f"{finding.level} {finding.kind}: {finding.message}")
+            if finding.run_id:
+                lines.append(f"  See it with: silo-tui --run {finding.run_id}")
+        return Outcome(report.ok, [*lines, *(f"note: {note}" for task in report.tasks for note in task.skipped)])
+
+
+def _described(problem: Problem) -> list[str]:
+    return [f"{problem.level} {problem.code}: {problem}", *(problem.traceback or "").splitlines()]
+
+
+class SiloFile(pytest.File):
+    def __init__(self, *, subject: Subject, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self._subject = subject
+
+    def collect(self) -> Iterator[pytest.Item]:
+        name, body = self._subject.tests[self.path]
+        yield SiloTest.from_parent(self, name=name, body=body)
+
+
+class SiloTest(pytest.Item):
+    def __init__(self, *, body: Callable[[], Outcome], **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self._body = body
+
+    def runtest(self) -> None:
+        try:
+            outcome = self._body()
+        except SiloError as error:
+            outcome = Outcome(False, _described(error.problem))
+        text = visible("\n".join(outcome.lines))
+        if not outcome.ok:
+            pytest.fail(text, pytrace=False)
+        self.add_report_section("call", "silo", text)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self.name
