@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from random import Random
 from typing import NamedTuple
 
-from silo_core.audit.worlds import Ids, is_id_name
+from silo_core.audit.worlds import Ids, is_id_name, words_of
 from silo_core.jsondata.patch import Change, apply
 from silo_core.jsondata.schemas import alternatives, choices_of, declared_types, properties_of
 from silo_core.jsondata.values import Json, Trail, children, pointer
@@ -14,6 +14,7 @@ from silo_core.rollout.description import ToolInfo
 from silo_core.views.payloads import Argument, suggestions
 
 _DEEPEST = 4
+_PROSE = {"body", "comment", "description", "message", "note", "reason", "subject", "summary", "text", "title"}
 
 
 class Leaf(NamedTuple):
@@ -44,6 +45,8 @@ def other_values(leaf: Leaf, tool: ToolInfo, ids: Ids, random: Random) -> list[J
     """For an enum, an id or a number, the likeliest mistakes first. For free text, nothing."""
     if choices := choices_of(leaf.schema, tool.input_schema):
         return [choice for choice in choices if choice not in (leaf.value, None)]
+    if isinstance(leaf.value, str) and _PROSE.intersection(words_of(leaf.name)[-1:]):
+        return []  # Even where it happens to spell an id.
     if peers := ids.peers(leaf.name.rpartition(".")[2], leaf.value):
         own = ids.row(leaf.value)
         peers = random.sample(peers, min(len(peers), 500))

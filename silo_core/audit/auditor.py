@@ -97,21 +97,29 @@ class Auditor:
             elif number < _REFERENCES_PROBED:
                 self._probe(exam, Reference(made, self._bookkeeping))
                 probed = True
-        if probed:
+        if probed and self._repertoire:
+            # A tool that no case calls may be the one that reads the clock.
+            tour = exam.make("one call of each tool", self._repertoire.tour)
+            if tour and not tour.grade.problem:
+                is_repeatable(exam, tour, self._elsewhere)
             _note_checks_that_never_fail(exam, references)
 
     def _references(self, exam: Examination) -> list[Attempt]:
         references: dict[bytes, Attempt] = {}
         cases = {name: case for name, case in self._cases.items() if case.task_id == exam.task_id}
         for name, case in cases.items():
-            if made := exam.make(f"case {name}", case.script):
-                made = exam.file(made, case.expect)
-                if case.expect == "pass" and made.grade.passed:
-                    references.setdefault(identity(case.script), made)
-                elif case.expect == "pass":
-                    failed = [check.label for check in made.grade.checks if check.required and not check.passed]
-                    why = f"fails “{failed[0]}”" if failed else "cannot be graded"
-                    exam.report(Key("reference_fails", None, name), f"The case {name} must pass, but {why}.", made)
+            made = exam.make(f"case {name}", case.script)
+            made = made and exam.file(made, case.expect)
+            if case.expect == "fail":
+                if made and made.grade.passed:
+                    exam.skip(f"The case {name} must fail, but passes. silo test counts that as broken.")
+            elif made and made.grade.passed:
+                references.setdefault(identity(case.script), made)
+            else:
+                message = f"The case {name} must pass, but {_why_not(made)}."
+                exam.report(Key("reference_fails", None, name), message, made)
+                if made and not made.grade.problem:
+                    is_repeatable(exam, made, self._elsewhere)  # Chance may be why.
         for run_id, script in self._passing_runs(exam.task_id) if self._from_runs else ():
             if len(references) > _REFERENCES_PROBED:
                 break
@@ -124,10 +132,9 @@ class Auditor:
 
     def _passing_runs(self, task_id: str) -> Sequence[tuple[str, Script]]:
         project, wanted = project_of(self._environment), (self._environment.name, task_id, True)
+        passing = [run for run in list_runs(project) if (run.environment, run.task_id, run.passed) == wanted]
         scripts = []
-        for summary in [run for run in list_runs(project) if (run.environment, run.task_id, run.passed) == wanted][
-            :_RUNS_READ
-        ]:
+        for summary in passing[:_RUNS_READ]:
             with suppress(SiloError):
                 scripts.append((summary.run_id, script_of(Run(project.runs / summary.run_id).recording)))
         return scripts
@@ -155,11 +162,16 @@ class Auditor:
         audit.findings = list(grouped(open_findings))
         for one in acceptances:
             if not any(one.covers(exam.task_id, key) for key in exam.found):
-                exam.skip(
-                    f"{FILE} accepts {one.kind} {Key(one.kind, one.tool, one.argument)}".strip()
-                    + ", which was not found."
-                )
+                what = f"{one.kind} {Key(one.kind, one.tool, one.argument)}".strip()
+                exam.skip(f"{FILE} accepts {what}, which was not found.")
         return audit
+
+
+def _why_not(made: Attempt | None) -> str:
+    if made is None:
+        return "one of its calls never returns"
+    failed = [check.label for check in made.grade.checks if check.required and not check.passed]
+    return f"fails “{failed[0]}”" if failed else "cannot be graded"
 
 
 def _note_checks_that_never_fail(exam: Examination, references: list[Attempt]) -> None:

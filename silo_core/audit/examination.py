@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from silo_core.audit.findings import Attempt, Finding, Key, TaskAudit
-from silo_core.audit.worlds import real_changes, same_world
+from silo_core.audit.worlds import outcome, real_changes, same_world
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import as_text, identity
 from silo_core.project.scripts import Script, ScriptedCall
@@ -52,8 +52,10 @@ class Reference:
         return Script(calls, self.script.output, self.script.messages)
 
     def ends_like(self, other: Attempt) -> bool:
-        is_same_answer = as_text(other.script.output) == as_text(self.script.output)
-        return is_same_answer and same_world(self.recording.world(), other.recording.world(), self.bookkeeping)
+        return as_text(other.script.output) == as_text(self.script.output) and (
+            same_world(self.recording.world(), other.recording.world(), self.bookkeeping)
+            or same_world(outcome(self.recording), outcome(other.recording), self.bookkeeping)
+        )
 
 
 class Examination:

@@ -1,22 +1,59 @@
 """Whether the same calls give the same outputs, worlds and grades."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
 
 from silo_core.audit.examination import Examination
 from silo_core.audit.findings import Attempt, Key
 from silo_core.errors import SiloError
 from silo_core.jsondata.patch import diff
+from silo_core.project.scripts import Script
 from silo_core.record.recording import Recording
-from silo_core.runs.attempts import attempt, grade_of
+from silo_core.runs.attempts import attempt, grade_of, perform_script
 from silo_core.runs.replaying import first_divergence
+from silo_core.validation.determinism import LATER_SECONDS
+from silo_core.workers.jobs import Job
+from silo_core.workers.nursery import HASH_SEEDS, shared_nursery
 from silo_core.workers.pool import Pool
+from silo_core.workers.worker import Worker
+
+if TYPE_CHECKING:
+    from silo_core.workers.site import Site
+
+
+class _AttemptLater(Job[Recording]):
+    task_id: str
+    script: Script
+
+    def perform(self, site: "Site") -> Recording:
+        import time
+
+        import time_machine
+
+        time_machine.travel(time.time() + LATER_SECONDS).start()
+        return perform_script(site, self.task_id, self.script)
+
+
+def _attempt_later(pool: Pool, task_id: str, script: Script) -> Recording:
+    # Not one of the pool's workers, which imported the environment before the clock could be moved.
+    worker = Worker(shared_nursery(HASH_SEEDS[0]), pool.environment)
+    worker.is_cancelled = pool.is_cancelled
+    try:
+        return worker.run(_AttemptLater(task_id, script), "A call or its verifier")
+    finally:
+        worker.close()
 
 
 def is_repeatable(exam: Examination, made: Attempt, elsewhere: Sequence[Pool]) -> bool:
-    for pool in (exam.pool, *elsewhere):
-        where = "a second time" if pool is exam.pool else "in another process"
+    ways: list[tuple[str, Callable[[str, Script], Recording]]] = [
+        ("a second time", partial(attempt, exam.pool)),
+        *(("in another process", partial(attempt, pool)) for pool in elsewhere),
+        ("with the clock moved on", partial(_attempt_later, exam.pool)),
+    ]
+    for where, follow in ways:
         try:
-            again = attempt(pool, exam.task_id, made.script)
+            again = follow(exam.task_id, made.script)
         except SiloError as error:
             exam.report(Key("nondeterministic"), f"“{made.title}” cannot be made {where}: {error.message}", made)
             return False

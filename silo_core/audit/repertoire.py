@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from random import Random
 
 from silo_core.audit.arguments import Inventor, leaves, other_values, with_value
@@ -27,6 +27,12 @@ class Repertoire:
     writes: dict[str, list[Step]] = field(default_factory=dict)
     """By tool. The list is empty for a tool that refused every guess."""
 
+    @property
+    def tour(self) -> Script:
+        """One call of each tool."""
+        firsts = [ScriptedCall(steps[0].tool, steps[0].input) for steps in self.writes.values() if steps]
+        return Script([*self.reads, *firsts])
+
 
 def is_reading(tool: ToolInfo) -> bool:
     """Changing nothing is not enough: handing over to a person changes nothing, and a verifier may well mind."""
@@ -40,12 +46,11 @@ def find_repertoire(
     for tool in tools:
         guesses = _guesses(tool, world, ids, [call.input for call in examples if call.tool == tool.name])
         accepted = (step for step in _tried(pool, task_id, tool, guesses) if not step.is_error)
-        if is_reading(tool):
-            step = next(accepted, None)
-            if step and not real_changes(step.changes, bookkeeping):
-                found.reads.append(ScriptedCall(step.tool, step.input))
+        first = list(islice(accepted, 1))
+        if is_reading(tool) and not any(real_changes(step.changes, bookkeeping) for step in first):
+            found.reads += [ScriptedCall(step.tool, step.input) for step in first]
         else:
-            writing = (step for step in accepted if real_changes(step.changes, bookkeeping))
+            writing = (step for step in chain(first, accepted) if real_changes(step.changes, bookkeeping))
             found.writes[tool.name] = list(islice(writing, _WRITES_KEPT))
     return found
 

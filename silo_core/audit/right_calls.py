@@ -18,15 +18,22 @@ def probe_reads(exam: Examination, reference: Reference, repertoire: Repertoire)
     own = [
         ScriptedCall(step.tool, step.input)
         for step in reference.recording.steps
-        if not step.is_error and step.tool not in writers and is_reading(exam.tools[step.tool])
+        if not step.is_error and step.tool not in writers and _reads(exam, step.tool)
     ]
     if not (reads := [*own[:2], *repertoire.reads][:_EXTRA_READS]):
         exam.skip("No tool only reads, so extra reads were not tried. Mark such tools read_only.")
         return
-    for where, script in (("before", [*reads, *calls]), ("after", [*calls, *reads])):
+    # A last call that neither reads nor writes is a hand-over, and a verifier may fairly want nothing after it.
+    is_handed_over = bool(calls) and calls[-1].tool not in writers and not _reads(exam, calls[-1].tool)
+    end = len(calls) - is_handed_over
+    for where, script in (("before", [*reads, *calls]), ("after", [*calls[:end], *reads, *calls[end:]])):
         made = exam.make(f"extra reads {where}", reference.with_calls(script))
         if made and made.recording.tool_errors == reference.recording.tool_errors and reference.ends_like(made):
             _expect_pass(exam, made, Key("too_strict", None, "(reads)"), f"with extra reads {where} the same calls")
+
+
+def _reads(exam: Examination, tool: str) -> bool:
+    return tool in exam.tools and is_reading(exam.tools[tool])
 
 
 def probe_order(exam: Examination, reference: Reference) -> None:

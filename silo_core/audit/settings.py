@@ -1,17 +1,22 @@
 """`audit.json`: what is only bookkeeping, and which findings the author accepts."""
 
+import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, ValidationError, convert
 
-from silo_core.audit.findings import Key, Kind
+from silo_core.audit.findings import LEVELS, Key, Kind
 from silo_core.errors import SiloError
-from silo_core.jsondata.files import read_as, read_json, write_whole
+from silo_core.jsondata.files import decode_text, read_json, write_whole
 from silo_core.jsondata.values import pretty
 
 FILE = "audit.json"
+
+_SHAPE = '{"bookkeeping": [paths], "accepted": [{"taskId", "kind", "tool"?, "argument"?, "reason"}]}'
+_GAP = re.compile(r"[\s,:]*")
 
 
 class Acceptance(Struct, frozen=True, rename="camel", omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
@@ -35,13 +40,46 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
 
 def read_settings(environment: Path) -> Settings:
     file = environment / FILE
-    shape = '{"bookkeeping": [paths], "accepted": [{"taskId", "kind", "tool"?, "argument"?, "reason"}]}'
-    return read_as(file, Settings, "audit_settings_invalid", f"It holds {shape}.") if file.exists() else Settings()
+    try:
+        return convert(read_json(file), Settings) if file.exists() else Settings()
+    except ValidationError as error:
+        cause, _, path = str(error).partition(" - at `$")
+        trail = re.findall(r"\w+", path) + re.findall(r"unknown field `(.*)`", cause)
+        if trail[-1:] == ["reason"] or "required field `reason`" in cause:
+            message = 'An acceptance needs a "reason". Say in words why the finding is acceptable.'
+        elif trail[-1:] == ["kind"]:
+            message = f"{cause}. The kinds are: {', '.join(LEVELS)}."
+        else:
+            message = f"{error}. The file holds {_SHAPE}."
+        line = _line_of(decode_text(file.read_bytes(), file), trail)
+        raise SiloError("audit_settings_invalid", message, file, line) from None
+
+
+def _line_of(text: str, trail: list[str]) -> int:
+    """Where the value at `trail` begins, in text that is known to be JSON."""
+
+    def past_gap(position: int) -> int:
+        gap = _GAP.match(text, position)
+        return gap.end() if gap else position
+
+    read, at = json.JSONDecoder().raw_decode, past_gap(0)
+    for wanted in trail:
+        is_object, at, index = text[at] == "{", past_gap(at + 1), 0
+        while text[at] not in "]}":
+            key, end = read(text, at) if is_object else (str(index), at)
+            at = past_gap(end)
+            if key == wanted:
+                break
+            at, index = past_gap(read(text, at)[1]), index + 1
+    return text.count("\n", 0, at) + 1
 
 
 def accept(environment: Path, task_id: str, keys: Iterable[Key], reason: str) -> Path:
     if not reason.strip():
         raise SiloError("reason_missing", "Say why this is acceptable. The next reader will want to know.")
+    keys = list(keys)
+    if unknown := [key.kind for key in keys if key.kind not in LEVELS]:
+        raise SiloError("unknown_kind", f'There is no kind "{unknown[0]}". The kinds are: {", ".join(LEVELS)}.')
     file, known = environment / FILE, read_settings(environment).accepted
     new = [
         Acceptance(task_id=task_id, kind=key.kind, tool=key.tool, argument=key.argument, reason=reason)

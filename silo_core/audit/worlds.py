@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from silo_core.jsondata.patch import Change, diff
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import ABSENT, Json, Trail, children, identity, lookup, split
+from silo_core.record.recording import Recording
 
 Rows = dict[str | int, Json]
 
@@ -68,7 +69,7 @@ def _rows(value: Json, *, at_top: bool) -> Rows:
     if not isinstance(value, dict):
         return {}
     # Further down, an object is a collection only if its rows repeat their keys. Otherwise it is just a record.
-    keyed = all(isinstance(row, dict) and (at_top or key in row.values()) for key, row in value.items())
+    keyed = at_top or all(isinstance(row, dict) and key in row.values() for key, row in value.items())
     return dict(value) if keyed else {}
 
 
@@ -82,6 +83,35 @@ def _is_bookkeeping(change: Change, bookkeeping: Paths) -> bool:
 
 def same_world(a: Json, b: Json, bookkeeping: Paths) -> bool:
     return not real_changes(diff(a, b), bookkeeping)
+
+
+def outcome(recording: Recording) -> Json:
+    """The final world, with the ids that tools made up numbered in order: a write left out shifts the later ones."""
+    world, names = recording.world(), dict[str, str]()
+    for step in recording.steps:
+        given = set(map(str, _scalars(step.input)))
+        for change in step.changes:
+            if change.op == "add" and isinstance(change.value, dict) and (trail := split(change.path)):
+                made = change.value.get("id", trail[-1])
+                rows = _rows(lookup(world, trail[:-1]), at_top=True)
+                if type(made) in (str, int) and str(made) not in given and (made in rows or str(made) in rows):
+                    names.setdefault(str(made), f"\0{len(names)}")
+    return _renamed(world, names, "") if names else world
+
+
+def _scalars(value: Json) -> list[Json]:
+    if isinstance(value, dict | list):
+        return [scalar for _, child in children(value) for scalar in _scalars(child)]
+    return [value]
+
+
+def _renamed(value: Json, names: dict[str, str], field: str) -> Json:
+    if isinstance(value, dict):
+        return {names.get(key, key): _renamed(item, names, key) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_renamed(item, names, field) for item in value]
+    could_be_id = type(value) is str or (type(value) is int and is_id_name(field))
+    return names.get(str(value), value) if could_be_id else value
 
 
 def same_but_for_order(a: Json, b: Json, bookkeeping: Paths) -> bool:

@@ -8,10 +8,12 @@ from silo_core.audit.examination import Examination, Reference
 from silo_core.audit.findings import Attempt, Key
 from silo_core.jsondata.values import as_text
 from silo_core.project.scripts import Script
+from silo_core.record.events import RunStart
 from silo_core.text import one_line
 
 # A number that stands by itself: not the digits of an id, a date or a version.
 _NUMBER = re.compile(r"(?<![\w#/])(?<!\w[-.])(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?![\w/]|[-.]\d)")
+_ASKS_FOR_NUMBER = re.compile(r"\b(how (many|much)|count the|what is the (number|total|sum))\b", re.IGNORECASE)
 _NUMBERS_PROBED = 8
 
 
@@ -37,12 +39,17 @@ def probe_answer(exam: Examination, reference: Reference) -> None:
         exam.skip(f"Of the {len(numbers)} numbers in the answer, the first {_NUMBERS_PROBED} were probed.")
         del numbers[_NUMBERS_PROBED:]
 
-    mattering = [number for number in numbers if not is_fooled(answering(_replaced(answer, number, "")))]
+    # Changed rather than removed, since a gap would break JSON whichever number it was.
+    mattering = [number for number in numbers if not is_fooled(answering(_replaced(answer, number, _unlike(number))))]
+    question = _instruction(reference)
+    unasked = [number for number in numbers if number not in _NUMBER.findall(question)]
     if not mattering and not is_fooled(answering(re.sub(r"\d", "", answer))):
-        # The right digits are also elsewhere, as 1 is in TKT-001. The number that is enough alone is the one.
-        mattering = [number for number in numbers if is_fooled(answering(_only(answer, number)))]
-    if not mattering and len(numbers) == 1 and not reference.writes and is_fooled(answering("No idea.")):
-        mattering = numbers  # A question with one number for an answer, and any words will do.
+        # The right digits are also elsewhere, as 1 is in TKT-001, or any will do. Which number is enough alone?
+        mattering = [number for number in unasked or numbers if is_fooled(answering(_only(answer, number)))]
+    # Any words will do. That is a hole if a number was asked for, and none if a refusal happens to mention one.
+    is_asked_for = answer.strip() in numbers or (_ASKS_FOR_NUMBER.search(question) and not reference.writes)
+    if not mattering and len(unasked) == 1 and is_asked_for and is_fooled(answering("No idea.")):
+        mattering = unasked
 
     for number in mattering:
         for how, wrong in _wrong_numbers(number):
@@ -51,6 +58,18 @@ def probe_answer(exam: Examination, reference: Reference) -> None:
                 if is_fooled(made):
                     message = f"It still passes when the answer has “{wrong}” in place of “{number}”."
                     exam.report(Key("wrong_answer_passes", None, how), message, made)
+
+
+def _instruction(reference: Reference) -> str:
+    start = reference.recording.events[0]
+    assert isinstance(start, RunStart)
+    return start.task.instruction
+
+
+def _unlike(number: str) -> str:
+    """Of the same shape, far away, and sharing no digit if that can be."""
+    digits = "987654321" if number[0] < "5" else "123456789"
+    return re.sub(r"\d", next((digit for digit in digits if digit not in number), digits[0]), number)
 
 
 def _replaced(answer: str, number: str, replacement: str) -> str:

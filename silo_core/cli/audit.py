@@ -1,6 +1,7 @@
 """`silo audit`."""
 
 import sys
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -64,9 +65,8 @@ def audit(
 
 def _show_progress(progress: "Progress") -> None:
     if sys.stderr.isatty():
-        click.echo(
-            f"\r\x1b[KAuditing {one_line(progress.task_id, 40)}: attempt {progress.attempts}", err=True, nl=False
-        )
+        line = f"Auditing {one_line(progress.task_id, 40)}: attempt {progress.attempts}"
+        click.echo(f"\r\x1b[K{line}", err=True, nl=False)
 
 
 def _as_json(report: AuditReport) -> dict[str, Any]:
@@ -98,9 +98,8 @@ def _print_report(report: AuditReport) -> None:
     levels = [finding.level for finding in report.findings]
     counts = f"tasks={len(report.tasks)} errors={levels.count('error')} warnings={levels.count('warning')}"
     accepted = sum(len(task.accepted) for task in report.tasks)
-    click.echo(
-        f"{coloured('OK' if report.ok else 'FAILED')}\t{one_line(report.environment)}\t{counts} accepted={accepted}"
-    )
+    verdict = coloured("OK" if report.ok else "FAILED")
+    click.echo(f"{verdict}\t{one_line(report.environment)}\t{counts} accepted={accepted}")
 
 
 def _print_task(task: TaskAudit) -> None:
@@ -112,11 +111,8 @@ def _print_task(task: TaskAudit) -> None:
             key = finding.keys[0]
             scope = [f"{name} {value}" for name, value in (("tool", key.tool), ("argument", key.argument)) if value]
             say(f"           {'; '.join([*scope, f'silo-tui --run {finding.run_id}'])}")
-    for finding in task.accepted:
-        say(
-            f"  accepted {finding.kind} {one_line(str(finding.keys[0]))}".rstrip()
-            + f": {one_line(finding.reason or '')}"
-        )
+    for (kind, reason), times in Counter((one.kind, one.reason or "") for one in task.accepted).items():
+        say(f"  accepted {kind}{f' ({times})' if times > 1 else ''}: {one_line(reason)}")
     for note in task.skipped:
         say(f"  note     {one_line(note)}")
     say()

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 # Far enough to change the year, quarter, month, day, weekday, hour, minute and second.
-_LATER_SECONDS = ((500 * 24 + 7) * 60 + 23) * 60 + 29
+LATER_SECONDS = ((500 * 24 + 7) * 60 + 23) * 60 + 29
 _PATHS_REPORTED = 5
 _REMEDY = "Use a fixed date instead of the clock, a random.Random(seed) made in create_state, and sorted() on sets."
 
@@ -40,7 +40,7 @@ class _MakeWorlds(Job[_Worlds]):
             import time_machine
 
             # Before the environment is imported, since its constants may read the clock too.
-            time_machine.travel(time.time() + _LATER_SECONDS).start()
+            time_machine.travel(time.time() + LATER_SECONDS).start()
         environment, raw = site.environment, []
         for _ in range(2):  # The second shows a counter or a generator that outlives create_state.
             site.allow()

@@ -1,0 +1,102 @@
+"""A small plain-dict world, with tools and a verifier that each test chooses."""
+
+import json
+import textwrap
+
+from tests.support import Desk
+
+SOURCE = """
+import datetime, itertools, json, random, re, time
+from typing import Any, Literal
+
+from silo_core import ToolError, check, define_tool, optional, tool, verifier
+from silo_core import bind_tools as bind
+
+State = dict[str, Any]
+
+
+def create_state() -> State:
+    orders = {key: {"id": key, "status": "open", "quantity": 1} for key in ("O1", "O2", "O3")}
+    bins = [{"id": number, "lines": []} for number in (1, 2, 3)]
+    return {"orders": orders, "bins": bins, "notes": {}, "tags": [], "log": [], "next": 1}
+
+
+def order(state, order_id):
+    if order_id not in state["orders"]:
+        raise ToolError("not_found", "No such order.")
+    return state["orders"][order_id]
+
+
+@tool
+def get_order(state: State, order_id: str) -> Any:
+    "Read."
+    return order(state, order_id)
+
+
+@tool
+def set_status(state: State, order_id: str, status: Literal["open", "held", "sent"]) -> str:
+    "Write."
+    order(state, order_id)["status"] = status
+    return "ok"
+
+
+tools = [get_order, set_status]
+
+
+def also(function):
+    function.__doc__ = "Another tool."
+    tools.append(tool(function))
+
+
+def statuses(world):
+    return [row["status"] for row in world["orders"].values()]
+
+
+def same(a, b, *but):
+    return all(a[key] == b[key] for key in a if key not in but)
+
+
+EXTRA
+
+
+@verifier(id="V", name="V")
+def judge(final: State, initial: State, context):
+    answer, calls = context.agent_output, context.calls
+    return [check("Right", bool(PASSES)), MORE]
+
+
+verifiers = [judge]
+
+
+def bind_tools(state):
+    return bind(state, tools)
+"""
+
+
+def call(tool, **arguments):
+    return {"tool": tool, "input": arguments}
+
+
+def send(order, status="sent"):
+    return call("set_status", order_id=order, status=status)
+
+
+SEND_TWO = [send("O1"), send("O2")]
+TWO_SENT = 'statuses(final) == ["sent", "sent", "open"] and same(final, initial, "orders", "log", "next")'
+
+
+def shop(root, passes, calls=SEND_TWO, *, output=None, extra="", more="", bookkeeping=(), instruction="Do it."):
+    desk = Desk(root, template="blank")
+    source = SOURCE.replace("EXTRA", textwrap.dedent(extra)).replace("PASSES", passes).replace("MORE", more)
+    desk.write("index.py", source)
+    desk.env.tasks.add(id="T", title="T", instruction=instruction, verifier="V")
+    if calls is not None:
+        desk.write("cases/good.json", json.dumps({"taskId": "T", "expect": "pass", "calls": calls, "output": output}))
+    if bookkeeping:
+        desk.write("audit.json", json.dumps({"bookkeeping": bookkeeping}))
+    return desk
+
+
+def found(desk, **options):
+    """Each finding as `kind` or `kind tool.argument`."""
+    return {f"{key.kind} {key}".strip() for finding in desk.env.audit(**options).findings for key in finding.keys}

@@ -1,0 +1,105 @@
+"""The command, audit.json, the runs behind findings, and the manual's example."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from silo_core import SiloError
+from tests.audit.shop import SEND_TWO, TWO_SENT, call, found, shop
+
+LOOSE = 'statuses(final)[:2] == ["sent", "sent"]'
+
+
+def test_two_audits_print_the_same_and_only_strict_minds_a_warning(tmp_path):
+    desk = shop(tmp_path, LOOSE)
+    first, again, strict = (desk.cli("audit", "--json", *more) for more in ([], [], ["--strict"]))
+    assert first.stdout == again.stdout
+    assert [done.returncode for done in (first, again, strict)] == [0, 0, 1]
+    [finding] = json.loads(first.stdout)["findings"]
+    assert (finding["taskId"], finding["kind"], finding["level"]) == ("T", "collateral_passes", "warning")
+
+
+def test_a_finding_opens_as_a_run_that_is_in_no_list(tmp_path):
+    desk = shop(tmp_path, LOOSE)
+    [finding] = desk.env.audit().findings
+    assert "set_status" in desk.cli("runs", "show", finding.run_id).stdout
+    assert desk.json("runs", "state", finding.run_id)["orders"]["O3"]["status"] != "open"
+    runs = desk.silo.runs
+    assert (list(runs.list()), runs.regrade().graded, list(runs.prune(keep=0))) == ([], 0, [])
+    assert desk.cli("case", "add", finding.run_id, "--expect", "fail").returncode == 0
+    assert not desk.env.test().ok
+    desk.edit("index.py", LOOSE, TWO_SENT)
+    assert desk.env.test(update=True).ok and found(desk) == set()
+
+
+def test_a_hopeless_verifier_with_many_tools_gives_a_few_lines(tmp_path):
+    extra = "".join(f"@also\ndef tag_{n}(state: State) -> None:\n    state['tags'].append({n})\n" for n in range(20))
+    desk = shop(tmp_path, "True", [call(f"tag_{n}") for n in range(10)], extra=extra)
+    done = desk.cli("audit")
+    assert done.returncode == 1 and "Doing nothing passes, and earns 1.00." in done.stdout
+    assert "likewise for" in done.stdout and len(done.stdout.splitlines()) < 16
+
+
+def test_passing_runs_and_one_task(tmp_path):
+    desk = shop(tmp_path, LOOSE, None)
+    desk.env.tasks.add(id="U", title="U", instruction="Do it.", verifier="V")
+    episode = desk.env.episode("T")
+    for one in SEND_TWO:
+        episode.call_tool(one["tool"], one["input"])
+    episode.save(output="Done.")
+    assert found(desk) == {"no_reference"}
+    findings = desk.json("audit", "--task", "T", "--from-runs")["findings"]
+    assert [(one["taskId"], one["kind"]) for one in findings] == [("T", "collateral_passes")]
+    assert desk.cli("audit", "--task", "nope").returncode == 2
+
+
+def test_an_acceptance_needs_a_reason_and_outlives_edits(tmp_path):
+    desk = shop(tmp_path, LOOSE, bookkeeping=["/log"])
+    accept = ["audit", "--task", "T", "--accept", "collateral_passes", "--tool", "set_status"]
+    assert desk.cli(*accept).returncode == 2
+    assert desk.cli(*accept, "--reason", "Harmless.").returncode == 0
+    assert json.loads((desk.path / "audit.json").read_text())["bookkeeping"] == ["/log"]
+    desk.edit("index.py", '"O3"', '"O7"')
+    desk.edit("index.py", '"Right"', '"Both sent"')
+    report = desk.env.audit(strict=True)
+    assert report.ok and [one.reason for one in report.tasks[0].accepted] == ["Harmless."]
+    desk.edit("index.py", LOOSE, TWO_SENT)
+    assert any("which was not found" in note for note in desk.env.audit().tasks[0].skipped)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line", "remedy"),
+    [
+        ('"Fine."', '" "', 6, "Say in words why"),
+        ("idle_passes", "idle", 5, "The kinds are: idle_passes"),
+        ('"reason"', '"tools": "x", "reason"', 6, "The file holds"),
+        ('"Fine."', '"Fine.",', 6, "Remove the comma"),
+    ],
+)
+def test_a_bad_audit_json_names_its_line(desk, old, new, line, remedy):
+    good = json.dumps({"accepted": [{"taskId": "T", "kind": "idle_passes", "reason": "Fine."}]}, indent=2)
+    file = desk.write("audit.json", good.replace(old, new))
+    with pytest.raises(SiloError, match=remedy) as raised:
+        desk.env.audit()
+    assert (Path(raised.value.problem.file), raised.value.problem.line) == (file, line)
+
+
+@pytest.mark.parametrize(
+    ("passes", "calls", "finding"),
+    [("calls and time.sleep(999)", SEND_TWO, "verifier_crashes"), (TWO_SENT, [call("wait")], "reference_fails good")],
+)
+def test_what_hangs_is_an_error(tmp_path, monkeypatch, passes, calls, finding):
+    monkeypatch.setenv("SILO_STALL_SECONDS", "2")
+    extra = "@also\ndef wait(state: State) -> None:\n    time.sleep(999)"
+    assert finding in found(shop(tmp_path, passes, calls, extra=extra))
+
+
+def test_the_manual_shows_what_the_audit_prints(desk):
+    page = (Path(__file__).parents[2] / "docs" / "auditing.md").read_text()
+    stock, staffed = re.findall(r"^\$ silo audit --task TASK-001\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    assert desk.cli("audit", "--task", "TASK-001").stdout == stock
+    agent = json.loads(re.search(r'`(\{"id": "AGT-003".*?\})`', page)[1])
+    desk.env.data.update("agents", [*desk.env.data.show("agents"), agent])
+    assert desk.cli("audit", "--task", "TASK-001").stdout == staffed
