@@ -51,6 +51,13 @@ async def main(root: Path) -> None:
         await shoot(bench, "playing-by-hand")
         await bench.press("escape", "x")
 
+        verifier.write_text(sound.replace("len(assigned) == len(waiting)", "len(assigned) > 0"))
+        await bench.sees("FAIL → PASS")
+        await bench.press("a")
+        await bench.sees("partial_passes")
+        await shoot(bench, "audit")
+        verifier.write_text(sound)
+
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:

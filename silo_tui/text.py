@@ -11,6 +11,8 @@ from silo_core.text import one_line
 
 Part = str | Text | tuple[str, str]
 
+LEVEL_SIGNS = {"error": ("✗ ", "bad"), "warning": ("! ", "warn"), "info": ("· ", "muted")}
+
 _LONGEST = 2000  # Wider than any screen.
 _JSON_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*")(\s*:)?|-?\d[\d.eE+-]*|true|false|null')
 _VERDICTS: dict[Verdict | None, tuple[str, str]] = {

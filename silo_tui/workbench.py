@@ -166,6 +166,7 @@ class Workbench(Screen[None]):
         self.on_workbench_woken()
 
     def watch_run(self) -> None:
+        self.zoom(False)
         self.detail.switch(self.detail.run_tab)
         self.set_focus(self.trace_pane)
 

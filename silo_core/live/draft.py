@@ -6,11 +6,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from silo_core.jsondata.values import Json
+from silo_core.project.cases import Expectation
 from silo_core.project.scripts import Script, ScriptedCall
 from silo_core.project.tasks import Task
 from silo_core.record.formats import Parent
+from silo_core.record.grade import Verdict
 from silo_core.record.recording import Recording
 from silo_core.record.run import Run
+from silo_core.runs.cases import CaseResult, add_case
 from silo_core.runs.rollouts import store_script
 from silo_core.workers.pool import Pool
 
@@ -30,6 +33,9 @@ class Draft:
     """All the calls of the attempt that it was forked from."""
     previous: Recording | None = None
     """What its calls did last time, to notice when they no longer do."""
+    ought: Verdict | None = None
+    """The verdict that the audit holds to be right, and below, what it said."""
+    note: str = ""
 
     @property
     def playing(self) -> bool:
@@ -67,3 +73,11 @@ class Draft:
         self.script = Script(calls, None, [message for message in self.script.messages if message.after <= len(calls)])
         if self.parent and self.parent.step > len(calls):
             self.parent = replace(self.parent, step=len(calls))
+
+
+def keep_as_case(
+    environment: Path, name: str, task_id: str, script: Script, expect: Expectation, note: str
+) -> CaseResult:
+    """Blocks until the case is written. It has workers of its own, since writing it reloads the environment."""
+    with Pool(environment) as pool:
+        return add_case(pool, name, task_id, script, expect, note)

@@ -13,7 +13,7 @@ from silo_core.record.grade import Grade
 from silo_core.record.recording import Recording
 from silo_core.record.run import Run
 from silo_core.runs.attempts import script_of
-from silo_core.runs.cases import CaseResult, add_case
+from silo_core.runs.index import is_listed
 from silo_core.runs.replaying import Replay, replay
 from silo_core.runs.rollouts import store_script
 from silo_core.runs.timeline import Ungradable, grade_steps
@@ -58,6 +58,13 @@ class Focus:
         return self.draft is not None and self.draft.playing
 
     @property
+    def ought(self) -> Expectation | None:
+        """For one of the audit's attempts, the verdict that it ought to get."""
+        if self.run and not is_listed(self.run.id):
+            return "fail" if self.run.passed else None
+        return self.draft.ought if self.draft and self.draft.ought != "error" else None
+
+    @property
     def parent(self) -> Parent | None:
         return self.run.info.parent if self.run else self.draft.parent if self.draft else None
 
@@ -92,11 +99,6 @@ class Focus:
             parent = Parent(parent.run_id, self.step)
         script, original = script_of(self.recording, self.step), script_of(self.recording).calls
         return Draft(environment, self.task, BY_HAND, script, parent, original, self.recording)
-
-    def keep_as_case(self, environment: Path, name: str, expect: Expectation, note: str) -> CaseResult:
-        """Blocks until the case is written."""
-        with Pool(environment) as pool:
-            return add_case(pool, name, self.task.id, script_of(self.recording), expect, note)
 
     def store_replay(self, environment: Path) -> Run:
         """Blocks until the run is made."""

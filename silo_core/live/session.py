@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from silo_core.errors import Problem, SiloError
+from silo_core.live.auditing import LiveAudit
 from silo_core.live.draft import Draft
 from silo_core.live.environment import LiveEnvironment
 from silo_core.live.focus import Focus
@@ -40,6 +41,7 @@ class Session:
         self.inbox = Inbox()
         self.environments: dict[str, LiveEnvironment] = {}
         self.runs = LiveRuns(project, self.inbox, self._on_runs_changed)
+        self.audit = LiveAudit(self.inbox)
         self.focus: Focus | None = None
         self.focus_problem: Problem | None = None
         """Why the run that was asked for cannot be opened."""
@@ -65,7 +67,7 @@ class Session:
     def close(self) -> None:
         self._stop_launch.set()
         self._launcher.join()  # So that the run in hand is stored as interrupted.
-        lanes = [self._watcher, self._reader, self._grader, self._replayer, *self.runs.close()]
+        lanes = [self._watcher, self._reader, self._grader, self._replayer, self.audit.lane, *self.runs.close()]
         for lane in lanes:
             lane.cancel()
         for environment in self.environments.values():
@@ -83,7 +85,7 @@ class Session:
         """Whether all that is shown reflects the last save."""
         loading = any(environment.trying_cases for environment in self.environments.values())
         working = (
-            any(lane.busy for lane in (self._reader, self._grader, self._replayer))
+            any(lane.busy for lane in (self._reader, self._grader, self._replayer, self.audit.lane))
             or self.launching
             or self.runs.regrading
         )
@@ -246,6 +248,8 @@ class Session:
 
     def _take_survey(self, stamps: dict[str, object]) -> None:
         for name in self.environments.keys() - stamps.keys():
+            if self.audit.environment is self.environments[name]:
+                self.audit.stop()
             self.environments.pop(name).close()
             self.runs.forget_grades(name)
             if self.focus and self.focus.environment == name:
@@ -262,6 +266,7 @@ class Session:
 
     def _reload(self, environment: LiveEnvironment) -> None:
         environment.reload()
+        self.audit.after_save(environment)
         if self._draft and self._draft.environment == environment.path:
             self.open_draft(self._draft)
         elif environment is self.environment:

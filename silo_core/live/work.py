@@ -23,6 +23,7 @@ class Topic(enum.Flag):
     TRACE = enum.auto()
     STEP = enum.auto()
     GRADE = enum.auto()
+    AUDIT = enum.auto()
 
 
 class _Update(NamedTuple):

@@ -1,12 +1,15 @@
 """Keeping runs as cases, and deleting those not worth keeping."""
 
 import asyncio
+from functools import partial
 
 from silo_core.api.environment import Environment
 from silo_core.errors import Problem, SiloError
+from silo_core.live.draft import Draft, keep_as_case
 from silo_core.project.agents import agent_label
 from silo_core.project.cases import Expectation, free_case_name
 from silo_core.project.manifest import require_python
+from silo_core.runs.attempts import script_of
 from silo_core.runs.cases import CaseResult
 from silo_core.runs.pruning import delete_runs, prunable
 from silo_core.text import count
@@ -20,7 +23,25 @@ _EXPECTATIONS = [Choice("pass", "pass", "a right attempt: it must always pass"),
 
 
 async def save_case(bench: Workbench) -> None:
+    if (row := bench.pane.current) and isinstance(draft := row.target, Draft) and draft.ought in ("pass", "fail"):
+        name = free_case_name(draft.environment, [draft.task.id, draft.label])
+        report_case(
+            bench,
+            await asyncio.to_thread(
+                keep_as_case, draft.environment, name, draft.task.id, draft.script, draft.ought, draft.note
+            ),
+        )
+        return
     focus, environment = open_attempt(bench)
+    name, script = (
+        free_case_name(environment.path, [focus.task.id, agent_label(focus.agent)]),
+        script_of(focus.recording),
+    )
+    keep = partial(keep_as_case, environment.path)
+    if focus.ought:  # The audit has said what it must do, so there is nothing to ask.
+        note = focus.draft.note if focus.draft else ""
+        report_case(bench, await asyncio.to_thread(keep, name, focus.task.id, script, focus.ought, note))
+        return
     if focus.running:
         raise SiloError("run_in_progress", "This run is in progress. Wait for it, or stop it with x.")
 
@@ -28,11 +49,11 @@ async def save_case(bench: Workbench) -> None:
         if values["must"] not in ("pass", "fail"):
             raise SiloError("case_invalid", "A case must pass, or must fail.")
         expect: Expectation = "pass" if values["must"] == "pass" else "fail"
-        return focus.keep_as_case(environment.path, values["name"], expect, values["note"])
+        return keep(values["name"], focus.task.id, script, expect, values["note"])
 
     fields = [
         Field("must", "", "pass" if focus.grade and focus.grade.passed else "fail", True, _EXPECTATIONS),
-        Field("name", "", free_case_name(environment.path, [focus.task.id, agent_label(focus.agent)]), True),
+        Field("name", "", name, True),
         Field("note", "Why it is right, or wrong"),
     ]
     if result := await bench.ask(Form("Save as a case", fields, save, verb="Save")):

@@ -7,6 +7,7 @@ from textual.style import Style
 
 from silo_core.live.session import Session
 from silo_core.live.work import Topic
+from silo_tui.panes.audit import AuditPane
 from silo_tui.panes.call import CallPane
 from silo_tui.panes.diff import DiffPane
 from silo_tui.panes.pane import Pane
@@ -26,7 +27,9 @@ class Detail(Container):
         self.diff = DiffPane(session, id="diff")
         self.source = SourcePane(session, id="source")
         panes = [self.diff, CallPane(session, id="call"), WorldPane(session, id="world")]
-        self.tabs = {str(pane.id): pane for pane in (*panes, self.source, ProblemsPane(session, id="problems"))}
+        self.audit = AuditPane(session, id="audit")
+        panes += [self.source, ProblemsPane(session, id="problems"), self.audit]
+        self.tabs = {str(pane.id): pane for pane in panes}
         self.tab = self.run_tab = "diff"
         for name, pane in self.tabs.items():
             pane.display = name == self.tab
@@ -51,6 +54,7 @@ class Detail(Container):
 
     def on_resize(self) -> None:
         self._arrange()
+        self.retitle()
 
     def _arrange(self) -> None:
         """Where there is room, the call is shown beside the world that it changed."""
@@ -74,6 +78,6 @@ class Detail(Container):
             colour = "$text-warning" if name == "problems" and problems else "$foreground 65% not bold"
             text = Content.styled(label, "bold underline $text-primary" if name == self.tab else colour)
             labels.append(text.stylize(Style.from_meta({"@click": f"screen.command({name!r})"})))
-        self.border_title = Content(" │ ").join(labels)
+        self.border_title = Content(" │ " if self.size.width >= 60 else "  ").join(labels)
         caption = f"/{self.pane.filter}" if self.pane.filter else self.pane.caption()
         self.border_subtitle = Content(line(caption).plain)

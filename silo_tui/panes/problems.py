@@ -8,10 +8,9 @@ from silo_core.live.session import Session
 from silo_core.live.work import Topic
 from silo_core.views.source import source_line
 from silo_tui.panes.pane import Pane, place_of, short_place, shortened
-from silo_tui.text import line
+from silo_tui.text import LEVEL_SIGNS, line
 from silo_tui.widgets.rows import Row, Rows
 
-_SIGNS = {"error": ("✗ ", "bad"), "warning": ("! ", "warn"), "info": ("· ", "muted")}
 _MOST_FROM_STEPS = 50
 
 
@@ -53,7 +52,7 @@ class ProblemsPane(Pane):
         return None
 
     def _add(self, rows: Rows, problem: Problem) -> None:
-        head = line(_SIGNS[problem.level], (short_place(problem) or problem.code, "name"))
+        head = line(LEVEL_SIGNS[problem.level], (short_place(problem) or problem.code, "name"))
         copy = f"{problem}\n{problem.traceback or ''}".rstrip()
         code = line((problem.code, "muted")) if problem.file else None
         rows.add(Row(head, code, key=(problem.code, problem.file), place=place_of(problem), copy=copy))

@@ -1,0 +1,67 @@
+"""The audit on screen. It is made again after each save, so that a hole is seen closing."""
+
+from functools import partial
+
+from silo_core.audit.auditor import Auditor, Progress
+from silo_core.audit.findings import Attempt, Finding, TaskAudit
+from silo_core.errors import Problem, SiloError
+from silo_core.live.draft import Draft
+from silo_core.live.environment import LiveEnvironment
+from silo_core.live.work import Inbox, Lane, Topic, Work
+from silo_core.project.tasks import read_tasks
+
+
+class LiveAudit:
+    def __init__(self, inbox: Inbox) -> None:
+        self.lane = Lane(inbox)
+        self.environment: LiveEnvironment | None = None
+        self.results: dict[str, TaskAudit] = {}
+        self.closed: dict[str, list[Finding]] = {}
+        """By task, the findings that the last save did away with."""
+        self.progress: Progress | None = None
+        self.problem: Problem | None = None
+        self._task_id: str | None = None
+
+    def start(self, environment: LiveEnvironment, task_id: str | None) -> None:
+        """Audit one task, or with None, all of them."""
+        if (environment, task_id) != (self.environment, self._task_id):
+            self.environment, self._task_id, self.results, self.closed = environment, task_id, {}, {}
+        self.progress = Progress(task_id or "", 0)
+        self.lane.start(partial(self._audit, environment, task_id))
+
+    def after_save(self, environment: LiveEnvironment) -> None:
+        if environment is self.environment:
+            self.start(environment, self._task_id)
+
+    def stop(self) -> None:
+        self.lane.cancel()
+        self.environment, self.results, self.progress, self.problem = None, {}, None, None
+
+    def draft_of(self, task_id: str, attempt: Attempt, note: str = "") -> Draft | None:
+        if not (self.environment and (task := self.environment.tasks.tasks.get(task_id))):
+            return None
+        return Draft(self.environment.path, task, attempt.title, attempt.script, ought=attempt.ought, note=note)
+
+    def _audit(self, environment: LiveEnvironment, task_id: str | None, work: Work) -> None:
+        def on_progress(progress: Progress) -> None:
+            if progress.attempts % 10 == 1:
+                work.assign(Topic.AUDIT, self, progress=progress)
+
+        problem = None
+        try:
+            tasks = read_tasks(environment.path)
+            wanted = [tasks.get(task_id).id] if task_id else list(tasks.tasks)
+            with Auditor(environment.path, from_runs=True, cancel=work.cancel, on_progress=on_progress) as auditor:
+                for one in wanted:
+                    work.post(Topic.AUDIT, partial(self._take, auditor.audit(one), wanted))
+        except SiloError as error:
+            problem = error.problem
+        finally:
+            work.assign(Topic.AUDIT, self, progress=None, problem=problem)
+
+    def _take(self, audit: TaskAudit, wanted: list[str]) -> None:
+        remaining = {key for finding in (*audit.findings, *audit.accepted) for key in finding.keys}
+        before = self.results[audit.task_id].findings if audit.task_id in self.results else []
+        self.closed[audit.task_id] = [one for one in before if one.level != "info" and remaining.isdisjoint(one.keys)]
+        known = self.results | {audit.task_id: audit}
+        self.results = {task_id: known[task_id] for task_id in wanted if task_id in known}

@@ -1,0 +1,44 @@
+"""Auditing a verifier, and accepting what is found."""
+
+from silo_core.audit.settings import accept
+from silo_core.errors import SiloError
+from silo_core.live.environment import LiveEnvironment
+from silo_core.live.work import Topic
+from silo_tui.dialogs.form import Field, Form
+from silo_tui.flows.running import selected_environment, selected_task
+from silo_tui.workbench import Workbench
+
+
+async def audit_task(bench: Workbench) -> None:
+    subject = bench.tree_pane.subject
+    if bench.pane is bench.tree_pane and subject and subject.name is None:
+        audit_all(bench)
+    elif selected := await selected_task(bench):
+        _show(bench, selected[0], selected[1].id)
+
+
+def audit_all(bench: Workbench) -> None:
+    _show(bench, selected_environment(bench), None)
+
+
+def _show(bench: Workbench, environment: LiveEnvironment, task_id: str | None) -> None:
+    bench.session.audit.start(environment, task_id)
+    bench.detail.switch("audit")
+    bench.set_focus(bench.detail.audit)
+    bench.zoom(bench.has_class("narrow") or bench.has_class("zoomed"))
+    bench.redraw(Topic.AUDIT)
+
+
+async def accept_finding(bench: Workbench) -> None:
+    finding, environment = bench.detail.audit.finding, bench.session.audit.environment
+    if not (finding and environment and bench.detail.tab == "audit"):
+        raise SiloError("no_finding", "Select a finding in the Audit tab. Press a to make an audit.")
+    form = Form(
+        f"Accept {finding.kind} for {finding.task_id}",
+        [Field("reason", "Why this is as it should be", required=True)],
+        lambda values: accept(environment.path, finding.task_id, finding.keys, values["reason"]),
+        about=finding.message,
+        verb="Accept",
+    )
+    if await bench.ask(form):
+        bench.say("Accepted in audit.json.")

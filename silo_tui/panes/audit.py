@@ -1,0 +1,86 @@
+"""Where a verifier is fooled: the findings, and each check against each attempt."""
+
+from functools import partial
+
+from silo_core.audit.findings import Attempt, Finding, TaskAudit
+from silo_core.live.session import Session
+from silo_core.live.work import Topic
+from silo_core.text import count
+from silo_core.views.checks import Key, keyed
+from silo_tui.panes.pane import Pane, add_problem
+from silo_tui.text import LEVEL_SIGNS, Part, joined, line, tick, word
+from silo_tui.widgets.rows import Row, Rows, wrap
+
+
+class AuditPane(Pane):
+    TOPICS = Topic.AUDIT
+    MARKS_AT_REST = False
+
+    def __init__(self, session: Session, *, id: str) -> None:
+        super().__init__(session, id=id)
+        self._findings: dict[object, Finding] = {}
+
+    @property
+    def finding(self) -> Finding | None:
+        return self._findings.get(self.current.key) if self.current else None
+
+    def caption(self) -> str:
+        if progress := self.session.audit.progress:
+            return f"auditing {progress.task_id}: attempt {progress.attempts}"
+        return "Enter opens · s keeps as a case · A accepts" if self.session.audit.results else ""
+
+    def build(self, rows: Rows) -> int | None:
+        live, self._findings = self.session.audit, {}
+        if live.problem:
+            rows.prose("The audit could not be made" + (", so this is stale." if live.results else "."), "warn")
+            add_problem(rows, live.problem)
+        elif not live.results:
+            rows.hint("Auditing…" if live.progress else "Press a to try to fool the task's verifier.")
+        for audit in live.results.values():
+            self._add_findings(rows, audit, live.closed.get(audit.task_id, []))
+        for audit in live.results.values():
+            self._add_grid(rows, audit)
+        return None
+
+    def _add_findings(self, rows: Rows, audit: TaskAudit, closed: list[Finding]) -> None:
+        holes = sum(finding.level != "info" for finding in audit.findings)
+        idle = "" if audit.idle_reward is None else f"doing nothing earns {audit.idle_reward:.2f}"
+        summary: Part = (count(holes, "finding"), "warn") if holes else ("no hole found", "good")
+        rows.add(Row(joined([(audit.task_id, "bold"), summary, (idle, "muted")]), selectable=False))
+        entries: list[tuple[Finding, Part, str, str]] = [
+            *((one, LEVEL_SIGNS[one.level], one.message, "muted" * (one.level == "info")) for one in audit.findings),
+            *((one, ("✓ ", "good"), f"Closed: {one.message}", "muted") for one in closed),
+            *((one, ("= ", "muted"), f"Accepted: {one.reason}", "muted") for one in audit.accepted),
+        ]
+        for finding, sign, message, style in entries:
+            if self.matches(audit.task_id, finding.kind, message):
+                key = (audit.task_id, finding.keys[0])
+                self._findings[key] = finding
+                draft = finding.attempt and self.session.audit.draft_of(audit.task_id, finding.attempt, finding.message)
+                first, *rest = wrap(f"{finding.kind}  {message}", rows.width - 2)
+                text = line(sign, (first, style))
+                text.stylize("name", 2, 2 + len(finding.kind))
+                rows.add(Row(text, target=draft, key=key, copy=finding.message))
+                for words in rest:
+                    rows.add(Row(line("  ", (words, style)), selectable=False))
+
+    def _add_grid(self, rows: Rows, audit: TaskAudit) -> None:
+        attempts = [attempt for attempt in audit.attempts if self.matches(audit.task_id, attempt.title)]
+        if not attempts:
+            return
+        checks = list(dict.fromkeys(key for attempt in audit.attempts for key in keyed(attempt.grade)))
+        rows.heading(audit.task_id, line((f"  {count(len(audit.attempts), 'attempt')}", "muted")))
+        for column, (label, _) in enumerate(checks):
+            rows.add(Row(line(("│ " * column + "╭ ", "muted"), label), selectable=False))
+        attempts.sort(key=lambda attempt: not attempt.is_misgraded)
+        rows.lazily(attempts, partial(self._attempt_row, audit.task_id, checks))
+        for note in audit.skipped:
+            rows.prose(note, "muted")
+
+    def _attempt_row(self, task_id: str, checks: list[Key], attempt: Attempt) -> Row:
+        graded = keyed(attempt.grade)
+        marks = joined([tick(graded[key].passed if key in graded else None) for key in checks], " ")
+        verdict, style = word(attempt.grade.verdict)
+        text = line(marks, "  ", (f"{verdict:<5} ", style), (attempt.title, "" if attempt.is_misgraded else "muted"))
+        alarm = line((f"! must {attempt.ought}", "warn")) if attempt.is_misgraded and attempt.ought else None
+        return Row(text, alarm, self.session.audit.draft_of(task_id, attempt))
