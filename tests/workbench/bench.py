@@ -72,4 +72,5 @@ async def workbench(root, size=(160, 45), run=None):
         bench = Bench(app, pilot)
         await bench.settle()
         yield bench
-    assert [notice.traceback for notice in notices if notice.code == "internal"] == []
+    faults = [notice.traceback for notice in notices if notice.code == "internal"]
+    assert not faults, faults[0]
