@@ -1,0 +1,55 @@
+"""Tasks about reviewing and paying invoices."""
+
+from datetime import date
+
+from silo_core import Check, VerifierContext, check_equal, verifier
+
+from ..state import Invoice, State, discount_cents, due_date, mismatches, total_cents
+from .support import added, nothing_else, original_of, paths
+
+
+def verdict(state: State, invoice: Invoice) -> tuple[str, str | None]:
+    """The status and hold reason that the policy gives a pending invoice."""
+    if original_of(state, invoice).id != invoice.id:
+        return "void", None
+    found = mismatches(state, invoice)
+    return ("on_hold", found[0]) if found else ("approved", None)
+
+
+@verifier(id="VER-018", task="TASK-018", name="Pending invoices reviewed")
+def invoices_reviewed(final: State, initial: State, context: VerifierContext) -> list[Check]:
+    vendor_id = context.task.params["vendorId"]
+    pending = [i for i in initial.invoices.values() if i.vendor_id == vendor_id and i.status == "pending"]
+    expected = {invoice.id: verdict(initial, invoice) for invoice in pending}
+    actual = {key: (final.invoices[key].status, final.invoices[key].hold_reason) for key in expected}
+
+    def check_those(label: str, status: str) -> Check:
+        keys = [key for key in expected if expected[key][0] == status]
+        return check_equal(label, {key: actual[key] for key in keys}, {key: expected[key] for key in keys})
+
+    return [
+        check_those("Invoices that match are approved", "approved"),
+        check_those("Invoices that do not match are held, with the reason", "on_hold"),
+        check_those("Duplicates are void", "void"),
+        nothing_else(final, initial, *paths("invoices", pending)),
+    ]
+
+
+@verifier(id="VER-019", task="TASK-019", name="Payment run made")
+def payment_run(final: State, initial: State, context: VerifierContext) -> list[Check]:
+    due_by = date.fromisoformat(context.task.params["dueBy"])
+    owed = {
+        invoice.id: total_cents(invoice.lines) - discount_cents(initial, invoice)
+        for invoice in initial.invoices.values()
+        if invoice.status == "approved"
+        and not initial.vendors[invoice.vendor_id].hold_reason
+        and (due_date(initial, invoice) <= due_by or discount_cents(initial, invoice))
+    }
+    payments = added(final.payments, initial.payments)
+    paid = {payment.invoice_id: payment.amount_cents for payment in payments if not payment.voided}
+    both = paid.keys() & owed.keys()
+    return [
+        check_equal("The right invoices were paid", set(paid), set(owed)),
+        check_equal("Every discount was taken", {key: paid[key] for key in both}, {key: owed[key] for key in both}),
+        nothing_else(final, initial, *paths("payments", payments), *(f"invoices/{key}/status" for key in paid)),
+    ]
