@@ -1,0 +1,51 @@
+"""An agent can call only the tools listed here."""
+
+from silo_core import Tool
+
+from ..state import State
+from . import accounts, activities, contacts, leads, opportunities, pricing, reports, team
+
+tools: list[Tool[State]] = [
+    team.list_territories,
+    team.list_users,
+    team.move_user,
+    team.deactivate_user,
+    leads.list_leads,
+    leads.get_lead,
+    leads.create_lead,
+    leads.assign_lead,
+    leads.qualify_lead,
+    leads.disqualify_lead,
+    leads.convert_lead,
+    accounts.list_accounts,
+    accounts.get_account,
+    accounts.create_account,
+    accounts.update_account,
+    accounts.transfer_account,
+    accounts.merge_accounts,
+    contacts.list_contacts,
+    contacts.create_contact,
+    contacts.update_contact,
+    contacts.record_opt_out,
+    opportunities.list_opportunities,
+    opportunities.get_opportunity,
+    opportunities.create_opportunity,
+    opportunities.set_close_date,
+    opportunities.set_primary_contact,
+    opportunities.transfer_opportunity,
+    opportunities.advance_opportunity,
+    opportunities.close_won,
+    opportunities.close_lost,
+    pricing.list_products,
+    pricing.set_line_item,
+    pricing.set_discount,
+    pricing.request_discount_approval,
+    activities.list_activities,
+    activities.log_activity,
+    activities.schedule_task,
+    activities.reassign_task,
+    activities.complete_task,
+    reports.get_forecast,
+    reports.set_quota,
+    reports.list_changes,
+]
