@@ -111,6 +111,9 @@ class Approval(CamelModel):
     status: Literal["pending", "approved", "rejected"] = "pending"
     valid_until: date | None = None
 
+    def holds_on(self, day: date) -> bool:
+        return self.status == "approved" and self.valid_until is not None and day <= self.valid_until
+
 
 class Activity(CamelModel):
     """A call, email or meeting that happened on `day`, or a task that is due then."""
@@ -199,7 +202,7 @@ def discount_limit(state: State, deal: Opportunity) -> int:
     in_date = [
         approval.percent
         for approval in state.approvals.values()
-        if approval.opportunity_id == deal.id and approval.valid_until and approval.valid_until >= state.now
+        if approval.opportunity_id == deal.id and approval.holds_on(state.now)
     ]
     return max([FREE_DISCOUNT_PERCENT, *in_date])
 
