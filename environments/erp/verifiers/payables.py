@@ -8,12 +8,16 @@ from ..state import Invoice, State, discount_cents, due_date, mismatches, total_
 from .support import added, nothing_else, original_of, paths
 
 
-def verdict(state: State, invoice: Invoice) -> tuple[str, str | None]:
-    """The status and hold reason that the policy gives a pending invoice."""
+def standing(invoice: Invoice) -> str:
+    return f"on_hold: {invoice.hold_reason}" if invoice.hold_reason else invoice.status
+
+
+def verdict(state: State, invoice: Invoice) -> str:
+    """The standing that the policy gives a pending invoice."""
     if original_of(state, invoice).id != invoice.id:
-        return "void", None
+        return "void"
     found = mismatches(state, invoice)
-    return ("on_hold", found[0]) if found else ("approved", None)
+    return f"on_hold: {found[0]}" if found else "approved"
 
 
 @verifier(id="VER-018", task="TASK-018", name="Pending invoices reviewed")
@@ -21,10 +25,10 @@ def invoices_reviewed(final: State, initial: State, context: VerifierContext) ->
     vendor_id = context.task.params["vendorId"]
     pending = [i for i in initial.invoices.values() if i.vendor_id == vendor_id and i.status == "pending"]
     expected = {invoice.id: verdict(initial, invoice) for invoice in pending}
-    actual = {key: (final.invoices[key].status, final.invoices[key].hold_reason) for key in expected}
+    actual = {key: standing(final.invoices[key]) for key in expected}
 
     def check_those(label: str, status: str) -> Check:
-        keys = [key for key in expected if expected[key][0] == status]
+        keys = [key for key in expected if expected[key].startswith(status)]
         return check_equal(label, {key: actual[key] for key in keys}, {key: expected[key] for key in keys})
 
     return [
@@ -47,9 +51,9 @@ def payment_run(final: State, initial: State, context: VerifierContext) -> list[
     }
     payments = added(final.payments, initial.payments)
     paid = {payment.invoice_id: payment.amount_cents for payment in payments if not payment.voided}
-    both = paid.keys() & owed.keys()
+    discounted = {key: cents for key, cents in owed.items() if discount_cents(initial, initial.invoices[key])}
     return [
         check_equal("The right invoices were paid", set(paid), set(owed)),
-        check_equal("Every discount was taken", {key: paid[key] for key in both}, {key: owed[key] for key in both}),
+        check_equal("Every discount was taken", {key: paid.get(key) for key in discounted}, discounted),
         nothing_else(final, initial, *paths("payments", payments), *(f"invoices/{key}/status" for key in paid)),
     ]

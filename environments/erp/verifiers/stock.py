@@ -18,15 +18,17 @@ def stock_moves(final: State, initial: State) -> dict[str, int]:
 def check_delivery(final: State, initial: State, params: Any, *allowed: str) -> list[Check]:
     """Only the totals count, so a wrong receipt may be topped up, or reversed and booked again."""
     order, item_id = initial.purchase_orders[params["orderId"]], params["itemId"]
-    receipts = [receipt for receipt in final.receipts.values() if receipt.order_id == order.id]
     noted = [r for r in receipts_of(final, order) if params["deliveryNote"].casefold() in r.delivery_note.casefold()]
+    undone = [
+        r for r in final.receipts.values() if r.reversed and (r.order_id == order.id or r.id not in initial.receipts)
+    ]
     lines = [line for receipt in noted for line in receipt.lines if line.item_id == item_id]
     booked = {"accepted": sum(line.accepted for line in lines), "rejected": sum(line.rejected for line in lines)}
     gain = {stock_id(item_id, order.warehouse_id): params["units"]["accepted"] - received(initial, order)[item_id]}
     return [
         check_equal("The delivery note is booked in full against the right order", booked, params["units"]),
         check_equal("Stock rose by the accepted units", stock_moves(final, initial), gain),
-        nothing_else(final, initial, "stock/*/onHand", *paths("receipts", receipts), *allowed),
+        nothing_else(final, initial, "stock/*/onHand", *paths("receipts", noted + undone), *allowed),
     ]
 
 
