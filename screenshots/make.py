@@ -57,6 +57,11 @@ async def main(root: Path) -> None:
         await bench.sees("partial_passes")
         await shoot(bench, "audit")
         verifier.write_text(sound)
+        await bench.loses("flipped")
+
+        await bench.press("S")
+        await bench.sees("Pass rate")
+        await shoot(bench, "sweep")
 
 
 if __name__ == "__main__":

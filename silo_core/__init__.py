@@ -8,7 +8,7 @@ from silo_core.version import __version__
 if TYPE_CHECKING:
     from silo_core.api.environment import Environment
     from silo_core.api.silo import Silo
-    from silo_core.authoring.agents import AgentInput, AsyncAgentInput, ToolResult
+    from silo_core.authoring.agents import AgentInput, AsyncAgentInput, ProviderError, ToolResult
     from silo_core.authoring.answers import check_number, read_number
     from silo_core.authoring.data import Data
     from silo_core.authoring.equality import check_equal
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from silo_core.authoring.unchanged import check_unchanged
     from silo_core.authoring.verifiers import Verifier, VerifierContext, check, optional, verifier
     from silo_core.errors import SiloError
+    from silo_core.project.models import ModelOptions
     from silo_core.project.tasks import Task
     from silo_core.record.grade import Check, Grade
     from silo_core.record.run import Run
@@ -35,6 +36,8 @@ __all__ = [
     "EnvironmentModule",
     "Episode",
     "Grade",
+    "ModelOptions",
+    "ProviderError",
     "Run",
     "Silo",
     "SiloError",
@@ -62,7 +65,7 @@ __all__ = [
 _HOMES = {
     "api.environment": ["Environment"],
     "api.silo": ["Silo"],
-    "authoring.agents": ["AgentInput", "AsyncAgentInput", "ToolResult"],
+    "authoring.agents": ["AgentInput", "AsyncAgentInput", "ProviderError", "ToolResult"],
     "authoring.answers": ["check_number", "read_number"],
     "authoring.data": ["Data"],
     "authoring.equality": ["check_equal"],
@@ -73,6 +76,7 @@ _HOMES = {
     "authoring.unchanged": ["check_unchanged"],
     "authoring.verifiers": ["Verifier", "VerifierContext", "check", "optional", "verifier"],
     "errors": ["SiloError"],
+    "project.models": ["ModelOptions"],
     "project.tasks": ["Task"],
     "record.grade": ["Check", "Grade"],
     "record.run": ["Run"],

@@ -1,6 +1,6 @@
 """Every command of the workbench, in the order of the help."""
 
-from silo_tui.flows import auditing, comparing, creating, finding, keeping, moving, playing, running
+from silo_tui.flows import auditing, comparing, creating, finding, keeping, moving, playing, running, sweeping
 from silo_tui.workbench import Command, Workbench
 
 
@@ -13,7 +13,7 @@ def _watching(bench: Workbench) -> bool:
 
 
 def _busy(bench: Workbench) -> bool:
-    return bench.session.launching or _playing(bench)
+    return bench.session.launching or bench.session.sweep.running or _playing(bench)
 
 
 COMMANDS = [
@@ -33,12 +33,14 @@ COMMANDS = [
     Command(
         "finish", "w", "Finish playing: give an answer and store the run", "Act", playing.finish, "finish", _playing
     ),
-    Command("stop", "x", "Stop the run, or discard the game", "Act", playing.stop, "stop", _busy),
+    Command("stop", "x", "Stop the run or the sweep, or discard the game", "Act", playing.stop, "stop", _busy),
     Command("case", "s", "Save as a case that must pass or must fail", "Act", keeping.save_case, "case", _watching),
     Command("compare", "c", "Compare with another run", "Act", comparing.compare_runs, "compare", _watching),
     Command("audit-task", "a", "Audit the task's verifier", "Act", auditing.audit_task, "audit", _watching),
     Command("audit-all", "", "Audit every task", "Act", auditing.audit_all),
     Command("accept", "A", "Accept the audit's finding, with a reason", "Act", auditing.accept_finding),
+    Command("new-sweep", "", "New sweep: tasks × agents × repeats", "Act", sweeping.new_sweep),
+    Command("sweeps", "", "Open an earlier sweep", "Act", sweeping.choose_sweep),
     Command("replay", "R", "Replay against today's tools and data", "Act", comparing.show_replay),
     Command("expression", "colon", "Evaluate Python against this step's world", "Act", comparing.expression),
     Command("delete", "D,delete", "Delete this run", "Act", keeping.delete_run),
@@ -59,7 +61,8 @@ COMMANDS = [
     Command("source", "4", "Source: what is selected in the tree", "Look", moving.tab("source")),
     Command("problems", "5", "Problems", "Look", moving.tab("problems")),
     Command("audit", "6", "Audit: its findings and grid", "Look", moving.tab("audit")),
-    Command("tab", "right_square_bracket", "Next tab", "Look", moving.neighbouring_tab(1), "tabs", shown_as="1-6"),
+    Command("sweep", "S,7", "Sweep: pass rates by task and agent", "Look", sweeping.show_sweep),
+    Command("tab", "right_square_bracket", "Next tab", "Look", moving.neighbouring_tab(1), "tabs", shown_as="[ ]"),
     Command("tab-back", "left_square_bracket", "Previous tab", "Look", moving.neighbouring_tab(-1)),
     Command("span", "d", "Diff span: so far, this step alone, whole run", "Look", moving.diff_span),
     Command("flips", "F", "Only the runs whose verdict flipped", "Look", moving.only_flips),

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from silo_core.jsondata.values import Json
+from silo_core.runs.index import RunSummary
 
 Kind = Literal["environment", "data", "tool", "task", "verifier", "case"]
 
@@ -32,3 +33,16 @@ class Subject:
 class ToValue:
     title: str
     value: Json
+
+
+@dataclass(frozen=True)
+class ToCell:
+    """The runs of one agent in a sweep: on one task, or on all."""
+
+    eval_id: str
+    agent: str
+    task_id: str | None
+
+    def holds(self, run: RunSummary) -> bool:
+        is_agents = run.sweep is not None and (run.sweep.eval_id, run.agent) == (self.eval_id, self.agent)
+        return is_agents and self.task_id in (None, run.task_id)

@@ -26,7 +26,7 @@ from silo_tui.panes.pane import Pane, add_problem
 from silo_tui.panes.runs import RunsPane
 from silo_tui.panes.trace import TracePane
 from silo_tui.panes.tree import TreePane
-from silo_tui.targets import Subject, ToRun, ToStep, ToValue
+from silo_tui.targets import Subject, ToCell, ToRun, ToStep, ToValue
 from silo_tui.text import key_names
 from silo_tui.widgets.row_list import RowList
 from silo_tui.widgets.rows import Place
@@ -151,6 +151,13 @@ class Workbench(Screen[None]):
             case ToRun(run_id):
                 self.session.open(self.session.project.runs / run_id)
                 self.detail.switch(self.detail.run_tab)
+            case ToCell():
+                self.runs_pane.cell = target
+                self.zoom(False)
+                self.runs_pane.rebuild()
+                self.set_focus(self.runs_pane)
+                for run in self.runs_pane.shown[:1]:
+                    self.session.open(self.session.project.runs / run.run_id)
             case Draft():
                 self.session.open_draft(target)
                 self.watch_run()

@@ -1,7 +1,7 @@
 """One environment, from Python."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +9,10 @@ from silo_core.api.cases import Cases
 from silo_core.api.code import Tools, Verifiers
 from silo_core.api.data import Datasets
 from silo_core.api.tasks import Tasks
+from silo_core.jsondata.values import ABSENT
 from silo_core.project.fingerprints import stamp_of
+from silo_core.project.layout import project_of
+from silo_core.project.models import ModelOptions, is_model
 from silo_core.record.events import Config
 from silo_core.record.run import Run
 from silo_core.runs.cases import CaseReport, try_cases
@@ -19,6 +22,7 @@ from silo_core.workers.pool import Pool
 if TYPE_CHECKING:
     from silo_core.audit.auditor import Progress
     from silo_core.audit.findings import AuditReport, Kind
+    from silo_core.evaluation.report import EvalReport
     from silo_core.rollout.episode import Episode
     from silo_core.rollout.loading import LoadedEnvironment
     from silo_core.validation.report import Report
@@ -81,9 +85,10 @@ class Environment:
         *,
         max_tool_calls: int = _DEFAULTS.max_tool_calls,
         timeout_ms: int = _DEFAULTS.timeout_ms,
+        model: ModelOptions | None = None,
     ) -> Run:
         """Run an agent in a worker, and store the run. A relative path starts at the folder that holds `.silo`."""
-        (run,) = self.run_many(task, agent, 1, max_tool_calls=max_tool_calls, timeout_ms=timeout_ms)
+        (run,) = self.run_many(task, agent, 1, max_tool_calls=max_tool_calls, timeout_ms=timeout_ms, model=model)
         return run
 
     def run_many(
@@ -94,9 +99,30 @@ class Environment:
         *,
         max_tool_calls: int = _DEFAULTS.max_tool_calls,
         timeout_ms: int = _DEFAULTS.timeout_ms,
+        model: ModelOptions | None = None,
     ) -> Iterator[Run]:
         """Like `run`, several times over. Each run is made when it is asked for."""
-        return run_task(self.path, task, Config(max_tool_calls, timeout_ms, os.fspath(agent)), runs)
+        options = (model or ModelOptions()) if is_model(name := os.fspath(agent)) else ABSENT
+        return run_task(self.path, task, Config(max_tool_calls, timeout_ms, name, options), runs)
+
+    def eval(
+        self,
+        *agents: str | os.PathLike[str],
+        tasks: Sequence[str] = (),
+        runs: int = 1,
+        max_tool_calls: int = _DEFAULTS.max_tool_calls,
+        timeout_ms: int = _DEFAULTS.timeout_ms,
+        model: ModelOptions | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        on_progress: Callable[[int, int], None] = lambda done, total: None,
+    ) -> "EvalReport":
+        """Run each agent `runs` times on these tasks, or on all. Ctrl+C gives a report on what has finished."""
+        from silo_core.evaluation.sweep import plan_sweep, run_sweep
+
+        names = [os.fspath(agent) for agent in agents]
+        plan = plan_sweep(self.path, names, tasks, runs, max_tool_calls, timeout_ms, model or ModelOptions())
+        return run_sweep(project_of(self.path), plan, workers=workers, scheduler=scheduler, on_progress=on_progress)
 
     def episode(self, task: str) -> "Episode":
         """A fresh world in this process, with no limits. It stores nothing unless it is saved."""

@@ -1,7 +1,9 @@
 """A project's stored runs, from Python."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from silo_core.errors import SiloError, did_you_mean
 from silo_core.project.layout import Project
@@ -14,6 +16,8 @@ from silo_core.runs.index import RunSummary, find_run, list_runs
 from silo_core.runs.pruning import delete_runs, prunable
 from silo_core.runs.replaying import Replay, replay
 from silo_core.runs.rollouts import store_script
+from silo_core.transcripts.exporting import Form, export_runs
+from silo_core.transcripts.importing import import_transcripts
 from silo_core.views.comparison import Comparison, compare
 from silo_core.workers.pool import Pool
 
@@ -62,6 +66,21 @@ class Runs:
         if not dry_run:
             delete_runs(self._project, run_ids)
         return run_ids
+
+    def import_file(
+        self, file: str | os.PathLike[str], *, environment: str | None = None, task: str | None = None
+    ) -> Sequence[Run]:
+        """Replay OpenAI or Anthropic conversations, and store them as runs. `task` is for those that name none."""
+        return import_transcripts(self._project.environment(environment), self._project.root / file, task)
+
+    def export(
+        self, *runs: Run | str, environment: str | None = None, task: str | None = None, format: Form = "openai"
+    ) -> Iterator[dict[str, Any]]:
+        """These runs as conversations with their rewards, or else all that count in pass rates, oldest first."""
+        if not runs and not (listed := self.list(environment=environment, task=task)):
+            self._require_known(environment, task)
+        chosen = runs or [summary.run_id for summary in reversed(listed) if summary.counts]
+        return export_runs(self._project, map(self._run, chosen), format)
 
     def _run(self, run: Run | str) -> Run:
         return run if isinstance(run, Run) else self.get(run)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from silo_core.api.environment import Environment
+from silo_core.api.evals import Evals
 from silo_core.api.runs import Runs
 from silo_core.errors import SiloError
 from silo_core.project.layout import Project
@@ -35,6 +36,7 @@ class Silo:
         """The `.silo` folder."""
         self.environments = Environments(project)
         self.runs = Runs(project)
+        self.evals = Evals(project)
 
     @classmethod
     def open(cls, path: str | os.PathLike[str] = ".") -> "Silo":

@@ -6,15 +6,13 @@ from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 
-from msgspec import structs
-
 from silo_core.audit.findings import Attempt, Finding, TaskAudit
 from silo_core.jsondata.values import identity
 from silo_core.project.fingerprints import fingerprints_of
 from silo_core.project.layout import entries, project_of
 from silo_core.record.events import Config, RunStart
 from silo_core.record.formats import FORMAT_VERSION, RunInfo
-from silo_core.record.writer import RunWriter
+from silo_core.record.writer import write_run
 from silo_core.runs.index import AUDIT_PREFIX
 
 
@@ -41,8 +39,8 @@ def _digest(value: object) -> str:
 
 
 def _write(environment: Path, folder: Path, attempt: Attempt) -> None:
-    start, *rest = attempt.recording.events
-    assert isinstance(start, RunStart) and attempt.recording.initial is not None
+    start = attempt.recording.events[0]
+    assert isinstance(start, RunStart)
     config = Config(max_tool_calls=0, timeout_ms=0, agent_path=f"audit: {attempt.title}")
     info = RunInfo(
         format_version=FORMAT_VERSION,
@@ -58,11 +56,7 @@ def _write(environment: Path, folder: Path, attempt: Attempt) -> None:
     draft = folder.with_name(f".{folder.name}.{os.urandom(4).hex()}")
     draft.mkdir(parents=True)
     try:
-        with RunWriter(draft, info) as writer:
-            for event in (structs.replace(start, run_id=folder.name, config=config), *rest):
-                writer.append(event)
-            writer.begin(attempt.recording.initial, project_of(environment).cache)
-            writer.finish(attempt.recording, attempt.grade)
+        write_run(draft, folder.name, info, attempt.recording, attempt.grade, project_of(environment).cache)
         if not folder.exists():  # Another audit may have stored the same.
             draft.rename(folder)
     finally:

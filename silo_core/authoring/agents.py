@@ -20,6 +20,10 @@ class ToolResult:
     is_error: bool = False
 
 
+class ProviderError(Exception):
+    """Raise it from an agent whose model cannot be reached. The run is set apart, and stays out of pass rates."""
+
+
 class _Briefing(Protocol):
     @property
     def task(self) -> str:
@@ -40,6 +44,18 @@ class _Briefing(Protocol):
     @property
     def cancelled(self) -> bool:
         """Time is up: return now."""
+
+    def report_step(
+        self,
+        text: str = "",
+        *,
+        model: str | None = None,
+        input_tokens: int | None = None,
+        output_tokens: int | None = None,
+        latency_ms: float | None = None,
+        stop_reason: str | None = None,
+    ) -> None:
+        """Put one turn of your model in the trace, before making the calls that it asked for."""
 
 
 class AgentInput(_Briefing, Protocol):

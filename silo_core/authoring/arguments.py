@@ -37,6 +37,8 @@ class ArgumentChecker:
         )
 
     def faults(self, arguments: Json) -> list[str]:
+        if isinstance(arguments, str):
+            return [f"The arguments must be a JSON object. These are malformed or cut off: {arguments[:300]}"]
         if not isinstance(arguments, dict):
             return ["The arguments must be a JSON object."]
         if unknown := [name for name in arguments if not self._declares(name)]:

@@ -23,6 +23,8 @@ _COMMANDS = {
     "case": "case",
     "test": "case",
     "audit": "audit",
+    "eval": "eval",
+    "mcp": "mcp",
 }
 
 

@@ -9,12 +9,12 @@ import msgspec
 from silo_core.cli.shared import coloured, say, shown_path
 from silo_core.errors import Problem
 from silo_core.jsondata.values import as_text, compact
-from silo_core.record.events import Log, Message, ToolReturn
+from silo_core.record.events import ToolReturn
 from silo_core.record.grade import Check, mean_reward
 from silo_core.record.recording import Recording, Step
 from silo_core.record.run import Run
 from silo_core.runs.index import RunSummary
-from silo_core.runs.wording import EARLY_ENDS, change_line, early_end
+from silo_core.runs.wording import EARLY_ENDS, Aside, aside_words, change_line, early_end
 from silo_core.text import one_line, visible
 
 
@@ -50,6 +50,8 @@ def print_report(run: Run) -> None:
         _field("Tool calls", result.tool_calls)
         _field("Successful", result.tool_calls - result.tool_errors)
         _field("Errors", result.tool_errors)
+        if run.info.input_tokens or run.info.output_tokens:
+            _field("Tokens", f"{run.info.input_tokens or 0:,} in, {run.info.output_tokens or 0:,} out")
         say()
         _field("Checks", f"{result.checks_passed} / {len(result.checks)}")
         _field("Required", f"{result.required_passed} / {result.required_total}")
@@ -113,8 +115,9 @@ def print_trace(recording: Recording) -> None:
     for event in recording.events:
         if isinstance(event, ToolReturn):
             print_step(next(steps))
-        elif isinstance(event, Log | Message):
-            say(f"       {event.role if isinstance(event, Message) else 'print'}: {one_line(event.text, 200)}")
+        elif isinstance(event, Aside):
+            speaker, text = aside_words(event)
+            say(f"       {one_line(speaker)}: {one_line(text, 200)}")
     if recording.pending:
         say(
             f"    …  {one_line(recording.pending.tool)} {one_line(compact(recording.pending.input), 200)}  (unfinished)"

@@ -1,15 +1,20 @@
 """`silo runs`."""
 
+from pathlib import Path
+
 import click
 import msgspec
 
 from silo_core.cli.completion import environment_names, run_names, task_ids
 from silo_core.cli.differences import comparison_json, print_comparison, print_regrade, print_replay, replay_json
 from silo_core.cli.reports import print_check, print_report, print_trace, run_json
-from silo_core.cli.shared import Group, json_option, open_silo, print_json, print_table, say, warn
+from silo_core.cli.shared import Group, env_option, json_option, open_silo, print_json, print_table, say, warn
+from silo_core.jsondata.values import encode
 from silo_core.project.agents import agent_label
+from silo_core.record.events import ResultMismatch
 from silo_core.runs.wording import early_end
 from silo_core.text import count
+from silo_core.transcripts.exporting import Form
 
 
 @click.group(cls=Group)
@@ -171,3 +176,62 @@ def prune(keep: int, dry_run: bool, as_json: bool) -> None:
         print_json({"deleted": run_ids, "dryRun": dry_run})
     else:
         say("\n".join([*run_ids, f"{'Would delete' if dry_run else 'Deleted'} {count(len(run_ids), 'run')}."]))
+
+
+@runs.command("import")
+@click.argument("file", type=click.Path(path_type=Path))
+@env_option
+@click.option("--task", metavar="ID", shell_complete=task_ids, help="For the conversations that have no taskId.")
+@json_option
+def import_runs(file: Path, env: str | None, task: str | None, as_json: bool) -> int:
+    """Replay OpenAI or Anthropic conversations, and store them as graded runs. Exits 1 unless all pass.
+
+    FILE holds one list of messages, or {"messages": [...], "taskId"?} on each line.
+
+    \b
+    Example:
+      silo runs import conversations.jsonl --task TASK-001
+    """
+    imported = open_silo().runs.import_file(file.absolute(), environment=env, task=task)
+    differing = [
+        [event.call_id for event in run.recording.events if isinstance(event, ResultMismatch)] for run in imported
+    ]
+    if as_json:
+        print_json(
+            {"runs": [run_json(run) | {"mismatches": calls} for run, calls in zip(imported, differing, strict=True)]}
+        )
+    else:
+        rows = [
+            (
+                run.id,
+                run.info.task_id,
+                (run.verdict or "").upper(),
+                f"{run.reward:.2f}",
+                str(len(run.recording.steps)),
+                str(len(calls)),
+            )
+            for run, calls in zip(imported, differing, strict=True)
+        ]
+        print_table(("RUN", "TASK", "RESULT", "REWARD", "CALLS", "RESULTS THAT DIFFER TODAY"), rows)
+    return 0 if all(run.passed for run in imported) else 1
+
+
+@runs.command()
+@click.argument("names", metavar="[RUN]...", nargs=-1, shell_complete=run_names)
+@click.option("--env", metavar="NAME", shell_complete=environment_names, help="Only this environment's runs.")
+@click.option("--task", metavar="ID", shell_complete=task_ids, help="Only this task's runs.")
+@click.option("--format", "form", type=click.Choice(["openai", "anthropic"]), default="openai", show_default=True)
+@json_option
+def export(names: tuple[str, ...], env: str | None, task: str | None, form: Form, as_json: bool) -> None:
+    """Print runs as conversations with their recorded rewards, one a line.
+
+    \b
+    Example:
+      silo runs export --task TASK-001 > train.jsonl
+    """
+    conversations = open_silo().runs.export(*names, environment=env, task=task, format=form)
+    if as_json:
+        print_json({"runs": list(conversations)})
+        return
+    for conversation in conversations:
+        click.echo(encode(conversation))

@@ -29,6 +29,11 @@ def as_text(value: Json) -> str:
     return value if isinstance(value, str) else "" if value is None else compact(value)
 
 
+def as_result_text(value: Json) -> str:
+    """A tool's output as a model is given it."""
+    return value if isinstance(value, str) else compact(value)
+
+
 def copy(value: Json) -> Json:
     return decode(encode(value))
 

@@ -8,16 +8,20 @@ import threading
 from functools import partial
 from pathlib import Path
 
+from msgspec import UNSET, UnsetType
+
 from silo_core.errors import Problem, SiloError
 from silo_core.live.auditing import LiveAudit
 from silo_core.live.draft import Draft
 from silo_core.live.environment import LiveEnvironment
 from silo_core.live.focus import Focus
 from silo_core.live.runs import LiveRuns
+from silo_core.live.sweeping import LiveSweep
 from silo_core.live.watching import watch_folder
 from silo_core.live.work import Inbox, Lane, Topic, Work
 from silo_core.project.fingerprints import stamp_of
 from silo_core.project.layout import Project
+from silo_core.project.models import ModelOptions, is_model
 from silo_core.project.scripts import Script
 from silo_core.record import formats
 from silo_core.record.claims import is_claimed
@@ -42,6 +46,7 @@ class Session:
         self.environments: dict[str, LiveEnvironment] = {}
         self.runs = LiveRuns(project, self.inbox, self._on_runs_changed)
         self.audit = LiveAudit(self.inbox)
+        self.sweep = LiveSweep(project, self.inbox)
         self.focus: Focus | None = None
         self.focus_problem: Problem | None = None
         """Why the run that was asked for cannot be opened."""
@@ -66,6 +71,7 @@ class Session:
 
     def close(self) -> None:
         self._stop_launch.set()
+        self.sweep.stop(wait=True)
         self._launcher.join()  # So that the run in hand is stored as interrupted.
         lanes = [self._watcher, self._reader, self._grader, self._replayer, self.audit.lane, *self.runs.close()]
         for lane in lanes:
@@ -87,6 +93,7 @@ class Session:
         working = (
             any(lane.busy for lane in (self._reader, self._grader, self._replayer, self.audit.lane))
             or self.launching
+            or self.sweep.running
             or self.runs.regrading
         )
         return self.surveyed and self.runs.listed and not (loading or working)
@@ -137,9 +144,17 @@ class Session:
             work.post(Topic.RUNS, partial(self.open, folder))
 
         try:
-            list(run_task(environment, task_id, Config(agent_path=agent), cancel=stop, on_start=on_start))
+            config = Config(agent_path=agent, model=self._model_options(agent))
+            list(run_task(environment, task_id, config, cancel=stop, on_start=on_start))
         finally:
             work.assign(Topic.RUNS, self, launching=False)
+
+    def _model_options(self, agent: str) -> ModelOptions | UnsetType:
+        """As for the model's last run: without its base URL, the same name would mean another server."""
+        for summary in self.runs.newest_first:
+            if summary.agent == agent and is_model(agent):
+                return Run(self.project.runs / summary.run_id).info.config.model
+        return UNSET
 
     def _read(self, folder: Path, work: Work) -> None:
         while not (folder / formats.INFO).exists() and is_claimed(folder):
@@ -221,6 +236,8 @@ class Session:
             self.show(None)
 
     def _on_runs_changed(self) -> None:
+        if self.runs.listed:
+            self.sweep.notice(self.runs.newest_first)
         shown = self.focus.run if self.focus else None
         if shown and shown.id == self.wanted and not shown.path.exists():
             self.inbox.tell(Problem("run_deleted", f"The run {shown.id} was deleted.", level="info"))

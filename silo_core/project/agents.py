@@ -2,12 +2,14 @@
 
 import re
 from pathlib import Path
+from typing import TypeAlias
 
 from msgspec import Struct
 
 from silo_core.errors import SiloError, did_you_mean
 from silo_core.project.cases import case_files, read_case
 from silo_core.project.layout import entries, project_of
+from silo_core.project.models import ModelAgent, ModelOptions, is_model, model_agent
 from silo_core.project.scripts import Script
 
 IDLE = "idle"
@@ -16,6 +18,9 @@ IDLE = "idle"
 class AgentFile(Struct, frozen=True):
     file: str
     function: str = "agent"
+
+
+AgentSource: TypeAlias = AgentFile | Script | ModelAgent
 
 
 def find_agent_file(environment: Path, agent: str) -> AgentFile:
@@ -59,10 +64,14 @@ def describe_agent(environment: Path, agent: str) -> str:
 
 def agent_label(agent_path: str) -> str:
     """`triage` for `./agents/triage.py`."""
+    if is_model(agent_path):
+        return agent_path.partition(":")[2]
     return re.sub(r"^.*?([^/]+)\.(?:py|json)\b", r"\1", agent_path).removeprefix("./")
 
 
-def find_agent(environment: Path, agent: str) -> AgentFile | Script:
+def find_agent(environment: Path, agent: str, model: ModelOptions | None = None) -> AgentSource:
+    if is_model(agent):
+        return model_agent(agent, model or ModelOptions())
     if agent == IDLE:
         return Script()
     if agent.endswith(".json"):

@@ -42,6 +42,10 @@ class Project:
         return self.path / "runs"
 
     @property
+    def evals(self) -> Path:
+        return self.path / "evals"
+
+    @property
     def cache(self) -> Path:
         return self.path / "cache"
 

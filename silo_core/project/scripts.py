@@ -22,3 +22,5 @@ class Script(Struct, frozen=True):
     calls: list[ScriptedCall] = []
     output: Json = None
     messages: list[ScriptedMessage] = []
+    results: list[str | None] = []
+    """For an imported conversation, what each call gave then."""

@@ -19,7 +19,7 @@ MYPY_INI = """\
 strict = True
 """
 
-_PROJECT_FILES = {"mypy.ini": MYPY_INI, ".gitignore": "runs/\ncache/\n__pycache__/\n"}
+_PROJECT_FILES = {"mypy.ini": MYPY_INI, ".gitignore": "runs/\nevals/\ncache/\n__pycache__/\n"}
 
 
 def template_folder(template: str) -> Path:

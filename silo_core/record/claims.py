@@ -11,17 +11,17 @@ from pathlib import Path
 _DIGITS = string.digits + string.ascii_lowercase
 
 
-def _new_id() -> str:
+def new_id(kind: str) -> str:
     """Ids sort by time: the second, then the microsecond in base 36."""
     now = datetime.now(UTC)
-    return f"run_{now:%Y%m%d%H%M%S}_" + "".join(_DIGITS[now.microsecond // 36**place % 36] for place in (3, 2, 1, 0))
+    return f"{kind}_{now:%Y%m%d%H%M%S}_" + "".join(_DIGITS[now.microsecond // 36**place % 36] for place in (3, 2, 1, 0))
 
 
 @contextmanager
 def claim_run(runs: Path) -> Iterator[Path]:
     """A new, empty run folder, which counts as running until the block ends."""
     while True:
-        folder = runs / _new_id()
+        folder = runs / new_id("run")
         with suppress(FileExistsError):
             folder.mkdir(parents=True)
             break

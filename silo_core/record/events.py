@@ -1,14 +1,15 @@
 """The lines of `trace.jsonl`."""
 
 from datetime import UTC, datetime
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, TypeAlias, TypeGuard, get_args
 
 import msgspec
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from silo_core.errors import Problem
 from silo_core.jsondata.patch import Change
 from silo_core.jsondata.values import Json, decode
+from silo_core.project.models import ModelOptions
 from silo_core.project.tasks import Task
 from silo_core.record.grade import Check, Grade
 
@@ -19,10 +20,17 @@ def timestamp() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
+class SweepPlace(Struct, frozen=True, rename="camel"):
+    eval_id: str
+    trial: int
+
+
 class Config(Struct, frozen=True, rename="camel"):
     max_tool_calls: int = 100
     timeout_ms: int = 120_000
     agent_path: str = ""
+    model: ModelOptions | UnsetType = UNSET
+    sweep: SweepPlace | UnsetType = UNSET
 
 
 class Flag(Struct, frozen=True):
@@ -44,6 +52,7 @@ class RunStart(_Event, tag="run_start"):
     task: Task
     config: Config
     tools: list[str]
+    policy: str = ""
 
 
 class ToolCall(_Event, tag="tool_call"):
@@ -66,6 +75,28 @@ class ToolReturn(_Event, tag="tool_result"):
 class Message(_Event, tag="message"):
     role: str
     text: str
+
+
+class ModelStep(_Event, tag="model_step"):
+    """One turn of a model. The calls that follow it are those that it asked for."""
+
+    text: str = ""
+    model: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    latency_ms: float | None = None
+    stop_reason: str | None = None
+
+    @property
+    def role(self) -> str:
+        return "assistant"
+
+
+class ResultMismatch(_Event, tag="result_mismatch"):
+    """In an imported conversation, the call before this had another result than it has here."""
+
+    call_id: int
+    recorded: str
 
 
 class Log(_Event, tag="log"):
@@ -98,7 +129,18 @@ class VerifierResult(_Event, tag="verifier_result"):
         return cls(*stamp, verifier_id, grade.passed, grade.reward, grade.checks, grade.problem, grade.printed)
 
 
-Event: TypeAlias = RunStart | ToolCall | ToolReturn | Message | Log | AgentOutput | RunEnd | VerifierResult
+Event: TypeAlias = (
+    RunStart
+    | ToolCall
+    | ToolReturn
+    | Message
+    | ModelStep
+    | ResultMismatch
+    | Log
+    | AgentOutput
+    | RunEnd
+    | VerifierResult
+)
 
 _decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 _KNOWN = [kind.__struct_config__.tag for kind in get_args(Event)]
@@ -113,3 +155,7 @@ def parse_event(line: bytes) -> Event | None:
         if isinstance(value, dict) and "type" in value and value["type"] not in _KNOWN:
             return None
         raise
+
+
+def is_speech(event: Event) -> TypeGuard[Message | ModelStep]:
+    return isinstance(event, Message) or (isinstance(event, ModelStep) and bool(event.text))

@@ -1,6 +1,6 @@
 """`run.json`, `result.json` and `state-diff.json`."""
 
-from msgspec import Struct, field
+from msgspec import UNSET, Struct, UnsetType, field
 
 from silo_core.errors import Problem
 from silo_core.jsondata.patch import Change, diff
@@ -40,6 +40,8 @@ class RunInfo(Struct, frozen=True, rename="camel", kw_only=True):
     duration_ms: float | None = None
     termination_reason: str | None = None
     tool_call_count: int = 0
+    input_tokens: int | UnsetType = UNSET
+    output_tokens: int | UnsetType = UNSET
     fingerprints: Fingerprints | None = None
     parent: Parent | None = None
 

@@ -11,6 +11,7 @@ from silo_core.record.events import (
     AgentOutput,
     Event,
     Flag,
+    ModelStep,
     Reason,
     RunEnd,
     ToolCall,
@@ -47,6 +48,7 @@ class Recording:
         self.events: list[Event] = []
         self.steps: list[Step] = []
         self.faulty_steps: list[Step] = []
+        self.input_tokens = self.output_tokens = 0
         self.pending: ToolCall | None = None
         self.output: Json = None
         self.end: RunEnd | None = None
@@ -71,6 +73,9 @@ class Recording:
                 if step.problem or step.flags:
                     self.faulty_steps.append(step)
                 self.pending = None
+            case ModelStep():
+                self.input_tokens += event.input_tokens or 0
+                self.output_tokens += event.output_tokens or 0
             case AgentOutput():
                 self.output = event.output
             case RunEnd():

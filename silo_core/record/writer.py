@@ -6,13 +6,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from silo_core.jsondata.files import write_whole
-from silo_core.jsondata.values import encode, pretty
+from silo_core.jsondata.values import ABSENT, encode, pretty
 from silo_core.record import formats
-from silo_core.record.events import Event, VerifierResult, timestamp
+from silo_core.record.events import Event, RunStart, VerifierResult, timestamp
 from silo_core.record.formats import Result, RunInfo, StateDiff
 from silo_core.record.grade import Grade
 from silo_core.record.recording import Recording
 from silo_core.record.world import InitialWorld, read_world
+from silo_core.redaction import MASK, api_keys
 
 
 class RunWriter:
@@ -21,6 +22,7 @@ class RunWriter:
     def __init__(self, folder: Path, info: RunInfo) -> None:
         self._folder = folder
         self._info = info
+        self._keys = [key.encode() for key in api_keys()]
         self._trace = os.open(folder / formats.TRACE, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
 
     def __enter__(self) -> "RunWriter":
@@ -38,7 +40,7 @@ class RunWriter:
         os.ftruncate(self._trace, length)
 
     def append(self, event: Event) -> None:
-        line = encode(event) + b"\n"
+        line = self._redacted(encode(event)) + b"\n"
         while line:
             line = line[os.write(self._trace, line) :]
 
@@ -50,17 +52,35 @@ class RunWriter:
             self.append(VerifierResult.of(recording.stamp(), self._info.verifier_id, grade))
         result = Result.of(grade, end, recording.output)
         changed = StateDiff.between(recording.world(0), recording.world())
-        (self._folder / formats.STATE_DIFF).write_bytes(pretty(changed))
-        (self._folder / formats.RESULT).write_bytes(pretty(result))
+        (self._folder / formats.STATE_DIFF).write_bytes(self._redacted(pretty(changed)))
+        (self._folder / formats.RESULT).write_bytes(self._redacted(pretty(result)))
         finished = replace(
             self._info,
             finished_at=timestamp(),
             duration_ms=end.duration_ms,
             termination_reason=end.termination_reason,
             tool_call_count=end.tool_calls,
+            input_tokens=recording.input_tokens or ABSENT,
+            output_tokens=recording.output_tokens or ABSENT,
         )
         write_whole(self._folder / formats.INFO, pretty(finished))
         return result
+
+    def _redacted(self, content: bytes) -> bytes:
+        for key in self._keys:
+            content = content.replace(key, MASK.encode())
+        return content
+
+
+def write_run(folder: Path, run_id: str, info: RunInfo, recording: Recording, grade: Grade, cache: Path) -> None:
+    """Store a recording that ended elsewhere, under a new id."""
+    start, *rest = recording.events
+    assert isinstance(start, RunStart) and recording.initial is not None
+    with RunWriter(folder, replace(info, run_id=run_id, finished_at=None)) as writer:
+        for event in (replace(start, run_id=run_id, config=info.config), *rest):
+            writer.append(event)
+        writer.begin(recording.initial, cache)
+        writer.finish(recording, grade)
 
 
 def _link_world(world: InitialWorld, shared: Path, target: Path) -> None:

@@ -8,12 +8,12 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from silo_core.authoring.agents import ToolResult, ToolSpec
-from silo_core.errors import SiloError, did_you_mean
-from silo_core.jsondata.values import Json
+from silo_core.authoring.agents import ProviderError, ToolResult, ToolSpec
+from silo_core.errors import Problem, SiloError, did_you_mean
+from silo_core.jsondata.values import Json, decode
 from silo_core.project.agents import AgentFile
 from silo_core.project.scripts import Script
-from silo_core.record.events import Config, Message, Reason
+from silo_core.record.events import Config, Message, Reason, ResultMismatch
 from silo_core.rollout.episode import Episode, as_output
 from silo_core.rollout.importer import import_script
 from silo_core.rollout.tracebacks import blaming, problem_from
@@ -47,7 +47,17 @@ def follow(script: Script, episode: Episode, call_tool: Callable[[str, Json], ob
             episode.emit(Message, message.role, message.text)
         if call:
             call_tool(call.tool, call.input)
+            recorded = script.results[made] if made < len(script.results) else None
+            if recorded is not None and not _reads_as(recorded, episode.recording.steps[-1].output):
+                episode.emit(ResultMismatch, made + 1, recorded)
     return {"output": script.output}
+
+
+def _reads_as(text: str, output: Json) -> bool:
+    try:
+        return text == output or bool(decode(text) == output)
+    except (ValueError, RecursionError):
+        return False
 
 
 class _Referee:
@@ -84,6 +94,7 @@ class _Context:
         self.task = referee.episode.task.instruction
         self.policy = referee.episode.policy
         self.trial = trial
+        self.report_step = referee.episode.report_step
 
     @property
     def tools(self) -> list[ToolSpec]:
@@ -108,6 +119,7 @@ def drive(episode: Episode, agent: Agent, config: Config, trial: int, on_stop: C
     """Run the agent and end the episode, with the true reason."""
     referee = _Referee(episode, config, on_stop)
     output, problem = None, None
+    reason: Reason = "completed"
     try:
         if _is_async(agent):
             import asyncio
@@ -117,11 +129,14 @@ def drive(episode: Episode, agent: Agent, config: Config, trial: int, on_stop: C
             returned = agent(_SyncContext(referee, trial))
         output = as_output(returned)
     except BaseException as error:
-        problem = problem_from(error, "agent_error")
-    if limit := referee.stopped or ("timeout" if referee.seconds_left <= 0 else None):
+        reason = "provider_error" if isinstance(error, ProviderError) else "agent_error"
+        problem = problem_from(error, reason)
+        if reason == "provider_error":
+            problem = Problem(reason, problem.message.removeprefix("ProviderError: "))
+    if reason != "provider_error" and (limit := referee.stopped or ("timeout" if referee.seconds_left <= 0 else None)):
         episode.end(output, limit)
     else:
-        episode.end(output, "agent_error" if problem else "completed", problem)
+        episode.end(output, reason, problem)
 
 
 def _is_async(agent: Agent) -> bool:

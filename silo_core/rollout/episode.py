@@ -18,7 +18,18 @@ from silo_core.jsondata.values import Json, copy, pointer
 from silo_core.project.layout import project_of
 from silo_core.project.tasks import Task
 from silo_core.record.claims import claim_run
-from silo_core.record.events import AgentOutput, Config, Event, Flag, Log, Reason, RunStart, ToolCall, ToolReturn
+from silo_core.record.events import (
+    AgentOutput,
+    Config,
+    Event,
+    Flag,
+    Log,
+    ModelStep,
+    Reason,
+    RunStart,
+    ToolCall,
+    ToolReturn,
+)
 from silo_core.record.formats import FORMAT_VERSION, Parent, RunInfo
 from silo_core.record.grade import Grade
 from silo_core.record.recording import Recording
@@ -33,7 +44,7 @@ from silo_core.rollout.tracking import Findings, Tracker
 class Episode:
     """An attempt at a task, in this process. Get one from `Environment.episode`.
 
-    The public part is `task`, `policy`, `tools`, `state`, `call_tool()`, `grade()` and `save()`.
+    The public part is `task`, `policy`, `tools`, `state`, `call_tool()`, `report_step()`, `grade()` and `save()`.
     """
 
     def __init__(self, environment: LoadedEnvironment, task: Task) -> None:
@@ -53,7 +64,7 @@ class Episode:
         self._emitting = threading.RLock()
         self._writer: RunWriter | None = None
         self._began = time.perf_counter()
-        self.emit(RunStart, "", environment.name, task, Config(), list(self._tools))
+        self.emit(RunStart, "", environment.name, task, Config(), list(self._tools), environment.policy)
 
     @property
     def policy(self) -> str:
@@ -113,6 +124,22 @@ class Episode:
             if output is not None or reason == "completed":
                 self.emit(AgentOutput, output)
             self._add(self.recording.ending(reason, (time.perf_counter() - self._began) * 1000, problem))
+
+    def report_step(
+        self,
+        text: str = "",
+        *,
+        model: str | None = None,
+        input_tokens: int | None = None,
+        output_tokens: int | None = None,
+        latency_ms: float | None = None,
+        stop_reason: str | None = None,
+    ) -> None:
+        """Record one turn of a model, before the calls that it asked for."""
+        names = [None if name is None else _as_storable(name) for name in (model, stop_reason)]
+        tokens = [None if number is None else int(number) for number in (input_tokens, output_tokens)]
+        latency = None if latency_ms is None else round(float(latency_ms), 3)
+        self.emit(ModelStep, _as_storable(text or ""), names[0], *tokens, latency, names[1])
 
     def log(self, text: str) -> None:
         self.emit(Log, text)

@@ -78,7 +78,7 @@ def context_at(task: Task, recording: Recording, step: int | None, ending: Endin
         task=replace(task, params=copy(task.params)),
         agent_output=as_text(ending.output),
         calls=[Call(*payload) for payload in payloads],
-        messages=[Message(event.role, event.text) for event in happened if isinstance(event, events.Message)],
+        messages=[Message(event.role, event.text) for event in happened if events.is_speech(event)],
         termination_reason=ending.reason,
     )
 

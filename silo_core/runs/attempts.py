@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from silo_core.jsondata.values import Json
 from silo_core.project.scripts import Script, ScriptedCall, ScriptedMessage
-from silo_core.record.events import Message, ToolReturn, VerifierResult
+from silo_core.record.events import ToolReturn, VerifierResult, is_speech
 from silo_core.record.grade import Grade
 from silo_core.record.recording import Recording
 from silo_core.workers.jobs import Job
@@ -20,7 +20,7 @@ def script_of(recording: Recording, upto: int | None = None) -> Script:
     messages, made = [], 0
     for event in recording.events:
         made += isinstance(event, ToolReturn)
-        if isinstance(event, Message) and made <= len(calls):
+        if is_speech(event) and made <= len(calls):
             messages.append(ScriptedMessage(event.role, event.text, made))
     return Script(calls, recording.output if upto is None else None, messages)
 

@@ -14,6 +14,7 @@ from silo_core.project.fingerprints import Fingerprints
 from silo_core.project.layout import Project
 from silo_core.record import formats
 from silo_core.record.claims import is_claimed
+from silo_core.record.events import SweepPlace
 from silo_core.record.grade import Verdict
 from silo_core.record.run import Run, Status
 
@@ -37,6 +38,10 @@ class RunSummary(Struct, frozen=True, rename="camel", gc=False):
     termination_reason: str | None = None
     tool_calls: int = 0
     fingerprints: Fingerprints | None = None
+    failed_checks: tuple[str, ...] = ()
+    input_tokens: int = 0
+    output_tokens: int = 0
+    sweep: SweepPlace | None = None
     error: str | None = None
     """Why the run's files cannot be read."""
 
@@ -56,6 +61,10 @@ class RunSummary(Struct, frozen=True, rename="camel", gc=False):
             termination_reason=run.termination_reason,
             tool_calls=info.tool_call_count,
             fingerprints=info.fingerprints,
+            failed_checks=tuple(one.label for one in run.result.checks if not one.passed) if run.result else (),
+            input_tokens=info.input_tokens or 0,
+            output_tokens=info.output_tokens or 0,
+            sweep=info.config.sweep or None,
             error=str(run.problems[0]) if run.problems else None,
         )
 

@@ -5,14 +5,15 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
 from silo_core.errors import Problem, SiloError
-from silo_core.project.agents import AgentFile, find_agent
+from silo_core.project.agents import AgentFile, AgentSource, find_agent
 from silo_core.project.layout import project_of
 from silo_core.project.manifest import require_python
+from silo_core.project.models import ModelAgent
 from silo_core.project.scripts import Script
 from silo_core.project.tasks import Task, read_tasks
 from silo_core.record import formats
@@ -23,7 +24,7 @@ from silo_core.record.grade import Grade
 from silo_core.record.recording import Recording
 from silo_core.record.run import Run
 from silo_core.record.writer import RunWriter
-from silo_core.workers.jobs import Job
+from silo_core.workers.jobs import AgentJob, Job
 from silo_core.workers.pool import Pool
 from silo_core.workers.worker import Cancelled, Worker, WorkerLost, stall_seconds
 
@@ -35,7 +36,7 @@ _GRACE_SECONDS = 0.3
 
 
 class _ImportAgent(Job[None]):
-    agent: AgentFile | Script
+    agent: AgentSource | AgentJob
 
     def perform(self, site: "Site") -> None:
         site.agent(self.agent)
@@ -44,7 +45,7 @@ class _ImportAgent(Job[None]):
 class _Rollout(Job[None]):
     folder: Path
     task: Task
-    agent: AgentFile | Script
+    agent: AgentSource | AgentJob
     config: Config
     trial: int
     parent: Parent | None
@@ -85,7 +86,7 @@ def run_task(
     if config.max_tool_calls < 0 or config.timeout_ms < 1 or repeats < 1:
         raise SiloError("invalid_limit", "Runs and the timeout must be at least 1, and tool calls at least 0.")
     require_python(environment)
-    task, agent = read_tasks(environment).get(task_id), find_agent(environment, config.agent_path)
+    task, agent = read_tasks(environment).get(task_id), find_agent(environment, config.agent_path, config.model or None)
     with Pool(environment) as pool:
         launcher = Launcher(pool, cancel)
         for trial in range(repeats):
@@ -99,15 +100,24 @@ def store_script(pool: Pool, task_id: str, script: Script, label: str, parent: P
 
 
 class Launcher:
-    def __init__(self, pool: Pool, cancel: threading.Event | None = None) -> None:
+    def __init__(
+        self, pool: Pool, cancel: threading.Event | None = None, on_question: Callable[[Any], object] = lambda _: None
+    ) -> None:
+        self.mostly_waited = False
+        """Whether the last run left the processor idle for most of a noticeable time."""
+        self._on_question = on_question
         self._pool = pool
         self._cancellable = pool.until(cancel) if cancel else pool
-        self._imported: tuple[Worker, object] | None = None
+
+    def check(self, agent: AgentSource, timeout_ms: int) -> None:
+        """Raises if the environment does not load, or the agent cannot be used."""
+        with self._cancellable.lease() as worker:
+            self._import_agent(worker, agent, Config(timeout_ms=timeout_ms))
 
     def launch(
         self,
         task: Task,
-        agent: AgentFile | Script,
+        agent: AgentSource | AgentJob,
         config: Config,
         trial: int = 0,
         on_start: Callable[[Path], None] | None = None,
@@ -124,16 +134,18 @@ class Launcher:
             raise SiloError.from_os(error) from None
         return Run(folder)
 
-    def _import_agent(self, worker: Worker, agent: AgentFile | Script, config: Config) -> None:
+    def _import_agent(self, worker: Worker, agent: AgentSource | AgentJob, config: Config) -> None:
         """Apart from the run, so that an agent's slow imports do not count against its time."""
-        if isinstance(agent, AgentFile) and self._imported != (worker, agent):
+        if isinstance(agent, AgentFile | ModelAgent) and agent not in worker.prepared:
             worker.run(_ImportAgent(agent), "Importing the agent", max(stall_seconds(), config.timeout_ms / 1000))
-            worker.reusable, self._imported = True, (worker, agent)
+            worker.reusable = True
+            worker.prepared.add(agent)
 
     def _supervise(self, worker: Worker, job: _Rollout) -> None:
-        began = time.monotonic()
+        began, worker.on_question = time.monotonic(), self._on_question
         try:
             worker.run(job, "The run")
+            self.mostly_waited = time.monotonic() - began > max(0.05, 20 * worker.processor_seconds)
         except BaseException as error:
             worker.kill()
             if not (job.folder / formats.INFO).exists():

@@ -1,7 +1,10 @@
 """The words that both shells use for a run."""
 
+from typing import TypeAlias
+
 from silo_core.jsondata.patch import Change
 from silo_core.jsondata.values import ABSENT, Json, compact, identity
+from silo_core.record.events import Log, Message, ModelStep, ResultMismatch
 from silo_core.text import one_line
 
 EARLY_ENDS = {
@@ -40,3 +43,25 @@ def change_line(change: Change, limit: int | None = 120) -> str:
     if change.op == "replace":
         return f"~ {path}  {before} → {after}"
     return f"+ {path}  {after}" if change.op == "add" else f"- {path}  {before}"
+
+
+Aside: TypeAlias = Log | Message | ModelStep | ResultMismatch
+"""What is shown between the calls."""
+
+
+def aside_words(event: Aside) -> tuple[str, str]:
+    """Who or what speaks, and the text."""
+    if isinstance(event, ResultMismatch):
+        return "≠ the transcript had", event.recorded
+    if not isinstance(event, ModelStep):
+        return event.role if isinstance(event, Message) else "print", event.text
+    facts = ["model"]
+    if event.input_tokens is not None or event.output_tokens is not None:
+        facts.append(f"{event.input_tokens or 0:,}→{event.output_tokens or 0:,} tokens")
+    if event.latency_ms is not None:
+        facts.append(f"{event.latency_ms / 1000:.1f} s")
+    if event.stop_reason in ("length", "max_tokens", "model_context_window_exceeded"):
+        facts.append("cut off")
+    elif event.stop_reason in ("refusal", "content_filter"):
+        facts.append(event.stop_reason)
+    return " · ".join(facts), event.text

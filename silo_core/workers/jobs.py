@@ -13,6 +13,7 @@ from msgspec import Struct
 from silo_core.errors import Problem
 
 if TYPE_CHECKING:
+    from silo_core.authoring.agents import AgentInput
     from silo_core.workers.site import Site
 
 T = TypeVar("T")
@@ -28,6 +29,19 @@ class Stream(Struct, Generic[T]):
 
     def perform(self, site: "Site") -> Iterator[T]:
         raise NotImplementedError
+
+
+class AgentJob(Struct, frozen=True):
+    """An agent of Silo's own, which may talk to the host."""
+
+    def act(self, site: "Site", ctx: "AgentInput") -> object:
+        raise NotImplementedError
+
+
+class Question(Struct):
+    """The worker waits for the host's answer, and its clock stands still meanwhile."""
+
+    value: object
 
 
 class Welcome(Struct):
@@ -57,3 +71,4 @@ class Done(Struct):
     value: object
     problem: Problem | None
     reusable: bool
+    processor_seconds: float

@@ -20,7 +20,7 @@ HASH_SEEDS = (55, 77, 105)
 
 
 class Nursery:
-    def __init__(self, hash_seed: int | None = None) -> None:
+    def __init__(self, hash_seed: int | None, preload: tuple[str, ...]) -> None:
         self._control, theirs = socket.socketpair()
         self._asking = threading.Lock()
         self._unread = 0
@@ -30,7 +30,7 @@ class Nursery:
         with theirs:
             # In a session of its own: Ctrl+C is for the host to act on, and no worker may touch the terminal.
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "silo_core.workers.nursery_process", str(theirs.fileno())],
+                [sys.executable, "-P", "-m", "silo_core.workers.nursery_process", str(theirs.fileno()), *preload],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -83,21 +83,21 @@ def import_path() -> list[str]:
     return named if home.endswith("-packages") else [*named, home]
 
 
-_nurseries: dict[tuple[int, int | None], Nursery] = {}
+_nurseries: dict[tuple[int, int | None, tuple[str, ...]], Nursery] = {}
 _starting = threading.Lock()
 
 
-def shared_nursery(hash_seed: int | None = None) -> Nursery:
+def shared_nursery(hash_seed: int | None = None, preload: tuple[str, ...] = ()) -> Nursery:
     """This process's nursery. It warms up in the background, so it pays to ask early."""
-    key = (os.getpid(), hash_seed)
+    key = (os.getpid(), hash_seed, preload)
     with _starting:
         if key not in _nurseries or not _nurseries[key].alive:
-            _nurseries[key] = Nursery(hash_seed)
+            _nurseries[key] = Nursery(hash_seed, preload)
         return _nurseries[key]
 
 
 @atexit.register
 def _close_nurseries() -> None:
-    for (owner, _), nursery in _nurseries.items():
+    for (owner, *_), nursery in _nurseries.items():
         if owner == os.getpid():
             nursery.close()

@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import importlib
 import os
 import signal
 import socket
@@ -13,7 +14,7 @@ from silo_core.workers.nursery import NUMBER, SPAWN
 _FORK_IS_SAFE = sys.platform == "linux" and not os.environ.get("SILO_NO_FORK")
 
 
-def _warm_up() -> None:
+def _warm_up(preload: list[str]) -> None:
     """Do once what every worker would otherwise do for itself."""
     import silo_core.authoring.data
     import silo_core.runs.rollouts
@@ -29,6 +30,9 @@ def _warm_up() -> None:
         """Args: none."""
 
     check_schema(BoundTool(sample, Sample(text="")))
+    for module in preload:
+        with contextlib.suppress(ImportError):  # The worker that needs it will say so.
+            importlib.import_module(module)
     gc.freeze()
 
 
@@ -63,7 +67,7 @@ def _end(pid: int) -> int:
     return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
 
 
-def main(control_fd: int) -> None:
+def main(control_fd: int, preload: list[str]) -> None:
     control = socket.socket(fileno=control_fd)
     control.set_inheritable(False)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
@@ -71,7 +75,7 @@ def main(control_fd: int) -> None:
     try:
         if _FORK_IS_SAFE:
             gc.disable()
-            _warm_up()
+            _warm_up(preload)
         while True:
             message, fds, _, _ = socket.recv_fds(control, NUMBER.size, 2)
             if not message:
@@ -94,4 +98,4 @@ def main(control_fd: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main(int(sys.argv[1]), sys.argv[2:])

@@ -19,7 +19,9 @@ T = TypeVar("T")
 class Pool:
     """Lends workers, and keeps the tidy ones for the next borrower. After a save, make a new pool."""
 
-    def __init__(self, environment: Path, hash_seed: int | None = None) -> None:
+    def __init__(self, environment: Path, hash_seed: int | None = None, preload: tuple[str, ...] = ()) -> None:
+        """`preload` names slow modules to import once, and not in each worker."""
+        self._preload = preload
         self.environment = environment
         self.on_slow: Callable[[Problem], None] | None = None
         self._hash_seed = hash_seed
@@ -51,7 +53,7 @@ class Pool:
             idle = self._idle.pop() if self._idle else None
         if idle is None:
             entrypoint_of(self.environment)  # What can be refused without a process should be.
-        worker = idle or Worker(shared_nursery(self._hash_seed), self.environment)
+        worker = idle or Worker(shared_nursery(self._hash_seed, self._preload), self.environment)
         worker.is_cancelled, worker.on_slow = self.is_cancelled, self.on_slow
         loaded = idle is not None
         try:

@@ -6,19 +6,21 @@ import signal
 import socket
 import sys
 import threading
-from functools import cached_property
+import time
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from silo_core.errors import Problem, SiloError
-from silo_core.project.agents import AgentFile
+from silo_core.project.agents import AgentFile, AgentSource
 from silo_core.project.layout import project_of
+from silo_core.project.models import ModelAgent
 from silo_core.project.scripts import Script
 from silo_core.rollout.driver import Agent, load_agent
 from silo_core.rollout.loading import LoadedEnvironment
 from silo_core.rollout.tracebacks import problem_from
 from silo_core.workers.channel import Channel
-from silo_core.workers.jobs import Allowance, Done, Item, Job, Stream, Welcome
+from silo_core.workers.jobs import AgentJob, Allowance, Done, Item, Job, Question, Stream, Welcome
 from silo_core.workers.printing import Printing
 
 
@@ -29,22 +31,34 @@ class Site:
         self.path = path
         self.printing = Printing()
         self._channel = channel
-        self._agents: dict[AgentFile, Agent] = {}
+        self._agents: dict[AgentFile | ModelAgent, Agent] = {}
 
     @cached_property
     def environment(self) -> LoadedEnvironment:
         return LoadedEnvironment(self.path)
 
-    def agent(self, source: AgentFile | Script) -> Agent:
-        if not isinstance(source, AgentFile):
+    def agent(self, source: AgentSource | AgentJob) -> Agent:
+        if isinstance(source, AgentJob):
+            return partial(source.act, self)
+        if isinstance(source, Script):
             return load_agent(source)
         if source not in self._agents:
-            self._agents[source] = load_agent(source)
+            self._agents[source] = load_agent(source) if isinstance(source, AgentFile) else _load_model(source)
         return self._agents[source]
+
+    def ask(self, question: object) -> Any:
+        self._channel.send(Question(question))
+        return self._channel.receive()
 
     def allow(self, seconds: float | None = None, meaning: str = "") -> None:
         """Restart the host's clock: for `seconds`, or for the usual time."""
         self._channel.send(Allowance(seconds, meaning))
+
+
+def _load_model(source: ModelAgent) -> Agent:
+    from silo_core.agents.conversation import ModelDriver
+
+    return ModelDriver(source)
 
 
 def serve(channel_fd: int, stack_fd: int) -> None:
@@ -75,6 +89,7 @@ def _perform(job: Job[Any] | Stream[Any], site: Site, channel: Channel) -> Done:
     value: object = None
     problem: Problem | None = None
     threads, folder = threading.active_count(), os.getcwd()
+    began = time.process_time()
     try:
         if isinstance(job, Stream):
             for item in job.perform(site):
@@ -88,7 +103,7 @@ def _perform(job: Job[Any] | Stream[Any], site: Site, channel: Channel) -> Done:
     except BaseException as error:
         problem = problem_from(error, "worker_failed")
     tidy = threading.active_count() <= threads and not _has_children() and os.getcwd() == folder
-    return Done(value, problem, reusable=tidy)
+    return Done(value, problem, tidy, time.process_time() - began)
 
 
 def _has_children() -> bool:

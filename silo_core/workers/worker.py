@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 from silo_core.errors import Problem, SiloError
 from silo_core.rollout.tracebacks import is_authors
 from silo_core.workers.channel import Channel
-from silo_core.workers.jobs import Allowance, Done, Job, Stream, Welcome
+from silo_core.workers.jobs import Allowance, Done, Job, Question, Stream, Welcome
 from silo_core.workers.nursery import Nursery
 
 T = TypeVar("T")
@@ -53,6 +53,11 @@ class Worker:
         self._ending = threading.Lock()
         self._exit_code: int | None = None
         self.reusable = True
+        self.prepared: set[object] = set()
+        """What its borrowers have had it load."""
+        self.processor_seconds = 0.0
+        """Of its last job."""
+        self.on_question: Callable[[Any], object] = lambda _: None
         self.is_cancelled: Callable[[], bool] = lambda: False
         self.on_slow: Callable[[Problem], None] | None = None
         try:
@@ -102,7 +107,11 @@ class Worker:
             if isinstance(message, Allowance):
                 allowance = message
                 continue
+            if isinstance(message, Question):
+                self._send(self.on_question(message.value))
+                continue
             if isinstance(message, Done):
+                self.processor_seconds = message.processor_seconds
                 self.reusable = was_reusable and message.reusable
                 if message.problem:
                     raise SiloError.of(message.problem)

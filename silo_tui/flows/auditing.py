@@ -5,6 +5,7 @@ from silo_core.errors import SiloError
 from silo_core.live.environment import LiveEnvironment
 from silo_core.live.work import Topic
 from silo_tui.dialogs.form import Field, Form
+from silo_tui.flows.moving import enlarge_tab
 from silo_tui.flows.running import selected_environment, selected_task
 from silo_tui.workbench import Workbench
 
@@ -23,9 +24,7 @@ def audit_all(bench: Workbench) -> None:
 
 def _show(bench: Workbench, environment: LiveEnvironment, task_id: str | None) -> None:
     bench.session.audit.start(environment, task_id)
-    bench.detail.switch("audit")
-    bench.set_focus(bench.detail.audit)
-    bench.zoom(bench.has_class("narrow") or bench.has_class("zoomed"))
+    enlarge_tab(bench, "audit")
     bench.redraw(Topic.AUDIT)
 
 

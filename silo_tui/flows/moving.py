@@ -66,9 +66,15 @@ def tab(name: str) -> Action:
     return show
 
 
+def enlarge_tab(bench: Workbench, name: str) -> None:
+    """For a tab that needs room: on a small screen it gets all of it."""
+    tab(name)(bench)
+    bench.zoom(bench.has_class("narrow") or bench.has_class("zoomed"))
+
+
 def neighbouring_tab(direction: int) -> Action:
     def show(bench: Workbench) -> None:
-        names = list(bench.detail.tabs)
+        names = bench.detail.tabs_in_use
         tab(names[(names.index(bench.detail.tab) + direction) % len(names)])(bench)
 
     return show
@@ -127,6 +133,10 @@ def back(bench: Workbench) -> None:
         bench.end_filter(keep=False)
     elif bench.has_class("zoomed"):
         bench.zoom(False)
+    elif bench.runs_pane.cell:
+        bench.runs_pane.cell = None
+        bench.runs_pane.rebuild()
+        enlarge_tab(bench, "sweep")
     elif bench.runs_pane.flips_only:
         only_flips(bench)
     elif bench.pane is bench.detail.source:

@@ -62,6 +62,8 @@ async def finish(bench: Workbench) -> None:
 async def stop(bench: Workbench) -> None:
     if bench.session.launching:
         bench.session.stop_launch()
+    elif bench.session.sweep.running:
+        bench.session.sweep.stop()
     elif bench.session.game is None:
         bench.say("Nothing that was started here is in progress.")
     elif await _may_discard(bench):

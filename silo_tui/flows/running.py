@@ -5,6 +5,7 @@ from silo_core.live.environment import LiveEnvironment
 from silo_core.live.focus import Focus
 from silo_core.project.agents import IDLE, describe_agent, known_agents
 from silo_core.project.manifest import require_python
+from silo_core.project.models import is_model
 from silo_core.project.tasks import Task
 from silo_tui.dialogs.picker import Choice, Picker
 from silo_tui.workbench import Workbench
@@ -52,10 +53,15 @@ async def run_agent(bench: Workbench) -> None:
     known = known_agents(environment.path)
     choices = [
         Choice(agent, agent, "does nothing" if agent == IDLE else describe_agent(environment.path, agent))
-        for agent in dict.fromkeys([*(agent for agent in used if agent in known or ".py" in agent), *known])
+        for agent in dict.fromkeys(
+            [*(agent for agent in used if agent in known or ".py" in agent or is_model(agent)), *known]
+        )
     ]
     picker = Picker(
-        f"Run {task.id} with", choices, "Type to filter, or a path", lambda typed: Choice(typed, typed, "as typed")
+        f"Run {task.id} with",
+        choices,
+        "Type to filter, a path, openai:MODEL or anthropic:MODEL",
+        lambda typed: Choice(typed, typed, "as typed"),
     )
     if agent := await bench.ask(picker):
         bench.session.launch(environment, task.id, agent)

@@ -3,10 +3,10 @@
 from silo_core.jsondata.values import as_text
 from silo_core.live.focus import Focus
 from silo_core.live.work import Topic
-from silo_core.record.events import Log, Message, ToolReturn
+from silo_core.record.events import Log, ToolReturn
 from silo_core.record.recording import Step
 from silo_core.runs.replaying import Replay, same_effect
-from silo_core.runs.wording import EARLY_ENDS, early_end
+from silo_core.runs.wording import EARLY_ENDS, Aside, aside_words, early_end
 from silo_tui.panes.comparison import effect_differences
 from silo_tui.panes.pane import NO_RUN, Pane, add_problem
 from silo_tui.text import duration, joined, line, value
@@ -77,13 +77,13 @@ class CallPane(Pane):
         for event in focus.recording.events_after(focus.step):
             if isinstance(event, ToolReturn):
                 return
-            if isinstance(event, Message):
-                rows.heading(event.role.capitalize())
-            elif isinstance(event, Log) and not printing:
-                rows.heading("Printed next")
-            if isinstance(event, Log | Message):
+            if isinstance(event, Aside):
+                speaker, text = aside_words(event)
+                if not (printing and isinstance(event, Log)):
+                    rows.heading("Printed next" if isinstance(event, Log) else speaker.capitalize())
                 printing = isinstance(event, Log)
-                rows.prose(event.text, indent=2)
+                if text:
+                    rows.prose(text, indent=2)
 
     def _add_ending(self, rows: Rows, focus: Focus) -> None:
         recording = focus.recording

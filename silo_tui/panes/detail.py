@@ -13,6 +13,7 @@ from silo_tui.panes.diff import DiffPane
 from silo_tui.panes.pane import Pane
 from silo_tui.panes.problems import ProblemsPane, all_problems
 from silo_tui.panes.source import SourcePane
+from silo_tui.panes.sweep import SweepPane
 from silo_tui.panes.world import WorldPane
 from silo_tui.text import line
 
@@ -28,7 +29,7 @@ class Detail(Container):
         self.source = SourcePane(session, id="source")
         panes = [self.diff, CallPane(session, id="call"), WorldPane(session, id="world")]
         self.audit = AuditPane(session, id="audit")
-        panes += [self.source, ProblemsPane(session, id="problems"), self.audit]
+        panes += [self.source, ProblemsPane(session, id="problems"), self.audit, SweepPane(session, id="sweep")]
         self.tabs = {str(pane.id): pane for pane in panes}
         self.tab = self.run_tab = "diff"
         for name, pane in self.tabs.items():
@@ -37,6 +38,11 @@ class Detail(Container):
     @property
     def pane(self) -> Pane:
         return self.tabs[self.tab]
+
+    @property
+    def tabs_in_use(self) -> list[str]:
+        unused = {"audit": self._session.audit.environment is None, "sweep": self._session.sweep.plan is None}
+        return [name for name in self.tabs if name == self.tab or not unused.get(name)]
 
     def compose(self) -> ComposeResult:
         yield from sorted(self.tabs.values(), key=lambda pane: pane.id == "call")
@@ -73,11 +79,13 @@ class Detail(Container):
     def retitle(self) -> None:
         problems = sum(map(len, all_problems(self._session).values()))
         labels = []
-        for name in self.tabs:
+        for name in self.tabs_in_use:
             label = name.capitalize() + (f" {problems}" if name == "problems" and problems else "")
             colour = "$text-warning" if name == "problems" and problems else "$foreground 65% not bold"
             text = Content.styled(label, "bold underline $text-primary" if name == self.tab else colour)
             labels.append(text.stylize(Style.from_meta({"@click": f"screen.command({name!r})"})))
-        self.border_title = Content(" │ " if self.size.width >= 60 else "  ").join(labels)
+        self.border_title = Content(
+            " │ " if sum(label.cell_length + 3 for label in labels) <= self.size.width else " "
+        ).join(labels)
         caption = f"/{self.pane.filter}" if self.pane.filter else self.pane.caption()
         self.border_subtitle = Content(line(caption).plain)

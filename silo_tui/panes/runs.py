@@ -9,7 +9,7 @@ from silo_core.record import formats
 from silo_core.runs.index import RunSummary
 from silo_core.runs.wording import early_end
 from silo_tui.panes.pane import Pane
-from silo_tui.targets import ToRun
+from silo_tui.targets import ToCell, ToRun
 from silo_tui.text import Part, age, joined, line, mark
 from silo_tui.widgets.rows import Place, Row, Rows
 
@@ -22,6 +22,7 @@ class RunsPane(Pane):
     def __init__(self, session: Session, *, id: str) -> None:
         super().__init__(session, id=id)
         self.flips_only = False
+        self.cell: ToCell | None = None
         self.shown: list[RunSummary] = []
 
     def on_mount(self) -> None:
@@ -30,13 +31,15 @@ class RunsPane(Pane):
     def title(self) -> Text:
         total = len(self.session.runs.newest_first)
         figure = f"{len(self.shown):,} of {total:,}" if len(self.shown) != total else f"{total:,}" if total else ""
-        return joined(["Flipped runs" if self.flips_only else "Runs", figure])
+        return joined(["Flipped runs" if self.flips_only else "Cell's runs" if self.cell else "Runs", figure])
 
     def build(self, rows: Rows) -> int | None:
         runs = self.session.runs
         shown = runs.newest_first
         if self.flips_only:
             shown = [run for run in shown if run.run_id in runs.flipped]
+        if self.cell:
+            shown = [run for run in shown if self.cell.holds(run)]
         if self.filter:
             shown = [run for run in shown if self.matches(*self._words(run))]
         apart = [run for run in shown if run.run_id in runs.ungradable] if runs.ungradable else []

@@ -9,17 +9,17 @@ from silo_core.jsondata.values import as_text, compact
 from silo_core.live.focus import Focus
 from silo_core.live.session import Session
 from silo_core.live.work import Topic
-from silo_core.record.events import Log, Message, ToolReturn
+from silo_core.record.events import Log, Message, ResultMismatch, ToolReturn, is_speech
 from silo_core.record.recording import Step
-from silo_core.runs.wording import EARLY_ENDS, brief_arguments, early_end
+from silo_core.runs.wording import EARLY_ENDS, Aside, aside_words, brief_arguments, early_end
 from silo_tui.panes.pane import NO_RUN, Pane, add_problem
 from silo_tui.targets import ToStep
 from silo_tui.text import Part, duration, joined, line
 from silo_tui.widgets.rows import Place, Row, Rows, wrap
 
-Entry: TypeAlias = Step | Log | Message
+Entry: TypeAlias = Step | Aside
 
-_ASIDES_SHOWN = 4  # After each call. The Call tab has them all.
+_PRINTS_SHOWN = 4  # After each call. The Call tab has them all.
 _ANSWER_LINES = 6
 
 
@@ -41,7 +41,9 @@ class _Entries:
                     return
                 self.all.append(steps[len(self.row_of_step) - 1])
                 self.row_of_step.append(len(self.all))
-            elif isinstance(event, Log | Message) and len(self.all) - self.row_of_step[-1] < _ASIDES_SHOWN:
+            elif isinstance(event, Aside) and (
+                not isinstance(event, Log) or len(self.all) - self.row_of_step[-1] < _PRINTS_SHOWN
+            ):
                 self.all.append(event)
             self._events_read += 1
 
@@ -105,8 +107,11 @@ class TracePane(Pane):
 
     def _row(self, entry: Entry) -> Row:
         if not isinstance(entry, Step):
-            speaker = entry.role if isinstance(entry, Message) else "print"
-            return self._aside((f"{speaker}: ", "muted"), (entry.text, "italic" if speaker != "print" else "muted"))
+            speaker, words = aside_words(entry)
+            is_answer = bool(self.session.focus and words == self.session.focus.recording.output)
+            said = "" if is_answer and not isinstance(entry, Message) else words
+            style = "warn" if isinstance(entry, ResultMismatch) else "muted"
+            return self._aside((speaker + ": " * bool(said), style), (said, "italic" if is_speech(entry) else "muted"))
         outcome: list[Part] = []
         if entry.is_error:
             code = entry.output.get("code", "") if isinstance(entry.output, dict) else ""

@@ -1,0 +1,1 @@
+"""Models as agents, on the official SDKs. These run in a worker."""

@@ -1,0 +1,93 @@
+"""One episode, served to an MCP client over stdio. User code runs in a worker, so its prints cannot reach the wire."""
+
+from typing import Any
+
+import anyio
+from mcp import MCPError, types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from silo_core.errors import SiloError
+from silo_core.jsondata.values import as_result_text
+from silo_core.runs.hosting import OVER, HostedRun, Outcome
+from silo_core.version import __version__
+
+_PROMPT = "task"
+_SUBMIT = types.Tool(
+    name="submit_answer",
+    description="End the task, with your final answer or a short account of what you did. Call it once, last.",
+    input_schema={
+        "type": "object",
+        "properties": {"answer": {"type": "string"}},
+        "required": ["answer"],
+        "additionalProperties": False,
+    },
+)
+
+
+def serve(hosted: HostedRun) -> None:
+    """Until the client disconnects."""
+    if any(tool.name == _SUBMIT.name for tool in hosted.tools):
+        raise SiloError(
+            "tool_duplicate", f"Over MCP, Silo adds {_SUBMIT.name}. Give the environment's tool another name."
+        )
+    server = _server(hosted)
+    hosted.start()
+
+    async def listen() -> None:
+        async with stdio_server() as (reading, writing):
+            await server.run(reading, writing, server.create_initialization_options())
+
+    try:
+        anyio.run(listen)
+    finally:
+        hosted.finish()
+
+
+def _server(hosted: HostedRun) -> Server[Any]:
+    closing = f"When you have finished, call {_SUBMIT.name}."
+    briefing = "\n\n".join(filter(None, [hosted.policy.strip(), hosted.task.instruction, closing]))
+    tools = [
+        types.Tool(
+            name=tool.name,
+            description=tool.description,
+            input_schema={"type": "object", **tool.input_schema},
+            annotations=types.ToolAnnotations(read_only_hint=tool.read_only),
+        )
+        for tool in hosted.tools
+    ]
+
+    async def list_tools(ctx: object, params: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[*tools, _SUBMIT])
+
+    async def call_tool(ctx: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+        outcome = await anyio.to_thread.run_sync(_call, hosted, params.name, params.arguments or {})
+        content = types.TextContent(type="text", text=as_result_text(outcome.output))
+        return types.CallToolResult(content=[content], is_error=outcome.is_error)
+
+    async def list_prompts(ctx: object, params: object) -> types.ListPromptsResult:
+        return types.ListPromptsResult(prompts=[types.Prompt(name=_PROMPT, description="The policy and the task.")])
+
+    async def get_prompt(ctx: object, params: types.GetPromptRequestParams) -> types.GetPromptResult:
+        if params.name != _PROMPT:
+            raise MCPError(types.INVALID_PARAMS, f'The only prompt is "{_PROMPT}".')
+        message = types.PromptMessage(role="user", content=types.TextContent(type="text", text=briefing))
+        return types.GetPromptResult(messages=[message])
+
+    return Server(
+        "silo",
+        version=__version__,
+        instructions=briefing,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+        on_list_prompts=list_prompts,
+        on_get_prompt=get_prompt,
+    )
+
+
+def _call(hosted: HostedRun, name: str, arguments: dict[str, Any]) -> Outcome:
+    if name != _SUBMIT.name:
+        return hosted.call(name, arguments)
+    if arguments.keys() != {"answer"}:
+        return Outcome({"code": "invalid_input", "message": "The only argument is answer, and it is required."}, True)
+    return Outcome("Your answer has been recorded.", False) if hosted.finish(arguments["answer"]) else OVER

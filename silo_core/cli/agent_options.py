@@ -1,0 +1,56 @@
+"""Options of the commands that run agents."""
+
+import os
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from silo_core.project.models import ModelOptions
+from silo_core.record.events import Config
+
+Handler = Callable[..., Any]
+
+AGENT_HELP = (
+    "path.py, path.py:name, a name in the environment's agents/, a case file, openai:MODEL, anthropic:MODEL, idle."
+)
+
+
+def from_project_root(agent: str, root: Path) -> str:
+    """A path typed in this folder, as the project will know it. Anything else stays as it is."""
+    file = agent if os.path.isfile(agent) else agent.rpartition(":")[0]
+    if not os.path.isfile(file) or Path.cwd() == root or Path(file).is_absolute():
+        return agent
+    return os.path.relpath(file, root) + agent.removeprefix(file)
+
+
+def limit_options(timeout_ms: int = Config().timeout_ms) -> Callable[[Handler], Handler]:
+    calls = click.option(
+        "--max-tool-calls", type=click.IntRange(min=0), default=Config().max_tool_calls, show_default=True
+    )
+    time = click.option("--timeout-ms", type=click.IntRange(min=1), default=timeout_ms, show_default=True)
+    return lambda handler: calls(time(handler))
+
+
+def model_options(handler: Handler) -> Handler:
+    """Gives the handler one argument, `model`."""
+
+    @click.option("--base-url", metavar="URL", help="For a model: another server with the same API.")
+    @click.option("--temperature", type=click.FloatRange(min=0), metavar="T", help="For a model.")
+    @click.option("--max-tokens", type=click.IntRange(min=1), metavar="N", help="For a model: the limit on each reply.")
+    @click.option(
+        "--max-retries",
+        type=click.IntRange(min=0),
+        default=ModelOptions().max_retries,
+        metavar="N",
+        show_default=True,
+        help="For a model: after a rate limit or an outage.",
+    )
+    @wraps(handler)
+    def gathering(**options: Any) -> Any:
+        model = ModelOptions(**{name: options.pop(name) for name in ModelOptions.__struct_fields__})
+        return handler(**options, model=model)
+
+    return gathering

@@ -1,0 +1,120 @@
+"""`silo eval`."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import click
+from click.core import ParameterSource
+
+from silo_core.cli.agent_options import AGENT_HELP, from_project_root, limit_options, model_options
+from silo_core.cli.completion import task_ids
+from silo_core.cli.shared import env_option, json_option, open_silo, print_json, print_table, say
+from silo_core.evaluation.report import EvalReport
+from silo_core.evaluation.wording import agent_facts, cell_words
+from silo_core.project.models import ModelOptions
+from silo_core.text import one_line
+
+_WITH_RESUME = ("resume", "workers", "scheduler", "min_pass_rate", "as_json")
+
+
+@click.command()
+@env_option
+@click.option("--agent", "agents", multiple=True, help=f"{AGENT_HELP} May be given more than once.")
+@click.option("--task", "tasks", multiple=True, metavar="ID", shell_complete=task_ids, help="Only these tasks.")
+@click.option("--runs", type=click.IntRange(min=1), default=1, metavar="N", help="Repeats of each task.")
+@click.option("--workers", type=click.IntRange(min=1), metavar="N", help="Rollouts at once. By default it adapts.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster.")
+@click.option("--resume", metavar="EVAL", help='Do what is left of a sweep: its id, or "latest".')
+@click.option("--min-pass-rate", type=click.FloatRange(0, 1), metavar="RATE", help="Exit 1 if an agent is below it.")
+@limit_options()
+@model_options
+@json_option
+def eval(
+    env: str | None,
+    agents: tuple[str, ...],
+    tasks: tuple[str, ...],
+    runs: int,
+    workers: int | None,
+    scheduler: str | None,
+    resume: str | None,
+    min_pass_rate: float | None,
+    max_tool_calls: int,
+    timeout_ms: int,
+    model: ModelOptions,
+    as_json: bool,
+) -> int:
+    """Run tasks × agents × repeats, and report pass rates. Ctrl+C keeps what has finished.
+
+    \b
+    Examples:
+      silo eval --agent triage --agent idle --runs 4
+      silo eval --agent anthropic:MODEL --min-pass-rate 0.8
+      silo eval --resume latest
+    """
+    if not (agents or resume):
+        raise click.UsageError("Give at least one --agent, or --resume.")
+    silo = open_silo()
+    with _progress_bar() as on_progress:
+        if resume:
+            _note_ignored_options()
+            report = silo.evals.resume(resume, workers=workers, scheduler=scheduler, on_progress=on_progress)
+        else:
+            report = silo.environments.open(env).eval(
+                *(from_project_root(agent, silo.path.parent) for agent in agents),
+                tasks=tasks,
+                runs=runs,
+                max_tool_calls=max_tool_calls,
+                timeout_ms=timeout_ms,
+                model=model,
+                workers=workers,
+                scheduler=scheduler,
+                on_progress=on_progress,
+            )
+    print_json(report) if as_json else _print_report(report)
+    if remaining := sum(agent.remaining for agent in report.agents):
+        click.echo(f"{remaining} left to do: silo eval --resume {report.eval_id}", err=True)
+    if report.was_stopped:
+        return 130
+    if min_pass_rate is not None and not report.meets(min_pass_rate):
+        click.echo(f"Below the minimum pass rate of {min_pass_rate:g}.", err=True)
+        return 1
+    return 0
+
+
+def _note_ignored_options() -> None:
+    context = click.get_current_context()
+    given = [
+        one
+        for one in context.command.params
+        if context.get_parameter_source(one.name or "") == ParameterSource.COMMANDLINE
+    ]
+    if ignored := [one.opts[0] for one in given if one.name not in _WITH_RESUME]:
+        click.echo(
+            f"warning: a resumed sweep keeps its own settings, so these do nothing: {', '.join(ignored)}", err=True
+        )
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[int, int], None]]:
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn())
+    with progress.Progress("Rollouts", *columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def _print_report(report: EvalReport) -> None:
+    say(f"{report.eval_id}  {one_line(report.environment)}\n")
+    rows = zip(*(agent.tasks for agent in report.agents), strict=True)
+    header = ["TASK", *(one_line(agent.agent) for agent in report.agents)]
+    print_table(header, [[cells[0].task_id, *map(cell_words, cells)] for cells in rows])
+    for agent in report.agents:
+        say(f"\n{one_line(agent.agent)}")
+        for label, fact in agent_facts(agent):
+            say(f"  {label:<14}{one_line(fact)}")

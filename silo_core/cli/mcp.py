@@ -1,0 +1,46 @@
+"""`silo mcp`."""
+
+import os
+import signal
+import threading
+from pathlib import Path
+
+import click
+
+from silo_core.cli.agent_options import limit_options
+from silo_core.cli.completion import task_ids
+from silo_core.cli.shared import env_option, json_option
+from silo_core.project.layout import Project
+from silo_core.project.models import require_extra
+from silo_core.record.events import Config
+from silo_core.runs.hosting import HostedRun
+
+
+@click.command()
+@env_option
+@click.option("--task", required=True, metavar="ID", shell_complete=task_ids, help="The task to serve.")
+@click.option("--project", type=click.Path(path_type=Path), default=".", help="For a client that starts it elsewhere.")
+@limit_options(timeout_ms=3_600_000)
+@json_option
+def mcp(env: str | None, task: str, project: Path, max_tool_calls: int, timeout_ms: int, as_json: bool) -> None:
+    """Serve one episode to an MCP client over stdio, and store it as a run.
+
+    The client's configuration names this command. The grade shows in the workbench, and never to the client: not in
+    the output, nor in the exit code.
+
+    \b
+    Example:
+      silo mcp --project /path/to/project --task TASK-001
+    """
+    require_extra("mcp", "mcp")
+    hosted = HostedRun(Project.find(project).environment(env), task, Config(max_tool_calls, timeout_ms, "mcp"))
+    from silo_core.api.mcp_server import serve
+
+    def hang_up() -> None:
+        hosted.finish()
+        os._exit(0)  # The SDK's reader is blocked on stdin, and nothing else would end it.
+
+    for number in (signal.SIGTERM, signal.SIGINT):  # Some clients disconnect this way.
+        signal.signal(number, lambda *_: threading.Thread(target=hang_up).start())
+    serve(hosted)
+    hosted.raise_failure()

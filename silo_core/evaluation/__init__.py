@@ -1,0 +1,1 @@
+"""Sweeps: tasks × agents × repeats, and what they add up to."""

@@ -1,0 +1,122 @@
+"""What a sweep's runs add up to, by their recorded grades."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from statistics import fmean
+
+from msgspec import Struct, field
+
+from silo_core.evaluation.plan import Plan, Slot
+from silo_core.evaluation.statistics import Tally, confidence_interval, pass_at_k, pass_hat_k, pass_rate
+from silo_core.runs.index import RunSummary
+
+_CHECKS_NAMED = 5
+
+
+class Cell(Struct, rename="camel"):
+    """One agent on one task. `errors` are the verifier's, and count as not passed. Outages do not count at all."""
+
+    task_id: str
+    passed: int = 0
+    failed: int = 0
+    errors: int = 0
+    outages: int = 0
+
+    @property
+    def counted(self) -> int:
+        return self.passed + self.failed + self.errors
+
+
+class FailingCheck(Struct, frozen=True, rename="camel"):
+    task_id: str
+    label: str
+    failures: int
+
+
+class AgentReport(Struct, rename="camel", kw_only=True):
+    agent: str
+    rollouts: int
+    """Those that ran to an end, outages included."""
+    remaining: int
+    """Those that `--resume` would do: not yet run, interrupted, or lost to an outage."""
+    passed: int
+    failed: int
+    errors: int
+    outages: int
+    pass_rate: float | None = None
+    confidence_interval: tuple[float, float] | None = None
+    mean_reward: float | None = None
+    pass_hat_k: dict[str, float] = {}
+    pass_at_k: dict[str, float] = {}
+    mean_tool_calls: float | None = None
+    input_tokens: int = 0
+    output_tokens: int = 0
+    early_ends: dict[str, int] = {}
+    failing_checks: list[FailingCheck] = []
+    tasks: list[Cell] = []
+
+
+class EvalReport(Struct, rename="camel"):
+    eval_id: str
+    environment: str
+    agents: list[AgentReport]
+    was_stopped: bool = field(default=False, name="interrupted")
+
+    def meets(self, min_pass_rate: float) -> bool:
+        return all(agent.pass_rate is not None and agent.pass_rate >= min_pass_rate for agent in self.agents)
+
+
+def filled_slots(plan: Plan, runs: Iterable[RunSummary]) -> dict[Slot, RunSummary]:
+    """One run for each slot, so that none is counted twice: one that counts, or else an outage."""
+    filled: dict[Slot, RunSummary] = {}
+    for run in runs:
+        if (
+            run.sweep
+            and run.sweep.eval_id == plan.eval_id
+            and (run.counts or run.termination_reason == "provider_error")
+        ):
+            slot = Slot(run.agent, run.task_id, run.sweep.trial)
+            if slot not in filled or not filled[slot].counts:
+                filled[slot] = run
+    return filled
+
+
+def report_on(plan: Plan, runs: Iterable[RunSummary]) -> EvalReport:
+    by_agent: dict[str, list[RunSummary]] = defaultdict(list)
+    for slot, run in sorted(filled_slots(plan, runs).items()):
+        by_agent[slot.agent].append(run)
+    return EvalReport(plan.eval_id, plan.environment, [_report(plan, agent, by_agent[agent]) for agent in plan.agents])
+
+
+def _report(plan: Plan, agent: str, runs: list[RunSummary]) -> AgentReport:
+    counted, outcomes = [run for run in runs if run.counts], Counter[tuple[str, str | None]]()
+    outcomes.update((run.task_id, run.verdict if run.counts else None) for run in runs)
+    cells = [
+        Cell(task, *(outcomes[task, verdict] for verdict in ("pass", "fail", "error", None))) for task in plan.tasks
+    ]
+    failures = Counter((run.task_id, label) for run in counted for label in run.failed_checks)
+    report = AgentReport(
+        agent=agent,
+        rollouts=len(runs),
+        remaining=len(plan.tasks) * plan.runs - len(counted),
+        passed=sum(cell.passed for cell in cells),
+        failed=sum(cell.failed for cell in cells),
+        errors=sum(cell.errors for cell in cells),
+        outages=sum(cell.outages for cell in cells),
+        input_tokens=sum(run.input_tokens for run in runs),
+        output_tokens=sum(run.output_tokens for run in runs),
+        early_ends=dict(
+            Counter(str(run.termination_reason) for run in counted if run.termination_reason != "completed")
+        ),
+        failing_checks=[FailingCheck(*key, times) for key, times in failures.most_common(_CHECKS_NAMED)],
+        tasks=cells,
+    )
+    if tallies := [Tally(cell.passed, cell.counted) for cell in cells if cell.counted]:
+        # Only as far as every task has tries, or the figures for larger k would be about other tasks.
+        ks = range(1, min(tally.trials for tally in tallies) + 1)
+        report.pass_rate, report.confidence_interval = pass_rate(tallies), confidence_interval(tallies)
+        report.pass_hat_k = {str(k): pass_hat_k(tallies, k) for k in ks}
+        report.pass_at_k = {str(k): pass_at_k(tallies, k) for k in ks}
+        report.mean_reward = fmean(run.reward for run in counted)
+        report.mean_tool_calls = fmean(run.tool_calls for run in counted)
+    return report

@@ -1,0 +1,86 @@
+"""An environment and its agents as bytes, and a rollout of them on a machine that has only Silo."""
+
+import os
+import shutil
+import tempfile
+import threading
+from pathlib import Path
+from typing import NamedTuple
+
+from silo_core.errors import Problem, SiloError
+from silo_core.project.agents import AgentFile, AgentSource
+from silo_core.project.layout import entries, files_below, project_of
+from silo_core.project.tasks import Task
+from silo_core.record.events import Config
+from silo_core.record.formats import RunInfo
+from silo_core.record.recording import Recording
+from silo_core.runs.rollouts import Launcher
+from silo_core.version import __version__
+from silo_core.workers.pool import Pool
+
+_BESIDE_AN_AGENT = (".py", ".md", ".txt")
+
+
+class Shipment(NamedTuple):
+    """Paths are relative to the folder that holds `.silo`."""
+
+    id: str
+    version: str
+    environment: str
+    files: dict[str, bytes]
+    agents: dict[str, AgentSource]
+
+
+def pack(shipment_id: str, environment: Path, agents: dict[str, AgentSource]) -> Shipment:
+    root = project_of(environment).root
+    files = {str(file.relative_to(root)): file.read_bytes() for file in files_below(environment)}
+    packed = dict(agents)
+    for number, (name, agent) in enumerate(agents.items()):
+        if isinstance(agent, AgentFile):
+            file = Path(os.path.abspath(agent.file))
+            home = file.parent.relative_to(root) if file.is_relative_to(root) else Path(f"agent-{number}")
+            packages = [folder for folder in entries(file.parent) if (folder / "__init__.py").is_file()]
+            for near in [*entries(file.parent), *(inner for folder in packages for inner in files_below(folder))]:
+                if near.suffix in _BESIDE_AN_AGENT and near.is_file():
+                    files[str(home / near.relative_to(file.parent))] = near.read_bytes()
+            packed[name] = AgentFile(str(home / file.name), agent.function)
+    return Shipment(shipment_id, __version__, str(environment.relative_to(root)), files, packed)
+
+
+_unpacked: dict[str, tuple[Path, Pool]] = {}
+_unpacking = threading.Lock()
+
+
+def roll_out(shipment: Shipment, task: Task, config: Config, trial: int) -> tuple[RunInfo, Recording] | Problem:
+    """On a cluster's worker. It keeps nothing, so running it twice does no harm."""
+    try:
+        if shipment.version != __version__:
+            raise SiloError("version_mismatch", f"A worker has Silo {__version__}. Install {shipment.version} there.")
+        root, pool = _unpack(shipment)
+        agent = shipment.agents[config.agent_path]
+        if isinstance(agent, AgentFile):
+            agent = AgentFile(str(root / agent.file), agent.function)
+        run = Launcher(pool).launch(task, agent, config, trial)
+    except SiloError as error:
+        return error.problem
+    recording = run.recording
+    shutil.rmtree(run.path, ignore_errors=True)
+    return run.info, recording
+
+
+def discard(shipment_id: str) -> None:
+    with _unpacking:
+        if found := _unpacked.pop(shipment_id, None):
+            found[1].close()
+            shutil.rmtree(found[0], ignore_errors=True)
+
+
+def _unpack(shipment: Shipment) -> tuple[Path, Pool]:
+    with _unpacking:
+        if shipment.id not in _unpacked:
+            root = Path(tempfile.mkdtemp(prefix="silo-")).resolve()
+            for name, content in shipment.files.items():
+                (root / name).parent.mkdir(parents=True, exist_ok=True)
+                (root / name).write_bytes(content)
+            _unpacked[shipment.id] = root, Pool(root / shipment.environment)
+        return _unpacked[shipment.id]

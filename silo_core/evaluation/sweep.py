@@ -1,0 +1,91 @@
+"""Planning a sweep, and doing what is left of it."""
+
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from silo_core.errors import SiloError
+from silo_core.evaluation.local import LocalSweep
+from silo_core.evaluation.plan import Plan, claim_plan, plan_ids, write_plan
+from silo_core.evaluation.report import EvalReport, filled_slots, report_on
+from silo_core.project.agents import find_agent
+from silo_core.project.fingerprints import fingerprints_of
+from silo_core.project.layout import Project
+from silo_core.project.manifest import require_python
+from silo_core.project.models import ModelOptions, require_extra
+from silo_core.project.tasks import read_tasks
+from silo_core.record.claims import new_id
+from silo_core.runs.index import RunSummary, list_runs
+
+if TYPE_CHECKING:
+    from silo_core.evaluation.cluster import ClusterSweep
+
+
+def plan_sweep(
+    environment: Path,
+    agents: Sequence[str],
+    task_ids: Sequence[str],
+    runs: int,
+    max_tool_calls: int,
+    timeout_ms: int,
+    model: ModelOptions,
+) -> Plan:
+    """Without `task_ids`, of all tasks."""
+    require_python(environment)
+    files = read_tasks(environment)
+    if files.problems and not task_ids:
+        raise SiloError.of(files.problems[0])
+    tasks = [files.get(task_id).id for task_id in dict.fromkeys(task_ids or files.tasks)]
+    if not (tasks and agents) or runs < 1 or timeout_ms < 1 or max_tool_calls < 0:
+        raise SiloError("invalid_limit", "A sweep needs at least one task, one agent, one run and some time.")
+    limits, fingerprints = (runs, max_tool_calls, timeout_ms), fingerprints_of(environment)
+    return Plan(new_id("eval"), environment.name, list(dict.fromkeys(agents)), tasks, *limits, model, fingerprints)
+
+
+def run_sweep(
+    project: Project,
+    plan: Plan,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    cancel: threading.Event | None = None,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
+) -> EvalReport:
+    """Ctrl+C or `cancel` ends it early with a report on what finished. Give the same plan again for the rest."""
+    is_new, cancel = plan.eval_id not in plan_ids(project), cancel or threading.Event()
+    with closing(_runner(project, plan, workers, scheduler)) as runner:
+        runner.check()
+        if is_new:
+            write_plan(project, plan)
+        with claim_plan(project, plan):
+            runs = [] if is_new else list_runs(project)
+            filled, slots = filled_slots(plan, runs), plan.slots
+            left = [slot for slot in slots if slot not in filled or not filled[slot].counts]
+            on_progress(len(slots) - len(left), len(slots))
+            try:
+                with closing(runner.run(left, cancel)) as made:
+                    for done, run in enumerate(made, len(slots) - len(left) + 1):
+                        runs.append(RunSummary.of(run))
+                        on_progress(done, len(slots))
+            except KeyboardInterrupt:
+                cancel.set()
+    report = report_on(plan, list_runs(project) if cancel.is_set() else runs)
+    report.was_stopped = cancel.is_set()
+    return report
+
+
+def _runner(project: Project, plan: Plan, workers: int | None, scheduler: str | None) -> "LocalSweep | ClusterSweep":
+    environment = project.environment(plan.environment)
+    files = read_tasks(environment)
+    tasks = {task_id: files.get(task_id) for task_id in plan.tasks}
+    agents = {agent: find_agent(environment, agent, plan.model) for agent in plan.agents}
+    if workers is not None and workers < 1:
+        raise SiloError("invalid_limit", "A sweep needs at least one worker.")
+    if scheduler is None:
+        return LocalSweep(environment, plan, tasks, agents, workers)
+    require_extra("dask", "distributed")
+    from silo_core.evaluation.cluster import ClusterSweep
+
+    return ClusterSweep(environment, plan, tasks, agents, scheduler)

@@ -1,0 +1,37 @@
+"""The words that both shells use for a sweep."""
+
+from collections.abc import Iterator
+
+from silo_core.evaluation.report import AgentReport, Cell
+from silo_core.text import count
+
+_KS_SHOWN = (1, 2, 3, 4, 8, 16)
+
+
+def cell_words(cell: Cell) -> str:
+    apart = [count(number, noun) for number, noun in ((cell.errors, "error"), (cell.outages, "outage")) if number]
+    return f"{cell.passed}/{cell.counted}" + (f" ({', '.join(apart)})" if apart else "")
+
+
+def agent_facts(agent: AgentReport) -> Iterator[tuple[str, str]]:
+    if agent.pass_rate is None or agent.confidence_interval is None:
+        yield "Pass rate", "none: no rollout counts yet"
+    else:
+        low, high = agent.confidence_interval
+        counted = agent.passed + agent.failed + agent.errors
+        yield "Pass rate", f"{agent.pass_rate:.1%}, {agent.passed} of {counted} (95% interval {low:.0%} to {high:.0%})"
+        yield "Mean reward", f"{agent.mean_reward:.3f}"
+        for name, figures in (("pass^k", agent.pass_hat_k), ("pass@k", agent.pass_at_k)):
+            ks = [k for k in figures if int(k) in (*_KS_SHOWN, len(figures))]
+            yield name, "  ".join(f"{k}: {figures[k]:.3f}" for k in ks)
+        yield "Tool calls", f"{agent.mean_tool_calls:.1f} a rollout"
+    if agent.input_tokens or agent.output_tokens:
+        yield "Tokens", f"{agent.input_tokens:,} in, {agent.output_tokens:,} out"
+    if agent.errors:
+        yield "Not graded", f"{agent.errors}: the verifier failed. They count as not passed."
+    if agent.outages:
+        yield "Outages", f"{agent.outages}: the model could not be reached. They are not counted."
+    if agent.early_ends:
+        yield "Ended early", ", ".join(f"{times} {reason}" for reason, times in agent.early_ends.items())
+    for position, check in enumerate(agent.failing_checks):
+        yield "" if position else "Fails most", f"{check.failures}× {check.task_id}: {check.label}"

@@ -1,0 +1,28 @@
+"""The pieces of each provider's format that agents, import and export share."""
+
+from typing import Any
+
+from silo_core.jsondata.values import Json, decode
+
+
+def parse_arguments(arguments: object) -> Json:
+    """OpenAI sends arguments as JSON text. What does not parse as an object stays text, and is refused as a call."""
+    if not isinstance(arguments, str):
+        return {} if arguments is None else arguments
+    try:
+        parsed = decode(arguments) if arguments.strip() else {}
+    except (ValueError, RecursionError):
+        return arguments
+    return parsed if isinstance(parsed, dict) else arguments
+
+
+def openai_tool(name: str, description: str, schema: Json) -> dict[str, Any]:
+    return {"type": "function", "function": {"name": name, "description": description, "parameters": schema}}
+
+
+def anthropic_tool(name: str, description: str, schema: Json) -> dict[str, Any]:
+    return {"name": name, "description": description, "input_schema": schema}
+
+
+def anthropic_result(call_id: str, text: str, is_error: bool) -> dict[str, Any]:
+    return {"type": "tool_result", "tool_use_id": call_id, "content": text, "is_error": is_error}

@@ -1,0 +1,51 @@
+"""The sweep on screen. It is read from its runs, so one made in another terminal grows here too."""
+
+import threading
+from contextlib import suppress
+from functools import partial
+
+from silo_core.errors import Problem, SiloError
+from silo_core.evaluation.plan import Plan, read_plan
+from silo_core.evaluation.sweep import run_sweep
+from silo_core.live.work import Inbox, Lane, Topic, Work
+from silo_core.project.layout import Project
+from silo_core.runs.index import RunSummary
+
+
+class LiveSweep:
+    def __init__(self, project: Project, inbox: Inbox) -> None:
+        self.plan: Plan | None = None
+        self.running = False
+        """Whether one that was started here is in progress."""
+        self._project = project
+        self._inbox = inbox
+        self._lane = Lane(inbox)
+        self._stop = threading.Event()
+        self._newest: str | None = None
+
+    def notice(self, newest_first: list[RunSummary]) -> None:
+        """Turn to a sweep that has just begun."""
+        newest = max((run.sweep.eval_id for run in newest_first[:200] if run.sweep), default="")
+        if newest > (self._newest or ""):
+            with suppress(SiloError):
+                self.plan = read_plan(self._project, newest)
+                if self._newest is not None and not self.running:
+                    self._inbox.tell(Problem("sweep", "A sweep has begun. S shows it.", level="info"))
+        self._newest = max(newest, self._newest or "")
+
+    def start(self, plan: Plan) -> None:
+        if self.running:
+            raise SiloError("busy", "A sweep is in progress. Wait for it, or stop it with x.")
+        self.plan, self.running, self._stop = plan, True, threading.Event()
+        self._lane.start(partial(self._run, plan, self._stop))
+
+    def stop(self, *, wait: bool = False) -> None:
+        self._stop.set()
+        if wait:
+            self._lane.join()
+
+    def _run(self, plan: Plan, stop: threading.Event, work: Work) -> None:
+        try:
+            run_sweep(self._project, plan, cancel=stop)
+        finally:
+            work.assign(Topic.RUNS, self, running=False)

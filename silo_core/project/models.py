@@ -1,0 +1,59 @@
+"""`openai:MODEL` and `anthropic:MODEL`: what they need, checked before anything is started."""
+
+import os
+from importlib.util import find_spec
+from urllib.parse import urlsplit
+
+from msgspec import Struct
+
+from silo_core.errors import SiloError
+
+KEYS = {"openai": ("OPENAI_API_KEY",), "anthropic": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")}
+
+
+class ModelOptions(Struct, frozen=True, rename="camel", omit_defaults=True):
+    """How a model is called. None leaves a setting to the provider."""
+
+    base_url: str | None = None
+    temperature: float | None = None
+    max_tokens: int | None = None
+    """For each reply."""
+    max_retries: int = 4
+
+
+class ModelAgent(Struct, frozen=True):
+    provider: str
+    model: str
+    options: ModelOptions = ModelOptions()
+
+
+def is_model(agent: str) -> bool:
+    return ":" in agent and agent.partition(":")[0] in KEYS
+
+
+def model_agent(agent: str, options: ModelOptions) -> ModelAgent:
+    provider, _, model = agent.partition(":")
+    if not model:
+        raise SiloError("agent_invalid", f"Name the model too, as in {provider}:MODEL.")
+    if options.base_url is not None:
+        url, variable = urlsplit(options.base_url), f"{provider.upper()}_BASE_URL"
+        if url.scheme not in ("http", "https") or not url.netloc:
+            raise SiloError("agent_invalid", "The base URL must start with http:// or https://.")
+        if "@" in url.netloc or url.query:
+            raise SiloError(
+                "agent_invalid", f"The base URL is stored with each run. If it holds a secret, set {variable}."
+            )
+    return ModelAgent(provider, model, options)
+
+
+def require_access(provider: str) -> None:
+    require_extra(provider, provider)
+    if not any(os.environ.get(name) for name in KEYS[provider]):
+        message = f"Set {KEYS[provider][0]} in the environment. For a server that needs no key, set it to anything."
+        raise SiloError("api_key_missing", message)
+
+
+def require_extra(extra: str, module: str) -> None:
+    if find_spec(module) is None:
+        remedy = f"In Silo's clone, run: pip install '.[{extra}]'"
+        raise SiloError("extra_missing", f"This needs the package {module}, which is not installed. {remedy}")

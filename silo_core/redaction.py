@@ -1,0 +1,19 @@
+"""Keeping API keys out of files and off the screen."""
+
+import os
+
+_VARIABLES = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+
+# A shorter value is a stand-in for a server that needs no key, and may well be an ordinary word.
+_SHORTEST = 12
+MASK = "[API key]"
+
+
+def api_keys(shortest: int = _SHORTEST) -> list[str]:
+    return [key for name in _VARIABLES if len(key := os.environ.get(name, "").strip()) >= shortest]
+
+
+def redact(text: str, shortest: int = _SHORTEST) -> str:
+    for key in api_keys(shortest):
+        text = text.replace(key, MASK)
+    return text

@@ -1,0 +1,1 @@
+"""Conversations in the forms of OpenAI and Anthropic, in and out."""

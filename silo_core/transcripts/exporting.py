@@ -1,0 +1,105 @@
+"""Runs as conversations with their rewards, for training."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, Literal
+
+from silo_core.errors import SiloError
+from silo_core.jsondata.chat_forms import anthropic_result, anthropic_tool, openai_tool
+from silo_core.jsondata.values import as_result_text, as_text
+from silo_core.project.layout import Project
+from silo_core.record.events import Message, ModelStep, RunStart, ToolReturn
+from silo_core.record.recording import Step
+from silo_core.record.run import Run
+from silo_core.rollout.description import ToolInfo
+from silo_core.workers.describing import ListTools
+from silo_core.workers.pool import Pool
+
+Form = Literal["openai", "anthropic"]
+
+
+@dataclass
+class _Turn:
+    role: str
+    text: str = ""
+    calls: list[Step] = field(default_factory=list)
+    is_models: bool = False
+    """All calls up to a model's next turn were asked for at once. Any other agent saw each result before going on."""
+
+
+def export_runs(project: Project, runs: Iterable[Run], form: Form) -> Iterator[dict[str, Any]]:
+    @cache
+    def tools_of(environment: str) -> list[ToolInfo]:
+        with suppress(SiloError), Pool(project.environment(environment)) as pool:
+            return pool.run(ListTools(), "create_state")
+        return []  # Runs can be exported without their environment, only without its schemas.
+
+    for run in runs:
+        turns, as_tool = _turns(run), openai_tool if form == "openai" else anthropic_tool
+        if run.problems or run.result is None:
+            raise (
+                SiloError.of(run.problems[0]) if run.problems else SiloError("run_ungraded", f"{run.id} has no grade.")
+            )
+        conversation = {"messages": list(_as_openai(turns))} if form == "openai" else _as_anthropic(turns)
+        yield conversation | {
+            "tools": [as_tool(one.name, one.description, one.input_schema) for one in tools_of(run.info.environment)],
+            "taskId": run.info.task_id,
+            "runId": run.id,
+            "reward": run.reward,
+            "passed": run.passed,
+            "verdict": run.verdict,
+            "terminationReason": run.termination_reason,
+        }
+
+
+def _turns(run: Run) -> list[_Turn]:
+    recording, turns, policy = run.recording, list[_Turn](), ""
+    steps = iter(recording.steps)
+    for event in recording.events:
+        if isinstance(event, RunStart):
+            policy = event.policy
+        elif isinstance(event, Message | ModelStep):
+            turns.append(_Turn(event.role, event.text, is_models=isinstance(event, ModelStep)))
+        elif isinstance(event, ToolReturn):
+            if not (turns and turns[-1].role == "assistant" and (turns[-1].is_models or not turns[-1].calls)):
+                turns.append(_Turn("assistant"))
+            turns[-1].calls.append(next(steps))
+    said = [turn.text for turn in turns if turn.role == "assistant" and turn.text]
+    if (answer := as_text(recording.output)) and said[-1:] != [answer]:
+        turns.append(_Turn("assistant", answer))
+    if not any(turn.role == "user" for turn in turns):  # An imported conversation has its own opening.
+        turns[:0] = [_Turn("system", policy), _Turn("user", run.info.task.instruction)]
+    return [turn for turn in turns if turn.text or turn.calls]
+
+
+def _as_openai(turns: list[_Turn]) -> Iterator[dict[str, Any]]:
+    for turn in turns:
+        calls = [
+            {
+                "id": f"call_{step.number}",
+                "type": "function",
+                "function": {"name": step.tool, "arguments": as_text(step.input)},
+            }
+            for step in turn.calls
+        ]
+        yield {"role": turn.role, "content": turn.text or None} | ({"tool_calls": calls} if calls else {})
+        for step in turn.calls:
+            yield {"role": "tool", "tool_call_id": f"call_{step.number}", "content": as_result_text(step.output)}
+
+
+def _as_anthropic(turns: list[_Turn]) -> dict[str, Any]:
+    messages: list[dict[str, Any]] = []
+    for turn in (turn for turn in turns if turn.role != "system"):
+        blocks: list[dict[str, Any]] = [{"type": "text", "text": turn.text}] if turn.text else []
+        blocks += [
+            {"type": "tool_use", "id": f"call_{one.number}", "name": one.tool, "input": one.input} for one in turn.calls
+        ]
+        messages.append({"role": "assistant" if turn.role == "assistant" else "user", "content": blocks})
+        if results := [
+            anthropic_result(f"call_{one.number}", as_result_text(one.output), one.is_error) for one in turn.calls
+        ]:
+            messages.append({"role": "user", "content": results})
+    system = "\n\n".join(turn.text for turn in turns if turn.role == "system")
+    return ({"system": system} if system else {}) | {"messages": messages}

@@ -1,0 +1,61 @@
+"""Showing and starting sweeps."""
+
+from silo_core.errors import SiloError
+from silo_core.evaluation.plan import Plan, plan_ids, read_plan
+from silo_core.evaluation.sweep import plan_sweep
+from silo_core.live.work import Topic
+from silo_core.project.agents import agent_label, find_agent, known_agents
+from silo_core.project.models import ModelOptions
+from silo_core.record.events import Config
+from silo_tui.dialogs.form import Field, Form, Values
+from silo_tui.dialogs.picker import Choice, Picker
+from silo_tui.flows.moving import enlarge_tab
+from silo_tui.flows.running import selected_environment
+from silo_tui.workbench import Workbench
+
+_OFFERED = 100
+
+
+def show_sweep(bench: Workbench) -> None:
+    sweep, project = bench.session.sweep, bench.session.project
+    if sweep.plan is None and plan_ids(project):
+        sweep.plan = read_plan(project, "latest")
+    enlarge_tab(bench, "sweep")
+    bench.redraw(Topic.RUNS)
+
+
+async def choose_sweep(bench: Workbench) -> None:
+    project = bench.session.project
+    plans = [read_plan(project, eval_id) for eval_id in plan_ids(project)[:_OFFERED]]
+    choices = [
+        Choice(one, one.eval_id, f"{one.environment} · {', '.join(map(agent_label, one.agents))}") for one in plans
+    ]
+    if choices and (plan := await bench.ask(Picker("Which sweep?", choices))):
+        bench.session.sweep.plan = plan
+    show_sweep(bench)
+
+
+async def new_sweep(bench: Workbench) -> None:
+    environment, limits = selected_environment(bench), Config()
+
+    def plan(values: Values) -> Plan:
+        agents, tasks = (
+            [name.strip() for name in values[key].split(",") if name.strip()] for key in ("agents", "tasks")
+        )
+        if not values["runs"].strip().isdecimal():
+            raise SiloError("invalid_limit", "Give a whole number of runs.")
+        for agent in agents:
+            find_agent(environment.path, agent)
+        runs = int(values["runs"])
+        return plan_sweep(
+            environment.path, agents, tasks, runs, limits.max_tool_calls, limits.timeout_ms, ModelOptions()
+        )
+
+    fields = [
+        Field("agents", "With commas between", ", ".join(known_agents(environment.path)), required=True),
+        Field("tasks", "With commas between; none for all"),
+        Field("runs", "Repeats of each task", "3", required=True),
+    ]
+    if planned := await bench.ask(Form(f"New sweep of {environment.name}", fields, plan, verb="Start")):
+        bench.session.sweep.start(planned)
+        show_sweep(bench)

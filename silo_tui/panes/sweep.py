@@ -1,0 +1,109 @@
+"""A sweep, as a grid of tasks and agents."""
+
+from typing import ClassVar
+
+from rich.text import Text
+from textual import events
+from textual.binding import Binding, BindingType
+
+from silo_core.evaluation.plan import Plan
+from silo_core.evaluation.report import AgentReport, Cell, report_on
+from silo_core.evaluation.wording import agent_facts, cell_words
+from silo_core.live.session import Session
+from silo_core.live.work import Topic
+from silo_core.project.agents import agent_label
+from silo_tui.panes.pane import Pane
+from silo_tui.targets import ToCell
+from silo_tui.text import line
+from silo_tui.widgets.rows import Row, Rows
+
+_NARROWEST, _WIDEST = 14, 34
+
+
+class SweepPane(Pane):
+    TOPICS = Topic.RUNS
+    MARKS_AT_REST = False
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("left,h", "column(-1)"), Binding("right,l", "column(1)")]
+
+    def __init__(self, session: Session, *, id: str) -> None:
+        super().__init__(session, id=id)
+        self._column = 0
+        self._first_shown = 0
+        self._widths = (0, 1)
+        self._caption = ""
+
+    def caption(self) -> str:
+        return self._caption
+
+    def action_column(self, way: int) -> None:
+        self._column += way
+        self.rebuild()
+
+    def moved(self) -> None:
+        self.rebuild()
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        label, cell = self._widths
+        self._column = self._first_shown + max(0, event.x - 1 - label) // cell
+
+    def build(self, rows: Rows) -> int | None:
+        if (plan := self.session.sweep.plan) is None:
+            rows.hint("No sweep yet. Choose New sweep in the palette, or run: silo eval --agent AGENT")
+            return None
+        agents = report_on(plan, self.session.runs.newest_first).agents
+        total = len(agents) * len(plan.tasks) * plan.runs
+        self._caption = (
+            f"{total - sum(agent.remaining for agent in agents):,} of {total:,} · Enter opens the cell's runs"
+        )
+        self._column = max(0, min(self._column, len(agents) - 1))
+        label = min(24, max(len(task) for task in [*plan.tasks, "All"])) + 2
+        width = max(_NARROWEST, min(_WIDEST, (rows.width - label) // len(agents)))
+        self._widths, self._first_shown = (
+            (label, width),
+            max(0, self._column + 1 - max(1, (rows.width - label) // width)),
+        )
+        shown = agents[self._first_shown :]
+
+        names = (_fitted(line((agent_label(agent.agent), "bold")), width) for agent in shown)
+        rows.add(Row(line(" " * label, *names), selectable=False))
+        for index, task in enumerate(plan.tasks):
+            if self.matches(task):
+                self._add_line(rows, plan, task, shown, [agent.tasks[index] for agent in shown], plan.runs)
+        totals = [Cell("", one.passed, one.failed, one.errors, one.outages) for one in shown]
+        self._add_line(rows, plan, None, shown, totals, plan.runs * len(plan.tasks))
+        rows.heading(agents[self._column].agent, line((f"  {plan.eval_id}", "muted")))
+        for name, fact in agent_facts(agents[self._column]):
+            rows.add(Row(line((f"{name:<13}", "muted"), fact), copy=fact))
+        return None
+
+    def _add_line(
+        self, rows: Rows, plan: Plan, task: str | None, agents: list[AgentReport], cells: list[Cell], planned: int
+    ) -> None:
+        label, width = self._widths
+        text = _fitted(line((task or "All", "name" if task else "bold")), label)
+        for column, cell in enumerate(cells, self._first_shown):
+            is_picked = column == self._column and len(rows) == max(self.cursor, 1)
+            words = (
+                cell_words(cell)
+                if width >= 30
+                else f"{cell.passed}/{cell.counted}{'!' * bool(cell.errors or cell.outages)}"
+            )
+            bar = _bar(cell, planned, min(12, width - 9))
+            text = line(text, _fitted(line(bar, " ", (words, "reverse" if is_picked else "")), width))
+        target = ToCell(plan.eval_id, plan.agents[self._column], task)
+        rows.add(Row(text, target=target, key=task or "All"))
+
+
+def _fitted(text: Text, width: int) -> Text:
+    text.truncate(width - 1, overflow="ellipsis", pad=True)
+    return line(text, " ")
+
+
+def _bar(cell: Cell, planned: int, width: int) -> Text:
+    """Each outcome has a fill of its own, so that the bar reads without colour."""
+    bar, so_far = line(), 0
+    parts = [(cell.passed, "█", "good"), (cell.failed, "▒", "bad"), (cell.errors + cell.outages, "!", "warn")]
+    for number, fill, style in [*parts, (planned - cell.counted - cell.outages, "·", "muted")]:
+        so_far += number
+        bar.append(fill * (round(width * so_far / planned) - len(bar)), style)
+    return bar

@@ -1,0 +1,64 @@
+"""The official client against the real command."""
+
+import json
+import os
+import subprocess
+
+from mcp import Client, StdioServerParameters
+
+from tests.support import BIN, wait_for
+
+
+def connect(desk, *options):
+    arguments = ["mcp", "--project", str(desk.root), "--task", "TASK-001", *options]
+    return Client(StdioServerParameters(command=str(BIN / "silo"), args=arguments, env=dict(os.environ)))
+
+
+def assignment(ticket):
+    return {"ticketId": ticket, "agentId": "AGT-001"}
+
+
+async def test_a_client_is_the_agent_and_never_sees_the_grade(desk):
+    desk.write("policy.md", "Be kind.")
+    desk.edit(
+        "tools/assign_ticket.py",
+        "    # Nothing",
+        '    print("noise")\n    __import__("os").write(1, b"{")\n    # Nothing',
+    )
+    async with connect(desk) as client:
+        assert client.instructions.startswith("Be kind.\n\nSome open tickets")
+        assert (await client.get_prompt("task")).messages[0].content.text == client.instructions
+        tools = (await client.list_tools()).tools
+        assert [tool.name for tool in tools] == ["list_tickets", "list_agents", "assign_ticket", "submit_answer"]
+        assert tools[2].input_schema == desk.env.episode("TASK-001").tools[2].input_schema
+
+        refused = await client.call_tool("assign_ticket", {"ticket": 1})
+        assert (refused.is_error, json.loads(refused.content[0].text)["code"]) == (True, "invalid_input")
+        await client.call_tool("assign_ticket", assignment("TKT-001"))
+        live = desk.silo.runs.get("latest")
+        assert (live.status, len(live.recording.steps)) == ("running", 2)
+
+        await client.call_tool("assign_ticket", assignment("TKT-004"))
+        submitted = await client.call_tool("submit_answer", {"answer": "Both assigned."})
+        assert submitted.content[0].text == "Your answer has been recorded."
+        assert (await client.call_tool("list_agents", {})).is_error
+    run = desk.silo.runs.get("latest")
+    assert (run.passed, run.result.agent_output, run.result.tool_calls) == (True, "Both assigned.", 3)
+    assert "noise" in (run.path / "trace.jsonl").read_text()
+
+
+async def test_disconnecting_or_reaching_the_limit_ends_and_grades_the_run(desk):
+    for options, reason in ((), "completed"), (("--max-tool-calls", "1"), "max_tool_calls"):
+        async with connect(desk, *options) as client:
+            await client.call_tool("assign_ticket", assignment("TKT-001"))
+            assert (await client.call_tool("list_agents", {})).is_error == bool(options)
+        run = desk.silo.runs.get("latest")
+        assert (run.verdict, run.termination_reason, run.result.checks[0].detail) == ("fail", reason, "1 of 2 assigned")
+
+
+def test_being_terminated_grades_the_run_too(desk):
+    with subprocess.Popen([BIN / "silo", "mcp", "--task", "TASK-001"], cwd=desk.root, stdin=subprocess.PIPE) as server:
+        wait_for(desk.silo.runs.list)
+        server.terminate()
+        assert server.wait() == 0
+    assert desk.silo.runs.get("latest").verdict == "fail"
