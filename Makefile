@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint check lock screenshots
+.PHONY: demo test lint check lock screenshots bench
 
 demo: $(INSTALLED)
 	$(BIN)/silo-tui --demo
@@ -17,6 +17,14 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 check: lint test
+
+# The peer gets a virtual environment of its own. GROUPS="rollouts saving" runs only those.
+bench: $(INSTALLED) .venv-peer/bin/inspect
+	$(BIN)/python -m benchmarks.run $(GROUPS)
+
+.venv-peer/bin/inspect:
+	$(PYTHON) -m venv .venv-peer
+	.venv-peer/bin/python -m pip install --quiet inspect-ai==0.3.298
 
 screenshots: $(INSTALLED)
 	$(BIN)/python -m screenshots.make

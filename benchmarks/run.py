@@ -1,0 +1,216 @@
+"""`make bench`: Silo against Inspect AI, a bare Textual app and itself. Name groups to run only those."""
+
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+from benchmarks.measuring import Command, Screen, in_turn, kilobytes_on_disk, megabytes, peak_megabytes, seconds
+from benchmarks.shop import create_shop
+from silo_core import Silo
+
+SUBJECTS = Path(__file__).absolute().parent / "subjects"
+BIN = Path(sys.executable).parent
+PEER = Path(os.environ.get("PEER_VENV", ".venv-peer")).absolute() / "bin/inspect"
+PEER_FLAGS = "--display none --no-log-realtime --no-score-display --ctl-server=false --log-buffer 1000 --max-samples 1"
+FIRST_SCREEN = ("Verifiers", "step 4/4", "Every unassigned open ticket")
+LEFT, RIGHT, HOME, END = b"\x1b[D", b"\x1b[C", b"\x1b[H", b"\x1b[F"
+
+
+class Line(NamedTuple):
+    work: str
+    reference: str
+    silo: str
+    result: str
+    target: str
+    is_met: bool
+
+
+def _time(value: float) -> str:
+    return f"{value:.2f} s" if value >= 0.2 else f"{value * 1000:.{0 if value >= 0.01 else 2}f} ms"
+
+
+def faster(work: str, peer: float, ours: float, target: float) -> Line:
+    return Line(
+        work, f"Inspect {_time(peer)}", _time(ours), f"{peer / ours:.1f}× faster", f"{target}×", peer / ours >= target
+    )
+
+
+def within(work: str, name: str, base: float, ours: float, target: float) -> Line:
+    return Line(
+        work, f"{name} {_time(base)}", _time(ours), f"{ours / base:.2f}×", f"at most {target}×", ours / base <= target
+    )
+
+
+def under(work: str, reference: str, ours: float, target: float, unit: str) -> Line:
+    return Line(work, reference, f"{ours:.0f} {unit}", "", f"under {target} {unit}", ours < target)
+
+
+def helpdesk(root: Path, runs: int = 0) -> Path:
+    root.mkdir()
+    Silo.open(root).environments.create("desk", "helpdesk")
+    if runs:
+        seconds(silo_run("TASK-001", "triage", runs), root)
+    return root
+
+
+def silo_run(task: str, agent: str, runs: int) -> Command:
+    return [BIN / "silo", "run", "--task", task, "--agent", agent, "--runs", str(runs), "--max-tool-calls", "10000"]
+
+
+def peer_run(project: Path, runs: int, logs: Path) -> Command:
+    (data,) = project.glob(".silo/environments/*/data")
+    options = ["-T", f"folder={data}", "-T", f"count={runs}", "--log-dir", str(logs), "--model", "none"]
+    return [PEER, "eval", "peer_tasks.py", *options, *PEER_FLAGS.split()]
+
+
+def require_peer_passed(logs: Path) -> None:
+    """Inspect exits 0 whatever became of the samples."""
+    check = "from inspect_ai.log import *; import sys; log = read_eval_log(list_eval_logs(sys.argv[1])[0], header_only=True)"
+    check += "; sys.exit(log.results.scores[0].metrics['mean'].value != 1)"
+    subprocess.run([PEER.with_name("python"), "-c", check, logs], check=True)
+
+
+def rollouts(scratch: Path) -> Iterator[Line]:
+    desk, logs = helpdesk(scratch / "desk", runs=1), scratch / "logs"
+    for runs, work, target in (1, "One helpdesk rollout", 7), (500, "500 helpdesk rollouts, one worker", 8):
+        theirs, ours = peer_run(desk, runs, logs), silo_run("TASK-001", "triage", runs)
+        times = in_turn(5 if runs == 1 else 3, lambda c=theirs: seconds(c, SUBJECTS), lambda c=ours: seconds(c, desk))
+        require_peer_passed(logs)
+        yield faster(work, *times, target)
+
+
+def large(scratch: Path) -> Iterator[Line]:
+    tables, dicts = create_shop(scratch / "tables", tables=True), create_shop(scratch / "dicts", tables=False)
+    ours, logs = silo_run("T", "agent.py", 20), scratch / "logs"
+    peer = seconds(peer_run(dicts, 20, logs), SUBJECTS)  # Once, for it takes so long.
+    require_peer_passed(logs)
+    times = in_turn(5, lambda: seconds(ours, tables), lambda: seconds(ours, dicts))
+    peer_memory = f"Inspect {peak_megabytes(peer_run(dicts, 20, scratch / 'more-logs'), SUBJECTS):.0f} MB"
+    for project, kind, taken, target in (tables, "`Table`", times[0], 50), (dicts, "plain dicts", times[1], 20):
+        yield faster(f"20 rollouts on the large world, {kind}", peer, taken, target)
+        yield under("… memory, all processes", peer_memory, peak_megabytes(ours, project), 200, "MB")
+    shutil.rmtree(tables / ".silo/runs")
+    seconds(silo_run("T", "agent.py", 1000), tables)
+    peer_disk = f"Inspect {kilobytes_on_disk(logs) / 20:.0f} kB"
+    yield under(
+        "Disk for each of 1,000 runs on the large world",
+        peer_disk,
+        kilobytes_on_disk(tables / ".silo/runs") / 1000,
+        30,
+        "kB",
+    )
+
+
+def calls(scratch: Path) -> Iterator[Line]:
+    def keyed_call(scale: int) -> Iterator[float]:
+        environment = Silo.open(create_shop(scratch / str(scale), tables=True, scale=scale)).environments.open()
+        for number in range(10**6):
+            episode, began = environment.episode("T"), time.perf_counter()
+            assert not episode.call_tool("cancel_order", {"order_id": f"#W{number % 1000:07}"}).is_error
+            yield time.perf_counter() - began
+
+    small, tenfold = keyed_call(1), keyed_call(10)
+    times = in_turn(500, lambda: next(small), lambda: next(tenfold))
+    yield within("A keyed call on a `Table` world ten times larger", "large world", *times, 1.5)
+
+
+def saving(scratch: Path) -> Iterator[Line]:
+    desk, logs = helpdesk(scratch / "desk", runs=500), scratch / "logs"
+    seconds(peer_run(desk, 500, logs), SUBJECTS)
+    (log,) = logs.iterdir()
+    score = [
+        PEER,
+        "score",
+        log,
+        "--scorer",
+        "peer_tasks.py@grade",
+        "--action",
+        "overwrite",
+        "--overwrite",
+        "--display",
+        "none",
+    ]
+    verifier = desk / ".silo/environments/desk/verifiers/ver_001.py"
+    sound, peers, firsts, alls = verifier.read_text(), [], [], []
+    with Screen([BIN / "silo-tui"], desk) as screen:
+        for _ in range(5):
+            screen.rest()
+            peers.append(seconds(score, SUBJECTS))
+            screen.mark()
+            verifier.write_text(sound.replace("len(waiting) > 0", "len(waiting) > 9"))
+            firsts.append(screen.until("PASS → FAIL"))
+            alls.append(screen.until("500 verdicts flipped"))
+            verifier.write_text(sound)
+    yield faster("Save a verifier → 500 runs re-graded on screen", median(peers), median(alls), 15)
+    yield faster("… the open run", median(peers), median(firsts), 30)
+
+
+def launching(scratch: Path) -> Iterator[Line]:
+    def launch(command: Command, cwd: Path, *texts: str) -> float:
+        with Screen(command, cwd) as screen:
+            taken = screen.until(*texts)
+        time.sleep(0.3)  # For its workers to go.
+        return taken
+
+    few, many = helpdesk(scratch / "few", runs=10), helpdesk(scratch / "many", runs=50_000)
+    with Screen([BIN / "silo-tui"], many) as screen:
+        screen.until("Runs · 50,000")
+        peak, at_rest = screen.rest(), megabytes(screen.process.pid)
+    bare, ten, crowd = in_turn(
+        9,
+        lambda: launch([sys.executable, "bare_app.py"], SUBJECTS, "bare tree", "bare table"),
+        lambda: launch([BIN / "silo-tui"], few, *FIRST_SCREEN),
+        lambda: launch([BIN / "silo-tui"], many, *FIRST_SCREEN),
+    )
+    yield within("Launch → tree, trace and checks on screen", "bare app", bare, ten, 2)
+    yield within("… with 50,000 stored runs", "10 runs", ten, crowd, 1.5)
+    yield under("… peak memory of the workbench's process", "", peak, 250, "MB")
+    yield under("… memory at rest, all processes", "", at_rest, 250, "MB")
+
+
+def stepping(scratch: Path) -> Iterator[Line]:
+    def key_times(agent: str, last: int) -> list[float]:
+        subprocess.run(silo_run("T", agent, 1), cwd=shop, stdout=subprocess.DEVNULL, check=False)
+        with Screen([BIN / "silo-tui"], shop) as screen:
+            screen.until(f"step {last}/{last}")
+            screen.rest()
+
+            def press(key: bytes, step: int) -> float:
+                time.sleep(0.05)
+                screen.press(key)
+                return screen.until(f"step {step}/{last}", f"initial → step {step} ")
+
+            keys = ((LEFT, last - 1), (RIGHT, last), (HOME, 0), (END, last))
+            return in_turn(25, *(lambda pair=pair: press(*pair) for pair in keys))
+
+    shop = create_shop(scratch / "shop", tables=True)
+    short, long = key_times("agent.py", 4), key_times("agent.py:long", 10_000)
+    yield within("A step in a 10,000-call run", "4 calls", short[0], long[0], 2)
+    yield within("… a jump from its first step to its last", "4 calls", short[3], long[3], 2)
+
+
+GROUPS = {group.__name__: group for group in (rollouts, large, saving, launching, stepping, calls)}
+
+
+def main(names: list[str]) -> None:
+    peer = subprocess.run([PEER, "--version"], capture_output=True, text=True, check=True).stdout.strip()
+    print(
+        f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, Inspect AI {peer}\n"
+    )
+    print("| Work | Reference | Silo | Ratio | Target | Met |\n|---|---|---|---|---|---|")
+    for name in names or GROUPS:
+        with tempfile.TemporaryDirectory(prefix="silo-bench-") as scratch:
+            for line in GROUPS[name](Path(scratch)):
+                print(f"| {' | '.join(line[:-1])} | {'yes' if line.is_met else 'no'} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

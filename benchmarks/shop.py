@@ -1,0 +1,91 @@
+"""The large world: a generated shop with the size and nesting of tau-bench's retail data, and four calls on it."""
+
+import json
+import shutil
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from silo_core import Silo
+
+HERE = Path(__file__).parent
+_WORDS = ["amber", "birch", "cedar", "delta", "ember", "fjord", "grove", "harbor", "indigo", "juniper", "kestrel", "linden", "meadow", "nimbus"]
+
+
+def generate(scale: int = 1) -> dict[str, dict[str, Any]]:
+    """500 users, 1,000 orders and 50 products, times `scale`."""
+    random = Random(7)
+
+    def number() -> str:
+        return str(random.randrange(10**9, 10**10))
+
+    def address() -> dict[str, str]:
+        street, city = f"{random.randrange(999)} {random.choice(_WORDS).title()} Avenue", random.choice(_WORDS).title()
+        return {
+            "address1": street,
+            "address2": "Suite 100",
+            "city": city,
+            "country": "USA",
+            "state": "CO",
+            "zip": "80279",
+        }
+
+    products, users, orders = {}, {}, {}
+    for _ in range(50 * scale):
+        variants = {}
+        for item_id in (number() for _ in range(12)):
+            options = {name: random.choice(_WORDS) for name in ("color", "material", "size")}
+            variants[item_id] = {
+                "item_id": item_id,
+                "options": options,
+                "available": True,
+                "price": random.randrange(900, 90000) / 100,
+            }
+        product_id = number()
+        products[product_id] = {
+            "name": f"{random.choice(_WORDS).title()} Lamp",
+            "product_id": product_id,
+            "variants": variants,
+        }
+    for index in range(500 * scale):
+        first, last = random.choice(_WORDS), random.choice(_WORDS)
+        methods = {key: {"source": "credit_card", "id": key} for key in (f"credit_card_{number()}" for _ in range(2))}
+        users[f"{first}_{last}_{index}"] = {
+            "name": {"first_name": first.title(), "last_name": last.title()},
+            "address": address(),
+            "email": f"{first}.{last}{index}@example.com",
+            "payment_methods": methods,
+            "orders": [],
+        }
+    user_ids, stock = list(users), list(products.values())
+    for index in range(1000 * scale):
+        order_id, user_id, items = f"#W{index:07}", random.choice(user_ids), []
+        for product in random.sample(stock, random.randint(1, 5)):
+            variant = random.choice(list(product["variants"].values()))
+            chosen = {key: variant[key] for key in ("item_id", "price", "options")}
+            items.append({"name": product["name"], "product_id": product["product_id"], **chosen})
+        users[user_id]["orders"].append(order_id)
+        payment = {"transaction_type": "payment", "amount": round(sum(item["price"] for item in items), 2)}
+        orders[order_id] = {
+            "order_id": order_id,
+            "user_id": user_id,
+            "address": address(),
+            "items": items,
+            "fulfillments": [{"tracking_id": [number()], "item_ids": [item["item_id"] for item in items]}],
+            "status": "pending",
+            "payment_history": [payment | {"payment_method_id": next(iter(users[user_id]["payment_methods"]))}],
+        }
+    return {"users": users, "orders": orders, "products": products}
+
+
+def create_shop(root: Path, *, tables: bool, scale: int = 1) -> Path:
+    """A project with the shop as its environment: in Tables of pydantic models, or in plain dicts."""
+    root.mkdir()
+    environment = Silo.open(root).environments.create("shop")
+    for name, rows in generate(scale).items():
+        (environment.path / "data" / f"{name}.json").write_text(json.dumps(rows))
+    environment.tasks.add(id="T", title="Cancel", instruction="Cancel order #W0000007.", verifier="V")
+    shutil.copy(HERE / "subjects" / ("shop_tables.py" if tables else "shop_dicts.py"), environment.path / "index.py")
+    shutil.copy(HERE / "subjects/shop_rules.py", environment.path)
+    shutil.copy(HERE / "subjects/shop_agent.py", root / "agent.py")
+    return root

@@ -1,0 +1,17 @@
+"""Agents for the shop."""
+
+from silo_core import AgentInput
+
+
+def agent(ctx: AgentInput) -> None:
+    user = ctx.call_tool("get_order", {"order_id": "#W0000007"}).output["user_id"]
+    ctx.call_tool("get_user", {"user_id": user})
+    ctx.call_tool("set_city", {"user_id": user, "city": "Elsewhere"})
+    ctx.call_tool("cancel_order", {"order_id": "#W0000007"})
+
+
+def long(ctx: AgentInput) -> None:
+    """10,000 calls, half of which write, all over the world."""
+    for number in range(5000):
+        user = ctx.call_tool("get_order", {"order_id": f"#W{number % 1000:07}"}).output["user_id"]
+        ctx.call_tool("set_city", {"user_id": user, "city": f"City {number}"})
