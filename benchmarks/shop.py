@@ -9,7 +9,7 @@ from typing import Any
 from silo_core import Silo
 
 HERE = Path(__file__).parent
-_WORDS = ["amber", "birch", "cedar", "delta", "ember", "fjord", "grove", "harbor", "indigo", "juniper", "kestrel", "linden", "meadow", "nimbus"]
+_WORDS = ["amber", "birch", "cedar", "delta", "ember", "fjord", "grove", "harbor", "indigo", "juniper", "kestrel"]
 
 
 def generate(scale: int = 1) -> dict[str, dict[str, Any]]:

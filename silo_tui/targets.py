@@ -5,6 +5,7 @@ from typing import Literal
 
 from silo_core.jsondata.values import Json
 from silo_core.runs.index import RunSummary
+from silo_core.views.checks import Key
 
 Kind = Literal["environment", "data", "tool", "task", "verifier", "case"]
 
@@ -46,3 +47,10 @@ class ToCell:
     def holds(self, run: RunSummary) -> bool:
         is_agents = run.sweep is not None and (run.sweep.eval_id, run.agent) == (self.eval_id, self.agent)
         return is_agents and self.task_id in (None, run.task_id)
+
+
+@dataclass(frozen=True)
+class ToCause:
+    """The step behind a check."""
+
+    check: Key

@@ -26,7 +26,7 @@ from silo_tui.panes.pane import Pane, add_problem
 from silo_tui.panes.runs import RunsPane
 from silo_tui.panes.trace import TracePane
 from silo_tui.panes.tree import TreePane
-from silo_tui.targets import Subject, ToCell, ToRun, ToStep, ToValue
+from silo_tui.targets import Subject, ToCause, ToCell, ToRun, ToStep, ToValue
 from silo_tui.text import key_names
 from silo_tui.widgets.row_list import RowList
 from silo_tui.widgets.rows import Place
@@ -148,6 +148,8 @@ class Workbench(Screen[None]):
                 self.session.go_to(number)
                 if tab or self.detail.tab == "source":
                     self.detail.switch(tab or self.detail.run_tab)
+            case ToCause(check) if self.session.focus:
+                self.go(ToStep(self.session.focus.step_behind(check)))
             case ToRun(run_id):
                 self.session.open(self.session.project.runs / run_id)
                 self.detail.switch(self.detail.run_tab)

@@ -106,10 +106,23 @@ class Inventor:
         if kind in ("integer", "number"):
             least = _keyword(schema, root, "minimum") or (_keyword(schema, root, "exclusiveMinimum") or 0) + 1
             return min(least + random.choice([0, 1, 4]), _keyword(schema, root, "maximum") or float("inf"))
+        if pattern := _keyword(schema, root, "pattern"):
+            return self._fitting(name, pattern, _keyword(schema, root, "examples") or [])
         day = self._today + timedelta(days=random.choice([0, 7, 30]))
         texts = {"date": day.isoformat(), "date-time": f"{day}T12:00:00Z", "email": "probe@example.com"}
         form = _keyword(schema, root, "format") or next((word for word in texts if word in name.lower()), "")
         return texts.get(form, "Added by the audit")
+
+    def _fitting(self, name: str, pattern: str, examples: list[Json]) -> Json:
+        """Text for a pattern: the schema's example, or a value from the world, as it is or made new."""
+        if (name, pattern) not in self._known:
+            values = dict.fromkeys(leaf.value for leaf in leaves(self._world, None, None) if leaf.trail[-1:] == (name,))
+            texts = [text for value in values if isinstance(value, str) for text in (value, f"x{value}")]
+            try:
+                self._known[name, pattern] = [text for text in [*examples, *texts] if re.search(pattern, str(text))]
+            except re.error:
+                self._known[name, pattern] = examples
+        return self._random.choice(self._known[name, pattern] or ["Added by the audit"])
 
     def _id(self, name: str, kind: str, description: str) -> Json:
         if (name, description) not in self._known:

@@ -10,6 +10,7 @@ class ToolSpec:
     name: str
     description: str
     input_schema: dict[str, Any]
+    read_only: bool = False
 
 
 @dataclass(frozen=True, slots=True)

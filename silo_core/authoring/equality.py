@@ -17,6 +17,7 @@ from silo_core.record.grade import Check
 from silo_core.text import one_line
 
 _LISTED = 5
+_BRIEF = 100
 
 
 class _Bag(list[Any]):
@@ -26,7 +27,7 @@ class _Bag(list[Any]):
 def check_equal(
     label: str, actual: object, expected: object, *, any_order: bool = False, required: bool = True
 ) -> Check:
-    """A check that two values are equal. Its detail gives both, and for collections what is missing or extra.
+    """A check that two values are equal. Its detail gives both if they are short, and what is missing or extra.
 
     Numbers go by value, but `1` is not `True`. A date equals its ISO text, and a model the dict of its JSON names.
     `any_order` disregards the order of the outermost lists. Repeats still count.
@@ -34,8 +35,10 @@ def check_equal(
     got, wanted = _plain(actual, any_order), _plain(expected, any_order)
     faults = list(_faults(got, wanted, ""))
     detail = f"expected {_shown(wanted)}, got {_shown(got)}"
-    if faults and isinstance(wanted, list | dict) and isinstance(got, list | dict):
-        detail = f"{_listed(faults, '; ')}; {detail}"
+    if isinstance(wanted, list | dict) and isinstance(got, list | dict):
+        # Long collections would bury the difference, which is all that anyone reads them for.
+        whole = [detail] if len(detail) <= _BRIEF else [] if faults else [f"all {len(wanted):,} as expected"]
+        detail = "; ".join([_listed(faults, "; "), *whole] if faults else whole)
     return (check if required else optional)(label, not faults, detail)
 
 

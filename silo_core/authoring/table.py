@@ -9,8 +9,8 @@ from msgspec import Raw
 from pydantic import GetCoreSchemaHandler
 from pydantic_core import PydanticCustomError, PydanticSerializationUnexpectedValue, core_schema
 
-from silo_core.authoring.codec import Codec, Detachable, Detached, codec_for
-from silo_core.jsondata.values import encode
+from silo_core.authoring.codec import Capture, Codec, Detachable, Detached, codec_for
+from silo_core.jsondata.values import decode, encode
 
 Row = TypeVar("Row")
 
@@ -21,6 +21,14 @@ class StoredRows:
     def __init__(self, rows: dict[str, bytes], codec: Codec) -> None:
         self.rows = rows
         self.codec = codec
+        self._captures: dict[str, Capture] = {}
+
+    def capture(self, key: str) -> Capture:
+        """What to compare a row with. It is never handed out, so one serves every world."""
+        if key not in self._captures:
+            raw = self.rows[key]
+            self._captures[key] = Capture(raw, decode(raw), self.codec.load(raw), [])
+        return self._captures[key]
 
     @cached_property
     def json(self) -> bytes:
@@ -36,13 +44,14 @@ class Table(MutableMapping[str, Row], Detachable):
     A row becomes an object when it is first touched, and only touched rows are compared after a call.
     """
 
-    __slots__ = ("_added", "_removed", "_stored", "_touched")
+    __slots__ = ("_added", "_handed", "_removed", "_stored", "_touched")
 
     def __init__(self, rows: Mapping[str, Row] | Iterable[tuple[str, Row]] = ()) -> None:
         self._stored = _NO_ROWS
         self._touched: dict[str, Row] = {}
         self._removed: set[str] = set()  # Stored ids that have lost their place, even if they were added again.
         self._added: dict[str, None] = {}
+        self._handed: dict[str, None] = {}  # Ids whose rows may differ from when they were last compared.
         self.update(rows)
 
     def __getitem__(self, key: str) -> Row:
@@ -50,6 +59,7 @@ class Table(MutableMapping[str, Row], Detachable):
             if key in self._removed:
                 raise KeyError(key)
             self._touched[key] = self._stored.codec.load(self._stored.rows[key])
+        self._handed[key] = None
         return self._touched[key]
 
     def __setitem__(self, key: str, row: Row) -> None:
@@ -58,10 +68,12 @@ class Table(MutableMapping[str, Row], Detachable):
         if key not in self:
             self._added[key] = None
         self._touched[key] = row
+        self._handed[key] = None
 
     def __delitem__(self, key: str) -> None:
         if key not in self:
             raise KeyError(key)
+        self._handed[key] = None
         self._touched.pop(key, None)
         self._added.pop(key, None)
         if key in self._stored.rows:
@@ -118,6 +130,7 @@ class Table(MutableMapping[str, Row], Detachable):
         raise KeyError("popitem(): the Table is empty")
 
     def clear(self) -> None:
+        self._handed.update(dict.fromkeys(self))
         self._touched.clear()
         self._added.clear()
         self._removed.update(self._stored.rows)
@@ -170,3 +183,8 @@ def table_over(stored: StoredRows) -> Table[Any]:
 def internals(table: Table[Row]) -> tuple[StoredRows, dict[str, Row], set[str]]:
     """For Silo's own tracking: the stored rows, the rows handed out, and the stored ids that were removed."""
     return table._stored, table._touched, table._removed
+
+
+def handed_out(table: Table[Any]) -> dict[str, None]:
+    """For Silo's own tracking, which takes an id out again once its row is beyond anyone's reach."""
+    return table._handed

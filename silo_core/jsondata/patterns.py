@@ -9,10 +9,16 @@ class Paths:
     """Each covers what it names and all that lies below."""
 
     def __init__(self, paths: Iterable[str]) -> None:
-        self._patterns = [split(path if path.startswith("/") else f"/{path}") for path in paths]
+        patterns = [split(path if path.startswith("/") else f"/{path}") for path in paths]
+        self._exact = {pattern for pattern in patterns if "*" not in pattern}
+        self._lengths = {len(pattern) for pattern in self._exact}
+        self._patterns = [pattern for pattern in patterns if "*" in pattern]
 
     def cover(self, trail: Trail) -> bool:
-        return any(
+        for length in self._lengths:
+            if trail[:length] in self._exact:
+                return True
+        return bool(self._patterns) and any(
             len(pattern) <= len(trail) and all(part in ("*", key) for part, key in zip(pattern, trail, strict=False))
             for pattern in self._patterns
         )

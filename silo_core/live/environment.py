@@ -7,7 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
+from silo_core.audit.settings import read_settings
 from silo_core.errors import Problem, SiloError
+from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import Json
 from silo_core.live.work import Inbox, Lane, Topic, Work
 from silo_core.project.cases import case_files
@@ -48,6 +50,8 @@ class LiveEnvironment:
         self.tools: list[ToolInfo] = []
         self.verifiers: list[VerifierInfo] = []
         self.cases: dict[str, CaseResult] = {}
+        self.bookkeeping = Paths(())
+        """What `audit.json` says is only logs and counters."""
         self.fingerprints: Fingerprints | None = None
         self.load_problem: Problem | None = None
         self.file_problems: list[Problem] = []
@@ -100,6 +104,8 @@ class LiveEnvironment:
     def _load(self, pool: Pool, began: float, work: Work) -> None:
         tasks = read_tasks(self.path)
         work.assign(Topic.ENVIRONMENTS, self, tasks=tasks)
+        with suppress(SiloError):  # The audit reports it.
+            work.assign(Topic.TRACE, self, bookkeeping=Paths(read_settings(self.path).bookkeeping))
         datasets = {file.stem: _read(file, self.datasets.get(file.stem)) for file in dataset_files(self.path / "data")}
         unreadable = [dataset.problem for dataset in datasets.values() if dataset.problem]
         work.assign(Topic.ENVIRONMENTS, self, datasets=datasets, file_problems=[*tasks.problems, *unreadable])

@@ -1,9 +1,11 @@
 """The attempt on screen: a stored run, or one being played by hand."""
 
+import re
 from functools import partial
 from pathlib import Path
 
 from silo_core.errors import Problem, SiloError
+from silo_core.jsondata.values import split
 from silo_core.live.draft import BY_HAND, Draft
 from silo_core.live.work import Topic, Work, in_batches
 from silo_core.project.cases import Expectation
@@ -18,7 +20,7 @@ from silo_core.runs.replaying import Replay, replay
 from silo_core.runs.rollouts import store_script
 from silo_core.runs.timeline import Ungradable, grade_steps
 from silo_core.views.authorship import Authorship
-from silo_core.views.checks import Key, Timeline
+from silo_core.views.checks import Key, Timeline, keyed
 from silo_core.workers.pool import Pool
 from silo_core.workers.worker import WorkerLost
 
@@ -85,9 +87,19 @@ class Focus:
 
     def step_behind(self, key: Key) -> int:
         """The call that made a check true or broke it. For one that was never true, the best suspect."""
-        marks = self.timeline.marks(key, self.last)
-        if True in marks:
+        if True in self.timeline.marks(key, self.last):
             return self.timeline.turning_point(key, self.last) or 0
+        check = keyed(self.today).get(key)
+        named = set(re.findall(r"[\w#-]*\d[\w-]*", check.detail)) if check else set()
+        rows = (
+            (split(change.path)[1:2], step.number)
+            for step in self.recording.steps[: self.last]
+            for change in step.changes
+        )
+        if culprit := next(
+            (number for row, number in rows if row and row[0] in named and not row[0].isdecimal()), None
+        ):
+            return culprit
         moved = self.timeline.last_change(key, self.last) or 0
         refused = (step.number for step in self.recording.steps[moved : self.last] if step.is_error)
         return next(refused, moved or self.last)

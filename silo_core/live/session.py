@@ -11,6 +11,7 @@ from pathlib import Path
 from msgspec import UNSET, UnsetType
 
 from silo_core.errors import Problem, SiloError
+from silo_core.jsondata.patterns import Paths
 from silo_core.live.auditing import LiveAudit
 from silo_core.live.draft import Draft
 from silo_core.live.environment import LiveEnvironment
@@ -85,6 +86,10 @@ class Session:
     def environment(self) -> LiveEnvironment | None:
         """The environment of what is on screen."""
         return self.environments.get(self.focus.environment) if self.focus else None
+
+    @property
+    def bookkeeping(self) -> Paths:
+        return environment.bookkeeping if (environment := self.environment) else Paths(())
 
     @property
     def settled(self) -> bool:

@@ -55,6 +55,7 @@ class Recording:
         self.grade: Grade | None = None
         self._step_ends = [0]
         self._checkpoints: dict[int, Json] = {}
+        self._latest: tuple[int, Json] = 0, None
         for event in events:
             self.add(event)
 
@@ -112,8 +113,10 @@ class Recording:
         try:
             reached = max(0, min(step // _CHECKPOINT, len(self._checkpoints))) * _CHECKPOINT
             world = self._checkpoints[reached] if reached else self.initial.value
+            if reached < (latest := self._latest)[0] <= step:
+                reached, world = latest
             while reached < step:
-                stop = min(reached + _CHECKPOINT, step)
+                stop = min(reached - reached % _CHECKPOINT + _CHECKPOINT, step)
                 world = apply(world, (change for call in self.steps[reached:stop] for change in call.changes))
                 reached = stop
                 if stop % _CHECKPOINT == 0:
@@ -121,4 +124,6 @@ class Recording:
         except (LookupError, TypeError, ValueError) as error:
             message = f"The world cannot be rebuilt: initial-state.json is damaged or does not fit the trace ({error})."
             raise SiloError("run_corrupt", message) from None
+        if step:
+            self._latest = step, world
         return world

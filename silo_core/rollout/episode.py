@@ -72,7 +72,10 @@ class Episode:
 
     @cached_property
     def tools(self) -> list[ToolSpec]:
-        return [ToolSpec(tool.name, tool.description, copy(tool.input_schema)) for tool in self._tools.values()]
+        return [
+            ToolSpec(tool.name, tool.description, copy(tool.input_schema), tool.read_only)
+            for tool in self._tools.values()
+        ]
 
     def call_tool(self, name: str, arguments: Mapping[str, Any] | None = None, /) -> ToolResult:
         """Make one call and record what it changed. A failure is a result with `is_error`, not an exception."""

@@ -11,10 +11,15 @@ from typing import Any
 from msgspec import Raw
 
 from silo_core.authoring.codec import Capture, Codec, Detached, Loss
-from silo_core.authoring.table import Table, internals
+from silo_core.authoring.table import Table, handed_out, internals
 from silo_core.jsondata.patch import Change, apply, diff
 from silo_core.jsondata.values import ABSENT, Json, Trail, decode, encode, pointer
 from silo_core.record.world import InitialWorld
+from silo_core.rollout.ownership import is_private
+from silo_core.rollout.plain_worlds import NotPlain, Shadow, shadow_of
+
+# Finding out whether a row has been kept costs as much as a few comparisons of it.
+_POLLS_BEFORE_LETTING_GO = 4
 
 
 @dataclass
@@ -22,6 +27,7 @@ class Baseline:
     """What the last episode of an environment started from. The next one nearly always starts from the same."""
 
     skeleton: Capture | None = None
+    shadow: Shadow | None = None
     world: tuple[list[object], InitialWorld] | None = None
 
 
@@ -45,6 +51,13 @@ def _new_losses(now: Capture, last: Capture, trail: Trail) -> Iterator[Loss]:
     return (Loss((*trail, *loss.trail), loss.cause) for loss in now.losses if loss not in last.losses)
 
 
+def _plain_shadow(state: object, last: Shadow | None) -> Shadow | None:
+    try:
+        return shadow_of(state, last)
+    except NotPlain:
+        return None
+
+
 _NOTHING = Capture(b"", ABSENT, ABSENT, [])
 
 
@@ -54,20 +67,30 @@ class _TableTracker:
         self.table = table
         self.codec = codec
         self.stored, self._touched, self._removed = internals(table)
+        self._handed = handed_out(table)
+        self._handed.update(dict.fromkeys([*sorted(self._removed), *self._touched]))
         self._rows: dict[str, Capture] = {}
         self._gone: set[str] = set()
 
     def poll(self, found: Findings) -> None:
-        for key in sorted((self._rows.keys() | (self._removed - self._gone)) - self._touched.keys()):
+        if not self._handed:
+            return
+        for key in sorted(self._handed.keys() - self._touched.keys()):
             found.changes += diff(self._last(key).value, ABSENT, pointer((*self.trail, key)))
             self._rows.pop(key, None)
             self._gone.add(key)
-        for key, row in list(self._touched.items()):
-            last = self._last(key)
+        for key in [key for key in self._handed if key in self._touched]:
+            row, last = self._touched[key], self._last(key)
             now = self._rows[key] = _recapture(self.codec, row, last)
             if now is not last:
                 found.changes += diff(last.value, now.value, pointer((*self.trail, key)))
                 found.losses += _new_losses(now, last, (*self.trail, key))
+
+    def let_go(self) -> None:
+        """Stop comparing the rows that nobody has kept."""
+        for key in list(self._handed):
+            if key not in self._touched or is_private(self._touched, key):
+                del self._handed[key]
 
     def losses(self) -> Iterator[Loss]:
         for key, row in self._rows.items():
@@ -84,8 +107,7 @@ class _TableTracker:
             return self._rows[key]
         if key in self._gone or key not in self.stored.rows:
             return _NOTHING
-        raw = self.stored.rows[key]
-        return Capture(raw, decode(raw), self.stored.codec.load(raw), [])
+        return self.stored.capture(key)
 
 
 class Tracker:
@@ -94,8 +116,17 @@ class Tracker:
         self._codec = codec
         self._tables: list[_TableTracker] = []
         self._skeleton = _NOTHING
+        self._polls = 0
 
-        detached = Detached()
+        self._shadow = _plain_shadow(state, baseline.shadow) if codec.plain else None
+        if self._shadow:
+            if baseline.world is None or baseline.shadow is not self._shadow:
+                baseline.shadow, baseline.world = self._shadow, ([], InitialWorld(encode(self._shadow.value)))
+            self.initial_losses: list[Loss] = []
+            self.initial = baseline.world[1]
+            return
+
+        detached, baseline.shadow = Detached(), None
         self._skeleton = _recapture(codec, state, baseline.skeleton or _NOTHING, detached)
         found = Findings(losses=list(self._skeleton.losses))
         self._adopt(self._locate(detached), found)
@@ -110,6 +141,11 @@ class Tracker:
 
     def poll(self) -> Findings:
         """What has changed since the last poll, and which of it would not survive the trip through JSON."""
+        if shadow := self._shadow:
+            self._shadow = _plain_shadow(self._state, shadow)
+            if self._shadow:
+                return Findings(diff(shadow.value, self._shadow.value))
+            self._skeleton = Capture(b"", shadow.value, ABSENT, [])  # From here on, the thorough way.
         detached, last = Detached(), self._skeleton
         now = _recapture(self._codec, self._state, last, detached)
         found = Findings(diff(last.value, now.value), list(_new_losses(now, last, ())))
@@ -119,6 +155,9 @@ class Tracker:
             self._skeleton = now
             for table in self._tables:
                 table.poll(found)
+            self._polls += 1
+            for table in self._tables if self._polls % _POLLS_BEFORE_LETTING_GO == 0 else ():
+                table.let_go()
             return found
         # A whole Table was replaced or moved, which is rare enough to compare everything.
         before = decode(self._as_json())

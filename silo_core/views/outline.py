@@ -5,9 +5,10 @@ from itertools import groupby
 from typing import Literal, NamedTuple
 
 from silo_core.jsondata.patch import Change, diff
+from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import ABSENT, Json, Trail, children, compact, lookup, pointer, split
 
-_TITLE_FIELDS = ("title", "subject", "name", "label", "summary", "description", "action", "email", "status")
+_TITLE_FIELDS = ("name", "title", "subject", "label", "summary", "description", "action", "email", "status")
 
 
 class Line(NamedTuple):
@@ -38,8 +39,12 @@ def row_title(row: Json) -> str:
     return next((value for value in row.values() if isinstance(value, str) and " " in value), "")
 
 
-def outline(before: Json, after: Json) -> list[Line]:
+def outline(before: Json, after: Json, bookkeeping: Paths | None = None) -> list[Line]:
+    """Collections that are only bookkeeping go last, with a line for each new row."""
     located = [(split(change.path), change) for change in diff(before, after)]
+    minor = {top for top in {trail[:1] for trail, _ in located} if bookkeeping and bookkeeping.cover(top)}
+    if minor:
+        located.sort(key=lambda pair: pair[0][:1] in minor)
     lines: list[Line] = []
     for top, grouped in groupby(located, key=lambda pair: pair[0][:1]):
         changes = list(grouped)
@@ -50,7 +55,7 @@ def outline(before: Json, after: Json) -> list[Line]:
         in_list = isinstance(lookup(after, top), list)
         for at, row_changes in groupby(changes, key=lambda pair: pair[0][:2]):
             lines += _row_lines(f"[{at[1]}]" if in_list else at[1], lookup(after, at), list(row_changes), after)
-    return lines
+    return [line for line in lines if len(line.trail) < 3 or line.trail[:1] not in minor] if minor else lines
 
 
 def _row_lines(name: str, row: Json, changes: list[tuple[Trail, Change]], world: Json) -> Iterator[Line]:

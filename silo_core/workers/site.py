@@ -1,6 +1,7 @@
 """The inside of a worker."""
 
 import faulthandler
+import gc
 import os
 import signal
 import socket
@@ -71,6 +72,7 @@ def serve(channel_fd: int, stack_fd: int) -> None:
     faulthandler.enable(stack_fd)
     faulthandler.register(signal.SIGUSR1, stack_fd)
     sys.dont_write_bytecode = True
+    gc.set_threshold(50_000)  # A world is tens of thousands of objects, and collecting as it is built doubles the cost.
 
     welcome: Welcome = channel.receive()
     os.environ.clear()

@@ -26,7 +26,7 @@ class AuditPane(Pane):
 
     def caption(self) -> str:
         if progress := self.session.audit.progress:
-            return f"auditing {progress.task_id}: attempt {progress.attempts}"
+            return f"auditing {progress.task_id}: {progress.attempts} tried"
         return "Enter opens · s keeps as a case · A accepts" if self.session.audit.results else ""
 
     def build(self, rows: Rows) -> int | None:

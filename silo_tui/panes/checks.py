@@ -9,7 +9,7 @@ from silo_core.live.work import Topic
 from silo_core.runs.wording import early_end
 from silo_core.views.checks import CheckChange, Key, compare_checks, keyed
 from silo_tui.panes.pane import Pane, add_problem
-from silo_tui.targets import ToStep
+from silo_tui.targets import ToCause
 from silo_tui.text import Part, joined, line, tick, word
 from silo_tui.widgets.rows import Place, Row, Rows, wrap
 
@@ -82,7 +82,7 @@ class ChecksPane(Pane):
             rows.add(Row(line(("– ", "muted"), (check.label, "muted strike")), line(("gone", "warn")), key=key))
             return
         history = _history(focus, key, max(5, rows.width // 5)) if focus.today and focus.last else line()
-        target = ToStep(focus.step_behind(key)) if focus.today else None
+        target = ToCause(key) if focus.today else None
         row = Row(line(tick(check.passed), " ", check.label), history, target, key, self._verifier_place(focus))
         row.copy = f"{check.label}: {check.detail}"
         rows.add(row)

@@ -85,7 +85,7 @@ class DiffPane(Pane):
         end = focus.last if self.span == "whole run" else focus.step
         start = max(0, end - 1) if self.span == "this step" else 0
         try:
-            lines = outline(focus.recording.world(start), focus.recording.world(end))
+            lines = outline(focus.recording.world(start), focus.recording.world(end), self.session.bookkeeping)
         except SiloError as error:
             self._add_coarse(rows, focus, error)
             return None

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 from rich.text import Text
 
-from silo_core.jsondata.values import as_text, compact
+from silo_core.jsondata.values import as_text, compact, split
 from silo_core.live.focus import Focus
 from silo_core.live.session import Session
 from silo_core.live.work import Topic
@@ -120,7 +120,9 @@ class TracePane(Pane):
             outcome.append(("≠", "warn"))
         if entry.flags:
             outcome.append(("⚑", "warn"))
-        counts = Counter[str](change.op for change in entry.changes)
+        counts = Counter[str](
+            change.op for change in entry.changes if not self.session.bookkeeping.cover(split(change.path))
+        )
         signs = (("add", "+", "good"), ("replace", "~", "warn"), ("remove", "-", "bad"))
         outcome += [(f"{sign}{counts[op]}", style) for op, sign, style in signs if counts[op]]
         if self.rows.width >= 54:

@@ -18,7 +18,7 @@ from silo_tui.targets import ToStep
 from silo_tui.text import Part, line, value
 from silo_tui.widgets.rows import Row, Rows
 
-_OPEN_UP_TO = 50  # A collection with more rows than this starts closed.
+_SMALL = 20  # With more rows than this, only what has changed starts open.
 _HISTORY_SHOWN = 200
 
 
@@ -72,7 +72,11 @@ class WorldPane(Pane):
             super().action_choose()
 
     def _walk(self, focus: Focus, at: Trail, parent: Json, began: Json, *, filtering: bool) -> Iterator[_Node | _Past]:
-        for key, child in children(parent):
+        members = list(children(parent))
+        if len(at) == 1 and isinstance(parent, dict) and len(members) > _SMALL and parent is not began:
+            members.sort(key=lambda member: member[1] is lookup(began, member[:1]))  # The rows that changed go first.
+        is_small = not at and sum(len(child) for _, child in members if isinstance(child, dict | list)) <= _SMALL
+        for key, child in members:
             trail, initial = (*at, key), lookup(began, (key,))
             if filtering and not self.matches(*trail, compact(child)):
                 continue
@@ -81,7 +85,7 @@ class WorldPane(Pane):
             if searching or not branches:
                 by_default = searching
             else:
-                by_default = not same(initial, child) if at else len(child) <= _OPEN_UP_TO
+                by_default = is_small or not (same(initial, child) or self.session.bookkeeping.cover(trail))
             is_open = self._toggled.get(trail, by_default)
             yield _Node(trail, child, initial, is_open)
             if is_open and branches:

@@ -1,0 +1,57 @@
+"""The quick way to see what changed in a world that is nothing but JSON values.
+
+Pickling without a memo is several times quicker than writing JSON and comparing with a copy, and it hides nothing:
+a tuple, a date, NaN and `True` for `1` all change the bytes. The bytes are only ever compared, never loaded.
+"""
+
+import io
+import pickle
+from typing import NamedTuple
+
+from silo_core.jsondata.values import Json, decode, encode
+
+_DEPTH = 2  # Collections, and then their rows.
+
+
+class NotPlain(Exception):
+    """The world holds something else, and needs the thorough way."""
+
+
+class Shadow(NamedTuple):
+    """A part of the world as last seen. What has not changed keeps its `value`, so a diff passes over it at once."""
+
+    mark: bytes
+    value: Json
+    parts: "dict[str, Shadow]"
+
+
+def _mark(thing: object) -> bytes:
+    written = io.BytesIO()
+    pickler = pickle.Pickler(written, 5)
+    pickler.fast = True
+    pickler.dump(thing)
+    return written.getvalue()
+
+
+def shadow_of(world: object, last: Shadow | None) -> Shadow:
+    """`last` itself if nothing has changed."""
+    try:
+        return _shadow(world, last, 0)
+    except Exception as error:  # Pickling and encoding raise many things, for many kinds of object.
+        raise NotPlain from error
+
+
+def _shadow(thing: object, last: Shadow | None, depth: int) -> Shadow:
+    mark = _mark(thing) if depth else b""
+    if last and depth and mark == last.mark:
+        return last
+    if depth < _DEPTH and type(thing) is dict and all(type(key) is str for key in thing):
+        known = last.parts if last else {}
+        parts = {key: _shadow(part, known.get(key), depth + 1) for key, part in thing.items()}
+        if last and not depth and len(parts) == len(known) and all(part is known.get(key) for key, part in parts.items()):
+            return last
+        return Shadow(mark, {key: part.value for key, part in parts.items()}, parts)
+    value = decode(encode(thing))
+    if _mark(value) != mark:
+        raise ValueError("it does not come back from JSON as it is")
+    return Shadow(mark, value, {})
