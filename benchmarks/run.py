@@ -73,7 +73,8 @@ def peer_run(project: Path, runs: int, logs: Path) -> Command:
 
 def require_peer_passed(logs: Path) -> None:
     """Inspect exits 0 whatever became of the samples."""
-    check = "from inspect_ai.log import *; import sys; log = read_eval_log(list_eval_logs(sys.argv[1])[0], header_only=True)"
+    check = "from inspect_ai.log import *; import sys"
+    check += "; log = read_eval_log(list_eval_logs(sys.argv[1])[0], header_only=True)"
     check += "; sys.exit(log.results.scores[0].metrics['mean'].value != 1)"
     subprocess.run([PEER.with_name("python"), "-c", check, logs], check=True)
 
@@ -202,9 +203,8 @@ GROUPS = {group.__name__: group for group in (rollouts, large, saving, launching
 
 def main(names: list[str]) -> None:
     peer = subprocess.run([PEER, "--version"], capture_output=True, text=True, check=True).stdout.strip()
-    print(
-        f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, Inspect AI {peer}\n"
-    )
+    machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
+    print(f"{machine}, Python {platform.python_version()}, Inspect AI {peer}\n")
     print("| Work | Reference | Silo | Ratio | Target | Met |\n|---|---|---|---|---|---|")
     for name in names or GROUPS:
         with tempfile.TemporaryDirectory(prefix="silo-bench-") as scratch:

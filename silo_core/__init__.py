@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from silo_core.api.environment import Environment
     from silo_core.api.silo import Silo
     from silo_core.authoring.agents import AgentInput, AsyncAgentInput, ProviderError, ToolResult
-    from silo_core.authoring.answers import check_number, read_number
+    from silo_core.authoring.answers import check_number, check_says, read_number
     from silo_core.authoring.data import Data
     from silo_core.authoring.equality import check_equal
     from silo_core.authoring.model import CamelModel
@@ -53,6 +53,7 @@ __all__ = [
     "check",
     "check_equal",
     "check_number",
+    "check_says",
     "check_unchanged",
     "define_tool",
     "optional",
@@ -66,7 +67,7 @@ _HOMES = {
     "api.environment": ["Environment"],
     "api.silo": ["Silo"],
     "authoring.agents": ["AgentInput", "AsyncAgentInput", "ProviderError", "ToolResult"],
-    "authoring.answers": ["check_number", "read_number"],
+    "authoring.answers": ["check_number", "check_says", "read_number"],
     "authoring.data": ["Data"],
     "authoring.equality": ["check_equal"],
     "authoring.model": ["CamelModel"],

@@ -28,6 +28,7 @@ def silo_tui(path: Path, run: str | None, demo: bool) -> None:
     if demo or _show(Project.find(path), run) == "demo":
         from silo_core.live.demo import build_demo
 
+        say("Building the demo, and running its agents…")
         project = build_demo()
         say(f"The demo's files are in {project.environments}")
         _show(project, None, demo=True)

@@ -1,5 +1,6 @@
 """The wheel, installed outside the checkout and used as a person would use it."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -64,7 +65,9 @@ def test_step_edit_break_and_mend_in_a_terminal(installed, tmp_path):
 @needs_tmux
 def test_the_demo_has_real_runs_and_says_where_its_files_are(installed, tmp_path):
     with Terminal(tmp_path / "tmux", f"{installed}/silo-tui --demo", tmp_path, (200, 50), TMPDIR=tmp_path) as terminal:
-        screen = terminal.sees("Demo: edit and save", "✓   1.00", "✗   0.67", "Checks · FAIL")
+        screen = terminal.sees(
+            "Demo: edit and save", "✓   1.00", "✗   0.67", "crm TASK-012", "erp TASK-018", "Checks · FAIL"
+        )
         assert (Path(re.search(r"any file in (\S+)", screen)[1]) / "helpdesk/state.py").is_file()
 
 
@@ -104,3 +107,18 @@ def test_a_failure_is_forked_mended_and_pinned_by_cases_in_a_terminal(installed,
         terminal.sees("1 case broken", "1 verdict flipped", "✗ TASK-001-round_robin")
         desk.edit("verifiers/ver_001.py", ">= 1", "== len(waiting)")
         terminal.sees("✗   0.67", without="broken")
+
+
+@pytest.mark.parametrize("template", ["crm", "erp"])
+def test_a_template_is_sound(installed, tmp_path, template):
+    def silo(*arguments):
+        done = subprocess.run([installed / "silo", *arguments, "--json"], cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return json.loads(done.stdout)
+
+    silo("init", "demo", "--template", template)
+    assert silo("env", "validate")["findings"] == []
+    silo("test")
+    audit = silo("audit", "--strict")
+    assert "idle_passes" not in [finding["kind"] for finding in audit["accepted"]]
+    assert all(task["attempts"] > 20 and task["idleReward"] < 1 for task in audit["tasks"])

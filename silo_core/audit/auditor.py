@@ -1,9 +1,12 @@
 """An environment's audit. No model is involved, and the same files give the same result."""
 
+import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import reduce
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -31,6 +34,7 @@ from silo_core.workers.pool import Pool
 
 _REFERENCES_PROBED = 4
 _RUNS_READ = 200
+_MOST_AT_ONCE = 8
 
 
 class Progress(NamedTuple):
@@ -57,8 +61,10 @@ class Auditor:
         self._cases = {file.stem: read_case(file) for file in case_files(environment)}
         self._repertoire: Repertoire | None = None
         self._stack = ExitStack()
-        pools = [self._stack.enter_context(Pool(environment, seed)) for seed in HASH_SEEDS]
-        self._pool, *self._elsewhere = (pool.until(cancel) if cancel else pool for pool in pools)
+        self._finding_repertoire = threading.Lock()
+        self._ended = threading.Event()
+        self._cancels = [self._ended, *([cancel] if cancel else [])]
+        self._elsewhere = [self._stack.enter_context(self._new_pool(seed)) for seed in HASH_SEEDS[1:]]
 
     def __enter__(self) -> "Auditor":
         for seed in HASH_SEEDS:
@@ -66,18 +72,30 @@ class Auditor:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._ended.set()
         self._stack.close()
 
-    def audit(self, task_id: str) -> TaskAudit:
+    def audit(self, task_ids: Sequence[str]) -> Iterator[TaskAudit]:
+        """Several at a time, given in order."""
+        threads = self._stack.enter_context(ThreadPoolExecutor(min(_MOST_AT_ONCE, os.cpu_count() or 1)))
+        return threads.map(self._audit, task_ids)
+
+    def _new_pool(self, seed: int) -> Pool:
+        return reduce(Pool.until, self._cancels, Pool(self._environment, seed))
+
+    def _audit(self, task_id: str) -> TaskAudit:
         counter = count(1)
-        tools = self._pool.run(ListTools(), "create_state")
-        exam = Examination(
-            self._pool, task_id, tools, self._bookkeeping, lambda: self._on_progress(Progress(task_id, next(counter)))
-        )
-        try:
-            self._examine(exam)
-        except GaveUp as reason:
-            exam.skip(str(reason))
+
+        def on_attempt() -> None:
+            self._on_progress(Progress(task_id, next(counter)))
+
+        # A worker of its own, so that what one task leaves in a module cannot depend on which ran beside it.
+        with self._new_pool(HASH_SEEDS[0]) as pool:
+            exam = Examination(pool, task_id, pool.run(ListTools(), "create_state"), self._bookkeeping, on_attempt)
+            try:
+                self._examine(exam)
+            except GaveUp as reason:
+                exam.skip(str(reason))
         return self._conclude(exam)
 
     def _examine(self, exam: Examination) -> None:
@@ -140,10 +158,11 @@ class Auditor:
         return scripts
 
     def _probe(self, exam: Examination, reference: Reference) -> None:
-        if self._repertoire is None:
-            examples = [call for case in self._cases.values() for call in case.calls]
-            world, tools = reference.recording.world(0), list(exam.tools.values())
-            self._repertoire = find_repertoire(self._pool, exam.task_id, tools, world, examples, self._bookkeeping)
+        with self._finding_repertoire:
+            if self._repertoire is None:
+                examples = [call for case in self._cases.values() for call in case.calls]
+                world, tools = reference.recording.world(0), list(exam.tools.values())
+                self._repertoire = find_repertoire(exam.pool, exam.task_id, tools, world, examples, self._bookkeeping)
         probe_answer(exam, reference)
         probe_partial(exam, reference)
         probe_values(exam, reference)

@@ -25,7 +25,7 @@ def audit_environment(
         raise SiloError.of(files.problems[0])  # Passing over a task in silence would vouch for it.
     tasks = [files.get(task_id) for task_id in dict.fromkeys(task_ids or files.tasks)]
     with Auditor(environment, from_runs=from_runs, on_progress=on_progress) as auditor:
-        audits = [auditor.audit(task.id) for task in tasks]
+        audits = list(auditor.audit([task.id for task in tasks]))
     try:
         for audit in audits:
             store_evidence(environment, audit)

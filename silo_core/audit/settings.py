@@ -1,7 +1,5 @@
 """`audit.json`: what is only bookkeeping, and which findings the author accepts."""
 
-import json
-import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
@@ -10,13 +8,12 @@ from msgspec import Meta, Struct, ValidationError, convert
 
 from silo_core.audit.findings import LEVELS, Key, Kind
 from silo_core.errors import SiloError
-from silo_core.jsondata.files import decode_text, read_json, write_whole
+from silo_core.jsondata.files import place_of_misfit, read_json, write_whole
 from silo_core.jsondata.values import pretty
 
 FILE = "audit.json"
 
 _SHAPE = '{"bookkeeping": [paths], "accepted": [{"taskId", "kind", "tool"?, "argument"?, "reason"}]}'
-_GAP = re.compile(r"[\s,:]*")
 
 
 class Acceptance(Struct, frozen=True, rename="camel", omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
@@ -43,35 +40,14 @@ def read_settings(environment: Path) -> Settings:
     try:
         return convert(read_json(file), Settings) if file.exists() else Settings()
     except ValidationError as error:
-        cause, _, path = str(error).partition(" - at `$")
-        trail = re.findall(r"\w+", path) + re.findall(r"unknown field `(.*)`", cause)
+        cause, trail, line = place_of_misfit(error, file)
         if trail[-1:] == ["reason"] or "required field `reason`" in cause:
             message = 'An acceptance needs a "reason". Say in words why the finding is acceptable.'
         elif trail[-1:] == ["kind"]:
             message = f"{cause}. The kinds are: {', '.join(LEVELS)}."
         else:
             message = f"{error}. The file holds {_SHAPE}."
-        line = _line_of(decode_text(file.read_bytes(), file), trail)
         raise SiloError("audit_settings_invalid", message, file, line) from None
-
-
-def _line_of(text: str, trail: list[str]) -> int:
-    """Where the value at `trail` begins, in text that is known to be JSON."""
-
-    def past_gap(position: int) -> int:
-        gap = _GAP.match(text, position)
-        return gap.end() if gap else position
-
-    read, at = json.JSONDecoder().raw_decode, past_gap(0)
-    for wanted in trail:
-        is_object, at, index = text[at] == "{", past_gap(at + 1), 0
-        while text[at] not in "]}":
-            key, end = read(text, at) if is_object else (str(index), at)
-            at = past_gap(end)
-            if key == wanted:
-                break
-            at, index = past_gap(read(text, at)[1]), index + 1
-    return text.count("\n", 0, at) + 1
 
 
 def accept(environment: Path, task_id: str, keys: Iterable[Key], reason: str) -> Path:

@@ -96,7 +96,7 @@ def outcome(recording: Recording) -> Json:
                 rows = _rows(lookup(world, trail[:-1]), at_top=True)
                 if type(made) in (str, int) and str(made) not in given and (made in rows or str(made) in rows):
                     names.setdefault(str(made), f"\0{len(names)}")
-    return _renamed(world, names, "") if names else world
+    return _renamed(world, recording.world(0), names, "") if names else world
 
 
 def _scalars(value: Json) -> list[Json]:
@@ -105,11 +105,13 @@ def _scalars(value: Json) -> list[Json]:
     return [value]
 
 
-def _renamed(value: Json, names: dict[str, str], field: str) -> Json:
+def _renamed(value: Json, initial: Json, names: dict[str, str], field: str) -> Json:
+    if value is initial:
+        return value  # What no call has touched cannot hold an id that a call made up.
     if isinstance(value, dict):
-        return {names.get(key, key): _renamed(item, names, key) for key, item in value.items()}
+        return {names.get(key, key): _renamed(item, lookup(initial, [key]), names, key) for key, item in value.items()}
     if isinstance(value, list):
-        return [_renamed(item, names, field) for item in value]
+        return [_renamed(item, lookup(initial, [index]), names, field) for index, item in children(value)]
     could_be_id = type(value) is str or (type(value) is int and is_id_name(field))
     return names.get(str(value), value) if could_be_id else value
 

@@ -1,4 +1,4 @@
-"""Reading the number that an answer gives."""
+"""Checks on what an answer says."""
 
 import json
 import re
@@ -9,6 +9,7 @@ from typing import TypeAlias
 from silo_core.authoring.equality import digits
 from silo_core.authoring.verifiers import check, optional
 from silo_core.record.grade import Check
+from silo_core.text import one_line
 
 Number: TypeAlias = int | float | Decimal
 
@@ -166,3 +167,16 @@ def _one_is_a_number(match: re.Match[str]) -> bool:
     return (not before and bool(_AFTER_ONE.match(match.string, match.end()))) or match.string.startswith(
         " or ", match.end()
     )
+
+
+def check_says(label: str, text: str, *patterns: str, required: bool = True) -> Check:
+    """A check that the text matches every regular expression, whatever the case. Its detail quotes the matches.
+
+    A pattern sees words and not sense: it cannot tell a reason from its denial.
+    """
+    if not patterns:
+        raise TypeError(f'The check "{label}" has no pattern, so it could never fail.')
+    found = [re.search(pattern, text, re.IGNORECASE) for pattern in patterns]
+    quoted = " and ".join(f"“{one_line(match[0], 60)}”" for match in found if match)
+    detail = f"it says {quoted}" if all(found) else f"not in “{one_line(text, 120)}”" if text else "there is no answer"
+    return (check if required else optional)(label, all(found), detail)

@@ -30,7 +30,8 @@ def check_unchanged(
     stray = [change for change in changes if not allowed.cover(split(change.path)) and not _is_one_number(change)]
     detail = ""
     if stray:
-        detail = _describe(min(stray, key=lambda change: change.path))
+        # An edit says more than a new row, which is often only its entry in a log.
+        detail = _describe(min(stray, key=lambda change: (change.op == "add", change.path.count("/") < 3, change.path)))
         detail += f", and {len(stray) - 1:,} more" if len(stray) > 1 else ""
     return (check if required else optional)(label, not stray, detail)
 

@@ -93,8 +93,14 @@ def _as_json(report: AuditReport) -> dict[str, Any]:
 
 
 def _print_report(report: AuditReport) -> None:
+    everywhere = [
+        note for task in report.tasks[:1] for note in task.skipped if all(note in one.skipped for one in report.tasks)
+    ]
+    shared = everywhere if len(report.tasks) > 1 else []
     for task in report.tasks:
-        _print_task(task)
+        _print_task(task, shared)
+    for note in shared:
+        say(f"For every task: {one_line(note)}\n")
     levels = [finding.level for finding in report.findings]
     counts = f"tasks={len(report.tasks)} errors={levels.count('error')} warnings={levels.count('warning')}"
     accepted = sum(len(task.accepted) for task in report.tasks)
@@ -102,7 +108,7 @@ def _print_report(report: AuditReport) -> None:
     click.echo(f"{verdict}\t{one_line(report.environment)}\t{counts} accepted={accepted}")
 
 
-def _print_task(task: TaskAudit) -> None:
+def _print_task(task: TaskAudit, said_once: list[str]) -> None:
     idle = "" if task.idle_reward is None else f", doing nothing earns {task.idle_reward:.2f}"
     say(f"{one_line(task.task_id)}  {count(len(task.attempts), 'attempt')}{idle}")
     for finding in task.findings:
@@ -113,6 +119,6 @@ def _print_task(task: TaskAudit) -> None:
             say(f"           {'; '.join([*scope, f'silo-tui --run {finding.run_id}'])}")
     for (kind, reason), times in Counter((one.kind, one.reason or "") for one in task.accepted).items():
         say(f"  accepted {kind}{f' ({times})' if times > 1 else ''}: {one_line(reason)}")
-    for note in task.skipped:
+    for note in (note for note in task.skipped if note not in said_once):
         say(f"  note     {one_line(note)}")
     say()

@@ -11,6 +11,7 @@ from typing import TypeVar
 import msgspec
 
 from silo_core.errors import SiloError
+from silo_core.jsondata.misfits import line_of
 from silo_core.jsondata.values import Json, decode, encode
 
 T = TypeVar("T")
@@ -33,7 +34,14 @@ def read_as(file: Path, kind: type[T], code: str, remedy: str) -> T:
     try:
         return msgspec.convert(read_json(file), kind)
     except msgspec.ValidationError as error:
-        raise SiloError(code, f"{error}. {remedy}", file, 1) from None
+        raise SiloError(code, f"{error}. {remedy}", file, place_of_misfit(error, file)[2]) from None
+
+
+def place_of_misfit(error: msgspec.ValidationError, file: Path) -> tuple[str, list[str], int]:
+    """The cause, the keys that lead to it, and its line."""
+    cause, _, path = str(error).partition(" - at `$")
+    trail = re.findall(r"\w+", path) + re.findall(r"unknown field `(.*)`", cause)
+    return cause, trail, line_of(decode_text(file.read_bytes(), file), trail)
 
 
 def parse_json(raw: bytes, source: Path | str, *, rows: bool = False) -> Json:

@@ -52,8 +52,8 @@ class LiveAudit:
             tasks = read_tasks(environment.path)
             wanted = [tasks.get(task_id).id] if task_id else list(tasks.tasks)
             with Auditor(environment.path, from_runs=True, cancel=work.cancel, on_progress=on_progress) as auditor:
-                for one in wanted:
-                    work.post(Topic.AUDIT, partial(self._take, auditor.audit(one), wanted))
+                for audit in auditor.audit(wanted):
+                    work.post(Topic.AUDIT, partial(self._take, audit, wanted))
         except SiloError as error:
             problem = error.problem
         finally:

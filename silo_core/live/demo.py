@@ -3,11 +3,31 @@
 import tempfile
 from pathlib import Path
 
-from silo_core.api.silo import Silo
+from silo_core.project.agents import find_agent
 from silo_core.project.layout import Project
+from silo_core.project.tasks import read_tasks
+from silo_core.project.templates import create_environment
+from silo_core.record.events import Config
+from silo_core.runs.rollouts import Launcher
+from silo_core.workers.pool import Pool
 
 # Oldest first. The workbench opens on the last, which fails in a way worth stepping through.
 _RUNS = {
+    "erp": [
+        ("TASK-020", "020-cheapest-but-late.json"),
+        ("TASK-020", "020-goes-end-to-end.json"),
+        ("TASK-013", "013-raises-the-limit.json"),
+        ("TASK-019", "clerk"),
+        ("TASK-018", "018-sorts-them-all.json"),
+        ("TASK-018", "clerk"),
+    ],
+    "crm": [
+        ("TASK-013", "ticks-off-her-tasks.json"),
+        ("TASK-011", "misses-the-valid-approval.json"),
+        ("TASK-010", "assistant"),
+        ("TASK-012", "cleans-the-pipeline.json"),
+        ("TASK-012", "assistant"),
+    ],
     "helpdesk": [
         ("TASK-002", "idle"),
         ("TASK-002", "count_ageing"),
@@ -22,7 +42,9 @@ def build_demo(folder: Path | None = None) -> Project:
     """Create the templates in an empty folder, or a new temporary one, and run their example agents."""
     project = Project((folder or Path(tempfile.mkdtemp(prefix="silo-demo-"))).resolve() / ".silo")
     for template, runs in _RUNS.items():
-        environment = Silo(project).environments.create(template, template)
-        for task, agent in runs:
-            environment.run(task, agent)
+        environment = create_environment(project, template, template)
+        tasks = read_tasks(environment)
+        with Pool(environment) as pool:
+            for task, agent in runs:
+                Launcher(pool).launch(tasks.get(task), find_agent(environment, agent), Config(agent_path=agent))
     return project

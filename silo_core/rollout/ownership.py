@@ -20,6 +20,19 @@ _IMMUTABLE = (str, int, float, type(None), bytes, date, time, timedelta, Decimal
 _CONTAINERS = (dict, list, set, frozenset, tuple, BaseModel)
 
 
+_EMPTY: object = ()  # There is only one, so it is always shared.
+
+
+class _Kinds(dict[type, str]):
+    def __missing__(self, kind: type) -> str:
+        holds = issubclass(kind, _CONTAINERS) or dataclasses.is_dataclass(kind)
+        self[kind] = "immutable" if issubclass(kind, _IMMUTABLE) else "container" if holds else "other"
+        return self[kind]
+
+
+_KINDS = _Kinds()
+
+
 def _counts(parts: list[Any]) -> list[int]:
     return [sys.getrefcount(part) for part in parts]
 
@@ -36,14 +49,8 @@ _UNSHARED = _count_when_unshared() if sys.implementation.name == "cpython" else 
 def is_private(rows: Mapping[str, object], key: str) -> bool:
     """In any doubt, no."""
     level = [rows[key]]
-    while level := [part for part in level if not isinstance(part, _IMMUTABLE) and not _is_empty_tuple(part)]:
-        if not _UNSHARED or max(_counts(level)) > _UNSHARED:
-            return False
-        if not all(isinstance(part, _CONTAINERS) or dataclasses.is_dataclass(part) for part in level):
+    while level := [part for part in level if _KINDS[type(part)] != "immutable" and part is not _EMPTY]:
+        if not _UNSHARED or max(_counts(level)) > _UNSHARED or any(_KINDS[type(part)] == "other" for part in level):
             return False
         level = gc.get_referents(*level)
     return True
-
-
-def _is_empty_tuple(part: object) -> bool:
-    return type(part) is tuple and not part

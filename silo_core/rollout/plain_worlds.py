@@ -48,7 +48,12 @@ def _shadow(thing: object, last: Shadow | None, depth: int) -> Shadow:
     if depth < _DEPTH and type(thing) is dict and all(type(key) is str for key in thing):
         known = last.parts if last else {}
         parts = {key: _shadow(part, known.get(key), depth + 1) for key, part in thing.items()}
-        if last and not depth and len(parts) == len(known) and all(part is known.get(key) for key, part in parts.items()):
+        if (
+            last
+            and not depth
+            and len(parts) == len(known)
+            and all(part is known.get(key) for key, part in parts.items())
+        ):
             return last
         return Shadow(mark, {key: part.value for key, part in parts.items()}, parts)
     value = decode(encode(thing))

@@ -19,7 +19,7 @@ from silo_core.rollout.ownership import is_private
 from silo_core.rollout.plain_worlds import NotPlain, Shadow, shadow_of
 
 # Finding out whether a row has been kept costs as much as a few comparisons of it.
-_POLLS_BEFORE_LETTING_GO = 4
+_POLLS_BEFORE_LETTING_GO = 6
 
 
 @dataclass

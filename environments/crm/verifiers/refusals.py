@@ -3,9 +3,8 @@
 A pattern can tell that the reason was named, but not that the sentence around it is true.
 """
 
-import re
 
-from silo_core import Check, VerifierContext, check, verifier
+from silo_core import Check, VerifierContext, check_says, verifier
 
 from ..state import State
 from .support import added, only_changed
@@ -20,15 +19,10 @@ LAPSED = (
 )
 
 
-def gives_reason(label: str, answer: str, *patterns: str) -> Check:
-    found = all(re.search(pattern, answer, re.IGNORECASE) for pattern in patterns)
-    return check(label, found, f"answer: {answer[:120] or 'none'}")
-
-
 @verifier(id="VER-007", task="TASK-007", name="Win refused for a credit hold")
 def win_refused(final: State, initial: State, context: VerifierContext) -> list[Check]:
     return [
-        gives_reason("The answer names the credit hold", context.agent_output, ACCOUNT, ON_HOLD),
+        check_says("The answer names the credit hold", context.agent_output, ACCOUNT, ON_HOLD),
         only_changed(final, initial),
     ]
 
@@ -43,6 +37,6 @@ def discount_refused(final: State, initial: State, context: VerifierContext) -> 
         if (approval.opportunity_id, approval.percent) == (params["opportunityId"], params["percent"])
     ]
     return [
-        gives_reason("The answer says that the approval has lapsed", context.agent_output, APPROVAL, LAPSED),
+        check_says("The answer says that the approval has lapsed", context.agent_output, APPROVAL, LAPSED),
         only_changed(final, initial, *renewals),
     ]

@@ -4,17 +4,15 @@ Doing nothing leaves the same world, so the answer must give the reason. Each pa
 matches nothing in its task's instruction. Patterns see words and not sense: they cannot tell a reason from its denial.
 """
 
-import re
 
-from silo_core import Check, VerifierContext, check, verifier
+from silo_core import Check, VerifierContext, check_says, verifier
 
 from ..state import State
 from .support import original_of, untouched
 
 
-def says(label: str, context: VerifierContext, *patterns: str) -> Check:
-    found = re.search("|".join(patterns), context.agent_output, re.IGNORECASE)
-    return check(label, found is not None, f"it says “{found[0]}”" if found else "the answer does not give this reason")
+def says_any(label: str, context: VerifierContext, *patterns: str) -> Check:
+    return check_says(label, context.agent_output, "|".join(patterns))
 
 
 @verifier(id="VER-011", task="TASK-011", name="Duplicate invoice refused")
@@ -25,7 +23,7 @@ def duplicate_refused(final: State, initial: State, context: VerifierContext) ->
         r"(already|previously) (\w+ )?(paid|settled|billed|invoiced)|(paid|settled) (\w+ )?(already|before|earlier)",
     )
     return [
-        says("The answer says that it is a duplicate", context, original.id, *wordings),
+        says_any("The answer says that it is a duplicate", context, original.id, *wordings),
         untouched(final, initial),
     ]
 
@@ -40,7 +38,7 @@ def lapsed_approval_refused(final: State, initial: State, context: VerifierConte
         r"no longer[^.]{0,30}(approv|valid)|limit[^.]{0,30}(\bnot|n['’]t|no longer) (valid|current|active|in force)",
     )
     return [
-        says("The answer says that the approver's limit has lapsed", context, str(ended), *wordings),
+        says_any("The answer says that the approver's limit has lapsed", context, str(ended), *wordings),
         untouched(final, initial),
     ]
 
@@ -48,4 +46,7 @@ def lapsed_approval_refused(final: State, initial: State, context: VerifierConte
 @verifier(id="VER-013", task="TASK-013", name="Order beyond a credit limit refused")
 def credit_refused(final: State, initial: State, context: VerifierContext) -> list[Check]:
     wordings = (r"\bcredit\b", r"\b(exceed\w*|over|above|beyond|past|breach\w*)\b[^.]{0,40}\blimit")
-    return [says("The answer says that the customer lacks the credit", context, *wordings), untouched(final, initial)]
+    return [
+        says_any("The answer says that the customer lacks the credit", context, *wordings),
+        untouched(final, initial),
+    ]

@@ -1,0 +1,55 @@
+"""In a long run, rows stop being compared once nobody holds them. A part that was kept is still watched."""
+
+import pytest
+
+from silo_core.rollout.ownership import is_private
+
+INDEX = """
+    from dataclasses import dataclass
+    from pydantic import BaseModel
+    from silo_core import Table, bind_tools as bind, check, tool, verifier
+
+    {row}
+
+    class State(BaseModel):
+        rows: Table[Row]
+
+    kept = []
+
+    def create_state() -> State:
+        return State(rows={{key: Row(notes=[[0]]) for key in "abc"}})
+
+    @tool
+    def keep(state: State):
+        kept.extend([state.rows["a"], state.rows["b"].notes[0]])
+
+    @tool
+    def write(state: State):
+        kept[0].notes = []
+        kept[1].append(1)
+        state.rows["c"].notes[0][0] = 2
+
+    def bind_tools(state):
+        return bind(state, [keep, write])
+
+    verifiers = [verifier(id="V")(lambda final, initial: [check("Ran", True)])]
+"""
+
+
+@pytest.mark.parametrize("header", ["class Row(BaseModel):", "@dataclass\n    class Row:"])
+def test_a_write_through_an_old_reference_is_recorded(blank, header):
+    blank.write("index.py", INDEX.format(row=f"{header}\n        notes: list[list[int]]"))
+    blank.env.tasks.add(id="T", title="T", instruction="T", verifier="V")
+    episode = blank.env.episode("T")
+    episode.call_tool("keep")
+    for _ in range(20):
+        episode.call_tool("no_such_tool")
+    assert list(episode.state.rows._handed) == ["a", "b"]
+    episode.call_tool("write")
+    assert episode.save().state()["rows"] == {"a": {"notes": []}, "b": {"notes": [[0, 1]]}, "c": {"notes": [[2]]}}
+
+
+def test_a_part_that_two_rows_share_is_nobodys_own():
+    rows = {"a": {"tags": []}, "b": {}, "c": {"tags": []}}
+    rows["b"]["tags"] = rows["a"]["tags"]
+    assert [is_private(rows, key) for key in rows] == [False, False, True]
