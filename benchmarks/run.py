@@ -203,6 +203,8 @@ GROUPS = {group.__name__: group for group in (rollouts, large, saving, launching
 
 def main(names: list[str]) -> None:
     peer = subprocess.run([PEER, "--version"], capture_output=True, text=True, check=True).stdout.strip()
+    # As pip does for an installed copy, and has done for the peer.
+    subprocess.run([sys.executable, "-m", "compileall", "-q", "silo_core", "silo_tui"], check=True)
     machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
     print(f"{machine}, Python {platform.python_version()}, Inspect AI {peer}\n")
     print("| Work | Reference | Silo | Ratio | Target | Met |\n|---|---|---|---|---|---|")

@@ -1,6 +1,7 @@
 """The application: a session, a theme, and the workbench screen."""
 
 import os
+import sys
 from pathlib import Path
 
 from textual.app import App
@@ -22,6 +23,7 @@ class SiloApp(App[str]):
 
     def __init__(self, project: Project, run: Path | None = None, *, demo: bool = False) -> None:
         super().__init__()
+        sys.setswitchinterval(0.001)  # Or each read in a background thread waits 5 ms for its turn again.
         self.session = Session(project)
         self.session.start(run)
         self._note = f"Demo: edit and save any file in {project.environments}" if demo else ""

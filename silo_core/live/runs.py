@@ -1,8 +1,11 @@
 """The project's runs as they come and go, each with today's grade beside the recorded one."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +18,9 @@ from silo_core.record.grade import Verdict
 from silo_core.runs.index import RunSummary, is_listed, list_runs, run_ids, summarise
 from silo_core.runs.regrading import Regrade, regrade_runs
 from silo_core.workers.pool import Pool
+
+_MANY = 2000
+_HEAD_START_SECONDS = 0.5  # For the first screen, before a long list is read.
 
 
 class Today(NamedTuple):
@@ -39,7 +45,8 @@ class LiveRuns:
         self._watcher = Lane(inbox)
         self._graders: dict[str, Lane] = defaultdict(lambda: Lane(inbox))
         self._grading: dict[str, int] = {}
-        self._tallies: dict[tuple[str, str], tuple[int, int]] | None = None
+        self._tallies: dict[tuple[str, str], tuple[int, int]] = {}
+        self._must_count = True
 
     @property
     def regrading(self) -> bool:
@@ -60,8 +67,9 @@ class LiveRuns:
 
     def tally(self, environment: str, task_id: str) -> tuple[int, int]:
         """How many of a task's runs pass today, and of how many."""
-        if self._tallies is None:
-            self._tallies = {}
+        # With very many runs, counting them after each batch of grades would slow the grading.
+        if self._must_count and not (self.regrading and len(self.newest_first) > _MANY and self._tallies):
+            self._tallies, self._must_count = {}, False
             for run in self.newest_first:
                 if run.counts and run.run_id not in self.ungradable:
                     passed, total = self._tallies.get(key := (run.environment, run.task_id), (0, 0))
@@ -120,7 +128,7 @@ class LiveRuns:
                 self.ungradable.add(run.run_id)
 
     def _drop_grades(self, run_ids: Iterable[str]) -> None:
-        self._tallies = None
+        self._must_count = True
         for run_id in run_ids:
             self.today.pop(run_id, None)
             self.flipped.discard(run_id)
@@ -132,6 +140,8 @@ class LiveRuns:
         unsettled: dict[str, RunSummary | None] = {}
         for paths in watch_folder(self._project.runs, work.cancel, recursive=False):
             if paths is None:
+                if not self.listed and self._is_crowded():
+                    work.cancel.wait(_HEAD_START_SECONDS)
                 everything = list_runs(self._project)
                 work.post(Topic.RUNS, partial(self._take_all, everything))
                 unsettled = {run.run_id: run for run in everything if run.status == "running"}
@@ -147,6 +157,11 @@ class LiveRuns:
             }
             if changed:
                 work.post(Topic.RUNS, partial(self.take, changed))
+
+    def _is_crowded(self) -> bool:
+        with suppress(OSError), os.scandir(self._project.runs) as found:
+            return next(islice(found, _MANY, None), None) is not None
+        return False
 
     def _take_all(self, runs: list[RunSummary]) -> None:
         self.listed = True

@@ -30,7 +30,7 @@ from silo_core.record.events import Config
 from silo_core.record.recording import Recording
 from silo_core.record.run import Run
 from silo_core.runs.attempts import attempt
-from silo_core.runs.index import RunSummary, is_listed, run_ids
+from silo_core.runs.index import RunSummary, is_listed, newest_run
 from silo_core.runs.replaying import first_divergence
 from silo_core.runs.rollouts import run_task
 from silo_core.workers.pool import Pool
@@ -64,7 +64,7 @@ class Session:
 
     def start(self, run: Path | None = None) -> None:
         """Begin watching, and open the given run or the newest."""
-        newest = None if run else next(iter(run_ids(self.project)), None)
+        newest = None if run else newest_run(self.project)
         if folder := run or (newest and self.project.runs / newest):
             self.open(folder)
         self._watcher.start(self._watch)

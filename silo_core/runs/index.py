@@ -123,6 +123,15 @@ def _holds_files(folder: os.PathLike[str]) -> bool:
         return False
 
 
+def newest_run(project: Project) -> str | None:
+    """Quicker than `run_ids`, since it neither sorts nor looks at each entry."""
+    with suppress(OSError, ValueError):
+        newest = max(os.listdir(project.runs))
+        if is_listed(newest) and (project.runs / newest).is_dir():
+            return newest
+    return next(iter(run_ids(project)), None)
+
+
 def list_runs(project: Project) -> list[RunSummary]:
     """Newest first."""
     cached = _read_cache(project)

@@ -29,6 +29,7 @@ _CONFIG_REMEDY = "Mend the file, or delete it to get strict checking."
 _LAUNCH = """\
 import os, signal, threading
 signal.alarm(600)
+os.nice(10)
 threading.Thread(target=lambda: (os.read(0, 1), os._exit(2)), daemon=True).start()
 from mypy.__main__ import console_entry
 console_entry()
