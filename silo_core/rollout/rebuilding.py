@@ -8,19 +8,48 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from silo_core.authoring.codec import Codec, Detached, describe_error
-from silo_core.authoring.table import StoredRows, table_over
+from silo_core.authoring.table import StoredRows, Table, table_over
 from silo_core.errors import SiloError
 from silo_core.jsondata.patch import Change, apply
 from silo_core.jsondata.values import Json, Trail, decode, encode, lookup, pointer
 from silo_core.record.world import InitialWorld
 
 UNFIT = "world_unfit"
+_MANY_CHANGED = 50
 
 
 class _KnownTable(NamedTuple):
     trail: Trail
     rows: dict[str, Json]
     stored: StoredRows
+    vetted: dict[str, tuple[Json, bytes]]
+    """The last changed row seen under each id, if it fitted."""
+
+    def holding(self, rows: dict[str, Json]) -> Table[Any]:
+        if rows is self.rows:
+            return table_over(self.stored)
+        changed = [key for key, row in rows.items() if row is not self.rows.get(key, self)]
+        if len(changed) > _MANY_CHANGED:
+            # A long run is graded at every step, and nearly all of these rows are as they were a step ago.
+            table = table_over(
+                StoredRows(self.stored.rows | {key: self._vet(key, rows[key]) for key in changed}, self.stored.codec)
+            )
+        else:
+            table = table_over(self.stored)
+            table.update((key, self._load(key, rows[key])) for key in changed)
+        for key in self.rows.keys() - rows.keys():
+            del table[key]
+        return table
+
+    def _load(self, key: str, row: Json) -> Any:
+        with _fitting(row, (*self.trail, key)):
+            return self.stored.codec.load(encode(row))
+
+    def _vet(self, key: str, row: Json) -> bytes:
+        if key not in self.vetted or self.vetted[key][0] is not row:
+            self._load(key, row)
+            self.vetted[key] = row, encode(row)
+        return self.vetted[key][1]
 
 
 class Rebuilder:
@@ -37,14 +66,9 @@ class Rebuilder:
             rows = lookup(world, known.trail)
             if not isinstance(rows, dict):
                 continue
-            table = table_over(known.stored)
-            if rows is not known.rows:
-                for key in known.rows.keys() - rows.keys():
-                    del table[key]
-                for key in [key for key, row in rows.items() if row is not known.rows.get(key, known)]:
-                    with _fitting(rows[key], (*known.trail, key)):
-                        table[key] = known.stored.codec.load(encode(rows[key]))
-            markers.append(Change("replace", pointer(known.trail), detached.add(table, known.stored.codec)))
+            markers.append(
+                Change("replace", pointer(known.trail), detached.add(known.holding(rows), known.stored.codec))
+            )
         with _fitting(world):
             raw = initial.raw if world is initial.value and not markers else encode(apply(world, markers))
             return self._codec.load(raw, detached)
@@ -60,7 +84,7 @@ class Rebuilder:
         for marker, trail in detached.locate(decode(skeleton)).items():
             if isinstance(rows := lookup(initial.value, trail), dict):
                 stored = StoredRows({key: encode(row) for key, row in rows.items()}, detached.tables[marker][1])
-                tables.append(_KnownTable(trail, rows, stored))
+                tables.append(_KnownTable(trail, rows, stored, {}))
         return tables
 
 

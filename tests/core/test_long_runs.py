@@ -53,3 +53,15 @@ def test_a_part_that_two_rows_share_is_nobodys_own():
     rows = {"a": {"tags": []}, "b": {}, "c": {"tags": []}}
     rows["b"]["tags"] = rows["a"]["tags"]
     assert [is_private(rows, key) for key in rows] == [False, False, True]
+
+
+def test_a_world_with_many_changed_rows_is_rebuilt_exactly(desk):
+    rows = desk.env.data.show("tickets")
+    desk.env.data.update("tickets", [rows[0] | {"id": f"T-{number}"} for number in range(120)])
+    episode = desk.env.episode("TASK-001")
+    for number in range(120):
+        episode.call_tool("assign_ticket", {"ticketId": f"T-{number}", "agentId": "AGT-001"})
+        assert episode.grade().checks[0].detail == f"{number + 1} of 120 assigned"
+    episode.state.tickets["T-7"].status = "lost"
+    episode.call_tool("list_agents")
+    assert "/tickets/T-7/status" in episode.grade().error
