@@ -1,7 +1,10 @@
 """The `silo-tui` command."""
 
+import os
+import signal
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -10,6 +13,9 @@ from silo_core.errors import SiloError
 from silo_core.project.layout import Project
 from silo_core.version import __version__
 from silo_core.workers.nursery import shared_nursery
+
+if TYPE_CHECKING:
+    from silo_tui.app import SiloApp
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
@@ -45,12 +51,30 @@ def _show(project: Project, run: str | None, *, demo: bool = False) -> str | Non
 
     app = SiloApp(project, folder, demo=demo)
     try:
+        _quit_on_signals(app)
         outcome = app.run()
     finally:
         app.session.close()
     if app.return_code:
         sys.exit(app.return_code)
     return outcome
+
+
+def _quit_on_signals(app: "SiloApp") -> None:
+    """Leave as `q` does, so that the terminal is restored and the run in hand is stored."""
+    import asyncio
+
+    def leave(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)  # A second one ends it at once.
+        if not os.isatty(0):  # The terminal has gone, and Textual would wait for ever to write to it.
+            signal.raise_signal(number)
+        try:
+            asyncio.get_running_loop().call_soon_threadsafe(app.exit, None, 128 + number)
+        except RuntimeError:
+            sys.exit(128 + number)
+
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, leave)
 
 
 def main() -> None:

@@ -5,6 +5,7 @@ from collections.abc import ItemsView, Iterator, KeysView, Mapping, ValuesView
 from pydantic_core import to_json
 
 from silo_core.authoring.members import sort_sets
+from silo_core.jsondata.limits import PAYLOAD_BYTES, PAYLOAD_TOO_LARGE, TOO_DEEP, PastLimit, is_too_deep
 from silo_core.jsondata.values import Json, decode
 
 
@@ -17,11 +18,20 @@ def _unfold(unknown: object) -> object:
 
 
 def to_payload(thing: object) -> Json:
-    """A copy as JSON values. Models, dataclasses, dates and sets are converted; anything else raises ValueError."""
+    """A copy as JSON values. Models, dataclasses, dates and sets are converted; anything else raises ValueError.
+
+    For what is too large or too deep, the error is a PastLimit.
+    """
     try:
         raw = to_json(thing, by_alias=True, inf_nan_mode="constants", fallback=_unfold)
     except (ValueError, TypeError) as error:
+        if "depth exceeded" in str(error):
+            raise PastLimit(TOO_DEEP) from None
         raise ValueError(str(error).removeprefix("Error serializing to JSON: ").removeprefix("TypeError: ")) from None
+    if len(raw) > PAYLOAD_BYTES:
+        raise PastLimit(PAYLOAD_TOO_LARGE)
+    if is_too_deep(raw):
+        raise PastLimit(TOO_DEEP)
     try:
         value = decode(raw)
     except ValueError:

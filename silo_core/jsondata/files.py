@@ -11,22 +11,30 @@ from typing import TypeVar
 import msgspec
 
 from silo_core.errors import SiloError
+from silo_core.jsondata.limits import FILE_BYTES, FILE_TOO_LARGE, LEVELS, TOO_DEEP, is_too_deep
 from silo_core.jsondata.misfits import line_of
 from silo_core.jsondata.values import Json, decode, encode
 
 T = TypeVar("T")
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
-_TOKEN = re.compile(_STRING + r"(?:\s*:)?|[{}]|NaN|-?Infinity|-?\d[\d.]*(?:[eE][+-]?\d+)?")
+_TOKEN = re.compile(_STRING + r"(?:\s*:)?|[][{}]|NaN|-?Infinity|-?\d[\d.]*(?:[eE][+-]?\d+)?")
+_FLATTEN = f"The JSON is {TOO_DEEP}. Flatten it."
 _SPACE = re.compile(r"[ \t\r\n]*")
 
 
 def read_json(file: Path, *, rows: bool = False) -> Json:
     """The JSON in a file. With `rows`, JSON Lines reads as a list."""
     try:
+        _check_size(file.stat().st_size, file)
         return parse_json(file.read_bytes(), file, rows=rows)
     except OSError as error:
         raise SiloError.from_os(error) from None
+
+
+def _check_size(size: int, source: Path | str) -> None:
+    if size > FILE_BYTES:
+        raise SiloError("file_too_large", f"This file is {FILE_TOO_LARGE}. Split it, or keep fewer rows.", source)
 
 
 def read_as(file: Path, kind: type[T], code: str, remedy: str) -> T:
@@ -45,11 +53,12 @@ def place_of_misfit(error: msgspec.ValidationError, file: Path) -> tuple[str, li
 
 
 def parse_json(raw: bytes, source: Path | str, *, rows: bool = False) -> Json:
+    _check_size(len(raw), source)
     text = decode_text(raw, source)
     try:
-        value = decode(text)
+        written = encode(value := decode(text))
         # The fast parser lets a repeated key win silently, and the lost member takes its colon with it.
-        if "\\u003" not in text and encode(value).count(b":") == text.count(":"):
+        if "\\u003" not in text and written.count(b":") == text.count(":") and not is_too_deep(written):
             return value
     except (msgspec.MsgspecError, RecursionError):
         pass
@@ -77,7 +86,7 @@ def _parse_slowly(text: str, source: Path | str, rows: bool) -> Json:
         position, cause = _explain(error)
         raise SiloError("invalid_json", cause, source, text.count("\n", 0, position) + 1) from None
     except RecursionError:
-        raise SiloError("invalid_json", "The JSON is nested too deeply. Flatten it.", source, 1) from None
+        raise SiloError("invalid_json", _FLATTEN, source, 1) from None
     except ValueError:
         raise SiloError("invalid_json", "A number has too many digits. Write it as text.", source, 1) from None
     return values[0] if len(values) == 1 else values
@@ -102,12 +111,14 @@ def _skip_space(text: str, position: int) -> int:
 
 def _misread_tokens(text: str) -> Iterator[tuple[int, str]]:
     """What the standard parser accepts, but would lose or could not write back."""
-    open_objects: list[set[str]] = []
+    open_objects: list[set[str]] = []  # A list takes a place too, and has no keys.
     for match in _TOKEN.finditer(text):
         token = match[0]
-        if token == "{":
+        if token in ("{", "["):
             open_objects.append(set())
-        elif token == "}":
+            if len(open_objects) > LEVELS:
+                yield match.start(), _FLATTEN
+        elif token in ("}", "]"):
             open_objects.pop()
         elif token[0] == '"':
             string = json.loads(token.rstrip(":")) if "\\" in token else token[1 : token.rindex('"')]

@@ -1,6 +1,7 @@
 """Letting an agent loose on an episode, within the limits."""
 
 import inspect
+import os
 import threading
 import time
 from collections import deque
@@ -70,12 +71,19 @@ class _Referee:
         self._calls_left = config.max_tool_calls
         self._on_stop = on_stop
         self._turn = threading.Lock()
+        self._process = os.getpid()
+
+    @property
+    def is_forked(self) -> bool:
+        return os.getpid() != self._process
 
     @property
     def seconds_left(self) -> float:
         return self._deadline - time.monotonic()
 
     def call(self, name: str, arguments: Mapping[str, Any] | None) -> ToolResult:
+        if self.is_forked:
+            raise RuntimeError("A child process has only a copy of the world. Call tools from threads instead.")
         with self._turn:
             if self.episode.recording.end:
                 raise RunStopped("completed")
@@ -133,6 +141,8 @@ def drive(episode: Episode, agent: Agent, config: Config, trial: int, on_stop: C
         problem = problem_from(error, reason)
         if reason == "provider_error":
             problem = Problem(reason, problem.message.removeprefix("ProviderError: "))
+    if referee.is_forked:
+        os._exit(reason != "completed")  # The run is its parent's to end.
     if reason != "provider_error" and (limit := referee.stopped or ("timeout" if referee.seconds_left <= 0 else None)):
         episode.end(output, limit)
     else:

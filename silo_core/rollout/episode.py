@@ -1,9 +1,10 @@
 """One fresh world, its calls, and its grade. Every kind of agent drives one of these."""
 
+import reprlib
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from silo_core.authoring.agents import ToolResult, ToolSpec
 from silo_core.authoring.payloads import to_payload
 from silo_core.authoring.tools import BoundTool, ToolError
 from silo_core.errors import Problem, SiloError, did_you_mean
+from silo_core.jsondata.limits import PastLimit
 from silo_core.jsondata.values import Json, copy, pointer
 from silo_core.project.layout import project_of
 from silo_core.project.tasks import Task
@@ -39,6 +41,8 @@ from silo_core.rollout.grading import Ending, first_grade
 from silo_core.rollout.loading import LoadedEnvironment
 from silo_core.rollout.tracebacks import problem_from, source_of
 from silo_core.rollout.tracking import Findings, Tracker
+
+_SKETCH_CHARACTERS = 10_000
 
 
 class Episode:
@@ -86,7 +90,7 @@ class Episode:
             try:
                 payload = {} if arguments is None else to_payload(arguments)
             except ValueError as error:
-                payload, refusal = _as_storable(arguments), f"The arguments are not JSON: {error}."
+                payload, refusal = _sketch(arguments, error), f"The arguments are {_fault(error)}."
             self.emit(ToolCall, call_id, name, payload)
 
             tool, began = self._tools.get(name), time.perf_counter()
@@ -189,10 +193,27 @@ class Episode:
 def as_output(returned: object) -> Json:
     """What an agent returned, as its answer."""
     try:
+        if isinstance(returned, dict) and returned.keys() == {
+            "output"
+        }:  # The wrapper does not count towards the limits.
+            return to_payload(returned["output"])
         output = to_payload(returned)
     except ValueError as error:
-        raise SiloError("invalid_output", f"The agent's output is not JSON: {error}. Return text or JSON.") from None
+        remedy = "Return less." if isinstance(error, PastLimit) else "Return text or JSON."
+        raise SiloError("invalid_output", f"The agent's output is {_fault(error)}. {remedy}") from None
     return output["output"] if isinstance(output, dict) and output.keys() == {"output"} else output
+
+
+def _fault(error: ValueError) -> str:
+    return str(error) if isinstance(error, PastLimit) else f"not JSON: {error}"
+
+
+def _sketch(arguments: object, error: ValueError) -> str:
+    """What the trace keeps of arguments that were refused."""
+    with suppress(Exception):  # Their repr may be the agent's own code.
+        if not isinstance(error, PastLimit):
+            return _as_storable(arguments)[:_SKETCH_CHARACTERS]
+    return _as_storable(reprlib.repr(arguments))
 
 
 def _as_storable(thing: object) -> str:
@@ -212,7 +233,7 @@ def _attempt(tool: BoundTool, arguments: Json) -> tuple[Json, bool, Problem | No
         try:
             return to_payload(output), is_error, None
         except ValueError as error:
-            problem = Problem("internal_error", f"The output of {tool.name} is not JSON: {error}.", *source_of(tool))
+            problem = Problem("internal_error", f"The output of {tool.name} is {_fault(error)}.", *source_of(tool))
     except KeyboardInterrupt:
         raise
     except BaseException as error:

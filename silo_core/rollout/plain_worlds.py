@@ -8,6 +8,7 @@ import io
 import pickle
 from typing import NamedTuple
 
+from silo_core.jsondata.limits import LEVELS, TOO_DEEP, PastLimit, is_too_deep
 from silo_core.jsondata.values import Json, decode, encode
 
 _DEPTH = 2  # Collections, and then their rows.
@@ -56,7 +57,9 @@ def _shadow(thing: object, last: Shadow | None, depth: int) -> Shadow:
         ):
             return last
         return Shadow(mark, {key: part.value for key, part in parts.items()}, parts)
-    value = decode(encode(thing))
+    if is_too_deep(raw := encode(thing), LEVELS - depth):
+        raise PastLimit(TOO_DEEP)
+    value = decode(raw)
     if _mark(value) != mark:
         raise ValueError("it does not come back from JSON as it is")
     return Shadow(mark, value, {})

@@ -12,6 +12,7 @@ from msgspec import Raw
 
 from silo_core.authoring.codec import Capture, Codec, Detached, Loss
 from silo_core.authoring.table import Table, handed_out, internals
+from silo_core.jsondata.limits import TOO_DEEP, PastLimit, is_too_deep
 from silo_core.jsondata.patch import Change, apply, diff
 from silo_core.jsondata.values import ABSENT, Json, Trail, decode, encode, pointer
 from silo_core.record.world import InitialWorld
@@ -41,10 +42,16 @@ def _recapture(codec: Codec, thing: object, last: Capture, detached: Detached | 
     """`last` itself if nothing has changed. What cannot be written at all keeps its last value."""
     try:
         raw = codec.dump(thing, detached)
-        return last if codec.unchanged(thing, raw, last) else codec.capture(thing, raw, detached)
+        if codec.unchanged(thing, raw, last):
+            return last
+        if is_too_deep(raw):
+            raise PastLimit(TOO_DEEP)
+        return codec.capture(thing, raw, detached)
     except Exception as error:  # The author's validators and serializers may raise anything.
         cause = str(error).removeprefix("Error serializing to JSON: ")
-        return Capture(b"", last.value, ABSENT, [Loss((), f"It cannot be written as JSON ({cause})")])
+        is_deep = isinstance(error, PastLimit) or "depth exceeded" in cause
+        cause = f"It is {TOO_DEEP}" if is_deep else f"It cannot be written as JSON ({cause})"
+        return Capture(b"", last.value, ABSENT, [Loss((), cause)])
 
 
 def _new_losses(now: Capture, last: Capture, trail: Trail) -> Iterator[Loss]:

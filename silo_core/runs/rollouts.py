@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 
 # How long an agent has, once a limit is reached, to return by itself before it is killed.
 _GRACE_SECONDS = 0.3
+# How long someone who has interrupted a run is kept waiting for its verifier.
+_PARTING_SECONDS = 2.0
 
 
 class _ImportAgent(Job[None]):
@@ -170,13 +172,16 @@ class Launcher:
                 writer.append(end)
             elif grade is None and isinstance(error, WorkerLost):
                 grade = _blame_verifier(error)
-            writer.finish(recording, grade or self._grade(job.task, recording))
+            if grade := grade or self._grade(job.task, recording, hurried=not isinstance(error, WorkerLost)):
+                writer.finish(recording, grade)
 
-    def _grade(self, task: Task, recording: Recording) -> Grade:
+    def _grade(self, task: Task, recording: Recording, *, hurried: bool) -> Grade | None:
+        """None if there was no time for it. The run then stays unfinished, and so opens as interrupted."""
         try:
-            return self._pool.run(_FirstGrade(task, recording), "The verifier")
+            with self._pool.lease() as worker:
+                return worker.run(_FirstGrade(task, recording), "The verifier", _PARTING_SECONDS if hurried else None)
         except SiloError as error:
-            return Grade(problem=error.problem)
+            return None if hurried and error.code == "stalled" else Grade(problem=error.problem)
 
 
 def _why(error: BaseException, config: Config, elapsed_ms: float) -> tuple[Reason, float, Problem | None]:
@@ -187,6 +192,8 @@ def _why(error: BaseException, config: Config, elapsed_ms: float) -> tuple[Reaso
     if error.meaning == "max_tool_calls":
         return "max_tool_calls", elapsed_ms, None
     message = f"Still here when the {config.timeout_ms:,} ms ran out."
+    if elapsed_ms < config.timeout_ms:  # A hosted run gives each call a clock of its own.
+        message = error.problem.message.replace("The run", "The tool", 1)
     return "timeout", elapsed_ms, replace(error.problem, code="timeout", message=message)
 
 

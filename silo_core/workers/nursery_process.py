@@ -7,7 +7,9 @@ import os
 import signal
 import socket
 import sys
+from typing import NoReturn
 
+from silo_core.workers.kinship import adopt_orphans, end_children
 from silo_core.workers.nursery import NUMBER, SPAWN
 
 # Elsewhere, system libraries are not safe to use after a fork, so each worker is a new interpreter.
@@ -67,12 +69,22 @@ def _end(pid: int) -> int:
     return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
 
 
+def _leave(workers: set[int]) -> NoReturn:
+    """The host both hangs up and sends SIGTERM, so this may begin again at any point of itself."""
+    for pid in workers:
+        with contextlib.suppress(ChildProcessError):
+            _end(pid)
+    end_children()
+    os._exit(0)
+
+
 def main(control_fd: int, preload: list[str]) -> None:
     control = socket.socket(fileno=control_fd)
     control.set_inheritable(False)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     workers: set[int] = set()
+    signal.signal(signal.SIGTERM, lambda *_: _leave(workers))
     try:
+        adopt_orphans()
         if _FORK_IS_SAFE:
             gc.disable()
             _warm_up(preload)
@@ -86,15 +98,12 @@ def main(control_fd: int, preload: list[str]) -> None:
                 for fd in fds:
                     os.close(fd)
             else:
-                workers.discard(pid)
                 answer = _end(pid)
+                workers.discard(pid)
+                end_children(spared=workers)  # A living worker adopts its own orphans, so these are a dead one's.
             control.sendall(NUMBER.pack(answer))
-    except ConnectionError:
-        pass
     finally:
-        for pid in workers:
-            _end(pid)
-    os._exit(0)
+        _leave(workers)
 
 
 if __name__ == "__main__":

@@ -49,8 +49,7 @@ class Pool:
     def lease(self) -> Iterator[Worker]:
         if self.is_cancelled():
             raise Cancelled
-        with self._lock:
-            idle = self._idle.pop() if self._idle else None
+        idle = self._take_idle()
         if idle is None:
             entrypoint_of(self.environment)  # What can be refused without a process should be.
         worker = idle or Worker(shared_nursery(self._hash_seed, self._preload), self.environment)
@@ -67,6 +66,14 @@ class Pool:
                     self._idle.append(worker)
             if not keep:
                 worker.close()
+
+    def _take_idle(self) -> Worker | None:
+        while True:
+            with self._lock:
+                worker = self._idle.pop() if self._idle else None
+            if worker is None or worker.is_waiting:
+                return worker
+            worker.close()  # It died between jobs, which is no fault of the next.
 
     def run(self, job: Job[T], doing: str) -> T:
         with self.lease() as worker:

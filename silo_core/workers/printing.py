@@ -50,6 +50,10 @@ class Printing:
     def install(self) -> None:
         sys.stdout = sys.stderr = self._stream
 
+    def mute(self) -> None:
+        """For a forked child, which must not write to its parent's trace."""
+        self._sink.listener = None
+
     @contextmanager
     def to(self, listener: Callable[[str], None]) -> Iterator[None]:
         """Pass on each line printed in the block, up to a limit."""

@@ -22,6 +22,7 @@ from silo_core.rollout.loading import LoadedEnvironment
 from silo_core.rollout.tracebacks import problem_from
 from silo_core.workers.channel import Channel
 from silo_core.workers.jobs import AgentJob, Allowance, Done, Item, Job, Question, Stream, Welcome
+from silo_core.workers.kinship import adopt_orphans, die_with_parent
 from silo_core.workers.printing import Printing
 
 
@@ -64,11 +65,14 @@ def _load_model(source: ModelAgent) -> Agent:
 
 def serve(channel_fd: int, stack_fd: int) -> None:
     """Do jobs until the host hangs up."""
+    die_with_parent()
+    adopt_orphans()
     channel = Channel(socket.socket(fileno=channel_fd))
     for fd in (channel_fd, stack_fd):
         os.set_inheritable(fd, False)
     # A child that kept the socket open would hide this worker's death from the host.
     os.register_at_fork(after_in_child=channel.socket.close)
+    os.set_blocking(stack_fd, False)  # The stacks of many threads may fill the pipe, and must not hold up a crash.
     faulthandler.enable(stack_fd)
     faulthandler.register(signal.SIGUSR1, stack_fd)
     sys.dont_write_bytecode = True
@@ -83,6 +87,7 @@ def serve(channel_fd: int, stack_fd: int) -> None:
         sys.path.append(str(root))
     site = Site(welcome.environment, channel)
     site.printing.install()
+    os.register_at_fork(after_in_child=site.printing.mute)
     while True:
         channel.send(_perform(channel.receive(), site, channel))
 
@@ -90,7 +95,7 @@ def serve(channel_fd: int, stack_fd: int) -> None:
 def _perform(job: Job[Any] | Stream[Any], site: Site, channel: Channel) -> Done:
     value: object = None
     problem: Problem | None = None
-    threads, folder = threading.active_count(), os.getcwd()
+    threads, folder = threading.active_count(), _working_folder()
     began = time.process_time()
     try:
         if isinstance(job, Stream):
@@ -104,8 +109,15 @@ def _perform(job: Job[Any] | Stream[Any], site: Site, channel: Channel) -> Done:
         problem = SiloError.from_os(error).problem
     except BaseException as error:
         problem = problem_from(error, "worker_failed")
-    tidy = threading.active_count() <= threads and not _has_children() and os.getcwd() == folder
+    tidy = threading.active_count() <= threads and not _has_children() and _working_folder() == folder
     return Done(value, problem, tidy, time.process_time() - began)
+
+
+def _working_folder() -> str | None:
+    try:
+        return os.getcwd()
+    except OSError:  # It has been deleted.
+        return None
 
 
 def _has_children() -> bool:

@@ -78,6 +78,14 @@ class Worker:
     def stream(self, job: Stream[T], doing: str) -> Iterator[T]:
         return (message.value for message in self._exchange(job, doing, None) if not isinstance(message, Done))
 
+    @property
+    def is_waiting(self) -> bool:
+        """Whether an idle worker is still there."""
+        try:
+            return not self._channel.wait(0)
+        except EOFError:
+            return False
+
     def kill(self) -> int:
         with self._ending:
             self.reusable = False

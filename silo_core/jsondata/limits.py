@@ -1,0 +1,36 @@
+"""How large and how deep JSON may be. docs/limits.md states the same figures."""
+
+import re
+
+_MB = 1024 * 1024
+
+FILE_BYTES = 256 * _MB
+PAYLOAD_BYTES = 16 * _MB
+LEVELS = 100
+
+FILE_TOO_LARGE = f"larger than the limit of {FILE_BYTES // _MB} MB"
+PAYLOAD_TOO_LARGE = f"larger than the limit of {PAYLOAD_BYTES // _MB} MB"
+TOO_DEEP = f"nested too deeply, past the limit of {LEVELS} levels"
+
+_AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+_STRING = re.compile(rb'"[^"]*"')
+
+
+class PastLimit(ValueError):
+    """Its text completes "It is ..."."""
+
+
+def is_too_deep(raw: bytes, levels: int = LEVELS) -> bool:
+    """Whether well-formed JSON nests more lists and objects than `levels`. A walk in Python would cost far more."""
+    if len(raw) <= 2 * levels:
+        return False
+    if b"\\" in raw:
+        raw = raw.replace(b"\\\\", b"").replace(b'\\"', b"")
+    brackets = raw.translate(_AS_BRACKETS, _NOT_STRUCTURE)
+    if brackets.count(b"[") <= levels:
+        return False
+    brackets = _STRING.sub(b"", brackets.replace(b'""', b""))
+    for _ in range(levels):
+        brackets = brackets.replace(b"[]", b"")  # Each pass takes off the innermost level.
+    return bool(brackets)

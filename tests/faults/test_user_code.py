@@ -1,0 +1,171 @@
+"""Agents, tools and verifiers that misbehave: the true reason, every finished call, and a next run that is fine."""
+
+import os
+import signal
+import sys
+
+import pytest
+
+from silo_core.project.agents import find_agent
+from silo_core.project.tasks import read_tasks
+from silo_core.record.events import Config
+from silo_core.runs.hosting import HostedRun
+from silo_core.runs.rollouts import Launcher
+from silo_core.workers.pool import Pool
+from tests.core.building import build, trace
+from tests.faults.misdeeds import all_end, noted, plan, stage
+from tests.workbench.bench import workbench
+
+RAISES = {"exit": "SystemExit: 3", "recurse": "RecursionError", "read_stdin": "EOFError"}
+DIES = {"hard_exit": "exit code 7", "segfault": "SIGSEGV", "segfault_among_threads": "SIGSEGV"}
+ROLES = ["agent", "tool", "verifier"]
+
+
+@pytest.fixture
+def suffer(blank):
+    """Gives the run with a misdeed, having checked the one after it, which draws on the same workers."""
+    env = stage(blank)
+    task, agent = read_tasks(env.path).get("T"), find_agent(env.path, "risky", None)
+
+    def run(who, what, **limits):
+        plan(blank, who, what)
+        spoiled = Launcher(pool).launch(task, agent, Config(agent_path="risky", **limits))
+        assert (spoiled.state(), spoiled.problems) == ({"count": 1}, [])
+        assert [event["seq"] for event in trace(spoiled)] == list(range(1, len(trace(spoiled)) + 1))
+        all_end(noted(blank))
+        plan(blank)
+        after = Launcher(pool).launch(task, agent, Config(agent_path="risky"))
+        assert (outcome(after), trace(after, "log")) == (("completed", "pass", 2), [])
+        return spoiled
+
+    with Pool(env.path) as pool:
+        yield run
+
+
+def outcome(run):
+    return run.termination_reason, run.verdict, len(trace(run, "tool_result"))
+
+
+@pytest.mark.parametrize("what", [*RAISES, "return_junk"])
+@pytest.mark.parametrize("who", ROLES)
+def test_raising_or_returning_junk(suffer, who, what):
+    run = suffer(who, what)
+    expected = {"agent": ("agent_error", "pass"), "tool": ("completed", "pass"), "verifier": ("completed", "error")}
+    assert outcome(run) == (*expected[who], 2)
+    said = run.recording.steps[1].problem.message if who == "tool" else run.result.error
+    assert RAISES.get(what, "object") in said
+
+
+@pytest.mark.parametrize("what", DIES)
+@pytest.mark.parametrize("who", ROLES)
+def test_dying(suffer, who, what):
+    run = suffer(who, what)
+    expected = {"agent": ("crashed", "pass", 2), "tool": ("crashed", "pass", 1), "verifier": ("completed", "error", 2)}
+    assert outcome(run) == expected[who]
+    assert DIES[what] in run.result.error
+    assert run.result.error.startswith("The verifier") == (who == "verifier")
+
+
+@pytest.mark.parametrize(("who", "what", "calls"), [("agent", "loop", 2), ("agent", "sleep", 2), ("tool", "sleep", 1)])
+def test_never_returning(suffer, who, what, calls):
+    run = suffer(who, what, timeout_ms=300)
+    assert outcome(run) == ("timeout", "pass", calls)
+    assert run.recording.end.problem.file.endswith("misdeeds.py")
+
+
+def test_a_verifier_that_sleeps(suffer, monkeypatch):
+    suffer("nobody", "behave")  # So that starting up is not on the short clock.
+    monkeypatch.setenv("SILO_STALL_SECONDS", "1")
+    run = suffer("verifier", "sleep")
+    assert outcome(run) == ("completed", "error", 2)
+    assert "The verifier did not finish within 1 s" in run.result.error
+
+
+@pytest.mark.parametrize("what", ["flood", "leave_thread", "leave_child", "leave_daemon", "print_in_fork"])
+@pytest.mark.parametrize("who", ROLES)
+def test_making_a_mess(suffer, blank, capfd, who, what):
+    if what == "leave_daemon" and sys.platform != "linux":
+        pytest.skip("Only Linux can follow a child into another session.")
+    run = suffer(who, what)
+    assert outcome(run) == ("completed", "pass", 2)
+    assert len(noted(blank)) == (what in ("leave_child", "leave_daemon"))
+    assert (run.path / "trace.jsonl").stat().st_size < 500_000
+    assert ("further output was dropped" in (run.path / "trace.jsonl").read_text()) or what != "flood"
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(("allowed", "reason"), [(80, "completed"), (50, "max_tool_calls")])
+def test_calls_from_several_threads_take_turns(blank, allowed, reason):
+    agent = blank.agent("""
+        from concurrent.futures import ThreadPoolExecutor
+        CODE = "import time; seen = state['count']; time.sleep(0); state['count'] = seen + 1"
+        def agent(ctx):
+            with ThreadPoolExecutor(8) as threads:
+                list(threads.map(lambda _: ctx.call_tool("do", {"code": CODE}), range(80)))
+    """)
+    run = build(blank).run("T", agent, max_tool_calls=allowed)
+    assert run.termination_reason == reason
+    assert [run.state(step)["count"] for step in range(run.result.tool_calls + 1)] == list(range(allowed + 1))
+
+
+@pytest.mark.parametrize("in_child", ["return 'child'", "ctx.call_tool('do', {'code': ''})"])
+def test_a_forked_agent_cannot_write_to_the_run(blank, in_child):
+    agent = blank.agent(
+        f"import os\ndef agent(ctx):\n    if not os.fork(): {in_child}\n    os.wait()\n    return 'parent'"
+    )
+    run = build(blank).run("T", agent)
+    assert [event["seq"] for event in trace(run)] == [1, 2, 3, 4]
+    assert (run.result.agent_output, run.result.tool_calls) == ("parent", 0)
+
+
+def test_a_worker_that_died_while_idle_is_not_lent_again(blank):
+    env = stage(blank)
+    with Pool(env.path) as pool:
+        with pool.lease() as worker:
+            pass
+        os.kill(worker.pid, signal.SIGKILL)
+        all_end([worker.pid])
+        run = Launcher(pool).launch(read_tasks(env.path).get("T"), find_agent(env.path, "risky", None), Config())
+    assert outcome(run) == ("completed", "pass", 2)
+
+
+def test_a_tool_that_hangs_in_a_hosted_run_is_named(blank, monkeypatch):
+    hosted = HostedRun(stage(blank, "tool", "sleep").path, "T", Config())
+    hosted.start()
+    hosted.call("bump", {})
+    monkeypatch.setenv("SILO_STALL_SECONDS", "1")
+    assert hosted.call("risk", {}).output["code"] == "episode_over"
+    run = blank.silo.runs.get("latest")
+    assert outcome(run) == ("timeout", "pass", 1)
+    assert "The tool did not finish within 1 s" in run.recording.end.problem.message
+
+
+@pytest.mark.parametrize(
+    ("who", "what", "words"),
+    [("tool", "segfault", "SIGSEGV"), ("agent", "read_stdin", "EOFError"), ("verifier", "hard_exit", "exit code 7")],
+)
+def test_the_command_says_why(blank, who, what, words):
+    stage(blank, who, what)
+    done = blank.cli("run", "--task", "T", "--agent", "risky", input="not for the agent\n")
+    assert words in done.stdout + done.stderr
+    assert blank.silo.runs.get("latest").state() == {"count": 1}
+
+
+async def test_the_workbench_says_why_and_carries_on(blank):
+    stage(blank).run("T", "idle")
+    misdeeds = [
+        ("agent", "exit", "SystemExit: 3"),
+        ("tool", "segfault", "SIGSEGV"),
+        ("agent", "flood", "print: xxx"),
+        ("verifier", "hard_exit", "exit code 7"),
+        ("nobody", "behave", "PASS · 1.00"),
+    ]
+    async with workbench(blank.root) as bench:
+        for made, (who, what, words) in enumerate(misdeeds, 2):
+            plan(blank, who, what)
+            await bench.press("r")
+            await bench.choose("Run T with", "risky")
+            await bench.until(lambda made=made: sum(bool(run.verdict) for run in blank.silo.runs.list()) == made)
+            await bench.settle()
+            await bench.sees(words)
+    assert outcome(blank.silo.runs.get("latest")) == ("completed", "pass", 2)
