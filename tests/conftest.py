@@ -1,6 +1,11 @@
+import signal
+
 import pytest
 
 from tests.support import Desk
+
+# A shell starts background jobs with Ctrl+C ignored, and the processes that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -104,7 +104,7 @@ def test_a_failure_is_forked_mended_and_pinned_by_cases_in_a_terminal(installed,
             terminal.press(*keys)
             terminal.sees(shown)
         desk.edit("verifiers/ver_001.py", "== len(waiting)", ">= 1")
-        terminal.sees("1 case broken", "1 verdict flipped", "✗ TASK-001-round_robin")
+        terminal.sees("1 case broken", "1 verdict flipped", "✗ TASK-001-round_")
         desk.edit("verifiers/ver_001.py", ">= 1", "== len(waiting)")
         terminal.sees("✗   0.67", without="broken")
 

@@ -10,6 +10,7 @@ from silo_core.audit.findings import Attempt, Finding, TaskAudit
 from silo_core.jsondata.values import identity
 from silo_core.project.fingerprints import fingerprints_of
 from silo_core.project.layout import entries, project_of
+from silo_core.project.scripts import Script
 from silo_core.record.events import Config, RunStart
 from silo_core.record.formats import FORMAT_VERSION, RunInfo
 from silo_core.record.writer import write_run
@@ -26,12 +27,16 @@ def store_evidence(environment: Path, audit: TaskAudit) -> None:
     def stored(finding: Finding) -> Finding:
         if finding.attempt is None:
             return finding
-        folder = project.runs / f"{prefix}{_digest(finding.attempt.script)}"
+        folder = project.runs / f"{prefix}{_digest(_essence(finding.attempt.script))}"
         if not folder.exists():
             _write(environment, folder, finding.attempt)
         return replace(finding, run_id=folder.name)
 
     audit.findings, audit.accepted = list(map(stored, audit.findings)), list(map(stored, audit.accepted))
+
+
+def _essence(script: Script) -> object:
+    return {"calls": script.calls, "output": script.output, "messages": script.messages}
 
 
 def _digest(value: object) -> str:

@@ -1,6 +1,6 @@
 """Hashes that tell whether a run was made with today's files."""
 
-from hashlib import sha256
+from hashlib import file_digest, sha256
 from pathlib import Path
 
 from msgspec import Struct
@@ -22,10 +22,15 @@ def fingerprints_of(environment: Path) -> Fingerprints:
     for file in files_below(environment):
         name = file.relative_to(environment)
         if name.parts[0] == "data" or file.suffix == ".py":
-            entry = name.as_posix().encode() + sha256(file.read_bytes()).digest()
+            entry = name.as_posix().encode() + _digest(file)
             for digest in [data] if name.parts[0] == "data" else owners.get(name.parts[0], [tools, verifier]):
                 digest.update(entry)
     return Fingerprints(*(digest.hexdigest()[:16] for digest in (data, tools, verifier)))
+
+
+def _digest(file: Path) -> bytes:
+    with file.open("rb") as content:
+        return file_digest(content, "sha256").digest()
 
 
 def stamp_of(environment: Path) -> list[tuple[Path, int, int]]:

@@ -39,23 +39,52 @@ def row_title(row: Json) -> str:
     return next((value for value in row.values() if isinstance(value, str) and " " in value), "")
 
 
-def outline(before: Json, after: Json, bookkeeping: Paths | None = None) -> list[Line]:
+Memory = dict[Trail, tuple[Json, Json, list[Line]]]
+"""Each row's lines, with the two rows that they came from. From one step to the next, few rows are new objects."""
+
+
+def outline(before: Json, after: Json, bookkeeping: Paths | None = None, memory: Memory | None = None) -> list[Line]:
     """Collections that are only bookkeeping go last, with a line for each new row."""
-    located = [(split(change.path), change) for change in diff(before, after)]
-    minor = {top for top in {trail[:1] for trail, _ in located} if bookkeeping and bookkeeping.cover(top)}
-    if minor:
-        located.sort(key=lambda pair: pair[0][:1] in minor)
+    if not (isinstance(before, dict) and isinstance(after, dict)):
+        return _lines(diff(before, after), after)
+    major, minor = list[Line](), list[Line]()
+    for name in {**before, **after}:
+        old, new = before.get(name, ABSENT), after.get(name, ABSENT)
+        if old is not new and isinstance(old, dict) and isinstance(new, dict):
+            lines = _keyed_lines(name, old, new, after, {} if memory is None else memory)
+        else:
+            lines = _lines(diff(old, new, pointer([name])), after)
+        if bookkeeping and bookkeeping.cover((name,)):
+            minor += [line for line in lines if len(line.trail) < 3]
+        else:
+            major += lines
+    return major + minor
+
+
+def _keyed_lines(name: str, old: dict[str, Json], new: dict[str, Json], after: Json, memory: Memory) -> list[Line]:
     lines: list[Line] = []
-    for top, grouped in groupby(located, key=lambda pair: pair[0][:1]):
-        changes = list(grouped)
-        if len(changes[0][0]) < 2:
-            lines += [Line("field", 0, "".join(top) or "world", trail, change) for trail, change in changes]
+    for key in {**old, **new}:
+        was, now = old.get(key, ABSENT), new.get(key, ABSENT)
+        if was is not now:
+            known = memory.get((name, key))
+            if known is None or known[0] is not was or known[1] is not now:
+                known = memory[name, key] = was, now, _lines(diff(was, now, pointer([name, key])), after)[1:]
+            lines += known[2]
+    return [Line("collection", 0, name, (name,)), *lines] if lines else []
+
+
+def _lines(changes: list[Change], after: Json) -> list[Line]:
+    lines: list[Line] = []
+    for top, grouped in groupby(((split(change.path), change) for change in changes), key=lambda pair: pair[0][:1]):
+        located = list(grouped)
+        if len(located[0][0]) < 2:
+            lines += [Line("field", 0, "".join(top) or "world", trail, change) for trail, change in located]
             continue
         lines.append(Line("collection", 0, top[0], top))
         in_list = isinstance(lookup(after, top), list)
-        for at, row_changes in groupby(changes, key=lambda pair: pair[0][:2]):
+        for at, row_changes in groupby(located, key=lambda pair: pair[0][:2]):
             lines += _row_lines(f"[{at[1]}]" if in_list else at[1], lookup(after, at), list(row_changes), after)
-    return [line for line in lines if len(line.trail) < 3 or line.trail[:1] not in minor] if minor else lines
+    return lines
 
 
 def _row_lines(name: str, row: Json, changes: list[tuple[Trail, Change]], world: Json) -> Iterator[Line]:

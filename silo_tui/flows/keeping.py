@@ -33,6 +33,8 @@ async def save_case(bench: Workbench) -> None:
         )
         return
     focus, environment = open_attempt(bench)
+    if gap := focus.gap:
+        raise SiloError.of(gap)
     name, script = (
         free_case_name(environment.path, [focus.task.id, agent_label(focus.agent)]),
         script_of(focus.recording),

@@ -13,7 +13,7 @@ from silo_core.live.focus import Focus
 from silo_core.live.session import Session
 from silo_core.live.work import Topic
 from silo_core.record.recording import Step
-from silo_core.views.outline import Line, changed_part, outline
+from silo_core.views.outline import Line, Memory, changed_part, outline
 from silo_tui.panes.pane import NO_RUN, Pane
 from silo_tui.targets import ToStep
 from silo_tui.text import Part, line, value
@@ -64,6 +64,7 @@ class DiffPane(Pane):
         super().__init__(session, id=id)
         self._spans: Iterator[Span] = cycle(get_args(Span))
         self.span = next(self._spans)
+        self._memory: Memory = {}
 
     def next_span(self) -> None:
         self.span = next(self._spans)
@@ -85,7 +86,9 @@ class DiffPane(Pane):
         end = focus.last if self.span == "whole run" else focus.step
         start = max(0, end - 1) if self.span == "this step" else 0
         try:
-            lines = outline(focus.recording.world(start), focus.recording.world(end), self.session.bookkeeping)
+            lines = outline(
+                focus.recording.world(start), focus.recording.world(end), self.session.bookkeeping, self._memory
+            )
         except SiloError as error:
             self._add_coarse(rows, focus, error)
             return None

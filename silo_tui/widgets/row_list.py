@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from rich.style import Style
 from textual import events
 from textual.binding import Binding, BindingType
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
@@ -38,6 +39,7 @@ class RowList(ScrollView, can_focus=True, inherit_bindings=False):
         self.rows = Rows()
         self.cursor = 0
         self._revealing = False
+        self._frame = 0, 0, Style()
 
     @property
     def current(self) -> Row | None:
@@ -126,8 +128,14 @@ class RowList(ScrollView, can_focus=True, inherit_bindings=False):
     def is_lit(self) -> bool:
         return self.has_focus
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        # Each of these is worked out afresh whenever it is read, and costs more than drawing a line.
+        self._frame = self.scroll_offset.y, self.scrollable_content_region.width, self.rich_style
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
-        index, width, base = y + self.scroll_offset.y, self.scrollable_content_region.width, self.rich_style
+        top, width, base = self._frame
+        index = top + y
         if index >= len(self.rows):
             return Strip.blank(width, base)
         row, console = self.rows[index], self.app.console

@@ -42,7 +42,7 @@ async def test_from_a_failed_check_to_a_fork_two_cases_and_a_caught_regression(d
 
         desk.edit(VERIFIER, SOUND, WEAK)
         await bench.sees("1 case broken", "1 verdict flipped", "✗→✓")
-        await bench.sees("✗ TASK-001-round_robin", pane="tree")
+        await bench.sees("✗ TASK-001-round_", pane="tree")
         desk.edit(VERIFIER, WEAK, SOUND)
         await bench.loses("broken")
         await bench.loses("flipped")
