@@ -20,8 +20,7 @@ from silo_core.runs.rollouts import run_task
 from silo_core.workers.pool import Pool
 
 if TYPE_CHECKING:
-    from silo_core.audit.auditor import Progress
-    from silo_core.audit.findings import AuditReport, Kind
+    from silo_core.audit.findings import AuditReport, Kind, Progress
     from silo_core.evaluation.report import EvalReport
     from silo_core.rollout.episode import Episode
     from silo_core.rollout.loading import LoadedEnvironment

@@ -9,10 +9,9 @@ from dataclasses import replace
 from functools import reduce
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
 
 from silo_core.audit.examination import Examination, GaveUp, Reference
-from silo_core.audit.findings import Attempt, Key, TaskAudit, grouped
+from silo_core.audit.findings import Attempt, Key, Progress, TaskAudit, grouped
 from silo_core.audit.repeatability import is_repeatable
 from silo_core.audit.repertoire import Repertoire, find_repertoire
 from silo_core.audit.right_calls import probe_order, probe_reads
@@ -35,11 +34,6 @@ from silo_core.workers.pool import Pool
 _REFERENCES_PROBED = 4
 _RUNS_READ = 200
 _MOST_AT_ONCE = 8
-
-
-class Progress(NamedTuple):
-    task_id: str
-    attempts: int
 
 
 class Auditor:

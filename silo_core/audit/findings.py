@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from silo_core.errors import Level
 from silo_core.project.scripts import Script
@@ -39,6 +39,11 @@ LEVELS: dict[Kind, Level] = {
 }
 
 _LINES_PER_KIND = 3
+
+
+class Progress(NamedTuple):
+    task_id: str
+    attempts: int
 
 
 @dataclass(frozen=True)

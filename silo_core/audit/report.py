@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from silo_core.audit.auditor import Auditor, Progress
+from silo_core.audit.auditor import Auditor
 from silo_core.audit.evidence import store_evidence
-from silo_core.audit.findings import AuditReport
+from silo_core.audit.findings import AuditReport, Progress
 from silo_core.errors import SiloError
 from silo_core.project.manifest import require_python
 from silo_core.project.tasks import read_tasks

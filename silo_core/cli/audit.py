@@ -12,7 +12,7 @@ from silo_core.cli.shared import coloured, env_option, json_option, open_environ
 from silo_core.text import count, one_line
 
 if TYPE_CHECKING:
-    from silo_core.audit.auditor import Progress
+    from silo_core.audit.findings import Progress
 
 
 @click.command()

@@ -2,8 +2,7 @@
 
 from functools import partial
 
-from silo_core.audit.auditor import Auditor, Progress
-from silo_core.audit.findings import Attempt, Finding, TaskAudit
+from silo_core.audit.findings import Attempt, Finding, Progress, TaskAudit
 from silo_core.errors import Problem, SiloError
 from silo_core.live.draft import Draft
 from silo_core.live.environment import LiveEnvironment
@@ -43,6 +42,8 @@ class LiveAudit:
         return Draft(self.environment.path, task, attempt.title, attempt.script, ought=attempt.ought, note=note)
 
     def _audit(self, environment: LiveEnvironment, task_id: str | None, work: Work) -> None:
+        from silo_core.audit.auditor import Auditor
+
         def on_progress(progress: Progress) -> None:
             if progress.attempts % 10 == 1:
                 work.assign(Topic.AUDIT, self, progress=progress)

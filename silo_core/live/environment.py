@@ -1,5 +1,6 @@
 """One environment, as of its last save."""
 
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,8 +20,6 @@ from silo_core.project.manifest import require_python
 from silo_core.project.tasks import TaskFiles, read_tasks
 from silo_core.rollout.description import ToolInfo, VerifierInfo
 from silo_core.runs.cases import CaseResult, try_cases
-from silo_core.validation.typecheck import typecheck
-from silo_core.validation.validate import check_determinism, check_environment
 from silo_core.workers.describing import ListTools, ListVerifiers
 from silo_core.workers.pool import Pool
 
@@ -28,6 +27,7 @@ Stage = Literal["structure", "determinism", "types"]
 
 # Validation waits this long after a save, so that re-grading has the processor first.
 _YIELD_SECONDS = 0.3
+_OPEN_RUN_SECONDS = 0.08  # And the rest of a reload waits this long, for the open run.
 
 
 class Dataset(NamedTuple):
@@ -88,12 +88,12 @@ class LiveEnvironment:
         return bool(now and made_with and (now.tools, now.data) != (made_with.tools, made_with.data))
 
     def reload(self) -> None:
-        self.pool.close()
+        threading.Thread(target=self.pool.close).start()  # Killing its workers takes as long as loading a new one.
         self.pool, self.loading, self.trying_cases = Pool(self.path), True, True
         self.saves += 1
         self.validating = set(get_args(Stage))
         self._type_lane.start(self._check_types)
-        self._lane.start(partial(self._load, self.pool, time.perf_counter()))
+        self._lane.start(partial(self._load, self.pool))
 
     def close(self) -> list[Lane]:
         self.pool.close()
@@ -101,7 +101,10 @@ class LiveEnvironment:
             lane.cancel()
         return [self._lane, self._type_lane]
 
-    def _load(self, pool: Pool, began: float, work: Work) -> None:
+    def _load(self, pool: Pool, work: Work) -> None:
+        if self.saves > 1 and work.cancel.wait(_OPEN_RUN_SECONDS):
+            return
+        began = time.perf_counter()
         tasks = read_tasks(self.path)
         work.assign(Topic.ENVIRONMENTS, self, tasks=tasks)
         with suppress(SiloError):  # The audit reports it.
@@ -135,6 +138,8 @@ class LiveEnvironment:
         work.assign(Topic.ENVIRONMENTS, self, cases=cases, trying_cases=False)
         if work.cancel.wait(_YIELD_SECONDS):
             return
+        from silo_core.validation.validate import check_determinism, check_environment
+
         self._validate(work, "structure", lambda: check_environment(pool).findings)
         self._validate(
             work, "determinism", lambda: [] if found["load_problem"] else check_determinism(self.path, work.cancel)
@@ -142,6 +147,8 @@ class LiveEnvironment:
 
     def _check_types(self, work: Work) -> None:
         if not work.cancel.wait(2 * _YIELD_SECONDS):
+            from silo_core.validation.typecheck import typecheck
+
             self._validate(work, "types", lambda: typecheck(self.path, work.cancel))
 
     def _validate(self, work: Work, stage: Stage, check: Callable[[], list[Problem]]) -> None:

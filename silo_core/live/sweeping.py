@@ -6,7 +6,6 @@ from functools import partial
 
 from silo_core.errors import Problem, SiloError
 from silo_core.evaluation.plan import Plan, read_plan
-from silo_core.evaluation.sweep import run_sweep
 from silo_core.live.work import Inbox, Lane, Topic, Work
 from silo_core.project.layout import Project
 from silo_core.runs.index import RunSummary
@@ -45,6 +44,8 @@ class LiveSweep:
             self._lane.join()
 
     def _run(self, plan: Plan, stop: threading.Event, work: Work) -> None:
+        from silo_core.evaluation.sweep import run_sweep
+
         try:
             run_sweep(self._project, plan, cancel=stop)
         finally:

@@ -28,7 +28,7 @@ def watch_folder(folder: Path, stop: threading.Event, *, recursive: bool) -> Ite
                 folder,
                 watch_filter=None,  # The default drops every path under a folder such as .venv.
                 debounce=150,
-                step=8,
+                step=5,
                 stop_event=stop,
                 rust_timeout=_TICK_MS,
                 yield_on_timeout=True,

@@ -15,12 +15,21 @@ from silo_core.workers.nursery import NUMBER, SPAWN
 # Elsewhere, system libraries are not safe to use after a fork, so each worker is a new interpreter.
 _FORK_IS_SAFE = sys.platform == "linux" and not os.environ.get("SILO_NO_FORK")
 
+_WORKERS_NEED = (
+    "workers.site",
+    "workers.describing",
+    "runs.rollouts",
+    "runs.timeline",
+    "runs.attempts",
+    "authoring.data",
+    "authoring.module",
+    "authoring.answers",
+    "authoring.unchanged",
+)
+
 
 def _warm_up(preload: list[str]) -> None:
     """Do once what every worker would otherwise do for itself."""
-    import silo_core.authoring.data
-    import silo_core.runs.rollouts
-    import silo_core.workers.site  # noqa: F401
     from silo_core.authoring.model import CamelModel
     from silo_core.authoring.tools import BoundTool, check_schema, tool
 
@@ -32,7 +41,7 @@ def _warm_up(preload: list[str]) -> None:
         """Args: none."""
 
     check_schema(BoundTool(sample, Sample(text="")))
-    for module in preload:
+    for module in [*(f"silo_core.{name}" for name in _WORKERS_NEED), *preload]:
         with contextlib.suppress(ImportError):  # The worker that needs it will say so.
             importlib.import_module(module)
     gc.freeze()

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from silo_core.api.environment import Environment
 from silo_core.project.layout import next_id
 from silo_core.project.templates import TITLES, create_environment
 from silo_tui.dialogs.form import Field, Form, Values
@@ -11,6 +11,15 @@ from silo_tui.dialogs.picker import Choice
 from silo_tui.flows.running import selected_environment
 from silo_tui.targets import Subject
 from silo_tui.workbench import Workbench
+
+if TYPE_CHECKING:
+    from silo_core.api.environment import Environment
+
+
+def _open(path: Path) -> "Environment":
+    from silo_core.api.environment import Environment  # Here, for it would slow every start.
+
+    return Environment(path)
 
 
 def _options(names: Iterable[str]) -> list[Choice[str]]:
@@ -37,7 +46,7 @@ async def new_environment(bench: Workbench) -> None:
 
 
 async def new_data(bench: Workbench) -> None:
-    environment = Environment(selected_environment(bench).path)
+    environment = _open(selected_environment(bench).path)
 
     def create(values: Values) -> Subject:
         if values["file"]:
@@ -51,7 +60,7 @@ async def new_data(bench: Workbench) -> None:
 
 
 async def new_tool(bench: Workbench) -> None:
-    environment = Environment(selected_environment(bench).path)
+    environment = _open(selected_environment(bench).path)
 
     def create(values: Values) -> Subject:
         environment.tools.scaffold(values["name"], values["description"])
@@ -63,7 +72,7 @@ async def new_tool(bench: Workbench) -> None:
 
 async def new_task(bench: Workbench) -> None:
     live = selected_environment(bench)
-    environment, shared = Environment(live.path), [one.id for one in live.verifiers if one.task_id is None]
+    environment, shared = _open(live.path), [one.id for one in live.verifiers if one.task_id is None]
 
     def create(values: Values) -> Subject:
         environment.tasks.add(**values)
@@ -82,7 +91,7 @@ async def new_task(bench: Workbench) -> None:
 
 async def new_verifier(bench: Workbench) -> None:
     live = selected_environment(bench)
-    environment, written = Environment(live.path), [one.id for one in live.verifiers]
+    environment, written = _open(live.path), [one.id for one in live.verifiers]
     tasks = list(live.tasks.tasks.values())
     waiting = next((task for task in tasks if task.verifier_id not in written), None)
 

@@ -3,7 +3,6 @@
 import asyncio
 from functools import partial
 
-from silo_core.api.environment import Environment
 from silo_core.errors import Problem, SiloError
 from silo_core.live.draft import Draft, keep_as_case
 from silo_core.project.agents import agent_label
@@ -76,6 +75,8 @@ def show_cases(bench: Workbench) -> None:
 
 
 async def update_baselines(bench: Workbench) -> None:
+    from silo_core.api.environment import Environment
+
     report = await asyncio.to_thread(Environment(selected_environment(bench).path).test, update=True)
     statuses = [case.status for case in report.cases]
     left = f" Left as they are: {count(statuses.count('broken'), 'broken case')}." if "broken" in statuses else ""

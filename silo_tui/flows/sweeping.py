@@ -2,7 +2,6 @@
 
 from silo_core.errors import SiloError
 from silo_core.evaluation.plan import Plan, plan_ids, read_plan
-from silo_core.evaluation.sweep import plan_sweep
 from silo_core.live.work import Topic
 from silo_core.project.agents import agent_label, find_agent, known_agents
 from silo_core.project.models import ModelOptions
@@ -36,6 +35,8 @@ async def choose_sweep(bench: Workbench) -> None:
 
 
 async def new_sweep(bench: Workbench) -> None:
+    from silo_core.evaluation.sweep import plan_sweep
+
     environment, limits = selected_environment(bench), Config()
 
     def plan(values: Values) -> Plan:

@@ -100,11 +100,14 @@ class Banner(_Bar):
         super().__init__()
         self._session = session
         self._note = note
+        self._shown = ""
 
     def update(self) -> None:
         self.set_class(any(one.broken for one in self._session.environments.values()), "broken")
         self.display = self.has_class("broken") or bool(self._note)
-        self.refresh(layout=True)
+        if (text := self.text().plain) != self._shown:  # Laying out the screen again is the dearest thing that it does.
+            self._shown = text
+            self.refresh(layout=True)
 
     def text(self) -> Text:
         for environment in (self._session.environment, *self._session.environments.values()):
