@@ -99,10 +99,11 @@ class Environment:
         max_tool_calls: int = _DEFAULTS.max_tool_calls,
         timeout_ms: int = _DEFAULTS.timeout_ms,
         model: ModelOptions | None = None,
+        ahead: bool = False,
     ) -> Iterator[Run]:
-        """Like `run`, several times over. Each run is made when it is asked for."""
+        """Like `run`, several times over. Each run is made when it is asked for, or with `ahead`, sooner."""
         options = (model or ModelOptions()) if is_model(name := os.fspath(agent)) else ABSENT
-        return run_task(self.path, task, Config(max_tool_calls, timeout_ms, name, options), runs)
+        return run_task(self.path, task, Config(max_tool_calls, timeout_ms, name, options), runs, ahead=ahead)
 
     def eval(
         self,

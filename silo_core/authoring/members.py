@@ -40,13 +40,18 @@ def members(thing: object, written: Json = None) -> dict[str, Any] | None:
 
 def sort_sets(thing: object, written: Json) -> Json:
     """`written` with every list that was a set in order, since a set's own order differs in each process."""
-    if not isinstance(written, dict | list) or (parts := members(thing, written)) is None:
+    if not _holds_a_list(written) or (parts := members(thing, written)) is None:
         return written
     if isinstance(written, dict):
         return {key: sort_sets(parts.get(key), value) for key, value in written.items()}
     items = [sort_sets(parts.get(str(index)), item) for index, item in enumerate(written)]
     unwrapped = thing.root if isinstance(thing, RootModel) else thing
     return sorted(items, key=_rank) if isinstance(unwrapped, set | frozenset) else items
+
+
+def _holds_a_list(written: Json) -> bool:
+    """Or may. Most rows are flat, and those need no walk."""
+    return type(written) is list or (type(written) is dict and not {dict, list}.isdisjoint(map(type, written.values())))
 
 
 def _rank(item: Json) -> tuple[int, Any]:

@@ -59,6 +59,10 @@ def silo() -> None:
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["run"]:
+        from silo_core.workers.nursery import shared_nursery
+
+        shared_nursery()  # It warms up while the command is imported.
     try:
         code = silo.main(prog_name="silo", standalone_mode=False)
         sys.stdout.flush()

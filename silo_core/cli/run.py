@@ -7,7 +7,6 @@ from silo_core.cli.completion import task_ids
 from silo_core.cli.reports import print_report, print_tally, print_trial, run_json
 from silo_core.cli.shared import env_option, json_option, open_silo, print_json
 from silo_core.project.models import ModelOptions
-from silo_core.workers.nursery import shared_nursery
 
 
 @click.command()
@@ -36,11 +35,10 @@ def run(
       silo run --task TASK-001 --agent idle --runs 5 --json
       silo run --task TASK-001 --agent openai:MODEL --base-url http://127.0.0.1:8000/v1
     """
-    shared_nursery()
     silo = open_silo()
     agent = from_project_root(agent, silo.path.parent)
     made = silo.environments.open(env).run_many(
-        task, agent, runs, max_tool_calls=max_tool_calls, timeout_ms=timeout_ms, model=model
+        task, agent, runs, max_tool_calls=max_tool_calls, timeout_ms=timeout_ms, model=model, ahead=True
     )
     finished = []
     for one in made:

@@ -163,12 +163,23 @@ def _explain(error: json.JSONDecodeError) -> tuple[int, str]:
     return position, f"Invalid JSON at column {error.colno}: {cause}. Mend the syntax there."
 
 
-def write_whole(file: Path, content: bytes) -> None:
-    """Replace a file so that no reader, and no crash, ever finds half of it."""
-    temporary = file.with_name(f".{file.name}.{os.urandom(4).hex()}.tmp")
+def write_file(file: Path | str, content: bytes) -> None:
+    """As `Path.write_bytes`, at half the cost: a rollout is little more than the files that it writes."""
+    handle = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
     try:
-        temporary.write_bytes(content)
+        while content:
+            content = content[os.write(handle, content) :]
+    finally:
+        os.close(handle)
+
+
+def write_whole(file: Path | str, content: bytes) -> None:
+    """Replace a file so that no reader, and no crash, ever finds half of it."""
+    folder, name = os.path.split(file)
+    temporary = os.path.join(folder, f".{name}.{os.urandom(4).hex()}.tmp")
+    try:
+        write_file(temporary, content)
         os.replace(temporary, file)
     except BaseException:
-        temporary.unlink(missing_ok=True)
+        Path(temporary).unlink(missing_ok=True)
         raise

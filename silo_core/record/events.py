@@ -1,6 +1,7 @@
 """The lines of `trace.jsonl`."""
 
-from datetime import UTC, datetime
+import time
+from functools import lru_cache
 from typing import Literal, TypeAlias, TypeGuard, get_args
 
 import msgspec
@@ -17,7 +18,13 @@ Reason = Literal["completed", "max_tool_calls", "timeout", "agent_error", "provi
 
 
 def timestamp() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    second, millisecond = divmod(time.time_ns() // 1_000_000, 1000)
+    return f"{_to_the_second(second)}.{millisecond:03}Z"
+
+
+@lru_cache(maxsize=1)
+def _to_the_second(second: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(second))
 
 
 class SweepPlace(Struct, frozen=True, rename="camel"):

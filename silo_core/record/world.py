@@ -38,11 +38,11 @@ _KEPT = 4
 _recent: dict[tuple[int, ...], InitialWorld] = {}
 
 
-def read_world(file: Path) -> InitialWorld:
+def read_world(file: Path | str) -> InitialWorld:
     """Runs hard-link one file, so a thousand of them cost one read and one parse."""
     stat = os.stat(file)
     key = (stat.st_dev, stat.st_ino, stat.st_mtime_ns, stat.st_size)
-    world = _recent.pop(key, None) or InitialWorld(file.read_bytes())
+    world = _recent.pop(key, None) or InitialWorld(Path(file).read_bytes())
     _recent[key] = world
     for old in list(_recent)[:-_KEPT]:
         _recent.pop(old, None)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from silo_core.jsondata.files import write_whole
+from silo_core.jsondata.files import write_file, write_whole
 from silo_core.jsondata.values import ABSENT, encode, pretty
 from silo_core.record import formats
 from silo_core.record.events import Event, RunStart, VerifierResult, timestamp
@@ -23,17 +23,20 @@ class RunWriter:
         self._folder = folder
         self._info = info
         self._keys = [key.encode() for key in api_keys()]
-        self._trace = os.open(folder / formats.TRACE, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+        self._failure: OSError | None = None
+        self._trace = os.open(f"{folder}/{formats.TRACE}", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
 
     def __enter__(self) -> "RunWriter":
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         os.close(self._trace)
+        if isinstance(error, OSError) and error.errno and error.filename is None:
+            error.filename = str(self._folder)  # A failed write does not say where it was.
 
     def begin(self, initial: InitialWorld, cache: Path) -> None:
-        _link_world(initial, cache / "worlds" / f"{initial.digest}.json", self._folder / formats.INITIAL_STATE)
-        write_whole(self._folder / formats.INFO, pretty(self._info))
+        _link_world(initial, f"{cache}/worlds/{initial.digest}.json", f"{self._folder}/{formats.INITIAL_STATE}")
+        write_whole(f"{self._folder}/{formats.INFO}", pretty(self._info))
 
     def cut(self, length: int) -> None:
         """Drop the half line that a killed writer may have left."""
@@ -41,8 +44,14 @@ class RunWriter:
 
     def append(self, event: Event) -> None:
         line = self._redacted(encode(event)) + b"\n"
-        while line:
-            line = line[os.write(self._trace, line) :]
+        if self._failure:  # An agent may catch the error and go on, but no line may follow one that was lost.
+            raise self._failure
+        try:
+            while line:
+                line = line[os.write(self._trace, line) :]
+        except OSError as error:
+            self._failure = OSError(error.errno, error.strerror, str(self._folder / formats.TRACE))
+            raise self._failure from None
 
     def finish(self, recording: Recording, grade: Grade) -> Result:
         """Store the grade of a run that has ended. `run.json` goes last: its `finishedAt` vouches for the rest."""
@@ -52,8 +61,8 @@ class RunWriter:
             self.append(VerifierResult.of(recording.stamp(), self._info.verifier_id, grade))
         result = Result.of(grade, end, recording.output)
         changed = StateDiff.between(recording.world(0), recording.world())
-        (self._folder / formats.STATE_DIFF).write_bytes(self._redacted(pretty(changed)))
-        (self._folder / formats.RESULT).write_bytes(self._redacted(pretty(result)))
+        write_file(f"{self._folder}/{formats.STATE_DIFF}", self._redacted(pretty(changed)))
+        write_file(f"{self._folder}/{formats.RESULT}", self._redacted(pretty(result)))
         finished = replace(
             self._info,
             finished_at=timestamp(),
@@ -63,7 +72,7 @@ class RunWriter:
             input_tokens=recording.input_tokens or ABSENT,
             output_tokens=recording.output_tokens or ABSENT,
         )
-        write_whole(self._folder / formats.INFO, pretty(finished))
+        write_whole(f"{self._folder}/{formats.INFO}", pretty(finished))
         return result
 
     def _redacted(self, content: bytes) -> bytes:
@@ -83,7 +92,7 @@ def write_run(folder: Path, run_id: str, info: RunInfo, recording: Recording, gr
         writer.finish(recording, grade)
 
 
-def _link_world(world: InitialWorld, shared: Path, target: Path) -> None:
+def _link_world(world: InitialWorld, shared: str, target: str) -> None:
     """Store each distinct world once, read-only, and hard-link it. Where links fail, copy."""
     try:
         if read_world(shared).raw == world.raw:
@@ -91,11 +100,11 @@ def _link_world(world: InitialWorld, shared: Path, target: Path) -> None:
             return
     except OSError:
         pass  # Not stored yet, or it has as many links as the file system allows.
-    target.write_bytes(world.raw)
-    target.chmod(0o444)
+    write_file(target, world.raw)
+    os.chmod(target, 0o444)
     try:
-        shared.parent.mkdir(parents=True, exist_ok=True)
-        shared.unlink(missing_ok=True)
+        Path(shared).parent.mkdir(parents=True, exist_ok=True)
+        Path(shared).unlink(missing_ok=True)
         os.link(target, shared)
     except OSError:
         pass  # The run has its own copy.

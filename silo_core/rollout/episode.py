@@ -177,7 +177,7 @@ class Episode:
         with RunWriter(folder, info) as writer:
             for event in (replace(start, run_id=folder.name, config=config), *rest):
                 writer.append(event)
-            writer.begin(self._tracker.initial, project_of(self._environment.path).cache)
+            writer.begin(self._tracker.initial, self._environment.cache)
             self._writer = writer
             try:
                 yield writer

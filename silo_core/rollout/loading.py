@@ -10,6 +10,7 @@ from silo_core.authoring.tools import BoundTool, check_schema
 from silo_core.authoring.verifiers import Verifier
 from silo_core.errors import SiloError, did_you_mean
 from silo_core.project.fingerprints import Fingerprints, fingerprints_of
+from silo_core.project.layout import project_of
 from silo_core.project.manifest import entrypoint_of
 from silo_core.project.tasks import Task, TaskFiles, read_policy, read_tasks
 from silo_core.rollout.importer import import_within, new_package
@@ -30,6 +31,7 @@ class LoadedEnvironment:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.name = path.name
+        self.cache = project_of(path).cache
         self.entrypoint = entrypoint_of(path)
         self.package = new_package(path)
         with blaming("import_failed"):

@@ -97,7 +97,11 @@ def find_run(project: Project, name: str) -> Run:
         if (folder / formats.INFO).exists():
             return Run(folder.resolve())
     known = run_ids(project)
-    matches = known[:1] if name == "latest" else [run_id for run_id in known if name and name in run_id]
+    matches = (
+        list(filter(None, [newest_run(project)]))
+        if name == "latest"
+        else [run_id for run_id in known if name and name in run_id]
+    )
     if len(matches) == 1:
         return Run(project.runs / matches[0])
     if matches:
@@ -127,9 +131,9 @@ def newest_run(project: Project) -> str | None:
     """Quicker than `run_ids`, since it neither sorts nor looks at each entry."""
     with suppress(OSError, ValueError):
         newest = max(os.listdir(project.runs))
-        if is_listed(newest) and (project.runs / newest).is_dir():
+        if is_listed(newest) and _holds_files(project.runs / newest):
             return newest
-    return next(iter(run_ids(project)), None)
+    return next((run_id for run_id in run_ids(project) if _holds_files(project.runs / run_id)), None)
 
 
 def list_runs(project: Project) -> list[RunSummary]:
@@ -178,7 +182,7 @@ def _read_cache(project: Project) -> dict[str, tuple[str, bytes]]:
             return {run_id: (stamp, row) for run_id, stamp, row in database.execute("SELECT * FROM runs")}
     except sqlite3.OperationalError:
         return {}  # Busy, or not written yet.
-    except sqlite3.DatabaseError:
+    except (sqlite3.DatabaseError, ValueError):
         with suppress(OSError):
             file.unlink()
         return {}

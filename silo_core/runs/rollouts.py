@@ -4,6 +4,7 @@ import shutil
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,7 +25,7 @@ from silo_core.record.grade import Grade
 from silo_core.record.recording import Recording
 from silo_core.record.run import Run
 from silo_core.record.writer import RunWriter
-from silo_core.workers.jobs import AgentJob, Job
+from silo_core.workers.jobs import AgentJob, Job, Stream
 from silo_core.workers.pool import Pool
 from silo_core.workers.worker import Cancelled, Worker, WorkerLost, stall_seconds
 
@@ -33,6 +34,8 @@ if TYPE_CHECKING:
 
 # How long an agent has, once a limit is reached, to return by itself before it is killed.
 _GRACE_SECONDS = 0.3
+_QUICK_SECONDS = 0.02
+_SERIES = 32
 # How long someone who has interrupted a run is kept waiting for its verifier.
 _PARTING_SECONDS = 2.0
 
@@ -65,6 +68,25 @@ class _Rollout(Job[None]):
             writer.finish(episode.recording, _FirstGrade(self.task, episode.recording).perform(site))
 
 
+class _Series(Stream[None]):
+    """Several runs without a pause. For a quick agent, waking the host between them takes as long as a run."""
+
+    first: _Rollout
+    names: list[str]
+
+    def rollouts(self) -> list[_Rollout]:
+        runs, trial = self.first.folder.parent, self.first.trial
+        return [replace(self.first, folder=runs / name, trial=trial + at) for at, name in enumerate(self.names)]
+
+    def perform(self, site: "Site") -> Iterator[None]:
+        for rollout in self.rollouts():
+            rollout.perform(site)
+            is_tidy = site.is_tidy
+            yield
+            if not is_tidy:
+                return
+
+
 class _FirstGrade(Job[Grade]):
     task: Task
     recording: Recording
@@ -83,16 +105,27 @@ def run_task(
     *,
     cancel: threading.Event | None = None,
     on_start: Callable[[Path], None] | None = None,
+    ahead: bool = False,
 ) -> Iterator[Run]:
-    """Run an agent `repeats` times. On Ctrl+C or `cancel`, the run in hand is stored as interrupted."""
+    """Run an agent `repeats` times. On Ctrl+C or `cancel`, the run in hand is stored as interrupted.
+
+    With `ahead`, quick runs are made a few dozen at a time, and not each when it is asked for.
+    """
     if config.max_tool_calls < 0 or config.timeout_ms < 1 or repeats < 1:
         raise SiloError("invalid_limit", "Runs and the timeout must be at least 1, and tool calls at least 0.")
     require_python(environment)
     task, agent = read_tasks(environment).get(task_id), find_agent(environment, config.agent_path, config.model or None)
     with Pool(environment) as pool:
         launcher = Launcher(pool, cancel)
-        for trial in range(repeats):
-            yield launcher.launch(task, agent, config, trial, on_start)
+        made, is_quick = 0, False
+        while made < repeats:
+            began = time.monotonic()
+            if ahead and is_quick:
+                runs = launcher.launch_series(task, agent, config, range(made, min(repeats, made + _SERIES)))
+            else:
+                runs = [launcher.launch(task, agent, config, made, on_start)]
+            made, is_quick = made + len(runs), time.monotonic() - began < _QUICK_SECONDS * len(runs)
+            yield from runs
 
 
 def store_script(pool: Pool, task_id: str, script: Script, label: str, parent: Parent | None = None) -> Run:
@@ -136,6 +169,33 @@ class Launcher:
             raise SiloError.from_os(error) from None
         return Run(folder)
 
+    def launch_series(self, task: Task, agent: AgentSource, config: Config, trials: range) -> list[Run]:
+        """As many of the trials, in order, as one worker lasts for."""
+        runs: list[Run] = []
+        try:
+            with self._cancellable.lease() as worker, ExitStack() as claims:
+                self._import_agent(worker, agent, config)
+                home = project_of(self._pool.environment).runs
+                folders = [claims.enter_context(claim_run(home)) for _ in trials]
+                claims.callback(lambda: _remove_unused(folders[len(runs) :]))
+                series = _Series(
+                    _Rollout(folders[0], task, agent, config, trials[0], None), [one.name for one in folders]
+                )
+                began = time.monotonic()
+                try:
+                    for _ in worker.stream(series, "The run"):
+                        runs.append(Run(folders[len(runs)]))
+                        began = time.monotonic()
+                except BaseException as error:
+                    worker.kill()
+                    # The worker may be some runs ahead of what has been heard from it.
+                    begun = [job for job in series.rollouts()[len(runs) :] if (job.folder / formats.INFO).exists()]
+                    self._recover(begun, error, began)
+                    runs += [Run(job.folder) for job in begun]
+        except OSError as error:
+            raise SiloError.from_os(error) from None
+        return runs
+
     def _import_agent(self, worker: Worker, agent: AgentSource | AgentJob, config: Config) -> None:
         """Apart from the run, so that an agent's slow imports do not count against its time."""
         if isinstance(agent, AgentFile | ModelAgent) and agent not in worker.prepared:
@@ -150,13 +210,14 @@ class Launcher:
             self.mostly_waited = time.monotonic() - began > max(0.05, 20 * worker.processor_seconds)
         except BaseException as error:
             worker.kill()
-            if not (job.folder / formats.INFO).exists():
-                shutil.rmtree(job.folder, ignore_errors=True)
-                raise
-            if isinstance(error, WorkerLost | Cancelled | KeyboardInterrupt):
-                self._salvage(job, error, (time.monotonic() - began) * 1000)
-            if not isinstance(error, WorkerLost):
-                raise
+            self._recover([] if _remove_unused([job.folder]) else [job], error, began)
+
+    def _recover(self, begun: list[_Rollout], error: BaseException, began: float) -> None:
+        """Raises the error again, unless it was a run's own doing and that run now says so."""
+        for job in begun if isinstance(error, WorkerLost | Cancelled | KeyboardInterrupt) else ():
+            self._salvage(job, error, (time.monotonic() - began) * 1000)
+        if not (begun and isinstance(error, WorkerLost)):
+            raise error
 
     def _salvage(self, job: _Rollout, error: BaseException, elapsed_ms: float) -> None:
         """End and grade a run from its folder, in which every finished call is already written."""
@@ -182,6 +243,13 @@ class Launcher:
                 return worker.run(_FirstGrade(task, recording), "The verifier", _PARTING_SECONDS if hurried else None)
         except SiloError as error:
             return None if hurried and error.code == "stalled" else Grade(problem=error.problem)
+
+
+def _remove_unused(folders: list[Path]) -> bool:
+    unused = [folder for folder in folders if not (folder / formats.INFO).exists()]
+    for folder in unused:
+        shutil.rmtree(folder, ignore_errors=True)
+    return bool(unused)
 
 
 def _why(error: BaseException, config: Config, elapsed_ms: float) -> tuple[Reason, float, Problem | None]:

@@ -48,6 +48,14 @@ class Site:
             self._agents[source] = load_agent(source) if isinstance(source, AgentFile) else _load_model(source)
         return self._agents[source]
 
+    def note_surroundings(self) -> None:
+        self._threads, self._folder = threading.active_count(), _working_folder()
+
+    @property
+    def is_tidy(self) -> bool:
+        """Whether the job in hand has left nothing behind that could affect another."""
+        return threading.active_count() <= self._threads and not _has_children() and _working_folder() == self._folder
+
     def ask(self, question: object) -> Any:
         self._channel.send(Question(question))
         return self._channel.receive()
@@ -95,7 +103,7 @@ def serve(channel_fd: int, stack_fd: int) -> None:
 def _perform(job: Job[Any] | Stream[Any], site: Site, channel: Channel) -> Done:
     value: object = None
     problem: Problem | None = None
-    threads, folder = threading.active_count(), _working_folder()
+    site.note_surroundings()
     began = time.process_time()
     try:
         if isinstance(job, Stream):
@@ -109,8 +117,7 @@ def _perform(job: Job[Any] | Stream[Any], site: Site, channel: Channel) -> Done:
         problem = SiloError.from_os(error).problem
     except BaseException as error:
         problem = problem_from(error, "worker_failed")
-    tidy = threading.active_count() <= threads and not _has_children() and _working_folder() == folder
-    return Done(value, problem, tidy, time.process_time() - began)
+    return Done(value, problem, site.is_tidy, time.process_time() - began)
 
 
 def _working_folder() -> str | None:

@@ -65,3 +65,24 @@ def test_a_world_with_many_changed_rows_is_rebuilt_exactly(desk):
     episode.state.tickets["T-7"].status = "lost"
     episode.call_tool("list_agents")
     assert "/tickets/T-7/status" in episode.grade().error
+
+
+def test_quick_repeats_made_in_series_end_each_with_its_own_reason(desk):
+    agent = desk.agent("""
+        import os, threading, time
+
+        def agent(ctx):
+            ctx.call_tool("list_agents")
+            if ctx.trial == 10:
+                os._exit(1)
+            if ctx.trial == 20:
+                threading.Thread(target=time.sleep, args=(60,), daemon=True).start()
+            while ctx.trial == 30:
+                pass
+            return threading.active_count()
+    """)
+    runs = list(desk.env.run_many("TASK-002", agent, 70, timeout_ms=1000, ahead=True))
+    early = {trial: run.termination_reason for trial, run in enumerate(runs) if run.termination_reason != "completed"}
+    assert early == {10: "crashed", 30: "timeout"}
+    assert [trial for trial, run in enumerate(runs) if not run.passed] == [10, 20, 30]
+    assert sorted(run.path for run in runs) == sorted((desk.root / ".silo/runs").iterdir())
