@@ -1,5 +1,6 @@
 """The main screen. It wires panes to the session and keys to commands, and decides nothing itself."""
 
+import asyncio
 import inspect
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -86,7 +87,9 @@ class Workbench(Screen[None]):
         yield self._footer
 
     def on_mount(self) -> None:
-        self.session.inbox.wake = lambda: self.post_message(self.Woken())
+        # From another thread, post_message looks for the app through parents that may be going at that moment.
+        loop = asyncio.get_running_loop()
+        self.session.inbox.wake = lambda: loop.call_soon_threadsafe(self.post_message, self.Woken())
         self.app.theme_changed_signal.subscribe(self, lambda _: self.redraw(~Topic.NOTHING))
         self.redraw(self.session.inbox.drain() | ~Topic.NOTHING)
         if not self.session.project.path.is_dir():

@@ -1,11 +1,11 @@
 """A project's stored runs, from Python."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from silo_core.errors import SiloError, did_you_mean
+from silo_core.errors import Problem, SiloError, did_you_mean
 from silo_core.project.layout import Project
 from silo_core.project.tasks import read_tasks
 from silo_core.record.formats import Parent
@@ -74,13 +74,21 @@ class Runs:
         return import_transcripts(self._project.environment(environment), self._project.root / file, task)
 
     def export(
-        self, *runs: Run | str, environment: str | None = None, task: str | None = None, format: Form = "openai"
+        self,
+        *runs: Run | str,
+        environment: str | None = None,
+        task: str | None = None,
+        format: Form = "openai",
+        on_damaged: Callable[[Problem], object] | None = None,
     ) -> Iterator[dict[str, Any]]:
-        """These runs as conversations with their rewards, or else all that count in pass rates, oldest first."""
+        """These runs as conversations with their rewards, or else all that count in pass rates, oldest first.
+
+        A damaged run raises, unless there is `on_damaged` to hear why it is left out.
+        """
         if not runs and not (listed := self.list(environment=environment, task=task)):
             self._require_known(environment, task)
         chosen = runs or [summary.run_id for summary in reversed(listed) if summary.counts]
-        return export_runs(self._project, map(self._run, chosen), format)
+        return export_runs(self._project, map(self._run, chosen), format, on_damaged)
 
     def _run(self, run: Run | str) -> Run:
         return run if isinstance(run, Run) else self.get(run)

@@ -68,6 +68,7 @@ def show(run_id: str, as_json: bool) -> None:
       silo runs show latest
     """
     run = open_silo().runs.get(run_id)
+    run.examine()
     if as_json:
         events = run.recording.events
         print_json({**msgspec.to_builtins(run.info), **run_json(run), "trace": events, "problems": run.problems})
@@ -229,7 +230,8 @@ def export(names: tuple[str, ...], env: str | None, task: str | None, form: Form
     Example:
       silo runs export --task TASK-001 > train.jsonl
     """
-    conversations = open_silo().runs.export(*names, environment=env, task=task, format=form)
+    on_damaged = None if names else lambda problem: warn([problem])
+    conversations = open_silo().runs.export(*names, environment=env, task=task, format=form, on_damaged=on_damaged)
     if as_json:
         print_json({"runs": list(conversations)})
         return

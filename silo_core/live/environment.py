@@ -167,7 +167,7 @@ class LiveEnvironment:
 
 def _read(file: Path, known: Dataset | None) -> Dataset:
     try:
-        stamp = (file, (stat := file.stat()).st_mtime_ns, stat.st_size)
+        stamp = (file, (stat := file.stat()).st_ctime_ns, stat.st_size)
         return known if known and known.stamp == stamp else Dataset(file, stamp, read_dataset(file))
     except OSError as error:
         return Dataset(file, None, problem=SiloError.from_os(error).problem)

@@ -74,6 +74,14 @@ class Focus:
     def running(self) -> bool:
         return self.run is not None and self.run.status == "running"
 
+    @property
+    def gap(self) -> Problem | None:
+        return self.run.gap if self.run else None
+
+    def forget_today(self) -> None:
+        """Its environment has gone, and with it all that today's code said."""
+        self.today, self.obstacle, self.replay, self.timeline = None, None, None, Timeline()
+
     def catch_up(self) -> None:
         """Take in the steps recorded since. Someone who was at the end stays at the end."""
         following, self.last = self.step == self.last, len(self.recording.steps)
@@ -129,6 +137,9 @@ class Focus:
 
     def grade_in(self, pool: Pool, work: Work) -> None:
         """Grade every step with today's verifier, and go on doing so for as long as the run grows."""
+        if gap := self.gap:
+            work.assign(Topic.GRADE, self, obstacle=gap)
+            return
         timeline, start = Timeline(), 0
         while True:
             running = self.running  # Read first: a run that ends meanwhile then gets one more look.

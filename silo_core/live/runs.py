@@ -136,7 +136,7 @@ class LiveRuns:
 
     def _watch(self, work: Work) -> None:
         # Only the runs folder itself is watched: a watch on each run would exhaust the system's. So runs that are
-        # still being written are looked at on each tick.
+        # still being written, or copied in, are looked at on each tick.
         unsettled: dict[str, RunSummary | None] = {}
         for paths in watch_folder(self._project.runs, work.cancel, recursive=False):
             if paths is None:
@@ -153,7 +153,7 @@ class LiveRuns:
             unsettled = {
                 run_id: run
                 for run_id, run in news.items()
-                if (run.status == "running" if run else (self._project.runs / run_id).is_dir())
+                if (run.status == "running" or run.error if run else (self._project.runs / run_id).is_dir())
             }
             if changed:
                 work.post(Topic.RUNS, partial(self.take, changed))

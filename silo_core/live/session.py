@@ -3,7 +3,6 @@
 A Session belongs to one thread. Other threads only post to its inbox, which that thread drains.
 """
 
-import contextlib
 import threading
 from functools import partial
 from pathlib import Path
@@ -17,24 +16,17 @@ from silo_core.live.draft import Draft
 from silo_core.live.environment import LiveEnvironment
 from silo_core.live.focus import Focus
 from silo_core.live.runs import LiveRuns
+from silo_core.live.stage import Stage
 from silo_core.live.sweeping import LiveSweep
 from silo_core.live.watching import watch_folder
 from silo_core.live.work import Inbox, Lane, Topic, Work
 from silo_core.project.fingerprints import stamp_of
 from silo_core.project.layout import Project
 from silo_core.project.models import ModelOptions, is_model
-from silo_core.project.scripts import Script
-from silo_core.record import formats
-from silo_core.record.claims import is_claimed
 from silo_core.record.events import Config
-from silo_core.record.recording import Recording
 from silo_core.record.run import Run
-from silo_core.runs.attempts import attempt
-from silo_core.runs.index import RunSummary, is_listed, newest_run
-from silo_core.runs.replaying import first_divergence
+from silo_core.runs.index import newest_run
 from silo_core.runs.rollouts import run_task
-from silo_core.workers.pool import Pool
-from silo_core.workers.worker import WorkerLost
 
 # Backups and logs. Reloading for a log that the environment itself writes would never end.
 _NOISE = ("~", ".log", ".tmp", ".bak", ".swp")
@@ -48,19 +40,12 @@ class Session:
         self.runs = LiveRuns(project, self.inbox, self._on_runs_changed)
         self.audit = LiveAudit(self.inbox)
         self.sweep = LiveSweep(project, self.inbox)
-        self.focus: Focus | None = None
-        self.focus_problem: Problem | None = None
-        """Why the run that was asked for cannot be opened."""
-        self.wanted: str | None = None
-        """The id of the run that is open, or about to be."""
-        self.game: Draft | None = None
-        """The game being played by hand. It waits while other runs are looked at."""
         self.launching = False
         self.surveyed = False
         self._stamps: dict[str, object] = {}
         self._stop_launch = threading.Event()
-        self._draft: Draft | None = None
-        self._watcher, self._reader, self._grader, self._replayer, self._launcher = (Lane(self.inbox) for _ in range(5))
+        self._stage = Stage(project, self.inbox, self.environments, self.runs)
+        self._watcher, self._launcher = Lane(self.inbox), Lane(self.inbox)
 
     def start(self, run: Path | None = None) -> None:
         """Begin watching, and open the given run or the newest."""
@@ -71,10 +56,11 @@ class Session:
         self.runs.start()
 
     def close(self) -> None:
+        self.inbox.close()
         self._stop_launch.set()
         self.sweep.stop(wait=True)
         self._launcher.join()  # So that the run in hand is stored as interrupted.
-        lanes = [self._watcher, self._reader, self._grader, self._replayer, self.audit.lane, *self.runs.close()]
+        lanes = [self._watcher, *self._stage.lanes, self.audit.lane, *self.runs.close()]
         for lane in lanes:
             lane.cancel()
         for environment in self.environments.values():
@@ -83,9 +69,28 @@ class Session:
             lane.join()
 
     @property
+    def focus(self) -> Focus | None:
+        return self._stage.focus
+
+    @property
+    def focus_problem(self) -> Problem | None:
+        """Why the run that was asked for cannot be opened."""
+        return self._stage.problem
+
+    @property
+    def wanted(self) -> str | None:
+        """The id of the run that is open, or about to be."""
+        return self._stage.wanted
+
+    @property
+    def game(self) -> Draft | None:
+        """The game being played by hand. It waits while other runs are looked at."""
+        return self._stage.game
+
+    @property
     def environment(self) -> LiveEnvironment | None:
         """The environment of what is on screen."""
-        return self.environments.get(self.focus.environment) if self.focus else None
+        return self._stage.environment
 
     @property
     def bookkeeping(self) -> Paths:
@@ -96,7 +101,7 @@ class Session:
         """Whether all that is shown reflects the last save."""
         loading = any(environment.trying_cases for environment in self.environments.values())
         working = (
-            any(lane.busy for lane in (self._reader, self._grader, self._replayer, self.audit.lane))
+            any(lane.busy for lane in (*self._stage.lanes, self.audit.lane))
             or self.launching
             or self.sweep.running
             or self.runs.regrading
@@ -104,28 +109,17 @@ class Session:
         return self.surveyed and self.runs.listed and not (loading or working)
 
     def open(self, folder: Path) -> None:
-        self.wanted, self._draft = folder.name, None
-        self._reader.start(partial(self._read, folder))
+        self._stage.open(folder)
 
     def open_draft(self, draft: Draft) -> None:
         """Follow its script in today's environment, and show that. Call it again after changing the script."""
-        if environment := self.environments.get(draft.environment.name):
-            self.wanted, self._draft = None, draft
-            self.game = draft if draft.playing else self.game
-            self._reader.start(partial(self._follow, draft, draft.script, environment.pool))
+        self._stage.open_draft(draft)
 
     def end_game(self, stored: Run | None = None) -> None:
-        game, self.game = self.game, None
-        parent = self.project.runs / game.parent.run_id if game and game.parent else None
-        if folder := stored.path if stored else parent:
-            self.open(folder)
-        else:
-            self._open_newest()
+        self._stage.end_game(stored)
 
     def go_to(self, step: int) -> None:
-        if self.focus:
-            self.focus.step = max(0, min(step, self.focus.last))
-            self.inbox.post(Topic.STEP)
+        self._stage.go_to(step)
 
     def launch(self, environment: LiveEnvironment, task_id: str, agent: str) -> None:
         """Run an agent, and open its run as soon as it starts."""
@@ -137,12 +131,6 @@ class Session:
 
     def stop_launch(self) -> None:
         self._stop_launch.set()
-
-    def show(self, focus: Focus | None, problem: Problem | None = None) -> None:
-        self.focus, self.focus_problem = focus, problem
-        self._grade_focus()
-        self._replay_focus()
-        self.inbox.post(Topic.TRACE | Topic.STEP | Topic.GRADE)
 
     def _launch(self, environment: Path, task_id: str, agent: str, stop: threading.Event, work: Work) -> None:
         def on_start(folder: Path) -> None:
@@ -161,94 +149,10 @@ class Session:
                 return Run(self.project.runs / summary.run_id).info.config.model
         return UNSET
 
-    def _read(self, folder: Path, work: Work) -> None:
-        while not (folder / formats.INFO).exists() and is_claimed(folder):
-            if work.cancel.wait(0.01):
-                return
-        try:
-            focus = Focus.of(run := Run(folder))
-        except SiloError as error:
-            if folder.exists():
-                work.post(Topic.NOTHING, partial(self.show, None, error.problem))
-            else:
-                work.post(Topic.RUNS, self._open_newest)
-            return
-        with contextlib.suppress(SiloError):
-            run.recording.world()  # Parsed here, so that the screen's thread need not.
-        work.post(Topic.RUNS, partial(self._show_run, focus, RunSummary.of(run)))
-        while focus.running and not work.cancel.wait(0.05):
-            with contextlib.suppress(SiloError):
-                if run.refresh():
-                    work.post(Topic.TRACE | Topic.STEP | Topic.GRADE, focus.catch_up)
-            if not folder.exists():
-                return
-
-    def _follow(self, draft: Draft, script: Script, pool: Pool, work: Work) -> None:
-        try:
-            recording = attempt(pool.until(work.cancel), draft.task.id, script, finish=not draft.playing)
-        except SiloError as error:
-            work.post(Topic.NOTHING, partial(self._on_draft_failed, draft, error))
-        else:
-            work.post(Topic.RUNS, partial(self._show_draft, draft, recording))
-
-    def _on_draft_failed(self, draft: Draft, error: SiloError) -> None:
-        is_new_call = draft.previous is not None and len(draft.script.calls) > len(draft.previous.steps)
-        if isinstance(error, WorkerLost) and draft.playing and is_new_call:
-            draft.undo()  # Or every later call would wait on it too.
-        if is_new_call or not (self.focus and self.focus.draft is draft):  # Of a broken save, the banner tells.
-            self.inbox.tell(error.problem)
-
-    def _show_draft(self, draft: Draft, recording: Recording) -> None:
-        if draft.playing and draft.previous and (step := first_divergence(draft.previous, recording)):
-            message = f"With today's tools and data, step {step} no longer does what it did."
-            self.inbox.tell(Problem("diverged", message, level="warning"))
-        focus = Focus(draft.environment.name, draft.task, draft.label, recording)
-        if (shown := self.focus) and shown.draft is draft:
-            focus.step, focus.today = shown.step if shown.last == focus.last else focus.last, shown.today
-        focus.draft, draft.previous = draft, recording
-        self.show(focus)
-
-    def _replay_focus(self) -> None:
-        focus, environment = self.focus, self.environment
-        if environment and environment.loading:
-            return
-        self._replayer.cancel()
-        if not (focus and focus.run and environment) or focus.running or environment.load_problem:
-            return
-        if environment.is_newer_than(focus.run.info.fingerprints):
-            pool = environment.pool
-            self._replayer.start(lambda work: focus.replay_in(pool.until(work.cancel), work))
-        else:
-            focus.replay = None
-
-    def _show_run(self, focus: Focus, summary: RunSummary) -> None:
-        self.show(focus)
-        if not self.runs.listed and is_listed(summary.run_id):
-            self.runs.take({summary.run_id: summary})
-
-    def _grade_focus(self) -> None:
-        self._grader.cancel()
-        if (focus := self.focus) and (environment := self.environment):
-            pool = environment.pool
-            self._grader.start(lambda work: focus.grade_in(pool.until(work.cancel), work))
-
-    def _open_newest(self) -> None:
-        newest = next((run for run in self.runs.newest_first if (self.project.runs / run.run_id).exists()), None)
-        if newest:
-            self.open(self.project.runs / newest.run_id)
-        else:
-            self.wanted = self._draft = None
-            self.show(None)
-
     def _on_runs_changed(self) -> None:
         if self.runs.listed:
             self.sweep.notice(self.runs.newest_first)
-        shown = self.focus.run if self.focus else None
-        if shown and shown.id == self.wanted and not shown.path.exists():
-            self.inbox.tell(Problem("run_deleted", f"The run {shown.id} was deleted.", level="info"))
-            self._open_newest()
-        elif not (self.wanted or self.focus or self._draft) and self.runs.newest_first:
-            self._open_newest()
+        self._stage.after_runs_changed()
         for environment in self.environments.values():
             if not (environment.load_problem or environment.is_typescript):
                 self.runs.regrade(environment)
@@ -274,14 +178,12 @@ class Session:
                 self.audit.stop()
             self.environments.pop(name).close()
             self.runs.forget_grades(name)
-            if self.focus and self.focus.environment == name:
-                self.focus.today = None
+            self._stage.after_removal(name)
         saved = [name for name, stamp in stamps.items() if name not in self.environments or stamp != self._stamps[name]]
-        self.environments = {
-            name: self.environments.get(name)
-            or LiveEnvironment(self.project.environments / name, self.inbox, self._replay_focus)
-            for name in stamps
-        }
+        for name in stamps:  # Each is put back in turn, which keeps them in order.
+            known = self.environments.pop(name, None)
+            path = self.project.environments / name
+            self.environments[name] = known or LiveEnvironment(path, self.inbox, self._stage.replay_focus)
         self._stamps, self.surveyed = stamps, True
         for name in saved:
             self._reload(self.environments[name])
@@ -289,10 +191,7 @@ class Session:
     def _reload(self, environment: LiveEnvironment) -> None:
         environment.reload()
         self.audit.after_save(environment)
-        if self._draft and self._draft.environment == environment.path:
-            self.open_draft(self._draft)
-        elif environment is self.environment:
-            self._grade_focus()
+        self._stage.after_save(environment)
         self.runs.regrade(environment, self.focus.task.id if self.focus else None)
 
 

@@ -50,6 +50,10 @@ class Inbox:
     def tell(self, notice: Problem) -> None:
         self.post(Topic.NOTHING, lambda: self.notices.append(notice))
 
+    def close(self) -> None:
+        """Work that is still ending must not wake a screen that has gone."""
+        self.wake = lambda: None
+
     def drain(self) -> Topic:
         self._woken.clear()
         changed = Topic.NOTHING

@@ -34,5 +34,5 @@ def _digest(file: Path) -> bytes:
 
 
 def stamp_of(environment: Path) -> list[tuple[Path, int, int]]:
-    """Differs after any save, and costs no read."""
-    return [(file, (stat := file.stat()).st_mtime_ns, stat.st_size) for file in files_below(environment)]
+    """Differs after any save, and costs no read. Unlike the time of modification, that of change cannot be set back."""
+    return [(file, (stat := file.stat()).st_ctime_ns, stat.st_size) for file in files_below(environment)]

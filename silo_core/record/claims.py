@@ -25,7 +25,7 @@ def claim_run(runs: Path) -> Iterator[Path]:
         with suppress(FileExistsError):
             folder.mkdir(parents=True)
             break
-        if runs.exists() and not runs.is_dir():
+        if os.path.lexists(runs) and not runs.is_dir():
             raise NotADirectoryError(20, "Not a directory", str(runs))
     handle = os.open(folder, os.O_RDONLY)
     try:

@@ -108,7 +108,7 @@ class Recording:
         if not 0 <= step <= last:
             raise SiloError("step_out_of_range", f"There is no step {step}. This run has steps 0 to {last}.")
         if self.initial is None:
-            cause = "It has no initial-state.json (the TypeScript Silo wrote none)"
+            cause = "Its initial-state.json is missing (the TypeScript Silo wrote none)"
             raise SiloError("world_not_recorded", f"This run's worlds cannot be rebuilt. {cause}.")
         try:
             reached = max(0, min(step // _CHECKPOINT, len(self._checkpoints))) * _CHECKPOINT
@@ -121,8 +121,9 @@ class Recording:
                 reached = stop
                 if stop % _CHECKPOINT == 0:
                     self._checkpoints[stop] = world
-        except (LookupError, TypeError, ValueError) as error:
-            message = f"The world cannot be rebuilt: initial-state.json is damaged or does not fit the trace ({error})."
+        except (LookupError, TypeError, ValueError, RecursionError) as error:
+            cause = f"there is no {error}" if isinstance(error, KeyError) else str(error)
+            message = f"The world cannot be rebuilt: initial-state.json is damaged or does not fit the trace ({cause})."
             raise SiloError("run_corrupt", message) from None
         if step:
             self._latest = step, world

@@ -6,6 +6,7 @@ from typing import Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.values import Json, copy
@@ -19,6 +20,8 @@ from silo_core.record.world import read_world
 
 T = TypeVar("T")
 Status = Literal["running", "finished", "interrupted", "unreadable"]
+
+_REMEDY = "Restore it, or delete the run's folder."
 
 
 class _Versioned(Struct, rename="camel"):
@@ -36,6 +39,7 @@ class Run:
         self.id = path.name
         self.problems: list[Problem] = []
         self.trace_length = 0
+        self._gap: Problem | None = None
         self._lines = 0
         self.info, self.result, self.status = self._read_outcome()
 
@@ -76,10 +80,29 @@ class Run:
         except OSError as error:
             initial = None
             if self.info.format_version:
-                self._note(SiloError.from_os(error).problem)
+                self._note(self._unreadable(formats.INITIAL_STATE, error))
         recording = Recording(initial)
-        self._read_trace(recording)
+        self._read_trace(recording, self.status)
         return recording
+
+    @property
+    def gap(self) -> Problem | None:
+        """The damage that has cost it calls or its answer. What is left must not be taken for the agent's attempt."""
+        _ = self.recording  # Reading the trace is what finds it.
+        return self._gap
+
+    def examine(self) -> None:
+        """Add to `problems` what only shows when every file is read and the final world is rebuilt."""
+        if self.recording.initial:
+            try:
+                self.recording.world()
+            except SiloError as error:
+                self._note(replace(error.problem, file=str(self.path)))
+        if self.status == "finished" and self.info.format_version:
+            try:
+                self._read(formats.STATE_DIFF, StateDiff)
+            except SiloError as error:
+                self._note(error.problem)
 
     @cached_property
     def state_diff(self) -> StateDiff:
@@ -89,7 +112,7 @@ class Run:
         """Catch up with a run that is still being written. Says whether there was anything new."""
         before = (self.trace_length, self.status)
         outcome = self._read_outcome()
-        self._read_trace(self.recording)
+        self._read_trace(self.recording, outcome[2])
         self.info, self.result, self.status = outcome
         return before != (self.trace_length, self.status)
 
@@ -115,36 +138,51 @@ class Run:
         return self._read(formats.INFO, RunInfo)
 
     def _read(self, name: str, kind: type[T]) -> T:
-        file = self.path / name
         try:
-            return msgspec.json.decode(file.read_bytes(), type=kind)
-        except (OSError, ValueError) as error:
-            cause = error.strerror if isinstance(error, OSError) else error
-            message = f"This file cannot be read ({cause}). Restore it, or delete the run's folder."
-            raise SiloError("run_corrupt", message, file) from None
+            return msgspec.json.decode((self.path / name).read_bytes(), type=kind)
+        except (OSError, ValueError, RecursionError) as error:
+            raise SiloError.of(self._unreadable(name, error)) from None
 
-    def _read_trace(self, recording: Recording) -> None:
+    def _unreadable(self, name: str, error: Exception) -> Problem:
+        cause = error.strerror if isinstance(error, OSError) else error
+        return Problem("run_corrupt", f"This file cannot be read ({cause}). {_REMEDY}", str(self.path / name))
+
+    def _read_trace(self, recording: Recording, status: Status) -> None:
+        damage, torn = self._read_events(recording)
+        if torn and status == "running":
+            return  # The rest of the line is on its way.
+        kept, made = len(recording.steps), self.info.tool_call_count
+        lacking = status == "finished" and self.info.format_version and (recording.end is None or kept < made)
+        if lacking and not damage:
+            message = f"Lines are missing: it holds {kept} of {made} calls{'' if recording.end else ', and no end'}."
+            damage = Problem("run_corrupt", f"{message} {_REMEDY}", str(self.path / formats.TRACE))
+        if damage:
+            self._note(damage)
+            # A run that died while writing a line has lost nothing that it had finished.
+            if lacking or not (recording.end or (torn and status == "interrupted")):
+                self._gap = damage
+
+    def _read_events(self, recording: Recording) -> tuple[Problem | None, bool]:
+        """Gives what stopped the reading, and whether that was an unfinished last line."""
         file = self.path / formats.TRACE
         try:
             with file.open("rb") as trace:
                 trace.seek(self.trace_length)
                 lines = trace.readlines()
         except OSError as error:
-            self._note(SiloError.from_os(error).problem)
-            return
+            return self._unreadable(formats.TRACE, error), False
         for line in lines:
             try:
                 event = parse_event(line) if line.strip() else None
-            except ValueError as error:
+            except (ValueError, RecursionError) as error:
                 # Nothing after a damaged line can be trusted: a lost patch would shift every later world.
-                if line.endswith(b"\n") or self.status != "running":
-                    message = f"This line is damaged ({error}). The run is shown as far as the line before it."
-                    self._note(Problem("run_corrupt", message, str(file), self._lines + 1))
-                return
+                message = f"This line is damaged ({error}). The run is shown as far as the line before it."
+                return Problem("run_corrupt", message, str(file), self._lines + 1), not line.endswith(b"\n")
             if event is not None:
                 recording.add(event)
             self.trace_length += len(line)
             self._lines += 1
+        return None, False
 
     def _note(self, problem: Problem) -> None:
         if problem not in self.problems:

@@ -7,6 +7,7 @@ from msgspec import Struct
 from silo_core.errors import SiloError
 from silo_core.project.layout import Project
 from silo_core.project.manifest import require_python
+from silo_core.record import formats
 from silo_core.record.grade import Grade, Verdict
 from silo_core.runs.index import RunSummary
 from silo_core.runs.regrading import regrade_runs
@@ -71,6 +72,7 @@ def _regrade(pool: Pool, runs: list[RunSummary], report: RegradeReport) -> None:
                 report.flipped.append(Flip(run.run_id, run.task_id, run.verdict, now, _reason(regrade.grade)))
         elif obstacle := regrade.obstacle:
             replayable = obstacle.code not in ("skipped", "task_not_found", "verifier_not_found")
+            replayable &= not (obstacle.file or "").endswith(formats.TRACE)
             pointer = f" To try its calls on today's world: silo runs replay {run.run_id}" if replayable else ""
             report.ungradable.append(UngradableRun(run.run_id, f"{obstacle}{pointer}"))
 

@@ -47,10 +47,9 @@ class _RegradeRuns(Stream[Regrade]):
         for run_id in self.run_ids:
             try:
                 run = Run(self.runs / run_id)
-                recording = run.recording
-                if run.problems and run.status == "finished" and recording.end is None:
-                    raise SiloError.of(run.problems[0])
-                yield Regrade(run_id, grade_today(site, run.info.task_id, recording))
+                if gap := run.gap:
+                    raise SiloError.of(gap)
+                yield Regrade(run_id, grade_today(site, run.info.task_id, run.recording))
             except SiloError as error:
                 yield Regrade(run_id, obstacle=error.problem)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from silo_core.errors import SiloError
 from silo_core.jsondata.values import identity, same
 from silo_core.record.recording import Recording, Step
 from silo_core.record.run import Run
@@ -23,8 +24,10 @@ class Replay:
 
     @property
     def initial_world_differs(self) -> bool:
-        known = self.recorded.initial is not None
-        return known and not same(self.recorded.world(0), self.current.world(0))
+        try:
+            return not same(self.recorded.world(0), self.current.world(0))
+        except SiloError:
+            return False  # It was not recorded, or is damaged. The calls can be replayed all the same.
 
 
 def same_output(a: Step, b: Step) -> bool:

@@ -1,12 +1,12 @@
 """Runs as conversations with their rewards, for training."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Literal
 
-from silo_core.errors import SiloError
+from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.chat_forms import anthropic_result, anthropic_tool, openai_tool
 from silo_core.jsondata.values import as_result_text, as_text
 from silo_core.project.layout import Project
@@ -29,7 +29,11 @@ class _Turn:
     """All calls up to a model's next turn were asked for at once. Any other agent saw each result before going on."""
 
 
-def export_runs(project: Project, runs: Iterable[Run], form: Form) -> Iterator[dict[str, Any]]:
+def export_runs(
+    project: Project, runs: Iterable[Run], form: Form, on_damaged: Callable[[Problem], object] | None = None
+) -> Iterator[dict[str, Any]]:
+    """A damaged run raises, unless there is `on_damaged` to hear why it is left out."""
+
     @cache
     def tools_of(environment: str) -> list[ToolInfo]:
         with suppress(SiloError), Pool(project.environment(environment)) as pool:
@@ -38,6 +42,9 @@ def export_runs(project: Project, runs: Iterable[Run], form: Form) -> Iterator[d
 
     for run in runs:
         turns, as_tool = _turns(run), openai_tool if form == "openai" else anthropic_tool
+        if run.problems and on_damaged:
+            on_damaged(run.problems[0])
+            continue
         if run.problems or run.result is None:
             raise (
                 SiloError.of(run.problems[0]) if run.problems else SiloError("run_ungraded", f"{run.id} has no grade.")

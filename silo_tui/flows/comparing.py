@@ -62,6 +62,8 @@ async def show_replay(bench: Workbench) -> None:
         with Pool(environment.path) as pool:
             return replay(pool, focus.task.id, focus.recording)
 
+    if focus.recording.initial:
+        focus.recording.world()  # A damaged run is refused here, and not while it is drawn.
     result = await asyncio.to_thread(replayed)
 
     def fill(rows: Rows) -> None:
