@@ -198,7 +198,7 @@ def stepping(scratch: Path) -> Iterator[Line]:
     yield within("… a jump from its first step to its last", "4 calls", short[3], long[3], 2)
 
 
-GROUPS = {group.__name__: group for group in (rollouts, large, saving, launching, stepping, calls)}
+GROUPS = {group.__name__: group for group in (rollouts, launching, saving, stepping, calls, large)}
 
 
 def main(names: list[str]) -> None:
