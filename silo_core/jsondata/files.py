@@ -163,9 +163,9 @@ def _explain(error: json.JSONDecodeError) -> tuple[int, str]:
     return position, f"Invalid JSON at column {error.colno}: {cause}. Mend the syntax there."
 
 
-def write_file(file: Path | str, content: bytes) -> None:
+def write_file(file: Path | str, content: bytes, *, truncate: bool = True) -> None:
     """As `Path.write_bytes`, at half the cost: a rollout is little more than the files that it writes."""
-    handle = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
+    handle = os.open(file, os.O_WRONLY | os.O_CREAT | (os.O_TRUNC if truncate else 0), 0o666)
     try:
         while content:
             content = content[os.write(handle, content) :]

@@ -117,7 +117,10 @@ class Run:
         return before != (self.trace_length, self.status)
 
     def _read_outcome(self) -> tuple[RunInfo, Result | None, Status]:
-        info = self._read_info()
+        try:
+            info = self._read_info()
+        except SiloError:
+            info = self._read_info()  # The first look may have fallen within the one write that finishes a run.
         if info.finished_at is None:
             if is_claimed(self.path):
                 return info, None, "running"

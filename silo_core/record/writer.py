@@ -72,7 +72,8 @@ class RunWriter:
             input_tokens=recording.input_tokens or ABSENT,
             output_tokens=recording.output_tokens or ABSENT,
         )
-        write_whole(f"{self._folder}/{formats.INFO}", pretty(finished))
+        # In place, in one write that only makes it longer: renaming over a file makes ext4 flush it to the disk.
+        write_file(f"{self._folder}/{formats.INFO}", pretty(finished), truncate=False)
         return result
 
     def _redacted(self, content: bytes) -> bytes:

@@ -5,6 +5,7 @@ a tuple, a date, NaN and `True` for `1` all change the bytes. The bytes are only
 """
 
 import io
+import marshal
 import pickle
 from typing import NamedTuple
 
@@ -35,7 +36,7 @@ def _mark(thing: object) -> bytes:
 
 
 def shadow_of(world: object, last: Shadow | None) -> Shadow:
-    """`last` itself if nothing has changed."""
+    """Its `value` is that of `last` if nothing has changed."""
     try:
         return _shadow(world, last, 0)
     except Exception as error:  # Pickling and encoding raise many things, for many kinds of object.
@@ -43,20 +44,21 @@ def shadow_of(world: object, last: Shadow | None) -> Shadow:
 
 
 def _shadow(thing: object, last: Shadow | None, depth: int) -> Shadow:
-    mark = _mark(thing) if depth else b""
-    if last and depth and mark == last.mark:
-        return last
     if depth < _DEPTH and type(thing) is dict and all(type(key) is str for key in thing):
+        # marshal is quicker still. Its bytes can differ for equal values, which only costs a look at the rows.
+        mark = marshal.dumps(thing) if depth else b""
+        if last and depth and mark == last.mark:
+            return last
         known = last.parts if last else {}
         parts = {key: _shadow(part, known.get(key), depth + 1) for key, part in thing.items()}
-        if (
-            last
-            and not depth
-            and len(parts) == len(known)
-            and all(part is known.get(key) for key, part in parts.items())
-        ):
-            return last
-        return Shadow(mark, {key: part.value for key, part in parts.items()}, parts)
+        value = {key: part.value for key, part in parts.items()}
+        is_same = (
+            last and parts and parts.keys() == known.keys() and all(value[key] is known[key].value for key in value)
+        )
+        return Shadow(mark, last.value if last and is_same else value, parts)
+    mark = _mark(thing)
+    if last and mark == last.mark:
+        return last
     if is_too_deep(raw := encode(thing), LEVELS - depth):
         raise PastLimit(TOO_DEEP)
     value = decode(raw)

@@ -127,8 +127,9 @@ class Tracker:
 
         self._shadow = _plain_shadow(state, baseline.shadow) if codec.plain else None
         if self._shadow:
-            if baseline.world is None or baseline.shadow is not self._shadow:
-                baseline.shadow, baseline.world = self._shadow, ([], InitialWorld(encode(self._shadow.value)))
+            if not (baseline.world and baseline.shadow and baseline.shadow.value is self._shadow.value):
+                baseline.world = [], InitialWorld(encode(self._shadow.value))
+            baseline.shadow = self._shadow
             self.initial_losses: list[Loss] = []
             self.initial = baseline.world[1]
             return

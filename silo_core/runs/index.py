@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterable
 from contextlib import closing, suppress
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -20,6 +21,8 @@ from silo_core.record.run import Run, Status
 
 # The number is that of RunSummary's shape: change one, change both.
 _FILE = "runs-1.sqlite"
+_WRITTEN_AT_ONCE = 2000
+_REPEATED = ("environment", "task_id", "agent", "termination_reason", "fingerprints", "failed_checks")
 
 AUDIT_PREFIX = "audit_"
 """The audit's runs open by their ids, and are in no list or pass rate."""
@@ -140,6 +143,7 @@ def list_runs(project: Project) -> list[RunSummary]:
     """Newest first."""
     cached = _read_cache(project)
     summaries, fresh = [], []
+    shared: dict[object, Any] = {}
     for run_id in run_ids(project):
         stamp = _stamp(f"{project.runs}/{run_id}")
         known_stamp, row = cached.pop(run_id, ("", b""))
@@ -147,7 +151,12 @@ def list_runs(project: Project) -> list[RunSummary]:
         if summary is None and (summary := summarise(project, run_id)) and _worth_keeping(summary):
             fresh.append((run_id, stamp, encode(summary)))
         if summary:
-            summaries.append(summary)
+            # Runs repeat each other's words, and one copy of each saves a third of the list's memory.
+            repeated = {name: shared.setdefault(value := getattr(summary, name), value) for name in _REPEATED}
+            summaries.append(msgspec.structs.replace(summary, **repeated))
+        if len(fresh) == _WRITTEN_AT_ONCE:
+            _write_cache(project, fresh, gone=())
+            fresh.clear()
     if fresh or cached:
         _write_cache(project, fresh, gone=cached)
     return summaries

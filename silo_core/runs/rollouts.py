@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 # How long an agent has, once a limit is reached, to return by itself before it is killed.
 _GRACE_SECONDS = 0.3
 _QUICK_SECONDS = 0.02
-_SERIES = 32
+_SERIES = 64
 # How long someone who has interrupted a run is kept waiting for its verifier.
 _PARTING_SECONDS = 2.0
 
@@ -181,7 +181,8 @@ class Launcher:
                 series = _Series(
                     _Rollout(folders[0], task, agent, config, trials[0], None), [one.name for one in folders]
                 )
-                began = time.monotonic()
+                began, worker.dawdle = time.monotonic(), 0.003
+                claims.callback(setattr, worker, "dawdle", 0.0)
                 try:
                     for _ in worker.stream(series, "The run"):
                         runs.append(Run(folders[len(runs)]))

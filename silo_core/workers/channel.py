@@ -20,6 +20,11 @@ class Channel:
         with self._sending:
             self.socket.sendall(len(body).to_bytes(8) + body)
 
+    @property
+    def is_drained(self) -> bool:
+        """Whether all that has been read from the socket has been received."""
+        return not self._received
+
     def wait(self, seconds: float | None) -> bool:
         """Whether a whole message has arrived. Raises EOFError once the other side is gone."""
         while len(self._received) < 8 + self._length():

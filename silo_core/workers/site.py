@@ -84,7 +84,9 @@ def serve(channel_fd: int, stack_fd: int) -> None:
     faulthandler.enable(stack_fd)
     faulthandler.register(signal.SIGUSR1, stack_fd)
     sys.dont_write_bytecode = True
-    gc.set_threshold(50_000)  # A world is tens of thousands of objects, and collecting as it is built doubles the cost.
+    gc.set_threshold(
+        300_000
+    )  # A world is tens of thousands of objects, and collecting as it is built doubles the cost.
 
     welcome: Welcome = channel.receive()
     os.environ.clear()

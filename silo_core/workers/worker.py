@@ -53,6 +53,8 @@ class Worker:
         self._ending = threading.Lock()
         self._exit_code: int | None = None
         self.reusable = True
+        self.dawdle = 0.0
+        """Seconds to let messages gather. A worker pays dearly for each one that has to wake its host."""
         self.prepared: set[object] = set()
         """What its borrowers have had it load."""
         self.processor_seconds = 0.0
@@ -131,6 +133,8 @@ class Worker:
         seconds = stall_seconds() if allowance.seconds is None else allowance.seconds
         began, on_slow = time.monotonic(), self.on_slow if allowance.seconds is None else None
         try:
+            if self.dawdle and self._channel.is_drained:
+                time.sleep(self.dawdle)
             while not self.is_cancelled():
                 if self._channel.wait(_GLANCE_SECONDS):
                     return self._channel.receive()
