@@ -8,7 +8,7 @@ demo: $(INSTALLED)
 	$(BIN)/silo-tui --demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest -q -n auto --dist loadgroup
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

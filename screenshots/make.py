@@ -5,6 +5,7 @@ import re
 import tempfile
 from pathlib import Path
 
+from silo_core import Silo
 from silo_core.live.demo import build_demo
 from tests.workbench.bench import Bench, workbench
 
@@ -14,6 +15,7 @@ LARGE = (160, 34)
 
 async def shoot(bench: Bench, name: str) -> None:
     await bench.settle()
+    await bench.until(lambda: not any(one.validating for one in bench.session.environments.values()))
     await bench.pilot.pause()
     picture = bench.app.export_screenshot(title="silo-tui", simplify=True)
     # The fonts are left to the viewer, so that the picture fetches nothing.
@@ -22,13 +24,15 @@ async def shoot(bench: Bench, name: str) -> None:
 
 async def main(root: Path) -> None:
     verifier = build_demo(root).environments / "helpdesk/verifiers/ver_001.py"
-    sound = verifier.read_text()
+    sound, silo = verifier.read_text(), Silo.open(root)
+    cleaning = silo.runs.get(silo.runs.list(environment="crm", task="TASK-012")[0].run_id)
+    async with workbench(root, LARGE, cleaning.path) as bench:
+        await bench.press("b")
+        await shoot(bench, "overview")
     async with workbench(root, (80, 24)) as bench:
         await bench.press("left")
         await shoot(bench, "stepping")
     async with workbench(root, LARGE) as bench:
-        await shoot(bench, "overview")
-
         verifier.write_text(sound.replace("len(assigned) == len(waiting)", "len(assigned) > 0"))
         await bench.sees("FAIL → PASS")
         await shoot(bench, "verdict-flipping")
@@ -57,8 +61,9 @@ async def main(root: Path) -> None:
         await bench.sees("partial_passes")
         await shoot(bench, "audit")
         verifier.write_text(sound)
-        await bench.loses("flipped")
 
+    silo.environments.open("crm").eval("assistant", "idle", runs=3)
+    async with workbench(root, (160, 48)) as bench:
         await bench.press("S")
         await bench.sees("Pass rate")
         await shoot(bench, "sweep")

@@ -1,8 +1,14 @@
 import signal
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
 
 import pytest
 
 from tests.support import Desk
+
+CHECKOUT = Path(__file__).parent.parent
 
 # A shell starts background jobs with Ctrl+C ignored, and the processes that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -17,3 +23,20 @@ def desk(tmp_path):
 @pytest.fixture
 def blank(tmp_path):
     return Desk(tmp_path, template="blank")
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    """The bin folder of a new virtual environment that has the wheel, and borrows only its dependencies."""
+    home = tmp_path_factory.mktemp("installed")
+    venv, quiet = home / "venv", {"check": True, "capture_output": True}
+    subprocess.run([sys.executable, "-m", "build", "--no-isolation", "--outdir", home, CHECKOUT], **quiet)
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], **quiet)
+    pip = [sys.executable, "-m", "pip", "--python", venv / "bin/python"]
+    subprocess.run([*pip, "install", "--no-deps", "--no-index", *home.glob("*.whl")], **quiet)
+    (packages,) = venv.glob("lib/*/site-packages")
+    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    where = subprocess.run([venv / "bin/python", "-P", "-c", "import silo_core; print(silo_core.__file__)"], **quiet)
+    assert where.stdout.decode().startswith(str(packages))
+    assert (packages / "silo_core/py.typed").exists()
+    return venv / "bin"

@@ -4,8 +4,6 @@ import json
 import re
 import shutil
 import subprocess
-import sys
-import sysconfig
 from pathlib import Path
 
 import pytest
@@ -13,27 +11,7 @@ import pytest
 from tests.support import wait_for
 from tests.terminal import Terminal
 
-CHECKOUT = Path(__file__).parent.parent
-
-pytestmark = pytest.mark.xdist_group("installed")
 needs_tmux = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
-
-
-@pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    """The bin folder of a new virtual environment that has the wheel, and borrows only its dependencies."""
-    home = tmp_path_factory.mktemp("installed")
-    venv, quiet = home / "venv", {"check": True, "capture_output": True}
-    subprocess.run([sys.executable, "-m", "build", "--no-isolation", "--outdir", home, CHECKOUT], **quiet)
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], **quiet)
-    pip = [sys.executable, "-m", "pip", "--python", venv / "bin/python"]
-    subprocess.run([*pip, "install", "--no-deps", "--no-index", *home.glob("*.whl")], **quiet)
-    (packages,) = venv.glob("lib/*/site-packages")
-    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
-    where = subprocess.run([venv / "bin/python", "-P", "-c", "import silo_core; print(silo_core.__file__)"], **quiet)
-    assert where.stdout.decode().startswith(str(packages))
-    assert (packages / "silo_core/py.typed").exists()
-    return venv / "bin"
 
 
 @needs_tmux

@@ -1,4 +1,4 @@
-"""Follows docs/tutorial.md as a reader would.
+"""Follows docs/tutorial.md as a reader would, with the installed wheel.
 
 A `console` block is run, and must print what the page shows, where `…` stands for any text within a line. Any other
 block is saved to the file that the sentence above it ends with, as in "Save this as `agent.py`:".
@@ -9,22 +9,21 @@ import re
 import subprocess
 from pathlib import Path
 
-from tests.support import BIN
 
 PAGE = Path(__file__).parents[2] / "docs" / "tutorial.md"
 BLOCK = re.compile(r"^([^\n]*)\n\n```(\w*)\n(.*?)^(?=```$)", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 
 
-def perform(command, shown, folder):
-    variables = {**os.environ, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+def perform(command, shown, folder, commands):
+    variables = {**os.environ, "PATH": f"{commands}{os.pathsep}{os.environ['PATH']}"}
     done = subprocess.run(command, shell=True, cwd=folder, env=variables, capture_output=True, text=True, timeout=300)
     printed = done.stdout + done.stderr
     assert re.fullmatch(".*".join(map(re.escape, shown.split("…"))), printed), f"$ {command}\n{printed}"
     return done.returncode
 
 
-def test_the_tutorial_prints_what_it_shows(tmp_path):
+def test_the_tutorial_prints_what_it_shows(installed, tmp_path):
     page = PAGE.read_text()
     blocks = BLOCK.findall(page)
     assert 2 * len(blocks) == page.count("\n```"), "every block needs an empty line above it"
@@ -33,7 +32,7 @@ def test_the_tutorial_prints_what_it_shows(tmp_path):
         if language == "console":
             assert body.startswith("$ ")
             for command, shown in COMMAND.findall(body):
-                exit_codes.setdefault(command, perform(command, shown, tmp_path))
+                exit_codes.setdefault(command, perform(command, shown, tmp_path, installed))
         else:
             named = re.search(r"`([^`]+)`:$", sentence)
             assert named, f"no file is named above this block:\n{body}"
