@@ -13,11 +13,12 @@ from silo_core.authoring.table import StoredRows, Table, table_over
 from silo_core.errors import SiloError
 from silo_core.jsondata.values import ABSENT, Json, Trail, decode, encode, lookup
 from silo_core.project.datasets import find_dataset, keyed_rows, read_dataset
+from silo_core.text import count
 
 Row = TypeVar("Row")
 T = TypeVar("T")
 
-_ROWS_REPORTED = 5
+_FAULTS_REPORTED = 5
 
 
 class Data:
@@ -54,18 +55,24 @@ def _stamp(file: Path) -> tuple[int, int] | None:
 
 def _store(file: Path, codec: Codec, key: str) -> StoredRows:
     rows: dict[str, bytes] = {}
-    faults: list[str] = []
+    faults: dict[tuple[Trail, str], list[str]] = {}
     for row_id, row in keyed_rows(read_dataset(file), key, file).items():
         try:
             rows[row_id] = _validated(row, codec)
         except _Misfit as misfit:
-            for trail, cause in misfit.args:
-                faults.append(f'Row "{row_id}"' + (f', field "{".".join(trail)}"' if trail else "") + f": {cause}.")
+            for fault in misfit.args:
+                faults.setdefault(fault, []).append(row_id)
     if faults:
-        more = f" And {len(faults) - _ROWS_REPORTED} more." if len(faults) > _ROWS_REPORTED else ""
+        told = [_describe(*fault, row_ids) for fault, row_ids in list(faults.items())[:_FAULTS_REPORTED]]
+        more = f" And {len(faults) - len(told):,} more." if len(faults) > len(told) else ""
         remedy = f"Mend the data, or change {getattr(codec.kind, '__name__', 'the row type')}."
-        raise SiloError("data_invalid", f"{' '.join(faults[:_ROWS_REPORTED])}{more} {remedy}", file)
+        raise SiloError("data_invalid", f"{' '.join(told)}{more} {remedy}", file)
     return StoredRows(rows, codec)
+
+
+def _describe(trail: Trail, cause: str, row_ids: list[str]) -> str:
+    others = f" and {count(len(row_ids) - 1, 'other')}" if len(row_ids) > 1 else ""
+    return f'Row "{row_ids[0]}"{others}' + (f', field "{".".join(trail)}"' if trail else "") + f": {cause}."
 
 
 class _Misfit(Exception):

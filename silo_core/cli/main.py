@@ -27,10 +27,19 @@ _COMMANDS = {
     "mcp": "mcp",
 }
 
+_ELSEWHERE = {"validate": "silo env validate", "tui": "silo-tui", "demo": "silo-tui --demo", "help": "silo --help"}
+
 
 class _Root(Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] in _ELSEWHERE and not ctx.resilient_parsing:
+            raise SiloError("usage", f'There is no command "{args[0]}". Did you mean {_ELSEWHERE[args[0]]}?')
+        return super().resolve_command(ctx, args)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:

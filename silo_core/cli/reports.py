@@ -69,7 +69,8 @@ def print_check(check: Check) -> None:
         say(f"      {one_line(check.detail, 500)}")
 
 
-def _print_faults(run: Run) -> None:
+def _faults(run: Run) -> list[tuple[str, str]]:
+    """What went wrong beside the checks, each with a label for where."""
     recording, grade = run.recording, run.grade
     faults: list[tuple[str, Problem | str | None]] = [
         ("Ended", (recording.end.problem or recording.end.error) if recording.end else None),
@@ -77,8 +78,22 @@ def _print_faults(run: Run) -> None:
     ]
     for step in recording.steps:
         faults += [(f"Step {step.number}", fault) for fault in (step.problem, *(flag.message for flag in step.flags))]
-    faults = [fault for fault in (*faults, *(("Damaged", problem) for problem in run.problems)) if fault[1]]
-    if faults:
+    faults += [("Damaged", problem) for problem in run.problems]
+    if not run.passed:
+        faults += [(f"Step {step.number}", _miscall(step)) for step in recording.steps]
+    return [(label, str(fault)) for label, fault in faults if fault]
+
+
+def _miscall(step: Step) -> str | None:
+    """Why a call did not fit any tool. A tool's own refusals are part of the task."""
+    failure = step.output if step.is_error and isinstance(step.output, dict) else {}
+    if failure.get("code") in ("tool_not_found", "invalid_input"):
+        return one_line(f"{step.tool}: {failure.get('message')}", 500)
+    return None
+
+
+def _print_faults(run: Run) -> None:
+    if faults := _faults(run):
         say()
     for label, fault in faults[:10]:
         _field(label, fault)
@@ -94,6 +109,8 @@ def print_trial(run: Run, number: int, total: int) -> None:
     click.echo(
         f"  {label:<14}{_verdict(run, 5)}  {run.reward:.2f}  {run.id}  {early_end(run.termination_reason)}".rstrip()
     )
+    if not run.passed and (faults := _faults(run)):
+        _field("", one_line(faults[0][1], 500))
 
 
 def print_tally(runs: Sequence[Run]) -> None:

@@ -66,6 +66,8 @@ def agent_label(agent_path: str) -> str:
     """`triage` for `./agents/triage.py`."""
     if is_model(agent_path):
         return agent_path.partition(":")[2]
+    if imported := re.fullmatch(r"import:(.*)(#\d+)", agent_path):
+        return f"{imported[2]} {imported[1]} (import)"  # Where it is cut short, the number tells the runs apart.
     return re.sub(r"^.*?([^/]+)\.(?:py|json)\b", r"\1", agent_path).removeprefix("./")
 
 

@@ -17,7 +17,7 @@ from silo_core.project.scripts import Script
 from silo_core.record.events import Config, Message, Reason, ResultMismatch
 from silo_core.rollout.episode import Episode, as_output
 from silo_core.rollout.importer import import_script
-from silo_core.rollout.tracebacks import blaming, problem_from
+from silo_core.rollout.tracebacks import blaming, problem_from, source_of
 
 Agent: TypeAlias = Callable[[Any], Any]
 
@@ -37,6 +37,12 @@ def load_agent(source: AgentFile | Script) -> Agent:
         hint = did_you_mean(source.function, defined)
         message = f"There is no function named {source.function}. Define it, or pass path.py:name.{hint}"
         raise SiloError("agent_invalid", message, source.file, 1)
+    if inspect.isfunction(agent):
+        try:
+            inspect.signature(agent, follow_wrapped=False).bind(None)
+        except TypeError:
+            message = f"An agent takes one argument: def {source.function}(ctx). It has ctx.task and ctx.call_tool."
+            raise SiloError("agent_invalid", message, *source_of(agent)) from None
     return agent
 
 

@@ -95,7 +95,8 @@ class Episode:
 
             tool, began = self._tools.get(name), time.perf_counter()
             if tool is None:
-                unknown = f'There is no tool "{name}".{did_you_mean(name, self._tools)}'
+                hint = did_you_mean(name, self._tools) or " The registry, tools/__init__.py, lists none."
+                unknown = f'There is no tool "{name}".{hint}'
                 output, is_error, problem = _failure("tool_not_found", unknown), True, None
             elif refusal:
                 output, is_error, problem = _failure("invalid_input", refusal), True, None

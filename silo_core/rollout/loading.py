@@ -105,7 +105,8 @@ class LoadedEnvironment:
         if not matches:
             hint = did_you_mean(task.verifier_id, (verifier.id for verifier in self.verifiers))
             message = f'{task.id} names the verifier "{task.verifier_id}", which the registry does not list.{hint}'
-            remedy = f"To write it: silo verifier add {task.verifier_id} --task {task.id}"
+            scaffold = f"silo verifier add {task.verifier_id} --task {task.id}"
+            remedy = f"If it is written, list it in verifiers/__init__.py. If not: {scaffold}"
             raise SiloError("task_verifier_unresolved", f"{message} {remedy}", self.tasks.files.get(task.id), 1)
         if matches[0].task not in (None, task.id):
             message = f"{task.id} names {task.verifier_id}, which is declared for {matches[0].task}."

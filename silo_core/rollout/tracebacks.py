@@ -18,6 +18,15 @@ _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _PACKAGE = re.compile(PACKAGE_PREFIX + r"\d+")
 _MESSAGE_LIMIT = 4000
 
+# What Python says of the commonest misuses of Silo, and what it cannot know.
+_ADVICE = {
+    r"^No module named 'silo'$": "Import from silo_core.",
+    r"^No module named '(state|environment)'$": "An environment's files import each other relatively, as in: "
+    "from ..state import State",
+    r"^'ToolResult' object ": "What the tool returned is in its .output.",
+    r"\.call_tool\(\) got ": 'Pass the arguments as one dict: call_tool("name", {"key": value})',
+}
+
 
 def _is_framework(file: str) -> bool:
     return file.startswith((_SILO, "<frozen", _STANDARD_LIBRARY + "importlib"))
@@ -42,6 +51,8 @@ def problem_from(error: BaseException, code: str, remedy: str = "") -> Problem:
     while link is not None:
         link.stack[:] = [frame for frame in link.stack if not _is_framework(frame.filename)]
         link = link.__cause__ or link.__context__
+    if not remedy and (advice := next((words for sign, words in _ADVICE.items() if re.search(sign, text)), None)):
+        text, remedy = f"{text}.", advice
     message = f"{type(error).__name__}: {text[:_MESSAGE_LIMIT]}".removesuffix(": ") + (remedy and f" {remedy}")
     return Problem(code, _tidy(message), file, line, _tidy("".join(report.format())[-10 * _MESSAGE_LIMIT :]))
 

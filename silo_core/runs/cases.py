@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.patch import Change, diff
-from silo_core.jsondata.values import compact, copy
+from silo_core.jsondata.values import copy
 from silo_core.project.cases import Case, Expectation, case_files, read_case, write_baseline, write_case
 from silo_core.project.scripts import Script
 from silo_core.record.grade import Check, Grade
@@ -32,8 +32,8 @@ class Baseline(Struct, frozen=True):
     def lines(self) -> list[str]:
         """Equal exactly when the behaviour is. Key order is no part of a world, so changes go by path."""
         checks = [
-            f"check {'✓' if one.passed else '✗'} {one.label}{'' if one.required else ' (optional)'}: "
-            + compact(one.detail)
+            f"check {'✓' if one.passed else '✗'} {one.label}{'' if one.required else ' (optional)'}"
+            + (f": {one.detail}" if one.detail else "")
             for one in self.checks
         ]
         changes = sorted(self.changes, key=lambda change: change.path)

@@ -102,3 +102,22 @@ def test_outside_a_project_the_error_says_how_to_make_one(tmp_path):
     assert done.returncode == 2
     assert re.match(r"error: project_not_found: .*silo init", done.stderr)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_repeats_say_why_a_run_ended_early(desk):
+    agent = desk.agent("def agent(ctx): raise ValueError('no key was set')")
+    assert desk.cli(*RUN, agent, "--runs", 2).stdout.count("ValueError: no key was set") == 2
+
+
+def test_a_failed_run_names_the_calls_that_fitted_no_tool(desk):
+    agent = desk.agent("def agent(ctx): ctx.call_tool('assignTicket', {})")
+    assert re.search(r"Step 1 .*Did you mean assign_ticket", desk.cli(*RUN, agent).stdout)
+
+
+def test_common_slips_are_told_what_to_write(desk):
+    assert "def agent(ctx)" in desk.cli(*RUN, desk.agent("def agent(task, tools): ...")).stderr
+    indexes = desk.agent("def agent(ctx): ctx.call_tool('list_agents')['results']")
+    assert "in its .output" in desk.cli(*RUN, indexes).stdout
+    assert "silo env validate" in desk.cli("validate").stderr
+    desk.edit("verifiers/ver_001.py", "from ..state", "from state")
+    assert "from ..state import" in desk.cli(*RUN, "idle").stderr

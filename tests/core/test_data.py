@@ -60,6 +60,7 @@ def test_an_object_keeps_its_own_keys(data_of):
     [
         ([{"id": "a", "colour": 1}], "data_invalid", ['"a"', "colour", "dropped"]),
         ([{"id": "a", "lines": [{"sku": "s", "price": 1}]}], "data_invalid", ["lines.0.price", "dropped"]),
+        ([{"id": key, "colour": 1} for key in "abc"], "data_invalid", ['Row "a" and 2 others, field "colour"']),
         ([{"id": "a", "lines": 3}], "data_invalid", ['"a"', "lines"]),
         ([{"id": "a"}, {"id": "a"}], "data_duplicate_id", ["rows 1 and 2"]),
         ([{"name": "a"}], "data_invalid", ['no "id"']),

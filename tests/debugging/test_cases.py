@@ -25,7 +25,7 @@ def test_update_accepts_a_change_but_never_a_wrong_verdict(desk):
     done = desk.cli("test")
     assert done.returncode == 1
     assert "must fail, but passes" in done.stdout and "silo test --update" in done.stdout
-    assert '+ check ✓ Every unassigned open ticket now has an owner: "2 of 2 owned"' in done.stdout
+    assert "+ check ✓ Every unassigned open ticket now has an owner: 2 of 2 owned\n" in done.stdout
     before = (broken := desk.path / "cases/ignores-a-refusal.json").read_bytes()
     assert statuses(desk, update=True) == {"ignores-a-refusal": "broken", "triages-the-queue": "updated"}
     assert statuses(desk) == {"ignores-a-refusal": "broken"} and broken.read_bytes() == before
