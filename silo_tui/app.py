@@ -32,6 +32,8 @@ class SiloApp(App[str]):
             self.register_theme(theme)
         wanted = os.environ.get("TEXTUAL_THEME")
         self.theme = wanted if wanted in self.available_themes else look.THEMES[0].name
+        # Textual took the name from TEXTUAL_THEME before ours were registered, so it may see no change above.
+        self.mutate_reactive(App.theme)
 
     def get_default_screen(self) -> Screen[None]:
         self.workbench = Workbench(self.session, COMMANDS, self._note)

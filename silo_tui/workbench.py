@@ -109,10 +109,15 @@ class Workbench(Screen[None]):
         if changed & Topic.ENVIRONMENTS:
             self._banner.update()
         self._header.refresh()
-        hinted = [one for one in self.commands.values() if one.hint and one.offered(self)]
-        self._footer.show([(one.shown_as or key_names(one.keys), one.hint, one.name) for one in hinted])
+        self._show_keys()
         while self.session.inbox.notices:
             self.report(self.session.inbox.notices.pop(0))
+
+    def _show_keys(self) -> None:
+        hinted = [one for one in self.commands.values() if one.hint and one.offered(self)]
+        if self.has_class("zoomed") or (self.has_class("narrow") and self.pane in (self.checks_pane, self.detail.pane)):
+            hinted.sort(key=lambda one: one.name != "zoom")  # It must not be among those that there is no room for.
+        self._footer.show([(one.shown_as or key_names(one.keys), one.hint, one.name) for one in hinted])
 
     def report(self, problem: Problem) -> None:
         if problem.level == "error" and (problem.traceback or len(str(problem)) > 160):
@@ -202,6 +207,7 @@ class Workbench(Screen[None]):
         self.set_class(on, "zoomed")
         for widget in self.query("#body *"):
             widget.set_class(on and widget in self.pane.ancestors_with_self, "shown")
+        self._show_keys()
 
     def start_filter(self) -> None:
         self._filtered = self.pane

@@ -3,7 +3,7 @@
 from silo_core.errors import SiloError
 from silo_core.live.environment import LiveEnvironment
 from silo_core.live.focus import Focus
-from silo_core.project.agents import IDLE, describe_agent, known_agents
+from silo_core.project.agents import IDLE, describe_agent, find_agent_file, known_agents
 from silo_core.project.manifest import require_python
 from silo_core.project.models import is_model
 from silo_core.project.tasks import Task
@@ -44,18 +44,27 @@ def _browsing(bench: Workbench) -> bool:
     return bench.pane in (bench.tree_pane, bench.detail.source)
 
 
+def _can_run(environment: LiveEnvironment, agent: str) -> bool:
+    """A stored run's agent may have been a person, a transcript, or a file that is gone."""
+    if agent == IDLE or is_model(agent):
+        return True
+    try:
+        find_agent_file(environment.path, agent)
+    except SiloError:
+        return False
+    return True
+
+
 async def run_agent(bench: Workbench) -> None:
     if not (selected := await selected_task(bench)):
         return
     environment, task = selected
     runs = (run for run in bench.session.runs.newest_first[:2000] if run.environment == environment.name)
-    used = [run.agent for run in runs if run.task_id == task.id]
+    used = dict.fromkeys(run.agent for run in runs if run.task_id == task.id)
     known = known_agents(environment.path)
     choices = [
         Choice(agent, agent, "does nothing" if agent == IDLE else describe_agent(environment.path, agent))
-        for agent in dict.fromkeys(
-            [*(agent for agent in used if agent in known or ".py" in agent or is_model(agent)), *known]
-        )
+        for agent in dict.fromkeys([*(agent for agent in used if _can_run(environment, agent)), *known])
     ]
     picker = Picker(
         f"Run {task.id} with",

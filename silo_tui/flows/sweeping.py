@@ -15,6 +15,13 @@ from silo_tui.workbench import Workbench
 _OFFERED = 100
 
 
+async def latest_or_new(bench: Workbench) -> None:
+    if bench.session.sweep.plan or plan_ids(bench.session.project):
+        show_sweep(bench)
+    else:
+        await new_sweep(bench)
+
+
 def show_sweep(bench: Workbench) -> None:
     sweep, project = bench.session.sweep, bench.session.project
     if sweep.plan is None and plan_ids(project):

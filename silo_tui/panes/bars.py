@@ -40,6 +40,8 @@ def _clickable(text: Text, command: str) -> Text:
 def _types(environment: LiveEnvironment) -> Text:
     if "types" in environment.validating:
         return line(("types …", "muted"))
+    if any(finding.code == "typecheck_failed" for finding in environment.findings["types"]):
+        return line(("types unchecked", "warn"))
     errors = sum(finding.level == "error" for finding in environment.findings["types"])
     return line(("types ", "muted"), (f"✗{errors}", "bad") if errors else ("✓", "good"))
 

@@ -122,7 +122,7 @@ def _notes(focus: Focus, change: CheckChange, roomy: bool) -> Iterator[str]:
     yield focus.timeline.story(change.key, focus.last)
     then = keyed(focus.timeline.grades.get(focus.step)).get(change.key)
     if roomy and then and then != check:
-        yield f"at step {focus.step}: {tick(then.passed)[0]} {then.detail}"
+        yield f"at step {focus.step}: {tick(then.passed)[0]} {then.detail * (then.detail != check.detail)}".rstrip()
 
 
 def _history(focus: Focus, key: Key, room: int) -> Text:

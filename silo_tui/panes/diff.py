@@ -52,8 +52,9 @@ def outline_text(entry: Line) -> Text:
 
 
 def step_label(step: Step, room: int) -> Text:
-    full = f"step {step.number} · {step.tool}"
-    return line((full if len(full) < room else f"step {step.number}", "muted"))
+    """As much as leaves room for the change itself."""
+    labels = (f"step {step.number} · {step.tool}", f"step {step.number}")
+    return line((next((label for label in labels if len(label) + 2 <= room), f"#{step.number}"), "muted"))
 
 
 class DiffPane(Pane):

@@ -78,6 +78,13 @@ class RunsPane(Pane):
         environment = self.session.environments.get(run.environment)
         return environment is not None and environment.is_newer_than(run.fingerprints)
 
+    def _short_task(self, run: RunSummary) -> str:
+        """`001` for `TASK-001`, but only if every task begins so: `cancel-1` and `refund-1` must stay apart."""
+        environment = self.session.environments.get(run.environment)
+        prefix, dash, rest = run.task_id.rpartition("-")
+        tasks = environment.tasks.tasks if environment else ()
+        return rest if all(task_id.startswith(prefix + dash) for task_id in tasks) else run.task_id
+
     def _row(self, run: RunSummary) -> Row:
         runs, width = self.session.runs, self.rows.width
         place = Place(str(self.session.project.runs / run.run_id / formats.TRACE))
@@ -89,10 +96,11 @@ class RunsPane(Pane):
         if run.run_id in runs.flipped:
             marks = [mark(run.verdict), ("→", "warn"), mark(verdict)]
         reward = f"{today.reward if today and today.verdict else run.reward:.2f}" if verdict else "    "
-        task = run.task_id if width >= 34 else run.task_id.rpartition("-")[2]
+        task = run.task_id if width >= 34 else self._short_task(run)
+        agent = agent_label(run.agent).removeprefix(f"{task}-")  # A case is often named after its task.
         if width >= 44 and len(self.session.environments) > 1:
             task = f"{run.environment} {task}"
-        text = line(*marks, f" {reward} ", (task, "muted"), " ", agent_label(run.agent))
+        text = line(*marks, f" {reward} ", (task, "muted"), " ", agent)
         ended = early_end(run.termination_reason)
         when: Part = (
             (_SHORT_ENDS.get(ended, ended), "warn") if ended else (age(run.started_at) if width >= 30 else "", "muted")

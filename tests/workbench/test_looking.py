@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from textual.app import App
 
 from tests.support import Desk
 from tests.workbench.bench import workbench
@@ -139,3 +140,10 @@ async def test_with_no_project_it_offers_to_make_one_or_to_open_the_demo(tmp_pat
     async with workbench(tmp_path) as bench:
         await bench.choose("No Silo project", "helpdesk")
         await bench.sees("helpdesk", "TASK-002", pane="tree")
+
+
+async def test_the_theme_named_in_the_environment_is_the_one_drawn(desk, monkeypatch):
+    monkeypatch.setenv("TEXTUAL_THEME", "silo-light")
+    monkeypatch.setattr(App.theme, "_default", "silo-light")  # Textual reads the variable as it is imported.
+    async with workbench(desk.root) as bench:
+        assert bench.workbench.styles.background.brightness > 0.9

@@ -53,3 +53,25 @@ async def test_a_run_from_another_terminal_appears_while_it_runs(desk):
             finally:
                 (desk.root / "go").touch()
             await bench.sees("✓   1.00 TASK-001 gated", "step 2/2")
+
+
+async def test_runs_can_be_told_apart_on_a_small_screen(desk):
+    desk.env.tasks.add(id="refund-001", title="Refund", instruction="Refund it.", verifier="VER-009")
+    chat = '{"messages": [{"role": "assistant", "content": "Done."}]}\n'
+    (desk.root / "airline-conversations.jsonl").write_text(chat * 2)
+    desk.silo.runs.import_file("airline-conversations.jsonl", task="TASK-001")
+    async with workbench(desk.root, size=(80, 24)) as bench:
+        await bench.sees("TASK-001 #1", "TASK-001 #2", pane="runs")
+
+
+async def test_an_agent_whose_file_is_gone_is_not_offered(desk):
+    for name in ("kept.py", "gone.py"):
+        (desk.root / name).write_text("def solve(ctx): ...")
+        desk.env.run("TASK-001", f"{name}:solve")
+    (desk.root / "gone.py").unlink()
+    async with workbench(desk.root, size=(80, 24)) as bench:
+        await bench.press("3")
+        await bench.sees("z zoom")
+        await bench.press("r")
+        await bench.sees("Run TASK-001 with", "kept.py:solve")
+        assert "gone.py" not in bench.screen()

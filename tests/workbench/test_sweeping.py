@@ -29,6 +29,12 @@ async def test_a_sweep_is_started_from_the_palette(desk):
         await bench.sees("24 of 24", "Pass rate")
 
 
+async def test_with_no_sweep_to_show_the_key_offers_to_start_one(desk):
+    async with workbench(desk.root) as bench:
+        await bench.press("S")
+        await bench.sees("New sweep of")
+
+
 async def test_a_models_turns_show_between_the_calls(desk):
     episode = desk.env.episode("TASK-001")
     episode.report_step("Let me look.", input_tokens=1200, output_tokens=30, latency_ms=1500)
