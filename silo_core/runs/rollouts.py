@@ -1,4 +1,4 @@
-"""Making a run in a worker, and finishing it when the worker cannot."""
+"""Making a run in a worker."""
 
 import shutil
 import threading
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from silo_core.errors import Problem, SiloError
+from silo_core.errors import SiloError
 from silo_core.project.agents import AgentFile, AgentSource, find_agent
 from silo_core.project.layout import project_of
 from silo_core.project.manifest import require_python
@@ -19,12 +19,9 @@ from silo_core.project.scripts import Script
 from silo_core.project.tasks import Task, read_tasks
 from silo_core.record import formats
 from silo_core.record.claims import claim_run
-from silo_core.record.events import Config, Reason
+from silo_core.record.events import Config
 from silo_core.record.formats import Parent
-from silo_core.record.grade import Grade
-from silo_core.record.recording import Recording
 from silo_core.record.run import Run
-from silo_core.record.writer import RunWriter
 from silo_core.workers.jobs import AgentJob, Job, Stream
 from silo_core.workers.pool import Pool
 from silo_core.workers.worker import Cancelled, Worker, WorkerLost, stall_seconds
@@ -36,8 +33,6 @@ if TYPE_CHECKING:
 _GRACE_SECONDS = 0.3
 _QUICK_SECONDS = 0.02
 _SERIES = 64
-# How long someone who has interrupted a run is kept waiting for its verifier.
-_PARTING_SECONDS = 2.0
 
 
 class _ImportAgent(Job[None]):
@@ -58,6 +53,7 @@ class _Rollout(Job[None]):
     def perform(self, site: "Site") -> None:
         from silo_core.rollout.driver import drive
         from silo_core.rollout.episode import Episode
+        from silo_core.rollout.grading import first_grade
 
         agent, episode = site.agent(self.agent), Episode(site.environment, self.task)
         with episode.writing(self.folder, self.config, self.parent) as writer:
@@ -65,7 +61,8 @@ class _Rollout(Job[None]):
             with site.printing.to(episode.log):
                 drive(episode, agent, self.config, self.trial, lambda limit: site.allow(_GRACE_SECONDS, limit))
             site.allow()
-            writer.finish(episode.recording, _FirstGrade(self.task, episode.recording).perform(site))
+            grade = site.printing.into(lambda: first_grade(site.environment, self.task, episode.recording))
+            writer.finish(episode.recording, grade)
 
 
 class _Series(Stream[None]):
@@ -85,16 +82,6 @@ class _Series(Stream[None]):
             yield
             if not is_tidy:
                 return
-
-
-class _FirstGrade(Job[Grade]):
-    task: Task
-    recording: Recording
-
-    def perform(self, site: "Site") -> Grade:
-        from silo_core.rollout.grading import first_grade
-
-        return site.printing.into(lambda: first_grade(site.environment, self.task, self.recording))
 
 
 def run_task(
@@ -215,35 +202,13 @@ class Launcher:
 
     def _recover(self, begun: list[_Rollout], error: BaseException, began: float) -> None:
         """Raises the error again, unless it was a run's own doing and that run now says so."""
-        for job in begun if isinstance(error, WorkerLost | Cancelled | KeyboardInterrupt) else ():
-            self._salvage(job, error, (time.monotonic() - began) * 1000)
+        if isinstance(error, WorkerLost | Cancelled | KeyboardInterrupt):
+            from silo_core.runs.salvaging import salvage
+
+            for job in begun:
+                salvage(self._pool, job.folder, error, (time.monotonic() - began) * 1000)
         if not (begun and isinstance(error, WorkerLost)):
             raise error
-
-    def _salvage(self, job: _Rollout, error: BaseException, elapsed_ms: float) -> None:
-        """End and grade a run from its folder, in which every finished call is already written."""
-        run = Run(job.folder)
-        if run.result:
-            return
-        recording, grade = run.recording, run.recording.grade
-        with RunWriter(job.folder, run.info) as writer:
-            writer.cut(run.trace_length)
-            if recording.end is None:
-                end = recording.ending(*_why(error, job.config, elapsed_ms))
-                recording.add(end)
-                writer.append(end)
-            elif grade is None and isinstance(error, WorkerLost):
-                grade = _blame_verifier(error)
-            if grade := grade or self._grade(job.task, recording, hurried=not isinstance(error, WorkerLost)):
-                writer.finish(recording, grade)
-
-    def _grade(self, task: Task, recording: Recording, *, hurried: bool) -> Grade | None:
-        """None if there was no time for it. The run then stays unfinished, and so opens as interrupted."""
-        try:
-            with self._pool.lease() as worker:
-                return worker.run(_FirstGrade(task, recording), "The verifier", _PARTING_SECONDS if hurried else None)
-        except SiloError as error:
-            return None if hurried and error.code == "stalled" else Grade(problem=error.problem)
 
 
 def _remove_unused(folders: list[Path]) -> bool:
@@ -251,20 +216,3 @@ def _remove_unused(folders: list[Path]) -> bool:
     for folder in unused:
         shutil.rmtree(folder, ignore_errors=True)
     return bool(unused)
-
-
-def _why(error: BaseException, config: Config, elapsed_ms: float) -> tuple[Reason, float, Problem | None]:
-    if not isinstance(error, WorkerLost):
-        return "interrupted", elapsed_ms, None
-    if not error.stalled:
-        return "crashed", elapsed_ms, error.problem
-    if error.meaning == "max_tool_calls":
-        return "max_tool_calls", elapsed_ms, None
-    message = f"Still here when the {config.timeout_ms:,} ms ran out."
-    if elapsed_ms < config.timeout_ms:  # A hosted run gives each call a clock of its own.
-        message = error.problem.message.replace("The run", "The tool", 1)
-    return "timeout", elapsed_ms, replace(error.problem, code="timeout", message=message)
-
-
-def _blame_verifier(error: WorkerLost) -> Grade:
-    return Grade(problem=replace(error.problem, message=error.problem.message.replace("The run", "The verifier", 1)))
