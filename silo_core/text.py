@@ -27,3 +27,8 @@ def one_line(text: str, limit: int | None = None) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def words_of(name: str) -> list[str]:
+    """In lower case, from a name in any style: `assigneeId` and `assignee_id` give the same."""
+    return re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", name).lower())

@@ -42,9 +42,8 @@ class Conversation:
             call_id, function = call.setdefault("id", f"call_{len(self._messages)}_{number}"), call["function"]
             requests.append(Request(call_id, function.get("name", ""), parse_arguments(function.get("arguments"))))
             if not isinstance(requests[-1].arguments, dict) or not function.get("arguments"):
-                function["arguments"] = (
-                    "{}"  # Some servers refuse a history that they cannot parse. The error quotes it.
-                )
+                # Some servers refuse a history that they cannot parse. The error quotes it.
+                function["arguments"] = "{}"
         self._messages.append({"content": None, **message, "role": "assistant"})
         read, written = (usage.prompt_tokens, usage.completion_tokens) if usage else (None, None)
         return Reply(

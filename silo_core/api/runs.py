@@ -8,14 +8,11 @@ from typing import Any
 from silo_core.errors import Problem, SiloError, did_you_mean
 from silo_core.project.layout import Project
 from silo_core.project.tasks import read_tasks
-from silo_core.record.formats import Parent
 from silo_core.record.run import Run
-from silo_core.runs.attempts import script_of
 from silo_core.runs.flips import RegradeReport, find_flips
 from silo_core.runs.index import RunSummary, find_run, list_runs
 from silo_core.runs.pruning import delete_runs, prunable
-from silo_core.runs.replaying import Replay, replay
-from silo_core.runs.rollouts import store_script
+from silo_core.runs.replaying import Replay, replay, store_replay
 from silo_core.transcripts.exporting import Form, export_runs
 from silo_core.transcripts.importing import import_transcripts
 from silo_core.views.comparison import Comparison, compare
@@ -49,10 +46,7 @@ class Runs:
         recorded, task_id = run.recording, run.info.task_id
         with Pool(self._project.environment(environment or run.info.environment)) as pool:
             replayed = replay(pool, task_id, recorded)
-            if not save:
-                return replayed
-            parent = Parent(run.id, len(recorded.steps))
-            return replace(replayed, saved=store_script(pool, task_id, script_of(recorded), "replay", parent))
+            return replace(replayed, saved=store_replay(pool, task_id, recorded, run)) if save else replayed
 
     def compare(self, left: Run | str, right: Run | str) -> Comparison:
         """Two runs as they were recorded. No environment is needed."""

@@ -6,11 +6,12 @@ from datetime import date, timedelta
 from random import Random
 from typing import NamedTuple
 
-from silo_core.audit.worlds import Ids, is_id_name, words_of
+from silo_core.audit.worlds import Ids, is_id_name
 from silo_core.jsondata.patch import Change, apply
-from silo_core.jsondata.schemas import alternatives, choices_of, declared_types, properties_of
+from silo_core.jsondata.schemas import choices_of, declared_types, keyword_of, properties_of
 from silo_core.jsondata.values import Json, Trail, children, pointer
 from silo_core.rollout.description import ToolInfo
+from silo_core.text import words_of
 from silo_core.views.payloads import Argument, suggestions
 
 _DEEPEST = 4
@@ -31,7 +32,7 @@ def leaves(arguments: Json, schema: Json, root: Json, trail: Trail = (), name: s
         yield Leaf(trail, name, arguments, schema)
     for key, value in children(arguments):
         if isinstance(arguments, list):
-            yield from leaves(value, _keyword(schema, root, "items"), root, (*trail, key), name)
+            yield from leaves(value, keyword_of(schema, root, "items"), root, (*trail, key), name)
         else:
             part = properties_of(schema, root).get(key)
             yield from leaves(value, part, root, (*trail, key), f"{name}.{key}".removeprefix("."))
@@ -90,27 +91,27 @@ class Inventor:
             return random.choice(choices)
         kind = types[0] if types else "object" if properties_of(schema, root) or not depth else "string"
         if kind == "object":
-            required = _keyword(schema, root, "required") or ()
+            required = keyword_of(schema, root, "required") or ()
             parts = properties_of(schema, root).items() if depth < _DEEPEST else ()
             wanted = [(key, part) for key, part in parts if key in required or random.random() < 0.4]
             return {key: self._value(key, part, root, depth + 1) for key, part in wanted}
         if kind == "array":
-            items, least = _keyword(schema, root, "items"), _keyword(schema, root, "minItems") or 1
+            items, least = keyword_of(schema, root, "items"), keyword_of(schema, root, "minItems") or 1
             return [
                 self._value(name.removesuffix("s"), items, root, depth + 1) for _ in range(least * (depth < _DEEPEST))
             ]
         if kind == "boolean":
             return random.random() < 0.5
-        if (found := self._id(name, kind, _keyword(schema, root, "description") or "")) is not None:
+        if (found := self._id(name, kind, keyword_of(schema, root, "description") or "")) is not None:
             return found
         if kind in ("integer", "number"):
-            least = _keyword(schema, root, "minimum") or (_keyword(schema, root, "exclusiveMinimum") or 0) + 1
-            return min(least + random.choice([0, 1, 4]), _keyword(schema, root, "maximum") or float("inf"))
-        if pattern := _keyword(schema, root, "pattern"):
-            return self._fitting(name, pattern, _keyword(schema, root, "examples") or [])
+            least = keyword_of(schema, root, "minimum") or (keyword_of(schema, root, "exclusiveMinimum") or 0) + 1
+            return min(least + random.choice([0, 1, 4]), keyword_of(schema, root, "maximum") or float("inf"))
+        if pattern := keyword_of(schema, root, "pattern"):
+            return self._fitting(name, pattern, keyword_of(schema, root, "examples") or [])
         day = self._today + timedelta(days=random.choice([0, 7, 30]))
         texts = {"date": day.isoformat(), "date-time": f"{day}T12:00:00Z", "email": "probe@example.com"}
-        form = _keyword(schema, root, "format") or next((word for word in texts if word in name.lower()), "")
+        form = keyword_of(schema, root, "format") or next((word for word in texts if word in name.lower()), "")
         return texts.get(form, "Added by the audit")
 
     def _fitting(self, name: str, pattern: str, examples: list[Json]) -> Json:
@@ -136,10 +137,6 @@ class Inventor:
         found = self._random.choice(mentioned if mentioned and self._random.random() < 0.6 else known)
         self._chosen.append(self._ids.row(found))
         return int(found) if kind != "string" and str(found).isdecimal() else found
-
-
-def _keyword(schema: Json, root: Json, keyword: str) -> Json:
-    return next((form[keyword] for form in alternatives(schema, root) if keyword in form), None)
 
 
 def _as_date(text: str) -> date | None:

@@ -24,6 +24,7 @@ from silo_core.jsondata.values import identity
 from silo_core.project.cases import case_files, read_case
 from silo_core.project.layout import project_of
 from silo_core.project.scripts import Script
+from silo_core.record.grade import first_failure
 from silo_core.record.run import Run
 from silo_core.runs.attempts import script_of
 from silo_core.runs.index import list_runs
@@ -183,8 +184,8 @@ class Auditor:
 def _why_not(made: Attempt | None) -> str:
     if made is None:
         return "one of its calls never returns"
-    failed = [check.label for check in made.grade.checks if check.required and not check.passed]
-    return f"fails “{failed[0]}”" if failed else "cannot be graded"
+    failed = first_failure(made.grade)
+    return f"fails “{failed.label}”" if failed else "cannot be graded"
 
 
 def _note_checks_that_never_fail(exam: Examination, references: list[Attempt]) -> None:

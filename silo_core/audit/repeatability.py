@@ -12,11 +12,10 @@ from silo_core.project.scripts import Script
 from silo_core.record.recording import Recording
 from silo_core.runs.attempts import attempt, grade_of, perform_script
 from silo_core.runs.replaying import first_divergence
-from silo_core.validation.determinism import LATER_SECONDS
+from silo_core.workers.fresh import move_clock_on, run_fresh
 from silo_core.workers.jobs import Job
-from silo_core.workers.nursery import HASH_SEEDS, shared_nursery
+from silo_core.workers.nursery import HASH_SEEDS
 from silo_core.workers.pool import Pool
-from silo_core.workers.worker import Worker
 
 if TYPE_CHECKING:
     from silo_core.workers.site import Site
@@ -27,22 +26,13 @@ class _AttemptLater(Job[Recording]):
     script: Script
 
     def perform(self, site: "Site") -> Recording:
-        import time
-
-        import time_machine
-
-        time_machine.travel(time.time() + LATER_SECONDS).start()
+        move_clock_on()
         return perform_script(site, self.task_id, self.script)
 
 
 def _attempt_later(pool: Pool, task_id: str, script: Script) -> Recording:
-    # Not one of the pool's workers, which imported the environment before the clock could be moved.
-    worker = Worker(shared_nursery(HASH_SEEDS[0]), pool.environment)
-    worker.is_cancelled = pool.is_cancelled
-    try:
-        return worker.run(_AttemptLater(task_id, script), "A call or its verifier")
-    finally:
-        worker.close()
+    job = _AttemptLater(task_id, script)
+    return run_fresh(pool.environment, HASH_SEEDS[0], job, "A call or its verifier", pool.is_cancelled)
 
 
 def is_repeatable(exam: Examination, made: Attempt, elsewhere: Sequence[Pool]) -> bool:

@@ -6,13 +6,14 @@ from itertools import chain, islice
 from random import Random
 
 from silo_core.audit.arguments import Inventor, leaves, other_values, with_value
-from silo_core.audit.worlds import Ids, real_changes, words_of
+from silo_core.audit.worlds import Ids, real_changes
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import Json, identity
 from silo_core.project.scripts import Script, ScriptedCall
 from silo_core.record.recording import Step
 from silo_core.rollout.description import ToolInfo
 from silo_core.runs.attempts import attempt
+from silo_core.text import words_of
 from silo_core.workers.pool import Pool
 from silo_core.workers.worker import WorkerLost
 

@@ -20,12 +20,9 @@ def audit_environment(
     on_progress: Callable[[Progress], None] = lambda _: None,
 ) -> AuditReport:
     require_python(environment)
-    files = read_tasks(environment)
-    if files.problems and not task_ids:
-        raise SiloError.of(files.problems[0])  # Passing over a task in silence would vouch for it.
-    tasks = [files.get(task_id) for task_id in dict.fromkeys(task_ids or files.tasks)]
+    tasks = read_tasks(environment).choose(task_ids)
     with Auditor(environment, from_runs=from_runs, on_progress=on_progress) as auditor:
-        audits = list(auditor.audit([task.id for task in tasks]))
+        audits = list(auditor.audit(tasks))
     try:
         for audit in audits:
             store_evidence(environment, audit)

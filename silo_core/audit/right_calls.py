@@ -9,6 +9,7 @@ from silo_core.audit.worlds import same_but_for_order
 from silo_core.audit.wrong_calls import sampled_writes
 from silo_core.jsondata.values import same
 from silo_core.project.scripts import ScriptedCall
+from silo_core.record.grade import first_failure
 
 _EXTRA_READS = 8
 
@@ -54,6 +55,5 @@ def probe_order(exam: Examination, reference: Reference) -> None:
 
 def _expect_pass(exam: Examination, made: Attempt, key: Key, how: str) -> None:
     made = exam.file(made, "pass")
-    if made.grade.verdict == "fail":
-        failed = next(check for check in made.grade.checks if check.required and not check.passed)
+    if made.grade.verdict == "fail" and (failed := first_failure(made.grade)):
         exam.report(key, f"It fails “{failed.label}” {how}.", made)

@@ -1,6 +1,5 @@
 """What the audit needs to know about worlds: their ids, and which differences matter."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -8,12 +7,9 @@ from silo_core.jsondata.patch import Change, diff
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import ABSENT, Json, Trail, children, identity, lookup, split
 from silo_core.record.recording import Recording
+from silo_core.text import words_of
 
 Rows = dict[str | int, Json]
-
-
-def words_of(name: str) -> list[str]:
-    return re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", name).lower())
 
 
 def is_id_name(name: str) -> bool:

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 import jsonschema_rs
 
-from silo_core.jsondata.schemas import alternatives, declared_types, properties_of
+from silo_core.jsondata.schemas import alternatives, declared_types, keyword_of, properties_of
 from silo_core.jsondata.values import Json
 
 _FAULTS_REPORTED = 5
@@ -46,9 +46,8 @@ class ArgumentChecker:
             return [f"Unknown argument {', '.join(unknown)}. {takes}"]
         if self._validator.is_valid(arguments):
             return []
-        return [fault for error in self._validator.iter_errors(arguments) for fault in _explain(error)][
-            :_FAULTS_REPORTED
-        ]
+        faults = [fault for error in self._validator.iter_errors(arguments) for fault in _explain(error)]
+        return faults[:_FAULTS_REPORTED]
 
     def as_declared(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """A copy in which 25 and 25.0, one number in JSON, have become the type that the schema declares."""
@@ -61,10 +60,13 @@ class ArgumentChecker:
     def _convert(self, value: Json, schema: Json) -> Json:
         if isinstance(value, dict):
             properties = properties_of(schema, self._schema)
-            others = self._keyword(schema, "additionalProperties")
+            others = keyword_of(schema, self._schema, "additionalProperties")
             return {key: self._convert(item, properties.get(key, others)) for key, item in value.items()}
         if isinstance(value, list):
-            first, rest = self._keyword(schema, "prefixItems") or [], self._keyword(schema, "items")
+            first, rest = (
+                keyword_of(schema, self._schema, "prefixItems") or [],
+                keyword_of(schema, self._schema, "items"),
+            )
             return [self._convert(item, first[i] if i < len(first) else rest) for i, item in enumerate(value)]
         if type(value) in (int, float):
             types = declared_types(schema, self._schema)
@@ -73,9 +75,6 @@ class ArgumentChecker:
             if "number" in types and abs(value) <= 2**53:
                 return float(value)
         return value
-
-    def _keyword(self, schema: Json, keyword: str) -> Json:
-        return next((form[keyword] for form in alternatives(schema, self._schema) if keyword in form), None)
 
 
 def _explain(error: jsonschema_rs.ValidationError) -> Iterator[str]:

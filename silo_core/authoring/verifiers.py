@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
+from silo_core.jsondata.values import storable
 from silo_core.project.tasks import Task
 from silo_core.record.grade import Check
 
@@ -95,8 +96,4 @@ def _check(label: object, passed: object, detail: object, *, required: bool) -> 
     if isinstance(passed, Iterator) or callable(passed):
         remedy = "Call it." if callable(passed) else "Wrap it in all() or any()."
         raise TypeError(f'The check "{label}" was given a {type(passed).__name__}, which is always true. {remedy}')
-    return Check(_storable(label), bool(passed), "" if detail is None else _storable(detail), required)
-
-
-def _storable(text: object) -> str:
-    return str(text).encode(errors="backslashreplace").decode()
+    return Check(storable(label), bool(passed), "" if detail is None else storable(str(detail)), required)

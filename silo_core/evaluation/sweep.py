@@ -34,10 +34,7 @@ def plan_sweep(
 ) -> Plan:
     """Without `task_ids`, of all tasks."""
     require_python(environment)
-    files = read_tasks(environment)
-    if files.problems and not task_ids:
-        raise SiloError.of(files.problems[0])
-    tasks = [files.get(task_id).id for task_id in dict.fromkeys(task_ids or files.tasks)]
+    tasks = read_tasks(environment).choose(task_ids)
     if not (tasks and agents) or runs < 1 or timeout_ms < 1 or max_tool_calls < 0:
         raise SiloError("invalid_limit", "A sweep needs at least one task, one agent, one run and some time.")
     limits, fingerprints = (runs, max_tool_calls, timeout_ms), fingerprints_of(environment)

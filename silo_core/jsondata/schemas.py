@@ -41,3 +41,8 @@ def declared_types(schema: Json, root: Json) -> list[str]:
         declared = form.get("type", [])
         names += [declared] if isinstance(declared, str) else declared
     return list(dict.fromkeys(names))
+
+
+def keyword_of(schema: Json, root: Json, keyword: str, default: Json = None) -> Json:
+    """The keyword's value in the first of the alternatives that has it."""
+    return next((form[keyword] for form in alternatives(schema, root) if keyword in form), default)

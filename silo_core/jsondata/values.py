@@ -34,6 +34,11 @@ def as_result_text(value: Json) -> str:
     return value if isinstance(value, str) else compact(value)
 
 
+def storable(text: str) -> str:
+    """Text that can be written as JSON: half of a surrogate pair becomes its escape."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def copy(value: Json) -> Json:
     return decode(encode(value))
 

@@ -16,8 +16,7 @@ from silo_core.record.recording import Recording
 from silo_core.record.run import Run
 from silo_core.runs.attempts import script_of
 from silo_core.runs.index import is_listed
-from silo_core.runs.replaying import Replay, replay
-from silo_core.runs.rollouts import store_script
+from silo_core.runs.replaying import Replay, replay, store_replay
 from silo_core.runs.timeline import Ungradable, grade_steps
 from silo_core.views.authorship import Authorship
 from silo_core.views.checks import Key, Timeline, keyed
@@ -122,9 +121,8 @@ class Focus:
 
     def store_replay(self, environment: Path) -> Run:
         """Blocks until the run is made."""
-        parent = Parent(self.run.id, self.last) if self.run else None
         with Pool(environment) as pool:
-            return store_script(pool, self.task.id, script_of(self.recording), "replay", parent)
+            return store_replay(pool, self.task.id, self.recording, self.run)
 
     def replay_in(self, pool: Pool, work: Work) -> None:
         try:

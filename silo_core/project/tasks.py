@@ -1,5 +1,6 @@
 """`tasks/*.json`, and the policy shown beside every task."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
@@ -45,6 +46,12 @@ class TaskFiles:
         hint = did_you_mean(task_id, self.tasks) or " Add one with: silo task add"
         unread = f" It may be in a file that cannot be read: {self.problems[0]}" if self.problems else ""
         raise SiloError("task_not_found", f'There is no task "{task_id}".{hint}{unread}')
+
+    def choose(self, task_ids: Sequence[str]) -> list[str]:
+        """These ids, each once, or with none given, all. Passing over a faulty task in silence would vouch for it."""
+        if self.problems and not task_ids:
+            raise SiloError.of(self.problems[0])
+        return [self.get(task_id).id for task_id in dict.fromkeys(task_ids or self.tasks)]
 
 
 def read_tasks(environment: Path) -> TaskFiles:

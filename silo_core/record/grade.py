@@ -45,6 +45,11 @@ class Grade(Struct, frozen=True):
         return self.problem.message if self.problem else None
 
 
+def first_failure(grade: Grade) -> Check | None:
+    """The first required check that did not pass."""
+    return next((check for check in grade.checks if check.required and not check.passed), None)
+
+
 def mean_reward(rewards: Sequence[float]) -> float:
     return _half_up(sum(round(reward * 100) for reward in rewards), len(rewards))
 

@@ -16,7 +16,7 @@ from silo_core.authoring.payloads import to_payload
 from silo_core.authoring.tools import BoundTool, ToolError
 from silo_core.errors import Problem, SiloError, did_you_mean
 from silo_core.jsondata.limits import PastLimit
-from silo_core.jsondata.values import Json, copy, pointer
+from silo_core.jsondata.values import Json, copy, pointer, storable
 from silo_core.project.layout import project_of
 from silo_core.project.tasks import Task
 from silo_core.record.claims import claim_run
@@ -194,10 +194,8 @@ class Episode:
 def as_output(returned: object) -> Json:
     """What an agent returned, as its answer."""
     try:
-        if isinstance(returned, dict) and returned.keys() == {
-            "output"
-        }:  # The wrapper does not count towards the limits.
-            return to_payload(returned["output"])
+        if isinstance(returned, dict) and returned.keys() == {"output"}:
+            return to_payload(returned["output"])  # The wrapper does not count towards the limits.
         output = to_payload(returned)
     except ValueError as error:
         remedy = "Return less." if isinstance(error, PastLimit) else "Return text or JSON."
@@ -218,7 +216,7 @@ def _sketch(arguments: object, error: ValueError) -> str:
 
 
 def _as_storable(thing: object) -> str:
-    return (thing if isinstance(thing, str) else repr(thing)).encode(errors="backslashreplace").decode()
+    return storable(thing if isinstance(thing, str) else repr(thing))
 
 
 def _failure(code: object, message: object, details: object = None) -> Json:

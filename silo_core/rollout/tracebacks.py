@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from silo_core.errors import Problem, SiloError
+from silo_core.jsondata.values import storable
 from silo_core.redaction import redact
 
 PACKAGE_PREFIX = "_silo_environment_"
@@ -58,7 +59,7 @@ def problem_from(error: BaseException, code: str, remedy: str = "") -> Problem:
 
 
 def _tidy(text: str) -> str:
-    return _PACKAGE.sub("<environment>", redact(text)).encode(errors="backslashreplace").decode()
+    return storable(_PACKAGE.sub("<environment>", redact(text)))
 
 
 @contextmanager

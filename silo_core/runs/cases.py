@@ -14,7 +14,7 @@ from silo_core.jsondata.patch import Change, diff
 from silo_core.jsondata.values import copy
 from silo_core.project.cases import Case, Expectation, case_files, read_case, write_baseline, write_case
 from silo_core.project.scripts import Script
-from silo_core.record.grade import Check, Grade
+from silo_core.record.grade import Check, Grade, first_failure
 from silo_core.record.recording import Recording
 from silo_core.runs.attempts import attempt, grade_of
 from silo_core.runs.wording import change_line
@@ -64,7 +64,7 @@ class CaseResult:
         if self.problem or not (self.case and self.grade):
             return str(self.problem)
         if self.status == "broken":
-            failed = next((one for one in self.grade.checks if one.required and not one.passed), None)
+            failed = first_failure(self.grade)
             return f'must pass, but fails "{failed.label}"' if failed else "must fail, but passes"
         words = {"changed": "its behaviour differs from the baseline", "updated": "baseline recorded"}
         return words.get(self.status, f"{self.case.expect}{'es' if self.case.expect == 'pass' else 's'}, as it must")

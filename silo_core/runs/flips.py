@@ -8,7 +8,7 @@ from silo_core.errors import SiloError
 from silo_core.project.layout import Project
 from silo_core.project.manifest import require_python
 from silo_core.record import formats
-from silo_core.record.grade import Grade, Verdict
+from silo_core.record.grade import Grade, Verdict, first_failure
 from silo_core.runs.index import RunSummary
 from silo_core.runs.regrading import regrade_runs
 from silo_core.workers.pool import Pool
@@ -78,5 +78,5 @@ def _regrade(pool: Pool, runs: list[RunSummary], report: RegradeReport) -> None:
 
 
 def _reason(grade: Grade) -> str:
-    failed = (check.label for check in grade.checks if check.required and not check.passed)
-    return str(grade.problem) if grade.problem else next(failed, "")
+    failed = first_failure(grade)
+    return str(grade.problem) if grade.problem else failed.label if failed else ""

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 from silo_core.errors import SiloError
 from silo_core.jsondata.values import identity, same
+from silo_core.record.formats import Parent
 from silo_core.record.recording import Recording, Step
 from silo_core.record.run import Run
 from silo_core.runs.attempts import attempt, script_of
+from silo_core.runs.rollouts import store_script
 from silo_core.workers.pool import Pool
 
 
@@ -50,3 +52,9 @@ def first_divergence(before: Recording, now: Recording) -> int | None:
 def replay(pool: Pool, task_id: str, recorded: Recording) -> Replay:
     current = attempt(pool, task_id, script_of(recorded))
     return Replay(recorded, current, first_divergence(recorded, current))
+
+
+def store_replay(pool: Pool, task_id: str, recorded: Recording, run: Run | None) -> Run:
+    """Make a new run of the recorded calls. Its parent is `run`, if they came from one."""
+    parent = Parent(run.id, len(recorded.steps)) if run else None
+    return store_script(pool, task_id, script_of(recorded), "replay", parent)

@@ -11,16 +11,15 @@ from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.values import Json, Trail, decode, pointer, same
 from silo_core.project.manifest import entrypoint_of
 from silo_core.validation.inspecting import tracked
+from silo_core.workers.fresh import move_clock_on, run_fresh
 from silo_core.workers.jobs import Job
 from silo_core.workers.nursery import HASH_SEEDS, shared_nursery
-from silo_core.workers.worker import Cancelled, Worker
+from silo_core.workers.worker import Cancelled
 
 if TYPE_CHECKING:
     from silo_core.workers.site import Site
 
 
-# Far enough to change the year, quarter, month, day, weekday, hour, minute and second.
-LATER_SECONDS = ((500 * 24 + 7) * 60 + 23) * 60 + 29
 _PATHS_REPORTED = 5
 _REMEDY = "Use a fixed date instead of the clock, a random.Random(seed) made in create_state, and sorted() on sets."
 
@@ -35,12 +34,7 @@ class _MakeWorlds(Job[_Worlds]):
 
     def perform(self, site: "Site") -> _Worlds:
         if self.later:
-            import time
-
-            import time_machine
-
-            # Before the environment is imported, since its constants may read the clock too.
-            time_machine.travel(time.time() + LATER_SECONDS).start()
+            move_clock_on()
         environment, raw = site.environment, []
         for _ in range(2):  # The second shows a counter or a generator that outlives create_state.
             site.allow()
@@ -85,13 +79,7 @@ def check_determinism(environment: Path, cancel: threading.Event | None = None) 
 def _make(environment: Path, seed: int, later: bool, cancel: threading.Event) -> _Worlds:
     if cancel.is_set():
         raise Cancelled
-    # Not from a Pool, which would import the environment before the clock could be moved.
-    worker = Worker(shared_nursery(seed), environment)
-    worker.is_cancelled = cancel.is_set
-    try:
-        return worker.run(_MakeWorlds(later), "create_state")
-    finally:
-        worker.close()
+    return run_fresh(environment, seed, _MakeWorlds(later), "create_state", cancel.is_set)
 
 
 def _differences(values: list[Json], trail: Trail) -> Iterator[Trail]:

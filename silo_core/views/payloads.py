@@ -7,8 +7,9 @@ from typing import Any
 
 from silo_core.errors import SiloError
 from silo_core.jsondata.files import parse_json
-from silo_core.jsondata.schemas import alternatives, choices_of, declared_types, properties_of
+from silo_core.jsondata.schemas import choices_of, declared_types, keyword_of, properties_of
 from silo_core.jsondata.values import ABSENT, Json, children, compact
+from silo_core.text import words_of
 from silo_core.views.outline import row_title
 
 OTHER = "(other)"
@@ -59,11 +60,10 @@ def arguments_of(schema: dict[str, Any], example: Json = None) -> list[Argument]
     """Required ones first. `example` is a call to be edited, whose undeclared arguments must not get lost."""
     found = []
     for name, part in properties_of(schema, schema).items():
-        forms = list(alternatives(part, schema))
         types = declared_types(part, schema)
         choices = choices_of(part, schema) or ([True, False] if "boolean" in types else [])
-        description = next((form["description"] for form in forms if "description" in form), "")
-        default = next((form["default"] for form in forms if "default" in form), ABSENT)
+        description = keyword_of(part, schema, "description", "")
+        default = keyword_of(part, schema, "default", ABSENT)
         found.append(Argument(name, types, name in schema.get("required", ()), description, choices, default))
     is_open = schema.get("additionalProperties", False) is not False or "patternProperties" in schema
     if is_open or (isinstance(example, dict) and example.keys() - {argument.name for argument in found}):
@@ -89,7 +89,7 @@ def suggestions(argument: Argument, world: Json) -> list[tuple[str, str]]:
     """Values worth offering, each with a note: the schema's own, or else ids from the world."""
     if argument.choices:
         return [(argument.write(choice), "") for choice in argument.choices if choice is not None]
-    words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", argument.name).lower())
+    words = words_of(argument.name)
     if not words or {"array", "object"} & set(argument.types):
         return []
     is_id = words[-1] == "id"
