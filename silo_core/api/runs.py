@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
 from silo_core.errors import Problem, SiloError, did_you_mean
 from silo_core.project.layout import Project
@@ -79,6 +79,8 @@ class Runs:
 
         A damaged run raises, unless there is `on_damaged` to hear why it is left out.
         """
+        if format not in get_args(Form):
+            raise SiloError("usage", f'There is no format "{format}".{did_you_mean(format, get_args(Form))}')
         if not runs and not (listed := self.list(environment=environment, task=task)):
             self._require_known(environment, task)
         chosen = runs or [summary.run_id for summary in reversed(listed) if summary.counts]

@@ -1,12 +1,16 @@
 """Copying what crosses between an agent and a world: arguments, outputs and answers."""
 
 from collections.abc import ItemsView, Iterator, KeysView, Mapping, ValuesView
+from itertools import islice, tee
 
 from pydantic_core import to_json
 
 from silo_core.authoring.members import sort_sets
 from silo_core.jsondata.limits import PAYLOAD_BYTES, PAYLOAD_TOO_LARGE, TOO_DEEP, PastLimit, is_too_deep
 from silo_core.jsondata.values import Json, decode
+
+_LAZY = (Iterator, range)
+_ITEMS_AT_ONCE = 256
 
 
 def _unfold(unknown: object) -> object:
@@ -22,6 +26,23 @@ def to_payload(thing: object) -> Json:
 
     For what is too large or too deep, the error is a PastLimit.
     """
+    return _drained(iter(thing)) if isinstance(thing, _LAZY) else _read(_written(thing), thing)
+
+
+def _drained(items: Iterator[object]) -> list[Json]:
+    """A few at a time, so that one which never ends meets the limit before it fills the memory."""
+    taken: list[Json] = []
+    size = 1
+    while True:
+        batch, again = tee(islice(items, _ITEMS_AT_ONCE))
+        if (raw := _written(batch)) == b"[]":
+            return taken
+        if (size := size + len(raw) - 1) > PAYLOAD_BYTES:
+            raise PastLimit(PAYLOAD_TOO_LARGE)
+        taken += _read(raw, list(again))
+
+
+def _written(thing: object) -> bytes:
     try:
         raw = to_json(thing, by_alias=True, inf_nan_mode="constants", fallback=_unfold)
     except (ValueError, TypeError) as error:
@@ -32,6 +53,10 @@ def to_payload(thing: object) -> Json:
         raise PastLimit(PAYLOAD_TOO_LARGE)
     if is_too_deep(raw):
         raise PastLimit(TOO_DEEP)
+    return raw
+
+
+def _read(raw: bytes, thing: object) -> Json:
     try:
         value = decode(raw)
     except ValueError:

@@ -7,7 +7,7 @@ from silo_core.record.recording import Step
 from silo_core.record.run import Run
 from silo_core.runs.flips import RegradeReport
 from silo_core.runs.replaying import Replay
-from silo_core.runs.wording import brief_arguments, change_line
+from silo_core.runs.wording import brief_arguments, change_line, early_end
 from silo_core.text import count
 from silo_core.views.comparison import Comparison
 
@@ -31,6 +31,11 @@ def _step_json(step: Step | None) -> dict[str, object] | None:
 
 def _verdict(grade: Grade | None) -> str:
     return grade.verdict.upper() if grade else "not graded"
+
+
+def _recorded(run: Run) -> str:
+    ended = early_end(run.termination_reason)
+    return _verdict(run.grade) + (f" ({ended})" if ended else "")
 
 
 def replay_json(run: Run, replay: Replay) -> dict[str, object]:
@@ -57,7 +62,7 @@ def print_replay(run: Run, replay: Replay) -> None:
         say()
     else:
         say(f"No divergence in {count(len(replay.recorded.steps), 'call')}.")
-    say(f"Recorded: {_verdict(run.grade)}. Current: {_verdict(replay.current.grade)}.")
+    say(f"Recorded: {_recorded(run)}. Current: {_verdict(replay.current.grade)}.")
     if replay.saved:
         say(f"Saved {shown_path(replay.saved.path)}")
 
@@ -93,7 +98,7 @@ def _mark(check: Check | None) -> str:
 
 def print_comparison(left: Run, right: Run, comparison: Comparison) -> None:
     for side, run in (("A", left), ("B", right)):
-        say(f"{side}  {run.id}  {run.info.task_id}  {_verdict(run.grade)}")
+        say(f"{side}  {run.id}  {run.info.task_id}  {_recorded(run)}")
     say()
     first, words = comparison.first_difference, {None: "", "call": "differs", "effect": "same call, other effect"}
     rows = [

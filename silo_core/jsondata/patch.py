@@ -95,7 +95,11 @@ def apply(value: Json, changes: Iterable[Change]) -> Json:
         if change.op == "remove":
             del parent[key]
         elif change.op == "add" and isinstance(key, int) and parent is not root:
+            if key > len(parent):
+                raise IndexError(f"{change.path} is past the end of its list")
             parent.insert(key, change.value)
         else:
+            if change.op == "replace":
+                _ = parent[key]  # Or a change that does not fit would add the key, and pass for one that does.
             parent[key] = change.value
     return root[0]

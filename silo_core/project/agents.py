@@ -1,5 +1,6 @@
 """Finding agents by name or path."""
 
+import os
 import re
 from pathlib import Path
 from typing import TypeAlias
@@ -28,7 +29,7 @@ def find_agent_file(environment: Path, agent: str) -> AgentFile:
     match = re.fullmatch(r"(.+):(\w+)", agent)
     path, function = match.groups() if match else (agent, "agent")
     own = environment / "agents"
-    for file in (project_of(environment).root / Path(path).expanduser(), own / path, own / f"{path}.py"):
+    for file in (project_of(environment).root / os.path.expanduser(path), own / path, own / f"{path}.py"):
         if file.is_file():
             if file.suffix != ".py":
                 raise SiloError("agent_invalid", "An agent is a Python file with a function named agent.", file)

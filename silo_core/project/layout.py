@@ -21,7 +21,7 @@ class Project:
     @classmethod
     def find(cls, start: Path) -> "Project":
         """The project that `start` is or lies in, or else the one that would be made there."""
-        start = start.expanduser().resolve()
+        start = Path(os.path.expanduser(start)).resolve()
         for folder in (start, *start.parents):
             if folder.name == ".silo":
                 return cls(folder)

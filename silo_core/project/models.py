@@ -36,7 +36,10 @@ def model_agent(agent: str, options: ModelOptions) -> ModelAgent:
     if not model:
         raise SiloError("agent_invalid", f"Name the model too, as in {provider}:MODEL.")
     if options.base_url is not None:
-        url, variable = urlsplit(options.base_url), f"{provider.upper()}_BASE_URL"
+        try:
+            url, variable = urlsplit(options.base_url), f"{provider.upper()}_BASE_URL"
+        except ValueError as error:
+            raise SiloError("agent_invalid", f"The base URL cannot be read ({error}). Check it.") from None
         if url.scheme not in ("http", "https") or not url.netloc:
             raise SiloError("agent_invalid", "The base URL must start with http:// or https://.")
         if "@" in url.netloc or url.query:

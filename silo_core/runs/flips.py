@@ -13,6 +13,16 @@ from silo_core.runs.index import RunSummary
 from silo_core.runs.regrading import regrade_runs
 from silo_core.workers.pool import Pool
 
+# Obstacles that a replay would meet too, or that have nothing to do with the stored world.
+_BEYOND_REPLAY = (
+    "skipped",
+    "task_not_found",
+    "task_invalid",
+    "task_duplicate",
+    "task_verifier_unresolved",
+    "verifier_duplicate",
+)
+
 
 class Flip(Struct, frozen=True, rename="camel"):
     run_id: str
@@ -71,7 +81,7 @@ def _regrade(pool: Pool, runs: list[RunSummary], report: RegradeReport) -> None:
             if run.verdict and run.verdict != (now := regrade.grade.verdict):
                 report.flipped.append(Flip(run.run_id, run.task_id, run.verdict, now, _reason(regrade.grade)))
         elif obstacle := regrade.obstacle:
-            replayable = obstacle.code not in ("skipped", "task_not_found", "verifier_not_found")
+            replayable = obstacle.code not in _BEYOND_REPLAY
             replayable &= not (obstacle.file or "").endswith(formats.TRACE)
             pointer = f" To try its calls on today's world: silo runs replay {run.run_id}" if replayable else ""
             report.ungradable.append(UngradableRun(run.run_id, f"{obstacle}{pointer}"))
