@@ -3,7 +3,6 @@
 A pattern can tell that the reason was named, but not that the sentence around it is true.
 """
 
-
 from silo_core import Check, VerifierContext, check_says, verifier
 
 from ..state import State

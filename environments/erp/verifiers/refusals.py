@@ -4,7 +4,6 @@ Doing nothing leaves the same world, so the answer must give the reason. Each pa
 matches nothing in its task's instruction. Patterns see words and not sense: they cannot tell a reason from its denial.
 """
 
-
 from silo_core import Check, VerifierContext, check_says, verifier
 
 from ..state import State
