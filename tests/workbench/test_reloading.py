@@ -76,3 +76,10 @@ async def test_a_save_by_rename_is_seen(desk):
             source = (desk.path / VERIFIER).read_text().replace("First save", label).replace("Work only", label)
             desk.write("verifiers/.swap", source).replace(desk.path / VERIFIER)
             await bench.sees(label, pane="checks")
+
+
+async def test_a_mypy_that_cannot_run_is_no_type_error(desk):
+    (desk.root / ".silo/cache/mypy").mkdir(parents=True, exist_ok=True)
+    (desk.root / ".silo/cache/mypy/source").write_text("A file where a folder must go.")
+    async with workbench(desk.root) as bench:
+        await bench.sees("types unchecked")
