@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from silo_core.errors import SiloError
-from silo_core.project.fingerprints import fingerprints_of
 from silo_core.project.layout import Project
 from silo_core.runs.index import list_runs
 
@@ -33,11 +32,11 @@ class Evals:
         on_progress: Callable[[int, int], None] = lambda done, total: None,
     ) -> "EvalReport":
         """Do the rollouts that were never made, were interrupted, or met an outage."""
-        from silo_core.evaluation.plan import read_plan
+        from silo_core.evaluation.plan import fingerprint_of, read_plan
         from silo_core.evaluation.sweep import run_sweep
 
         plan = read_plan(self._project, eval_id)
-        if plan.fingerprints != fingerprints_of(self._project.environment(plan.environment)):
+        if plan.fingerprint != fingerprint_of(self._project.environment(plan.environment), plan.tasks):
             message = f"{plan.environment} has changed since {plan.eval_id} began, so its figures would mix two worlds."
             raise SiloError("eval_outdated", f"{message} Undo the change, or start a new sweep.")
         return run_sweep(self._project, plan, workers=workers, scheduler=scheduler, on_progress=on_progress)

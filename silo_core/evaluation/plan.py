@@ -1,8 +1,9 @@
 """`.silo/evals/<id>.json`: what a sweep set out to do. What it has done is in its runs, which name it."""
 
 import fcntl
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,10 +11,11 @@ from msgspec import Struct
 
 from silo_core.errors import SiloError, did_you_mean
 from silo_core.jsondata.files import read_as, write_whole
-from silo_core.jsondata.values import ABSENT, pretty
-from silo_core.project.fingerprints import Fingerprints
+from silo_core.jsondata.values import ABSENT, identity, pretty
+from silo_core.project.fingerprints import fingerprints_of
 from silo_core.project.layout import Project, entries
 from silo_core.project.models import ModelOptions, is_model
+from silo_core.project.tasks import read_policy, read_tasks
 from silo_core.record.events import Config, SweepPlace
 
 
@@ -34,7 +36,8 @@ class Plan(Struct, frozen=True, rename="camel"):
     max_tool_calls: int
     timeout_ms: int
     model: ModelOptions = ModelOptions()
-    fingerprints: Fingerprints | None = None
+    fingerprint: str = ""
+    """Of all that the figures depend on, except the agents."""
 
     @property
     def slots(self) -> list[Slot]:
@@ -44,6 +47,12 @@ class Plan(Struct, frozen=True, rename="camel"):
     def config(self, slot: Slot) -> Config:
         model = self.model if is_model(slot.agent) else ABSENT
         return Config(self.max_tool_calls, self.timeout_ms, slot.agent, model, SweepPlace(self.eval_id, slot.trial))
+
+
+def fingerprint_of(environment: Path, task_ids: Sequence[str]) -> str:
+    tasks = read_tasks(environment)
+    parts = [fingerprints_of(environment), read_policy(environment), [tasks.get(task_id) for task_id in task_ids]]
+    return sha256(identity(parts)).hexdigest()[:16]
 
 
 def plan_ids(project: Project) -> list[str]:

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 
 from silo_core.errors import SiloError
 from silo_core.evaluation.local import LocalSweep
-from silo_core.evaluation.plan import Plan, claim_plan, plan_ids, write_plan
+from silo_core.evaluation.plan import Plan, claim_plan, fingerprint_of, plan_ids, write_plan
 from silo_core.evaluation.report import EvalReport, filled_slots, report_on
 from silo_core.project.agents import find_agent
-from silo_core.project.fingerprints import fingerprints_of
 from silo_core.project.layout import Project
 from silo_core.project.manifest import require_python
 from silo_core.project.models import ModelOptions, require_extra
@@ -37,8 +36,8 @@ def plan_sweep(
     tasks = read_tasks(environment).choose(task_ids)
     if not (tasks and agents) or runs < 1 or timeout_ms < 1 or max_tool_calls < 0:
         raise SiloError("invalid_limit", "A sweep needs at least one task, one agent, one run and some time.")
-    limits, fingerprints = (runs, max_tool_calls, timeout_ms), fingerprints_of(environment)
-    return Plan(new_id("eval"), environment.name, list(dict.fromkeys(agents)), tasks, *limits, model, fingerprints)
+    limits, fingerprint = (runs, max_tool_calls, timeout_ms), fingerprint_of(environment, tasks)
+    return Plan(new_id("eval"), environment.name, list(dict.fromkeys(agents)), tasks, *limits, model, fingerprint)
 
 
 def run_sweep(

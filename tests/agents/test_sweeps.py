@@ -102,7 +102,7 @@ def test_ctrl_c_keeps_what_finished_and_resume_does_the_rest(desk):
     (desk.root / "go").touch()
     assert desk.json("eval", "--resume", report["evalId"])["agents"][0]["rollouts"] == 6
     assert sorted(run.sweep.trial for run in desk.silo.runs.list() if run.counts) == [0, 1, 2, 3, 4, 5]
-    desk.edit("data/agents.json", "false", "true")
+    desk.edit("tasks/TASK-002.json", "How many", "Roughly how many")
     with pytest.raises(SiloError, match="has changed since"):
         desk.silo.evals.resume("latest")
 

@@ -9,7 +9,6 @@ import re
 import subprocess
 from pathlib import Path
 
-
 PAGE = Path(__file__).parents[2] / "docs" / "tutorial.md"
 BLOCK = re.compile(r"^([^\n]*)\n\n```(\w*)\n(.*?)^(?=```$)", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
