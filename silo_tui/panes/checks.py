@@ -90,7 +90,7 @@ class ChecksPane(Pane):
             return
         beside_history = rows.width - 3 - history.cell_len
         style = "muted" if change.status == "same" else "warn"
-        notes = " · ".join(filter(None, _notes(focus, change, roomy)))
+        notes = " · ".join(filter(None, _notes(focus, change)))
         below = [Row(line("  ", (words, style))) for words in wrap(notes, beside_history)[:_DETAIL_LINES] if notes]
         if len(check.label) > beside_history:  # The label gets the whole line, and the history goes beneath.
             first, *rest = wrap(check.label, rows.width - 2)
@@ -98,6 +98,11 @@ class ChecksPane(Pane):
             below = below or [Row(line())]
             below[0].right = history
             below = [*(Row(line("  ", words)) for words in rest), *below]
+        then = keyed(focus.timeline.grades.get(focus.step)).get(key)
+        if roomy and then and then != check:
+            below.append(
+                Row(line((f"  at step {focus.step} ", "muted"), tick(then.passed), (f" {then.detail}", "muted")))
+            )
         for extra in below:
             extra.selectable = False
             rows.add(extra)
@@ -109,7 +114,7 @@ class ChecksPane(Pane):
         return next((Place(one.file, one.line) for one in found if one.file), None)
 
 
-def _notes(focus: Focus, change: CheckChange, roomy: bool) -> Iterator[str]:
+def _notes(focus: Focus, change: CheckChange) -> Iterator[str]:
     check, was = change.check, change.was
     if change.status == "new":
         yield "new"
@@ -120,9 +125,6 @@ def _notes(focus: Focus, change: CheckChange, roomy: bool) -> Iterator[str]:
     yield "" if check.required else "optional"
     yield check.detail
     yield focus.timeline.story(change.key, focus.last)
-    then = keyed(focus.timeline.grades.get(focus.step)).get(change.key)
-    if roomy and then and then != check:
-        yield f"at step {focus.step}: {tick(then.passed)[0]} {then.detail * (then.detail != check.detail)}".rstrip()
 
 
 def _history(focus: Focus, key: Key, room: int) -> Text:
