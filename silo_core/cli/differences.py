@@ -14,8 +14,11 @@ from silo_core.views.comparison import Comparison
 
 def print_regrade(report: RegradeReport) -> None:
     if report.flipped:
-        rows = [(one.run_id, one.task_id, one.was.upper(), one.now.upper(), one.reason) for one in report.flipped]
-        print_table(("RUN", "TASK", "WAS", "NOW", ""), rows)
+        rows = [
+            (one.run_id, one.task_id, one.was.upper(), one.now.upper(), early_end(one.termination_reason), one.reason)
+            for one in report.flipped
+        ]
+        print_table(("RUN", "TASK", "WAS", "NOW", "", ""), rows)
         say()
     for run in report.ungradable:
         say(f"{run.run_id} cannot be graded: {run.reason}\n")

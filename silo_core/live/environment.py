@@ -74,7 +74,10 @@ class LiveEnvironment:
         stages = [stage for stage in self.findings if not (self.broken and stage in self.validating)]
         found = [self.load_problem, *self.file_problems, *(one for stage in stages for one in self.findings[stage])]
         distinct: dict[object, Problem] = {}
+        at_fault = self.load_problem.where if self.load_problem else None
         for one in filter(None, found):
+            if one.code == "typecheck" and one.where == at_fault:
+                continue  # mypy's word on the line that keeps it from loading says the same again.
             distinct.setdefault((one.file, one.line, one.message), one)
         return sorted(distinct.values(), key=lambda one: one.level != "error")
 

@@ -31,6 +31,7 @@ class Flip(Struct, frozen=True, rename="camel"):
     now: Verdict
     reason: str
     """The verifier's error or the first required check that fails today. Empty for a run that now passes."""
+    termination_reason: str | None
 
 
 class UngradableRun(Struct, frozen=True, rename="camel"):
@@ -79,7 +80,9 @@ def _regrade(pool: Pool, runs: list[RunSummary], report: RegradeReport) -> None:
         if regrade.grade:
             report.graded += 1
             if run.verdict and run.verdict != (now := regrade.grade.verdict):
-                report.flipped.append(Flip(run.run_id, run.task_id, run.verdict, now, _reason(regrade.grade)))
+                report.flipped.append(
+                    Flip(run.run_id, run.task_id, run.verdict, now, _reason(regrade.grade), run.termination_reason)
+                )
         elif obstacle := regrade.obstacle:
             replayable = obstacle.code not in _BEYOND_REPLAY
             replayable &= not (obstacle.file or "").endswith(formats.TRACE)

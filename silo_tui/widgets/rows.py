@@ -86,14 +86,20 @@ class Rows:
 
     def json(self, value: Json, indent: int = 2) -> None:
         source, width = pretty(value).decode().rstrip(), self.width - indent
-        pieces: list[tuple[str, int]] = []
+        pieces: list[tuple[str, int, int]] = []
         for text in source.split("\n"):
             # Each piece of a long line is cut from the whole, so that it keeps the colours of the whole.
-            pieces += [(text, start) for start in range(0, len(text), width)]
+            start = 0
+            while start < len(text):
+                stop = start + width
+                if stop < len(text):
+                    stop = text.rfind(" ", start + width // 2, stop) + 1 or stop
+                pieces.append((text, start, stop))
+                start = stop
 
-        def make(piece: tuple[str, int]) -> Row:
-            text, start = piece
-            shown = json_line(text)[start : start + width] if len(text) < 2000 else line(text[start : start + width])
+        def make(piece: tuple[str, int, int]) -> Row:
+            text, start, stop = piece
+            shown = json_line(text)[start:stop] if len(text) < 2000 else line(text[start:stop])
             return Row(line(" " * indent, shown), copy=source)
 
         self.lazily(pieces, make)
