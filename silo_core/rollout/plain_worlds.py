@@ -13,6 +13,7 @@ from silo_core.jsondata.limits import LEVELS, TOO_DEEP, PastLimit, is_too_deep
 from silo_core.jsondata.values import Json, decode, encode
 
 _DEPTH = 2  # Collections, and then their rows.
+_BATCH = 32  # Rows that are marked together, so that one change does not mean marking each row by itself.
 
 
 class NotPlain(Exception):
@@ -25,6 +26,7 @@ class Shadow(NamedTuple):
     mark: bytes
     value: Json
     parts: "dict[str, Shadow]"
+    batch_marks: list[bytes]
 
 
 def _mark(thing: object) -> bytes:
@@ -45,17 +47,22 @@ def shadow_of(world: object, last: Shadow | None) -> Shadow:
 
 def _shadow(thing: object, last: Shadow | None, depth: int) -> Shadow:
     if depth < _DEPTH and type(thing) is dict and all(type(key) is str for key in thing):
-        # marshal is quicker still. Its bytes can differ for equal values, which only costs a look at the rows.
-        mark = marshal.dumps(thing) if depth else b""
-        if last and depth and mark == last.mark:
+        items, known = list(thing.items()), last.parts if last else {}
+        batches = [items[start : start + _BATCH] for start in range(0, len(items), _BATCH)]
+        # marshal is quicker still. Its bytes can differ for equal values, which only costs a look at those rows.
+        marks = [marshal.dumps(batch) for batch in batches] if depth else []
+        if last and marks and marks == last.batch_marks:
             return last
-        known = last.parts if last else {}
-        parts = {key: _shadow(part, known.get(key), depth + 1) for key, part in thing.items()}
+        parts: dict[str, Shadow] = {}
+        for at, batch in enumerate(batches):
+            is_as_before = last and marks and marks[at : at + 1] == last.batch_marks[at : at + 1]
+            for key, part in batch:
+                parts[key] = known[key] if is_as_before else _shadow(part, known.get(key), depth + 1)
         value = {key: part.value for key, part in parts.items()}
         is_same = (
             last and parts and parts.keys() == known.keys() and all(value[key] is known[key].value for key in value)
         )
-        return Shadow(mark, last.value if last and is_same else value, parts)
+        return Shadow(b"", last.value if last and is_same else value, parts, marks)
     mark = _mark(thing)
     if last and mark == last.mark:
         return last
@@ -64,4 +71,4 @@ def _shadow(thing: object, last: Shadow | None, depth: int) -> Shadow:
     value = decode(raw)
     if _mark(value) != mark:
         raise ValueError("it does not come back from JSON as it is")
-    return Shadow(mark, value, {})
+    return Shadow(mark, value, {}, [])
