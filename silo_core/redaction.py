@@ -2,7 +2,9 @@
 
 import os
 
-_VARIABLES = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+KEYS = {"openai": ("OPENAI_API_KEY",), "anthropic": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")}
+"""The variables that hold each provider's key."""
+_VARIABLES = [name for names in KEYS.values() for name in names]
 
 # A shorter value is a stand-in for a server that needs no key, and may well be an ordinary word.
 _SHORTEST = 12

@@ -7,8 +7,7 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from silo_core.errors import SiloError
-
-KEYS = {"openai": ("OPENAI_API_KEY",), "anthropic": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")}
+from silo_core.redaction import KEYS
 
 
 class ModelOptions(Struct, frozen=True, rename="camel", omit_defaults=True):

@@ -99,12 +99,10 @@ def find_run(project: Project, name: str) -> Run:
     for folder in (project.runs / name, project.root / name) if name else ():
         if (folder / formats.INFO).exists():
             return Run(folder.resolve())
+    if name == "latest" and (newest := newest_run(project)):
+        return Run(project.runs / newest)
     known = run_ids(project)
-    matches = (
-        list(filter(None, [newest_run(project)]))
-        if name == "latest"
-        else [run_id for run_id in known if name and name in run_id]
-    )
+    matches = [run_id for run_id in known if name and name in run_id]
     if len(matches) == 1:
         return Run(project.runs / matches[0])
     if matches:
