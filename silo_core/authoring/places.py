@@ -37,10 +37,13 @@ class _Declared(NamedTuple):
 
 
 def checked_paths(places: Iterable[Place], worlds: list[Skeleton]) -> Paths:
-    trails = [_trail(place) for place in ([places] if isinstance(places, str) else places)]
-    for trail in trails:
+    for trail in (trails := trails_of(places)):
         _check(trail, worlds)
     return Paths(map(pointer, trails))
+
+
+def trails_of(places: Iterable[Place]) -> list[Trail]:
+    return [_trail(place) for place in ([places] if isinstance(places, str) else places)]
 
 
 def _trail(place: Place) -> Trail:

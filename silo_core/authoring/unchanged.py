@@ -1,18 +1,22 @@
 """The check that a world changed only where it was meant to."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 from silo_core.authoring.codec import Codec
 from silo_core.authoring.members import members, sort_sets
-from silo_core.authoring.places import Place, Skeleton, checked_paths
+from silo_core.authoring.places import Place, Skeleton, checked_paths, trails_of
 from silo_core.authoring.table import Table, internals
 from silo_core.authoring.verifiers import check, optional
+from silo_core.jsondata.marks import mark
 from silo_core.jsondata.patch import Change, apply, diff
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import ABSENT, Json, Trail, decode, identity, pointer, split
 from silo_core.record.grade import Check
 from silo_core.text import one_line
+
+_ROWS_KEPT = 100  # They show what a path may name.
 
 
 def check_unchanged(
@@ -23,8 +27,11 @@ def check_unchanged(
     A path is a JSON Pointer, `"tickets/*/assigneeId"`, or a tuple of keys, `("orders", "#W/1", "status")`. It uses the
     names in the JSON, `*` is any one key, and it covers all below it. Raises ValueError for one that cannot match.
     """
+    trails = trails_of(outside)
+    if type(initial) is dict and type(final) is dict:
+        initial, final = _thinned(initial, final, {key for trail in trails for key in trail[1:2]})
     before, after = Skeleton(initial), Skeleton(final)
-    allowed = checked_paths(outside, [before, after])
+    allowed = checked_paths(trails, [before, after])
     before.value, after.value = _settled(initial, before.value, after.value), _settled(final, after.value, before.value)
     changes = diff(_filled(before, after, allowed), _filled(after, before, allowed))
     stray = [change for change in changes if not allowed.cover(split(change.path)) and not _is_one_number(change)]
@@ -34,6 +41,25 @@ def check_unchanged(
         detail = _describe(min(stray, key=lambda change: (change.op == "add", change.path.count("/") < 3, change.path)))
         detail += f", and {len(stray) - 1:,} more" if len(stray) > 1 else ""
     return (check if required else optional)(label, not stray, detail)
+
+
+def _thinned(initial: dict[Any, Any], final: dict[Any, Any], named: set[str]) -> tuple[object, object]:
+    """Both worlds, less most of the rows that are alike in their large collections. Writing those out is slow."""
+    initial, final = dict(initial), dict(final)
+    for name in initial.keys() & final.keys():
+        old, new = initial[name], final[name]
+        if type(old) is dict and type(new) is dict:
+            alike = {key for key in islice(old, _ROWS_KEPT, None) if key in new and _are_alike(old[key], new[key])}
+            alike -= named
+            initial[name], final[name] = ({key: rows[key] for key in rows if key not in alike} for rows in (old, new))
+    return initial, final
+
+
+def _are_alike(row: object, other: object) -> bool:
+    try:
+        return mark(row) == mark(other)
+    except TypeError:  # More than plain JSON.
+        return False
 
 
 def _settled(thing: object, written: Json, other: Json) -> Json:

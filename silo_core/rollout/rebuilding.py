@@ -13,6 +13,7 @@ from silo_core.errors import SiloError
 from silo_core.jsondata.patch import Change, apply
 from silo_core.jsondata.values import Json, Trail, decode, encode, lookup, pointer
 from silo_core.record.world import InitialWorld
+from silo_core.rollout.plain_copies import PlainCopies
 
 UNFIT = "world_unfit"
 _MANY_CHANGED = 50
@@ -36,7 +37,8 @@ class _KnownTable(NamedTuple):
             )
         else:
             table = table_over(self.stored)
-            table.update((key, self._load(key, rows[key])) for key in changed)
+            for key in changed:
+                table[key] = self._load(key, rows[key])
         for key in self.rows.keys() - rows.keys():
             del table[key]
         return table
@@ -58,9 +60,12 @@ class Rebuilder:
     def __init__(self, codec: Codec) -> None:
         self._codec = codec
         self._tables_of = lru_cache(maxsize=4)(self._find_tables)
+        self._copies_of = lru_cache(maxsize=2)(lambda initial: PlainCopies(initial.value))
 
     def build(self, world: Json, initial: InitialWorld) -> Any:
         """A State that shares nothing with the record. Raises `world_unfit` if State cannot hold the world."""
+        if self._codec.plain:
+            return self._copies_of(initial).of(world)
         detached, markers = Detached(), []
         for known in self._tables_of(initial):
             rows = lookup(world, known.trail)
@@ -74,8 +79,6 @@ class Rebuilder:
             return self._codec.load(raw, detached)
 
     def _find_tables(self, initial: InitialWorld) -> list[_KnownTable]:
-        if self._codec.plain:
-            return []
         detached = Detached()
         with _fitting(initial.value):
             state = self._codec.load(initial.raw)
