@@ -10,6 +10,7 @@ from silo_core.jsondata.schemas import alternatives, declared_types, keyword_of,
 from silo_core.jsondata.values import Json
 
 _FAULTS_REPORTED = 5
+_AS_THEY_ARE = frozenset({str, bool, type(None)})
 
 
 def _no_fetching(uri: str) -> NoReturn:
@@ -51,6 +52,8 @@ class ArgumentChecker:
 
     def as_declared(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """A copy in which 25 and 25.0, one number in JSON, have become the type that the schema declares."""
+        if _AS_THEY_ARE.issuperset(map(type, arguments.values())):
+            return dict(arguments)
         converted: dict[str, Any] = self._convert(arguments, self._schema)
         return converted
 

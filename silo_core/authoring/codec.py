@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, get_args, get_origin
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
+from silo_core.authoring.likeness import is_flat, likeness
 from silo_core.authoring.members import members, schema_nodes, sort_sets
 from silo_core.jsondata.values import ABSENT, Json, Trail, children, decode, encode, lookup
 
@@ -28,6 +29,8 @@ class Capture(NamedTuple):
     twin: object
     """What `raw` loads as. While the original equals it, nothing has changed that JSON cannot show."""
     losses: list[Loss]
+    likeness: list[object] | None = None
+    """Whatever has this likeness would be captured just the same."""
 
 
 class Detachable:
@@ -86,27 +89,29 @@ class Codec:
         def stand_in(unknown: object) -> object:
             return unknown.detach(detached) if isinstance(unknown, Detachable) else f"<{type(unknown).__name__}>"
 
-        return self.adapter.dump_json(
+        return self.adapter.serializer.to_json(
             thing, by_alias=True, round_trip=True, warnings=False, context=detached, fallback=stand_in
         )
 
     def load(self, raw: bytes, detached: Detached | None = None) -> Any:
-        return decode(raw) if self.plain else self.adapter.validate_json(raw, context=detached)
+        return decode(raw) if self.plain else self.adapter.validator.validate_json(raw, context=detached)
 
     def unchanged(self, thing: object, raw: bytes, last: Capture) -> bool:
         """Equal bytes are not enough: NaN is written as null, a subclass as its base, and private fields not at all."""
         return raw == last.raw and thing == last.twin
 
     def capture(self, thing: object, raw: bytes, detached: Detached | None = None) -> Capture:
-        value = decode(raw)
+        value, known = decode(raw), None
         try:
             twin = value if self.plain else self.load(raw, detached)
             losses = [] if thing == twin else list(_losses(thing, twin, value, (), detached))
             if not self.plain and (again := self.dump(twin, detached and Detached())) != raw:
                 losses += _swapped_booleans(sort_sets(thing, value), sort_sets(twin, decode(again)))
+            elif not losses and is_flat(twin):
+                known = likeness(twin)
         except ValidationError as error:
             twin, losses = ABSENT, [Loss(*describe_error(detail, value)) for detail in error.errors()]
-        return Capture(raw, sort_sets(thing, value) if self.has_sets or losses else value, twin, losses)
+        return Capture(raw, sort_sets(thing, value) if self.has_sets or losses else value, twin, losses, known)
 
 
 @cache

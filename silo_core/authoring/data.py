@@ -47,7 +47,7 @@ class Data:
 
 def _stamp(file: Path) -> tuple[int, int] | None:
     try:
-        stat = file.stat()
+        stat = os.stat(file)
     except OSError:
         return None
     return stat.st_mtime_ns, stat.st_size

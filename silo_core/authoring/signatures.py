@@ -67,7 +67,7 @@ class Signature:
 
     def convert(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """JSON arguments as the function's keyword arguments. Raises pydantic's ValidationError."""
-        values = self._model.model_validate_json(encode(arguments)).__dict__
+        values = self._model.__pydantic_validator__.validate_json(encode(arguments)).__dict__
         return {found.name: values[field] for field, found in self._parameters.items()}
 
 

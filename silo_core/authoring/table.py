@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from copy import deepcopy
 from functools import cached_property
+from itertools import filterfalse
 from typing import Any, TypeVar, get_args
 
 from msgspec import Raw
@@ -10,6 +11,7 @@ from pydantic import GetCoreSchemaHandler
 from pydantic_core import PydanticCustomError, PydanticSerializationUnexpectedValue, core_schema
 
 from silo_core.authoring.codec import Capture, Codec, Detachable, Detached, codec_for
+from silo_core.authoring.likeness import is_flat, likeness
 from silo_core.jsondata.values import decode, encode
 
 Row = TypeVar("Row")
@@ -27,7 +29,9 @@ class StoredRows:
         """What to compare a row with. It is never handed out, so one serves every world."""
         if key not in self._captures:
             raw = self.rows[key]
-            self._captures[key] = Capture(raw, decode(raw), self.codec.load(raw), [])
+            twin = self.codec.load(raw)
+            known = likeness(twin) if is_flat(twin) and self.codec.dump(twin) == raw else None
+            self._captures[key] = Capture(raw, decode(raw), twin, [], known)
         return self._captures[key]
 
     @cached_property
@@ -36,6 +40,7 @@ class StoredRows:
 
 
 _NO_ROWS = StoredRows({}, codec_for(Any))
+_NONE_GIVEN = ()
 
 
 class Table(MutableMapping[str, Row], Detachable):
@@ -46,13 +51,14 @@ class Table(MutableMapping[str, Row], Detachable):
 
     __slots__ = ("_added", "_handed", "_removed", "_stored", "_touched")
 
-    def __init__(self, rows: Mapping[str, Row] | Iterable[tuple[str, Row]] = ()) -> None:
+    def __init__(self, rows: Mapping[str, Row] | Iterable[tuple[str, Row]] = _NONE_GIVEN) -> None:
         self._stored = _NO_ROWS
         self._touched: dict[str, Row] = {}
         self._removed: set[str] = set()  # Stored ids that have lost their place, even if they were added again.
         self._added: dict[str, None] = {}
         self._handed: dict[str, None] = {}  # Ids whose rows may differ from when they were last compared.
-        self.update(rows)
+        if rows is not _NONE_GIVEN:
+            self.update(rows)
 
     def __getitem__(self, key: str) -> Row:
         if key not in self._touched:
@@ -83,7 +89,7 @@ class Table(MutableMapping[str, Row], Detachable):
         return key in self._touched or (key in self._stored.rows and key not in self._removed)
 
     def __iter__(self) -> Iterator[str]:
-        yield from (key for key in self._stored.rows if key not in self._removed)
+        yield from filterfalse(self._removed.__contains__, self._stored.rows)
         yield from self._added
 
     def __reversed__(self) -> Iterator[str]:

@@ -58,7 +58,7 @@ def identity(value: Json) -> bytes:
 
 
 def pointer(trail: Iterable[object]) -> str:
-    return "".join("/" + str(key).replace("~", "~0").replace("/", "~1") for key in trail)
+    return "".join(["/" + str(key).replace("~", "~0").replace("/", "~1") for key in trail])
 
 
 def split(path: str) -> Trail:

@@ -11,6 +11,7 @@ from typing import Any
 from msgspec import Raw
 
 from silo_core.authoring.codec import Capture, Codec, Detached, Loss
+from silo_core.authoring.likeness import is_flat, likeness
 from silo_core.authoring.table import Table, handed_out, internals
 from silo_core.jsondata.limits import TOO_DEEP, PastLimit, is_too_deep
 from silo_core.jsondata.patch import Change, apply, diff
@@ -74,6 +75,7 @@ class _TableTracker:
         self.table = table
         self.codec = codec
         self.stored, self._touched, self._removed = internals(table)
+        self.is_as_declared = self.stored.codec.kind == codec.kind
         self._handed = handed_out(table)
         self._handed.update(dict.fromkeys([*sorted(self._removed), *self._touched]))
         self._rows: dict[str, Capture] = {}
@@ -82,12 +84,14 @@ class _TableTracker:
     def poll(self, found: Findings) -> None:
         if not self._handed:
             return
-        for key in sorted(self._handed.keys() - self._touched.keys()):
+        for key in sorted(gone := self._handed.keys() - self._touched.keys()):
             found.changes += diff(self._last(key).value, ABSENT, pointer((*self.trail, key)))
             self._rows.pop(key, None)
             self._gone.add(key)
-        for key in [key for key in self._handed if key in self._touched]:
-            row, last = self._touched[key], self._last(key)
+        for key in [key for key in self._handed if key not in gone] if gone else list(self._handed):
+            row, last = self._touched[key], self._rows.get(key) or self._last(key)
+            if last.likeness and likeness(row) == last.likeness:
+                continue
             now = self._rows[key] = _recapture(self.codec, row, last)
             if now is not last:
                 found.changes += diff(last.value, now.value, pointer((*self.trail, key)))
@@ -114,7 +118,8 @@ class _TableTracker:
             return self._rows[key]
         if key in self._gone or key not in self.stored.rows:
             return _NOTHING
-        return self.stored.capture(key)
+        stored = self.stored.capture(key)
+        return stored if self.is_as_declared else stored._replace(likeness=None)
 
 
 class Tracker:
@@ -123,6 +128,7 @@ class Tracker:
         self._codec = codec
         self._tables: list[_TableTracker] = []
         self._skeleton = _NOTHING
+        self._likeness: list[object] | None = None
         self._polls = 0
 
         self._shadow = _plain_shadow(state, baseline.shadow) if codec.plain else None
@@ -138,6 +144,7 @@ class Tracker:
         self._skeleton = _recapture(codec, state, baseline.skeleton or _NOTHING, detached)
         found = Findings(losses=list(self._skeleton.losses))
         self._adopt(self._locate(detached), found)
+        self._note_likeness()
         self.initial_losses = found.losses
         if not (detached.tables or found.losses):
             baseline.skeleton = self._skeleton
@@ -154,6 +161,25 @@ class Tracker:
             if self._shadow:
                 return Findings(diff(shadow.value, self._shadow.value))
             self._skeleton = Capture(b"", shadow.value, ABSENT, [])  # From here on, the thorough way.
+        if self._likeness and likeness(self._state, id) == self._likeness:
+            return self._poll_tables(Findings())
+        found = self._poll_skeleton()
+        self._note_likeness()
+        return found
+
+    def _poll_tables(self, found: Findings) -> Findings:
+        self._polls += 1
+        for table in self._tables:
+            table.poll(found)
+        for table in self._tables if self._polls % _POLLS_BEFORE_LETTING_GO == 0 else ():
+            table.let_go()
+        return found
+
+    def _note_likeness(self) -> None:
+        flat = self._skeleton.raw and is_flat(self._state, [id(own.table) for own in self._tables])
+        self._likeness = likeness(self._state, id) if flat else None
+
+    def _poll_skeleton(self) -> Findings:
         detached, last = Detached(), self._skeleton
         now = _recapture(self._codec, self._state, last, detached)
         found = Findings(diff(last.value, now.value), list(_new_losses(now, last, ())))
@@ -161,12 +187,7 @@ class Tracker:
         # Reordering a list can remove and re-add a marker that ends up where it was.
         if tables is None or (self._tracks(tables) and not detached.occurs_in(found.changes)):
             self._skeleton = now
-            for table in self._tables:
-                table.poll(found)
-            self._polls += 1
-            for table in self._tables if self._polls % _POLLS_BEFORE_LETTING_GO == 0 else ():
-                table.let_go()
-            return found
+            return self._poll_tables(found)
         # A whole Table was replaced or moved, which is rare enough to compare everything.
         before = decode(self._as_json())
         reported = {loss for table in self._tables for loss in table.losses()}
@@ -184,7 +205,7 @@ class Tracker:
     def _adopt(self, tables: list[tuple[Trail, Table[Any], Codec]], found: Findings) -> None:
         self._tables = [_TableTracker(*table) for table in tables]
         for table in self._tables:
-            if table.stored.rows and table.stored.codec.kind != table.codec.kind:
+            if table.stored.rows and not table.is_as_declared:
                 list(table.table.values())  # Stored as another type than State declares, so no row is vouched for.
             table.poll(found)
 
