@@ -1,7 +1,7 @@
 """One environment, from Python."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -100,7 +100,7 @@ class Environment:
         timeout_ms: int = _DEFAULTS.timeout_ms,
         model: ModelOptions | None = None,
         ahead: bool = False,
-    ) -> Iterator[Run]:
+    ) -> Generator[Run, None, None]:
         """Like `run`, several times over. Each run is made when it is asked for, or with `ahead`, sooner."""
         options = (model or ModelOptions()) if is_model(name := os.fspath(agent)) else ABSENT
         return run_task(self.path, task, Config(max_tool_calls, timeout_ms, name, options), runs, ahead=ahead)

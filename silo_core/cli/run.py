@@ -1,5 +1,7 @@
 """`silo run`."""
 
+from contextlib import closing
+
 import click
 
 from silo_core.cli.agent_options import AGENT_HELP, from_project_root, limit_options, model_options
@@ -41,10 +43,11 @@ def run(
         task, agent, runs, max_tool_calls=max_tool_calls, timeout_ms=timeout_ms, model=model, ahead=True
     )
     finished = []
-    for one in made:
-        finished.append(one)
-        if runs > 1 and not as_json:
-            print_trial(one, len(finished), runs)
+    with closing(made):
+        for one in made:
+            finished.append(one)
+            if runs > 1 and not as_json:
+                print_trial(one, len(finished), runs)
     if as_json:
         print_json({"runs": [run_json(one) for one in finished]})
     elif runs > 1:

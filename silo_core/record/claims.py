@@ -4,7 +4,7 @@ import fcntl
 import os
 import string
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -20,19 +20,44 @@ def new_id(kind: str) -> str:
 @contextmanager
 def claim_run(runs: Path) -> Iterator[Path]:
     """A new, empty run folder, which counts as running until the block ends."""
+    with closing(Claims(runs)) as claims:
+        yield claims.add()
+
+
+def _new_folder(runs: Path) -> Path:
     while True:
         folder = runs / new_id("run")
         with suppress(FileExistsError):
             folder.mkdir(parents=True)
-            break
+            return folder
         if os.path.lexists(runs) and not runs.is_dir():
             raise NotADirectoryError(20, "Not a directory", str(runs))
-    handle = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(handle, fcntl.LOCK_EX)
-        yield folder
-    finally:
-        os.close(handle)
+
+
+class Claims:
+    """Folders claimed ahead of their runs, oldest first."""
+
+    def __init__(self, runs: Path) -> None:
+        self._runs = runs
+        self._handles: dict[Path, int] = {}
+
+    @property
+    def folders(self) -> list[Path]:
+        return list(self._handles)
+
+    def add(self) -> Path:
+        folder = _new_folder(self._runs)
+        self._handles[folder] = os.open(folder, os.O_RDONLY)
+        fcntl.flock(self._handles[folder], fcntl.LOCK_EX)
+        return folder
+
+    def release_first(self) -> Path:
+        os.close(self._handles.pop(folder := next(iter(self._handles))))
+        return folder
+
+    def close(self) -> None:
+        while self._handles:
+            self.release_first()
 
 
 def is_claimed(folder: Path) -> bool:

@@ -134,16 +134,24 @@ class Run:
             return info, None, "finished"
 
     def _read_info(self) -> RunInfo:
-        version = self._read(formats.INFO, _Versioned).format_version
+        raw = self._bytes(formats.INFO)
+        version = self._read(formats.INFO, _Versioned, raw).format_version
         if version > formats.FORMAT_VERSION:
             message = f"This run has formatVersion {version}, and this Silo reads up to {formats.FORMAT_VERSION}."
             raise SiloError("run_format_newer", f"{message} Upgrade Silo to open it.", self.path / formats.INFO)
-        return self._read(formats.INFO, RunInfo)
+        return self._read(formats.INFO, RunInfo, raw)
 
-    def _read(self, name: str, kind: type[T]) -> T:
+    def _bytes(self, name: str) -> bytes:
         try:
-            return msgspec.json.decode((self.path / name).read_bytes(), type=kind)
-        except (OSError, ValueError, RecursionError) as error:
+            with open(f"{self.path}/{name}", "rb", buffering=0) as file:
+                return file.readall()
+        except OSError as error:
+            raise SiloError.of(self._unreadable(name, error)) from None
+
+    def _read(self, name: str, kind: type[T], raw: bytes | None = None) -> T:
+        try:
+            return msgspec.json.decode(self._bytes(name) if raw is None else raw, type=kind)
+        except (ValueError, RecursionError) as error:
             raise SiloError.of(self._unreadable(name, error)) from None
 
     def _unreadable(self, name: str, error: Exception) -> Problem:

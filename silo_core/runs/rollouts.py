@@ -3,14 +3,16 @@
 import shutil
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
 from silo_core.errors import SiloError
+from silo_core.jsondata.values import ABSENT
 from silo_core.project.agents import AgentFile, AgentSource, find_agent
 from silo_core.project.layout import project_of
 from silo_core.project.manifest import require_python
@@ -18,7 +20,7 @@ from silo_core.project.models import ModelAgent
 from silo_core.project.scripts import Script
 from silo_core.project.tasks import Task, read_tasks
 from silo_core.record import formats
-from silo_core.record.claims import claim_run
+from silo_core.record.claims import Claims, claim_run
 from silo_core.record.events import Config
 from silo_core.record.formats import Parent
 from silo_core.record.run import Run
@@ -32,7 +34,8 @@ if TYPE_CHECKING:
 # How long an agent has, once a limit is reached, to return by itself before it is killed.
 _GRACE_SECONDS = 0.3
 _QUICK_SECONDS = 0.02
-_SERIES = 64
+_BATCH = 16
+_DAWDLE_SECONDS = 0.002
 
 
 class _ImportAgent(Job[None]):
@@ -68,16 +71,14 @@ class _Rollout(Job[None]):
 class _Series(Stream[None]):
     """Several runs without a pause. For a quick agent, waking the host between them takes as long as a run."""
 
-    first: _Rollout
-    names: list[str]
-
-    def rollouts(self) -> list[_Rollout]:
-        runs, trial = self.first.folder.parent, self.first.trial
-        return [replace(self.first, folder=runs / name, trial=trial + at) for at, name in enumerate(self.names)]
+    template: _Rollout
+    """Its folder is the one that holds all runs."""
+    trials: range
 
     def perform(self, site: "Site") -> Iterator[None]:
-        for rollout in self.rollouts():
-            rollout.perform(site)
+        names = chain.from_iterable(iter(site.hear, None))  # Of the folders, as the host claims them.
+        for trial, name in zip(self.trials, names, strict=False):
+            replace(self.template, folder=self.template.folder / name, trial=trial).perform(site)
             is_tidy = site.is_tidy
             yield
             if not is_tidy:
@@ -93,10 +94,10 @@ def run_task(
     cancel: threading.Event | None = None,
     on_start: Callable[[Path], None] | None = None,
     ahead: bool = False,
-) -> Iterator[Run]:
+) -> Generator[Run, None, None]:
     """Run an agent `repeats` times. On Ctrl+C or `cancel`, the run in hand is stored as interrupted.
 
-    With `ahead`, quick runs are made a few dozen at a time, and not each when it is asked for.
+    With `ahead`, quick runs are made up to a few dozen before they are asked for.
     """
     if config.max_tool_calls < 0 or config.timeout_ms < 1 or repeats < 1:
         raise SiloError("invalid_limit", "Runs and the timeout must be at least 1, and tool calls at least 0.")
@@ -106,13 +107,14 @@ def run_task(
         launcher = Launcher(pool, cancel)
         made, is_quick = 0, False
         while made < repeats:
-            began = time.monotonic()
             if ahead and is_quick:
-                runs = launcher.launch_series(task, agent, config, range(made, min(repeats, made + _SERIES)))
+                made += yield from launcher.launch_series(task, agent, config, range(made, repeats))
+                is_quick = False
             else:
-                runs = [launcher.launch(task, agent, config, made, on_start)]
-            made, is_quick = made + len(runs), time.monotonic() - began < _QUICK_SECONDS * len(runs)
-            yield from runs
+                began = time.monotonic()
+                run = launcher.launch(task, agent, config, made, on_start)
+                made, is_quick = made + 1, time.monotonic() - began < _QUICK_SECONDS
+                yield run
 
 
 def store_script(pool: Pool, task_id: str, script: Script, label: str, parent: Parent | None = None) -> Run:
@@ -156,33 +158,40 @@ class Launcher:
             raise SiloError.from_os(error) from None
         return Run(folder)
 
-    def launch_series(self, task: Task, agent: AgentSource, config: Config, trials: range) -> list[Run]:
-        """As many of the trials, in order, as one worker lasts for."""
-        runs: list[Run] = []
+    def launch_series(self, task: Task, agent: AgentSource, config: Config, trials: range) -> Generator[Run, None, int]:
+        """As many of the trials, in order, as one worker lasts for. Returns their number."""
+        home = project_of(self._pool.environment).runs
+        series, made = _Series(_Rollout(home, task, agent, config, 0, None), trials), 0
         try:
-            with self._cancellable.lease() as worker, ExitStack() as claims:
+            with self._cancellable.lease() as worker, closing(Claims(home)) as claims:
                 self._import_agent(worker, agent, config)
-                home = project_of(self._pool.environment).runs
-                folders = [claims.enter_context(claim_run(home)) for _ in trials]
-                claims.callback(lambda: _remove_unused(folders[len(runs) :]))
-                series = _Series(
-                    _Rollout(folders[0], task, agent, config, trials[0], None), [one.name for one in folders]
-                )
-                began, worker.dawdle = time.monotonic(), 0.003
-                claims.callback(setattr, worker, "dawdle", 0.0)
+                began = time.monotonic()
                 try:
-                    for _ in worker.stream(series, "The run"):
-                        runs.append(Run(folders[len(runs)]))
+                    endings = worker.stream(series, "The run")
+                    while True:
+                        # Before it has used up its folders, so that it never waits for more.
+                        unclaimed = len(trials) - made - len(claims.folders)
+                        if unclaimed and len(claims.folders) <= _BATCH:
+                            worker.tell([claims.add().name for _ in range(min(unclaimed, _BATCH))])
+                            continue
+                        worker.dawdle = _DAWDLE_SECONDS if unclaimed else 0.0
+                        if next(endings, ABSENT) is ABSENT:
+                            worker.reusable &= made == len(trials)  # Or it has been told names that it has not read.
+                            return made
+                        made += 1
+                        yield Run(claims.release_first())
                         began = time.monotonic()
                 except BaseException as error:
                     worker.kill()
                     # The worker may be some runs ahead of what has been heard from it.
-                    begun = [job for job in series.rollouts()[len(runs) :] if (job.folder / formats.INFO).exists()]
+                    begun = [folder for folder in claims.folders if (folder / formats.INFO).exists()]
                     self._recover(begun, error, began)
-                    runs += [Run(job.folder) for job in begun]
+                finally:
+                    _remove_unused(claims.folders)
         except OSError as error:
             raise SiloError.from_os(error) from None
-        return runs
+        yield from map(Run, begun)
+        return made + len(begun)
 
     def _import_agent(self, worker: Worker, agent: AgentSource | AgentJob, config: Config) -> None:
         """Apart from the run, so that an agent's slow imports do not count against its time."""
@@ -198,15 +207,15 @@ class Launcher:
             self.mostly_waited = time.monotonic() - began > max(0.05, 20 * worker.processor_seconds)
         except BaseException as error:
             worker.kill()
-            self._recover([] if _remove_unused([job.folder]) else [job], error, began)
+            self._recover([] if _remove_unused([job.folder]) else [job.folder], error, began)
 
-    def _recover(self, begun: list[_Rollout], error: BaseException, began: float) -> None:
+    def _recover(self, begun: list[Path], error: BaseException, began: float) -> None:
         """Raises the error again, unless it was a run's own doing and that run now says so."""
         if isinstance(error, WorkerLost | Cancelled | KeyboardInterrupt):
             from silo_core.runs.salvaging import salvage
 
-            for job in begun:
-                salvage(self._pool, job.folder, error, (time.monotonic() - began) * 1000)
+            for folder in begun:
+                salvage(self._pool, folder, error, (time.monotonic() - began) * 1000)
         if not (begun and isinstance(error, WorkerLost)):
             raise error
 

@@ -10,8 +10,6 @@ import subprocess
 import sys
 import threading
 
-from silo_core.errors import SiloError
-
 NUMBER = struct.Struct("q")
 SPAWN = 0  # Any other number is the id of a worker to end.
 
@@ -48,6 +46,8 @@ class Nursery:
         try:
             return self._ask(SPAWN, fds)
         except ConnectionError:
+            from silo_core.errors import SiloError  # Not at the top, where it would hold up the nursery's start.
+
             message = f"No worker could be started. To see why: {sys.executable} -c 'import silo_core.workers.site'"
             raise SiloError("worker_failed", message) from None
 

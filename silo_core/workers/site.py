@@ -58,6 +58,9 @@ class Site:
 
     def ask(self, question: object) -> Any:
         self._channel.send(Question(question))
+        return self.hear()
+
+    def hear(self) -> Any:
         return self._channel.receive()
 
     def allow(self, seconds: float | None = None, meaning: str = "") -> None:

@@ -70,7 +70,7 @@ class Worker:
         finally:
             theirs.close()
             os.close(stack_writer)
-        self._send(Welcome(environment, dict(os.environ)))
+        self.tell(Welcome(environment, dict(os.environ)))
 
     def run(self, job: Job[T], doing: str, seconds: float | None = None) -> T:
         """`doing` names the work in a message, as in "The verifier did not finish"."""
@@ -104,21 +104,24 @@ class Worker:
             self._channel.socket.close()
             os.close(self._stacks)
 
-    def _send(self, message: object) -> None:
+    def tell(self, message: object) -> None:
         with contextlib.suppress(ConnectionError):  # Waiting for the answer is what reports a dead worker.
             self._channel.send(message)
 
     def _exchange(self, job: object, doing: str, seconds: float | None) -> Iterator[Any]:
+        """The job is sent at once, and not when the first answer is asked for."""
         was_reusable, self.reusable = self.reusable, False  # Until the job is seen to end.
-        self._send(job)
-        allowance = Allowance(seconds, "")
+        self.tell(job)
+        return self._answers(Allowance(seconds, ""), doing, was_reusable)
+
+    def _answers(self, allowance: Allowance, doing: str, was_reusable: bool) -> Iterator[Any]:
         while True:
             message = self._receive(allowance, doing)
             if isinstance(message, Allowance):
                 allowance = message
                 continue
             if isinstance(message, Question):
-                self._send(self.on_question(message.value))
+                self.tell(self.on_question(message.value))
                 continue
             if isinstance(message, Done):
                 self.processor_seconds = message.processor_seconds

@@ -127,7 +127,7 @@ for module in pkgutil.walk_packages(silo_core.__path__, "silo_core."):
 
 def test_the_host_of_silo_run_imports_no_pydantic(desk):
     script = """
-from silo_core.cli.main import silo
+from silo_core.cli.root import silo
 assert silo.main(["run", "--task", "TASK-001", "--agent", "triage"], standalone_mode=False) == 0
 """
     assert not {"pydantic", "pydantic_core", "textual"} & set(modules_after(script, desk.root))

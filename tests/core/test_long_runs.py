@@ -1,7 +1,10 @@
 """In a long run, rows stop being compared once nobody holds them. A part that was kept is still watched."""
 
+from itertools import islice
+
 import pytest
 
+from silo_core.record.run import Run
 from silo_core.rollout.ownership import is_private
 
 INDEX = """
@@ -86,3 +89,12 @@ def test_quick_repeats_made_in_series_end_each_with_its_own_reason(desk):
     assert early == {10: "crashed", 30: "timeout"}
     assert [trial for trial, run in enumerate(runs) if not run.passed] == [10, 20, 30]
     assert sorted(run.path for run in runs) == sorted((desk.root / ".silo/runs").iterdir())
+
+
+def test_a_series_that_is_given_up_leaves_only_runs_that_open(desk):
+    made = desk.env.run_many("TASK-001", "triage", 5000, ahead=True)
+    assert all(run.passed for run in islice(made, 100))
+    made.close()
+    stored = [Run(folder) for folder in (desk.root / ".silo/runs").iterdir()]
+    assert 100 <= len(stored) <= 140
+    assert {run.status for run in stored} <= {"finished", "interrupted"}
