@@ -10,6 +10,7 @@ from silo_core.jsondata.limits import PAYLOAD_BYTES, PAYLOAD_TOO_LARGE, TOO_DEEP
 from silo_core.jsondata.values import Json, decode
 
 _LAZY = (Iterator, range)
+_EAGER = frozenset({str, int, float, bool, type(None), list, dict})
 _ITEMS_AT_ONCE = 256
 
 
@@ -26,16 +27,33 @@ def to_payload(thing: object) -> Json:
 
     For what is too large or too deep, the error is a PastLimit.
     """
-    return _drained(iter(thing)) if isinstance(thing, _LAZY) else _read(_written(thing), thing)
+    if isinstance(thing, _LAZY):
+        return _drained(iter(thing))
+    if type(thing) is dict and not _EAGER.issuperset(map(type, thing.values())):
+        thing = {key: _drained(iter(part)) if isinstance(part, _LAZY) else part for key, part in thing.items()}
+    return _read(_written(thing), thing)
 
 
 def _drained(items: Iterator[object]) -> list[Json]:
     """A few at a time, so that one which never ends meets the limit before it fills the memory."""
     taken: list[Json] = []
+    raised: list[BaseException] = []
     size = 1
+
+    def some() -> Iterator[object]:
+        try:
+            yield from islice(items, _ITEMS_AT_ONCE)
+        except GeneratorExit:
+            raise
+        except BaseException as error:  # pydantic would pass it on as a fault of its own.
+            raised.append(error)
+
     while True:
-        batch, again = tee(islice(items, _ITEMS_AT_ONCE))
-        if (raw := _written(batch)) == b"[]":
+        batch, again = tee(some())
+        raw = _written(batch)
+        if raised:
+            raise raised[0]
+        if raw == b"[]":
             return taken
         if (size := size + len(raw) - 1) > PAYLOAD_BYTES:
             raise PastLimit(PAYLOAD_TOO_LARGE)

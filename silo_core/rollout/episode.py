@@ -226,13 +226,13 @@ def _failure(code: object, message: object, details: object = None) -> Json:
 def _attempt(tool: BoundTool, arguments: Json) -> tuple[Json, bool, Problem | None]:
     try:
         try:
-            output, is_error = tool.run(arguments), False
+            output = tool.run(arguments)
+            try:
+                return to_payload(output), False, None  # A tool that yields only runs here.
+            except ValueError as error:
+                problem = Problem("internal_error", f"The output of {tool.name} is {_fault(error)}.", *source_of(tool))
         except ToolError as error:
-            output, is_error = _failure(error.code, error.message, error.details), True
-        try:
-            return to_payload(output), is_error, None
-        except ValueError as error:
-            problem = Problem("internal_error", f"The output of {tool.name} is {_fault(error)}.", *source_of(tool))
+            return _failure(error.code, error.message, error.details), True, None
     except KeyboardInterrupt:
         raise
     except BaseException as error:

@@ -195,3 +195,16 @@ def test_a_function_that_cannot_be_a_tool_is_refused_where_it_is_defined():
     for function, words in ((lambda: 0, "state first"), (lambda state, **rest: 0, "no schema"), (waits, "async")):
         with pytest.raises(TypeError, match=words):
             tool(function)
+
+
+def test_a_tool_that_yields_may_refuse_or_fail_like_any_other(blank):
+    source = """
+        @tool
+        def rows(state, refuse: bool):
+            yield 1
+            raise ToolError("not_found", "No more.") if refuse else KeyError("gone")
+    """
+    episode = build(blank, source).episode("T")
+    assert episode.call_tool("rows", {"refuse": True}).output == {"code": "not_found", "message": "No more."}
+    assert episode.call_tool("rows", {"refuse": False}).output["code"] == "internal_error"
+    assert episode.recording.steps[1].problem.message == "KeyError: 'gone'"

@@ -83,6 +83,12 @@ def agent(ctx):
     assert (run.path / "trace.jsonl").stat().st_size < 20_000
 
 
+@pytest.mark.parametrize("value", ["endless", "{'results': endless}"])
+def test_an_output_without_end_meets_the_limit(blank, value):
+    step = do(build(blank).episode("T"), f"endless = iter(lambda: 'x' * 1000, None); result = {value}")
+    assert step.is_error and "16 MB" in step.problem.message
+
+
 @pytest.mark.parametrize("levels", [LEVELS, 5000])
 @pytest.mark.parametrize(("source", "place"), [("", "state['deep']"), (TYPED, "state.deep")], ids=["plain", "typed"])
 def test_a_tool_that_nests_the_world_too_deeply_is_flagged(blank, source, place, levels):

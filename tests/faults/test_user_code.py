@@ -140,32 +140,67 @@ def test_a_tool_that_hangs_in_a_hosted_run_is_named(blank, monkeypatch):
     assert "The tool did not finish within 1 s" in run.recording.end.problem.message
 
 
-@pytest.mark.parametrize(
-    ("who", "what", "words"),
-    [("tool", "segfault", "SIGSEGV"), ("agent", "read_stdin", "EOFError"), ("verifier", "hard_exit", "exit code 7")],
-)
-def test_the_command_says_why(blank, who, what, words):
-    stage(blank, who, what)
-    done = blank.cli("run", "--task", "T", "--agent", "risky", input="not for the agent\n")
-    assert words in done.stdout + done.stderr
-    assert blank.silo.runs.get("latest").state() == {"count": 1}
+SAID = RAISES | DIES | {"return_junk": "object", "flood": "PASS", "leave_thread": "PASS", "leave_child": "PASS"}
 
 
-async def test_the_workbench_says_why_and_carries_on(blank):
+@pytest.mark.parametrize("who", ROLES)
+def test_the_command_says_why(blank, who):
+    stage(blank)
+    for what, words in SAID.items():
+        plan(blank, who, what)
+        done = blank.cli("run", "--task", "T", "--agent", "risky", input="not for the agent\n")
+        assert words in done.stdout and len(done.stdout) < 20_000 and not done.stderr, (what, done)
+        assert blank.silo.runs.get("latest").state() == {"count": 1}
+    all_end(noted(blank))
+
+
+@pytest.mark.parametrize("who", ROLES)
+def test_the_command_says_where_it_was_stuck(blank, monkeypatch, who):
+    stage(blank, who, "loop")
+    if who == "verifier":
+        monkeypatch.setenv("SILO_STALL_SECONDS", "3")
+    limit = [] if who == "verifier" else ["--timeout-ms", "500"]
+    done = blank.cli("run", "--task", "T", "--agent", "risky", *limit)
+    assert ("did not finish" if who == "verifier" else "ran out") in done.stdout and "misdeeds.py:" in done.stdout
+
+
+async def run_risky(bench):
+    await bench.press("r")
+    await bench.choose("Run T with", "risky")
+
+
+async def newest_graded(bench, blank, made):
+    await bench.until(lambda: sum(bool(run.verdict) for run in blank.silo.runs.list()) == made)
+    await bench.settle()
+    return blank.silo.runs.get("latest")
+
+
+@pytest.mark.parametrize("who", ROLES)
+async def test_the_workbench_says_why_and_carries_on(blank, who):
     stage(blank).run("T", "idle")
-    misdeeds = [
-        ("agent", "exit", "SystemExit: 3"),
-        ("tool", "segfault", "SIGSEGV"),
-        ("agent", "flood", "print: xxx"),
-        ("verifier", "hard_exit", "exit code 7"),
-        ("nobody", "behave", "PASS · 1.00"),
-    ]
     async with workbench(blank.root) as bench:
-        for made, (who, what, words) in enumerate(misdeeds, 2):
+        await bench.press("2")
+        for made, (what, words) in enumerate([*SAID.items(), ("behave", "PASS · 1.00")], 2):
             plan(blank, who, what)
-            await bench.press("r")
-            await bench.choose("Run T with", "risky")
-            await bench.until(lambda made=made: sum(bool(run.verdict) for run in blank.silo.runs.list()) == made)
-            await bench.settle()
+            await run_risky(bench)
+            run = await newest_graded(bench, blank, made)
+            assert (bench.session.wanted, run.state()) == (run.id, {"count": 1})
             await bench.sees(words)
-    assert outcome(blank.silo.runs.get("latest")) == ("completed", "pass", 2)
+    all_end(noted(blank))
+    assert outcome(run) == ("completed", "pass", 2)
+
+
+@pytest.mark.parametrize(("who", "calls"), [("agent", 2), ("tool", 1)])
+async def test_the_workbench_stops_a_run_that_is_stuck(blank, who, calls):
+    stage(blank).run("T", "idle")
+    async with workbench(blank.root, size=(130, 36)) as bench:
+        plan(blank, who, "wait")
+        await run_risky(bench)
+        await bench.until((blank.root / "waiting").exists)
+        await bench.press("x")
+        assert outcome(await newest_graded(bench, blank, 2)) == ("interrupted", "pass", calls)
+        await bench.sees("interrupted")
+        all_end(noted(blank)[::2])  # The nursery, between the worker and its child, lives on.
+        plan(blank)
+        await run_risky(bench)
+        assert outcome(await newest_graded(bench, blank, 3)) == ("completed", "pass", 2)
