@@ -22,9 +22,10 @@ check: lint test
 bench: $(INSTALLED) .venv-peer/bin/inspect
 	$(BIN)/python -m benchmarks.run $(GROUPS)
 
+# The last two packages let it import the helpdesk template.
 .venv-peer/bin/inspect:
 	$(PYTHON) -m venv .venv-peer
-	.venv-peer/bin/python -m pip install --quiet inspect-ai==0.3.298
+	.venv-peer/bin/python -m pip install --quiet inspect-ai==0.3.298 msgspec ormsgpack
 
 screenshots: $(INSTALLED)
 	$(BIN)/python -m screenshots.make

@@ -19,6 +19,7 @@ from silo_core import Silo
 SUBJECTS = Path(__file__).absolute().parent / "subjects"
 BIN = Path(sys.executable).parent
 PEER = Path(os.environ.get("PEER_VENV", ".venv-peer")).absolute() / "bin/inspect"
+INSPECT = ["env", f"PYTHONPATH={SUBJECTS.parents[1]}", PEER]  # It imports the helpdesk template.
 PEER_FLAGS = "--display none --no-log-realtime --no-score-display --ctl-server=false --log-buffer 1000 --max-samples 1"
 FIRST_SCREEN = ("Verifiers", "step 4/4", "Every unassigned open ticket")
 LEFT, RIGHT, HOME, END = b"\x1b[D", b"\x1b[C", b"\x1b[H", b"\x1b[F"
@@ -68,7 +69,7 @@ def silo_run(task: str, agent: str, runs: int) -> Command:
 def peer_run(project: Path, runs: int, logs: Path) -> Command:
     (data,) = project.glob(".silo/environments/*/data")
     options = ["-T", f"folder={data}", "-T", f"count={runs}", "--log-dir", str(logs), "--model", "none"]
-    return [PEER, "eval", "peer_tasks.py", *options, *PEER_FLAGS.split()]
+    return [*INSPECT, "eval", "peer_tasks.py", *options, *PEER_FLAGS.split()]
 
 
 def require_peer_passed(logs: Path) -> None:
@@ -83,7 +84,7 @@ def rollouts(scratch: Path) -> Iterator[Line]:
     desk, logs = helpdesk(scratch / "desk", runs=1), scratch / "logs"
     for runs, work, target in (1, "One helpdesk rollout", 7), (500, "500 helpdesk rollouts, one worker", 8):
         theirs, ours = peer_run(desk, runs, logs), silo_run("TASK-001", "triage", runs)
-        times = in_turn(5 if runs == 1 else 3, lambda c=theirs: seconds(c, SUBJECTS), lambda c=ours: seconds(c, desk))
+        times = in_turn(7, lambda c=theirs: seconds(c, SUBJECTS), lambda c=ours: seconds(c, desk))
         require_peer_passed(logs)
         yield faster(work, *times, target)
 
@@ -127,18 +128,8 @@ def saving(scratch: Path) -> Iterator[Line]:
     desk, logs = helpdesk(scratch / "desk", runs=500), scratch / "logs"
     seconds(peer_run(desk, 500, logs), SUBJECTS)
     (log,) = logs.iterdir()
-    score = [
-        PEER,
-        "score",
-        log,
-        "--scorer",
-        "peer_tasks.py@grade",
-        "--action",
-        "overwrite",
-        "--overwrite",
-        "--display",
-        "none",
-    ]
+    flags = "--scorer peer_tasks.py@grade --action overwrite --overwrite --display none"
+    score = [*INSPECT, "score", log, *flags.split()]
     verifier = desk / ".silo/environments/desk/verifiers/ver_001.py"
     sound, peers, firsts, alls = verifier.read_text(), [], [], []
     with Screen([BIN / "silo-tui"], desk) as screen:
@@ -150,6 +141,7 @@ def saving(scratch: Path) -> Iterator[Line]:
             firsts.append(screen.until("PASS → FAIL"))
             alls.append(screen.until("500 verdicts flipped"))
             verifier.write_text(sound)
+    require_peer_passed(logs)
     yield faster("Save a verifier → 500 runs re-graded on screen", median(peers), median(alls), 15)
     yield faster("… the open run", median(peers), median(firsts), 30)
 
