@@ -1,9 +1,12 @@
 """The `silo` command's entry point."""
 
+import atexit
+import gc
 import sys
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Spares Python its last collections, which would only delay the exit.
     try:
         if sys.argv[1:2] == ["run"]:
             from silo_core.workers.nursery import shared_nursery
