@@ -144,6 +144,8 @@ class Worker:
                 waited = time.monotonic() - began
                 if waited > seconds:
                     message = f"{doing} did not finish within {seconds:g} s. Look for an endless loop or a wait."
+                    if seconds == stall_seconds():
+                        message += " If it only needs longer, raise SILO_STALL_SECONDS."
                     problem = self._locate("stalled", message)
                     self.kill()
                     raise _lost(problem, allowance)

@@ -78,7 +78,7 @@ def test_a_verifier_that_sleeps(suffer, monkeypatch):
     monkeypatch.setenv("SILO_STALL_SECONDS", "1")
     run = suffer("verifier", "sleep")
     assert outcome(run) == ("completed", "error", 2)
-    assert "The verifier did not finish within 1 s" in run.result.error
+    assert "The verifier did not finish within 1 s" in run.result.error and "SILO_STALL_SECONDS" in run.result.error
 
 
 @pytest.mark.parametrize("what", ["flood", "leave_thread", "leave_child", "leave_daemon", "print_in_fork"])
