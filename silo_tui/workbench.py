@@ -12,6 +12,7 @@ from textual.containers import Container, Vertical
 from textual.message import Message
 from textual.screen import Screen
 from textual.timer import Timer
+from textual.widget import Widget
 from textual.widgets import Input
 
 from silo_core.errors import Problem, SiloError
@@ -90,7 +91,7 @@ class Workbench(Screen[None]):
         # From another thread, post_message looks for the app through parents that may be going at that moment.
         loop = asyncio.get_running_loop()
         self.session.inbox.wake = lambda: loop.call_soon_threadsafe(self.post_message, self.Woken())
-        self.app.theme_changed_signal.subscribe(self, lambda _: self.redraw(~Topic.NOTHING))
+        self.app.theme_changed_signal.subscribe(self, lambda _: self._recolour())
         self.redraw(self.session.inbox.drain() | ~Topic.NOTHING)
         if not self.session.project.path.is_dir():
             self.call_after_refresh(self.action_command, "welcome")
@@ -112,6 +113,11 @@ class Workbench(Screen[None]):
         self._show_keys()
         while self.session.inbox.notices:
             self.report(self.session.inbox.notices.pop(0))
+
+    def _recolour(self) -> None:
+        self.redraw(~Topic.NOTHING)
+        for widget in self.query(Widget):  # Their text names the same meanings, so they see no change themselves.
+            widget.refresh()
 
     def _show_keys(self) -> None:
         hinted = [one for one in self.commands.values() if one.hint and one.offered(self)]

@@ -138,8 +138,9 @@ class Footer(_Bar):
 
     def show(self, hints: Sequence[tuple[str, str, str]]) -> None:
         """A key, a word and a command for each. The last two are kept however narrow the screen."""
-        self._hints = hints
-        self.refresh()
+        if hints != self._hints:
+            self._hints = hints
+            self.refresh()
 
     def text(self) -> Text:
         if self._notice:

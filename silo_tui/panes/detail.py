@@ -16,12 +16,13 @@ from silo_tui.panes.source import SourcePane
 from silo_tui.panes.sweep import SweepPane
 from silo_tui.panes.world import WorldPane
 from silo_tui.text import line
+from silo_tui.widgets.titled import Titled
 
 RUN_TABS = ("diff", "call", "world")
 _ROOM_FOR_TWO = 110
 
 
-class Detail(Container):
+class Detail(Container, Titled):
     def __init__(self, session: Session, *, id: str) -> None:
         super().__init__(id=id)
         self._session = session
@@ -84,8 +85,6 @@ class Detail(Container):
             colour = "$text-warning" if name == "problems" and problems else "$foreground 65% not bold"
             text = Content.styled(label, "bold underline $text-primary" if name == self.tab else colour)
             labels.append(text.stylize(Style.from_meta({"@click": f"screen.command({name!r})"})))
-        self.border_title = Content(
-            " │ " if sum(label.cell_length + 3 for label in labels) <= self.size.width else " "
-        ).join(labels)
+        separator = " │ " if sum(label.cell_length + 3 for label in labels) <= self.size.width else " "
         caption = f"/{self.pane.filter}" if self.pane.filter else self.pane.caption()
-        self.border_subtitle = Content(line(caption).plain)
+        self.entitle(Content(separator).join(labels), line(caption).plain)

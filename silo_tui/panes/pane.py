@@ -13,11 +13,12 @@ from silo_core.views.source import source_line
 from silo_tui.text import line
 from silo_tui.widgets.row_list import RowList
 from silo_tui.widgets.rows import Place, Rows
+from silo_tui.widgets.titled import Titled
 
 NO_RUN = "No run is open. Press r to run an agent on a task."
 
 
-class Pane(RowList):
+class Pane(RowList, Titled):
     TOPICS: ClassVar[Topic]
     """What it must be redrawn for."""
     FILTERS: ClassVar[bool] = True
@@ -63,9 +64,8 @@ class Pane(RowList):
             rows.hint("Nothing matches. Esc clears the filter.")
         moved = cursor is not None and cursor < len(rows) and (before is None or before.key != rows[cursor].key)
         self.show(rows, cursor, reveal=moved)
-        if title := self.title():
-            self.border_title = Content.from_rich_text(title, self.app.console)
-        self.border_subtitle = Content(line(f"/{self.filter}").plain) if self.filter else None
+        title, caption = self.title(), line(f"/{self.filter}").plain if self.filter else ""
+        self.entitle(Content.from_rich_text(title, self.app.console) if title else None, caption)
 
     def on_resize(self) -> None:
         if self.text_width != self._built_for:

@@ -40,6 +40,8 @@ class RowList(ScrollView, can_focus=True, inherit_bindings=False):
         self.cursor = 0
         self._revealing = False
         self._frame = 0, 0, Style()
+        self._drawn: dict[int, tuple[int, object]] = {}
+        """For each line on screen, the index of its row and how that looked."""
 
     @property
     def current(self) -> Row | None:
@@ -58,7 +60,9 @@ class RowList(ScrollView, can_focus=True, inherit_bindings=False):
         cursor = max(0, min(self.cursor if cursor is None else cursor, len(rows) - 1))
         self.cursor = next((at for way in (1, -1) if (at := self._selectable(cursor, way)) is not None), 0)
         self.virtual_size = Size(0, len(rows))
-        self.refresh()
+        if not self._drawn or any(self._look(index, self._row_at(index)) != was for index, was in self._drawn.values()):
+            self._drawn.clear()
+            self.refresh()
         if reveal:
             self.reveal_cursor()
 
@@ -135,10 +139,11 @@ class RowList(ScrollView, can_focus=True, inherit_bindings=False):
 
     def render_line(self, y: int) -> Strip:
         top, width, base = self._frame
-        index = top + y
-        if index >= len(self.rows):
+        index, console = top + y, self.app.console
+        row = self._row_at(index)
+        self._drawn[y] = index, self._look(index, row)
+        if row is None:
             return Strip.blank(width, base)
-        row, console = self.rows[index], self.app.console
         marked = index == self.cursor and row.selectable and (self.is_lit() or self.MARKS_AT_REST)
         text = line((self.GUTTER, "name" if self.is_lit() else "muted") if marked else " ", row.text)
         right = line(" ", row.right, " ") if row.right and row.right.cell_len < width - 8 else line()
@@ -147,6 +152,15 @@ class RowList(ScrollView, can_focus=True, inherit_bindings=False):
         if marked:
             base += console.get_style("cursor" if self.is_lit() else "resting")
         return Strip(text.render(console)).apply_style(base).crop_extend(0, width, base)
+
+    def _row_at(self, index: int) -> Row | None:
+        return self.rows[index] if index < len(self.rows) else None
+
+    def _look(self, index: int, row: Row | None) -> object:
+        """All that `show` can change about a line. Rich leaves a Text's own style out of `==`."""
+        if row is None:
+            return None
+        return row.text, row.text.style, row.right, row.right and row.right.style, row.selectable, index == self.cursor
 
     def _put_cursor(self, index: int) -> None:
         self.cursor = index
