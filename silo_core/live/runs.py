@@ -20,6 +20,7 @@ from silo_core.runs.regrading import Regrade, regrade_runs
 from silo_core.workers.pool import Pool
 
 _MANY = 2000
+_BATCH_SECONDS = 0.2  # Drawing a batch takes the processor from the grading.
 _HEAD_START_SECONDS = 0.5  # For the first screen, before a long list is read.
 
 
@@ -100,7 +101,7 @@ class LiveRuns:
 
     def _regrade(self, environment: LiveEnvironment, pool: Pool, save: int, runs: list[RunSummary], work: Work) -> None:
         try:
-            for batch in in_batches(regrade_runs(pool.until(work.cancel), runs)):
+            for batch in in_batches(regrade_runs(pool.until(work.cancel), runs), _BATCH_SECONDS):
                 work.post(Topic.RUNS, partial(self._take_grades, batch, save))
         except SiloError:
             loads = False  # The environment reports that itself, and the last grades stay, as stale.

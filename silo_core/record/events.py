@@ -18,13 +18,13 @@ Reason = Literal["completed", "max_tool_calls", "timeout", "agent_error", "provi
 
 
 def timestamp() -> str:
-    return _written(time.time_ns() // 1_000_000)
+    second, millisecond = divmod(time.time_ns() // 1_000_000, 1000)
+    return f"{_written(second)}.{millisecond:03}Z"
 
 
 @lru_cache(maxsize=1)
-def _written(milliseconds: int) -> str:
-    second, millisecond = divmod(milliseconds, 1000)
-    return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(second))}.{millisecond:03}Z"
+def _written(second: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(second))
 
 
 class SweepPlace(Struct, frozen=True, rename="camel"):

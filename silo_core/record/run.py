@@ -1,6 +1,7 @@
 """Reading a run folder."""
 
 from functools import cached_property
+from io import BytesIO
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -76,7 +77,7 @@ class Run:
     @cached_property
     def recording(self) -> Recording:
         try:
-            initial = read_world(self.path / formats.INITIAL_STATE)
+            initial = read_world(f"{self.path}/{formats.INITIAL_STATE}")
         except OSError as error:
             initial = None
             if self.info.format_version:
@@ -175,11 +176,11 @@ class Run:
 
     def _read_events(self, recording: Recording) -> tuple[Problem | None, bool]:
         """Gives what stopped the reading, and whether that was an unfinished last line."""
-        file = self.path / formats.TRACE
+        file = f"{self.path}/{formats.TRACE}"
         try:
-            with file.open("rb") as trace:
+            with open(file, "rb", buffering=0) as trace:
                 trace.seek(self.trace_length)
-                lines = trace.readlines()
+                lines = BytesIO(trace.readall())
         except OSError as error:
             return self._unreadable(formats.TRACE, error), False
         for line in lines:
@@ -188,7 +189,7 @@ class Run:
             except (ValueError, RecursionError) as error:
                 # Nothing after a damaged line can be trusted: a lost patch would shift every later world.
                 message = f"This line is damaged ({error}). The run is shown as far as the line before it."
-                return Problem("run_corrupt", message, str(file), self._lines + 1), not line.endswith(b"\n")
+                return Problem("run_corrupt", message, file, self._lines + 1), not line.endswith(b"\n")
             if event is not None:
                 recording.add(event)
             self.trace_length += len(line)

@@ -64,6 +64,7 @@ def regrade_runs(pool: Pool, runs: Sequence[RunSummary]) -> Iterator[Regrade]:
             try:
                 for regrade in worker.stream(job, "The verifier"):
                     done += 1
+                    worker.dawdles = done < len(waiting)
                     yield regrade
                 return
             except WorkerLost as error:

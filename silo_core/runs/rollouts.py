@@ -35,7 +35,6 @@ if TYPE_CHECKING:
 _GRACE_SECONDS = 0.3
 _QUICK_SECONDS = 0.02
 _BATCH = 16
-_DAWDLE_SECONDS = 0.002
 
 
 class _ImportAgent(Job[None]):
@@ -174,7 +173,7 @@ class Launcher:
                         if unclaimed and len(claims.folders) <= _BATCH:
                             worker.tell([claims.add().name for _ in range(min(unclaimed, _BATCH))])
                             continue
-                        worker.dawdle = _DAWDLE_SECONDS if unclaimed else 0.0
+                        worker.dawdles = unclaimed > 0
                         if next(endings, ABSENT) is ABSENT:
                             worker.reusable &= made == len(trials)  # Or it has been told names that it has not read.
                             return made

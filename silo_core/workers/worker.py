@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 _FRAME = re.compile(r'File "(.+)", line (\d+) in (.+)')
 _SLOW_SECONDS = 2.0
+_DAWDLE_SECONDS = 0.002
 _GLANCE_SECONDS = 0.02
 
 
@@ -53,8 +54,8 @@ class Worker:
         self._ending = threading.Lock()
         self._exit_code: int | None = None
         self.reusable = True
-        self.dawdle = 0.0
-        """Seconds to let messages gather. A worker pays dearly for each one that has to wake its host."""
+        self.dawdles = False
+        """Whether to let this job's messages gather. A worker pays dearly for each one that has to wake its host."""
         self.prepared: set[object] = set()
         """What its borrowers have had it load."""
         self.processor_seconds = 0.0
@@ -111,6 +112,7 @@ class Worker:
     def _exchange(self, job: object, doing: str, seconds: float | None) -> Iterator[Any]:
         """The job is sent at once, and not when the first answer is asked for."""
         was_reusable, self.reusable = self.reusable, False  # Until the job is seen to end.
+        self.dawdles = False
         self.tell(job)
         return self._answers(Allowance(seconds, ""), doing, was_reusable)
 
@@ -136,8 +138,8 @@ class Worker:
         seconds = stall_seconds() if allowance.seconds is None else allowance.seconds
         began, on_slow = time.monotonic(), self.on_slow if allowance.seconds is None else None
         try:
-            if self.dawdle and self._channel.is_drained:
-                time.sleep(self.dawdle)
+            if self.dawdles and self._channel.is_drained:
+                time.sleep(_DAWDLE_SECONDS)
             while not self.is_cancelled():
                 if self._channel.wait(_GLANCE_SECONDS):
                     return self._channel.receive()
