@@ -66,10 +66,8 @@ class ArgumentChecker:
             others = keyword_of(schema, self._schema, "additionalProperties")
             return {key: self._convert(item, properties.get(key, others)) for key, item in value.items()}
         if isinstance(value, list):
-            first, rest = (
-                keyword_of(schema, self._schema, "prefixItems") or [],
-                keyword_of(schema, self._schema, "items"),
-            )
+            first = keyword_of(schema, self._schema, "prefixItems") or []
+            rest = keyword_of(schema, self._schema, "items")
             return [self._convert(item, first[i] if i < len(first) else rest) for i, item in enumerate(value)]
         if type(value) in (int, float):
             types = declared_types(schema, self._schema)

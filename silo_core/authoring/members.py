@@ -40,8 +40,6 @@ def members(thing: object, written: Json = None) -> dict[str, Any] | None:
 
 def sort_sets(thing: object, written: Json) -> Json:
     """`written` with every list that was a set in order, since a set's own order differs in each process."""
-    if type(thing) is list and type(written) is list and len(thing) == len(written):
-        return list(map(sort_sets, thing, written))
     if not _holds_a_list(written) or (parts := members(thing, written)) is None:
         return written
     if isinstance(written, dict):

@@ -19,11 +19,11 @@ Reason = Literal["completed", "max_tool_calls", "timeout", "agent_error", "provi
 
 def timestamp() -> str:
     second, millisecond = divmod(time.time_ns() // 1_000_000, 1000)
-    return f"{_written(second)}.{millisecond:03}Z"
+    return f"{_to_the_second(second)}.{millisecond:03}Z"
 
 
 @lru_cache(maxsize=1)
-def _written(second: int) -> str:
+def _to_the_second(second: int) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(second))
 
 

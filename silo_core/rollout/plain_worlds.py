@@ -36,7 +36,7 @@ def shadow_of(world: Any, last: Shadow | None) -> Shadow:
     known = last.parts if last else {}
     try:
         parts = {name: _part(thing, known.get(name)) for name, thing in world.items()}
-    except Exception as error:  # Pickling and encoding raise many things, for many kinds of object.
+    except Exception as error:  # Marking and encoding raise many things, for many kinds of object.
         raise NotPlain from error
     if last and parts.keys() == known.keys() and all(part is known[name] for name, part in parts.items()):
         return last

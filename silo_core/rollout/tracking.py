@@ -84,12 +84,12 @@ class _TableTracker:
     def poll(self, found: Findings) -> None:
         if not self._handed:
             return
-        for key in sorted(gone := self._handed.keys() - self._touched.keys()):
+        for key in sorted(self._handed.keys() - self._touched.keys()):
             found.changes += diff(self._last(key).value, ABSENT, pointer((*self.trail, key)))
             self._rows.pop(key, None)
             self._gone.add(key)
-        for key in [key for key in self._handed if key not in gone] if gone else list(self._handed):
-            row, last = self._touched[key], self._rows.get(key) or self._last(key)
+        for key in [key for key in self._handed if key in self._touched]:
+            row, last = self._touched[key], self._last(key)
             if last.likeness and likeness(row) == last.likeness:
                 continue
             now = self._rows[key] = _recapture(self.codec, row, last)
