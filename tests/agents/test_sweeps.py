@@ -105,6 +105,11 @@ def test_ctrl_c_keeps_what_finished_and_resume_does_the_rest(desk):
     desk.edit("tasks/TASK-002.json", "How many", "Roughly how many")
     with pytest.raises(SiloError, match="has changed since"):
         desk.silo.evals.resume("latest")
+    desk.edit("tasks/TASK-002.json", "Roughly how many", "How many")
+    desk.silo.evals.resume("latest")
+    desk.edit("data/agents.json", "false", "true")
+    with pytest.raises(SiloError, match="has changed since"):
+        desk.silo.evals.resume("latest")
 
 
 def test_an_agent_that_cannot_run_stops_a_sweep_before_it_starts(desk):

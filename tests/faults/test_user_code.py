@@ -94,16 +94,18 @@ def test_making_a_mess(suffer, blank, capfd, who, what):
     assert capfd.readouterr() == ("", "")
 
 
+THREADED = """
+    from concurrent.futures import ThreadPoolExecutor
+    CODE = "import time; seen = state['count']; time.sleep(0); state['count'] = seen + 1"
+    def agent(ctx):
+        with ThreadPoolExecutor(8) as threads:
+            list(threads.map(lambda _: ctx.call_tool("do", {"code": CODE}), range(80)))
+"""
+
+
 @pytest.mark.parametrize(("allowed", "reason"), [(80, "completed"), (50, "max_tool_calls")])
 def test_calls_from_several_threads_take_turns(blank, allowed, reason):
-    agent = blank.agent("""
-        from concurrent.futures import ThreadPoolExecutor
-        CODE = "import time; seen = state['count']; time.sleep(0); state['count'] = seen + 1"
-        def agent(ctx):
-            with ThreadPoolExecutor(8) as threads:
-                list(threads.map(lambda _: ctx.call_tool("do", {"code": CODE}), range(80)))
-    """)
-    run = build(blank).run("T", agent, max_tool_calls=allowed)
+    run = build(blank).run("T", blank.agent(THREADED), max_tool_calls=allowed)
     assert run.termination_reason == reason
     assert [run.state(step)["count"] for step in range(run.result.tool_calls + 1)] == list(range(allowed + 1))
 
@@ -154,9 +156,10 @@ def test_the_command_says_why(blank, who):
     all_end(noted(blank))
 
 
+@pytest.mark.parametrize("what", ["loop", "sleep"])
 @pytest.mark.parametrize("who", ROLES)
-def test_the_command_says_where_it_was_stuck(blank, monkeypatch, who):
-    stage(blank, who, "loop")
+def test_the_command_says_where_it_was_stuck(blank, monkeypatch, who, what):
+    stage(blank, who, what)
     if who == "verifier":
         monkeypatch.setenv("SILO_STALL_SECONDS", "3")
     limit = [] if who == "verifier" else ["--timeout-ms", "500"]
@@ -204,3 +207,28 @@ async def test_the_workbench_stops_a_run_that_is_stuck(blank, who, calls):
         plan(blank)
         await run_risky(bench)
         assert outcome(await newest_graded(bench, blank, 3)) == ("completed", "pass", 2)
+
+
+@pytest.mark.parametrize("what", ["loop", "sleep"])
+async def test_the_workbench_gives_up_on_a_verifier_that_is_stuck(blank, monkeypatch, what):
+    stage(blank).run("T", "idle")
+    async with workbench(blank.root) as bench:
+        plan(blank, "verifier", what)
+        with monkeypatch.context() as patch:
+            patch.setenv("SILO_STALL_SECONDS", "3")
+            await run_risky(bench)
+            assert outcome(await newest_graded(bench, blank, 2)) == ("completed", "error", 2)
+            await bench.sees("did not finish", pane="checks")
+        plan(blank)
+        await run_risky(bench)
+        assert outcome(await newest_graded(bench, blank, 3)) == ("completed", "pass", 2)
+
+
+async def test_threads_take_turns_from_the_command_and_the_workbench(blank):
+    build(blank)
+    assert not blank.cli("run", "--task", "T", "--agent", blank.agent(THREADED, "risky")).stderr
+    async with workbench(blank.root) as bench:
+        await run_risky(bench)
+        await newest_graded(bench, blank, 2)
+        await bench.sees("step 80/80")
+    assert [blank.silo.runs.get(run.run_id).state()["count"] for run in blank.silo.runs.list()] == [80, 80]
