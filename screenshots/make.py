@@ -7,7 +7,7 @@ from pathlib import Path
 
 from silo_core import Silo
 from silo_core.live.demo import build_demo
-from tests.workbench.bench import Bench, workbench
+from tests.tui.driver import Bench, workbench
 
 HERE = Path(__file__).parent
 LARGE = (160, 34)

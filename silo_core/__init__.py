@@ -14,16 +14,16 @@ if TYPE_CHECKING:
     from silo_core.authoring.equality import check_equal
     from silo_core.authoring.model import CamelModel
     from silo_core.authoring.module import EnvironmentModule
-    from silo_core.authoring.table import Table
     from silo_core.authoring.tools import BoundTool, Tool, ToolError, bind_tools, define_tool, tool
     from silo_core.authoring.unchanged import check_unchanged
     from silo_core.authoring.verifiers import Verifier, VerifierContext, check, optional, verifier
+    from silo_core.episode.episode import Episode
     from silo_core.errors import SiloError
     from silo_core.project.models import ModelOptions
     from silo_core.project.tasks import Task
-    from silo_core.record.grade import Check, Grade
-    from silo_core.record.run import Run
-    from silo_core.rollout.episode import Episode
+    from silo_core.scoring.grade import Check, Grade
+    from silo_core.store.run import Run
+    from silo_core.world.table import Table
 
 __all__ = [
     "AgentInput",
@@ -72,16 +72,16 @@ _HOMES = {
     "authoring.equality": ["check_equal"],
     "authoring.model": ["CamelModel"],
     "authoring.module": ["EnvironmentModule"],
-    "authoring.table": ["Table"],
+    "world.table": ["Table"],
     "authoring.tools": ["BoundTool", "Tool", "ToolError", "bind_tools", "define_tool", "tool"],
     "authoring.unchanged": ["check_unchanged"],
     "authoring.verifiers": ["Verifier", "VerifierContext", "check", "optional", "verifier"],
     "errors": ["SiloError"],
     "project.models": ["ModelOptions"],
     "project.tasks": ["Task"],
-    "record.grade": ["Check", "Grade"],
-    "record.run": ["Run"],
-    "rollout.episode": ["Episode"],
+    "scoring.grade": ["Check", "Grade"],
+    "store.run": ["Run"],
+    "episode.episode": ["Episode"],
 }
 
 if not TYPE_CHECKING:  # Hidden from type checkers, so that they still reject a mistyped import.

@@ -9,7 +9,7 @@ from textual.screen import Screen
 
 from silo_core.live.session import Session
 from silo_core.project.layout import Project
-from silo_tui import look
+from silo_tui import themes
 from silo_tui.commands import COMMANDS
 from silo_tui.workbench import Workbench
 
@@ -28,10 +28,10 @@ class SiloApp(App[str]):
         self.session.start(run)
         self._note = f"Demo: edit and save any file in {project.environments}" if demo else ""
         self.animation_level = "none"
-        for theme in look.THEMES:
+        for theme in themes.THEMES:
             self.register_theme(theme)
         wanted = os.environ.get("TEXTUAL_THEME")
-        self.theme = wanted if wanted in self.available_themes else look.THEMES[0].name
+        self.theme = wanted if wanted in self.available_themes else themes.THEMES[0].name
         # Textual took the name from TEXTUAL_THEME before ours were registered, so it may see no change above.
         self.mutate_reactive(App.theme)
 
@@ -42,7 +42,7 @@ class SiloApp(App[str]):
     def get_css_variables(self) -> dict[str, str]:
         # Textual asks whenever the theme changes, and before it draws anything in it.
         variables = super().get_css_variables()
-        self.console.push_theme(look.meanings(variables))
+        self.console.push_theme(themes.meanings(variables))
         return variables
 
     def on_unmount(self) -> None:

@@ -12,7 +12,7 @@ from silo_core.cli.shared import exit_with_error, say
 from silo_core.errors import SiloError
 from silo_core.project.layout import Project
 from silo_core.version import __version__
-from silo_core.workers.nursery import shared_nursery
+from silo_core.workers.fork_server import shared_nursery
 
 if TYPE_CHECKING:
     from silo_tui.app import SiloApp
@@ -42,7 +42,7 @@ def silo_tui(path: Path, run: str | None, demo: bool) -> None:
 
 
 def _show(project: Project, run: str | None, *, demo: bool = False) -> str | None:
-    from silo_core.runs.index import find_run
+    from silo_core.store.index import find_run
 
     folder = find_run(project, run).path if run else None
     if not (sys.stdin.isatty() and sys.__stderr__ and sys.__stderr__.isatty()):

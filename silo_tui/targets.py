@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from silo_core.jsondata.values import Json
-from silo_core.runs.index import RunSummary
+from silo_core.store.index import RunSummary
 from silo_core.views.checks import Key
 
 Kind = Literal["environment", "data", "tool", "task", "verifier", "case"]

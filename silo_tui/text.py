@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from rich.text import Text
 
 from silo_core.jsondata.values import Json, compact
-from silo_core.record.grade import Verdict
+from silo_core.scoring.grade import Verdict
 from silo_core.text import one_line
 
 Part = str | Text | tuple[str, str]

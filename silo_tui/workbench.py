@@ -16,9 +16,9 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from silo_core.errors import Problem, SiloError
-from silo_core.live.draft import Draft
+from silo_core.live.background import Topic
 from silo_core.live.session import Session
-from silo_core.live.work import Topic
+from silo_core.live.unsaved_attempt import Draft
 from silo_tui.dialogs.reader import Reader
 from silo_tui.editor import open_in_editor
 from silo_tui.panes.bars import Banner, Footer, Header

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from silo_core import SiloError
+from tests.agents.provider import KEY, Provider
 from tests.support import Desk
 
 CHECKOUT = Path(__file__).parent.parent
@@ -40,3 +42,33 @@ def installed(tmp_path_factory):
     assert where.stdout.decode().startswith(str(packages))
     assert (packages / "silo_core/py.typed").exists()
     return venv / "bin"
+
+
+@pytest.fixture
+def refused(tmp_path):
+    """Call something that must raise the code given and change no file. Gives the message."""
+
+    def files():
+        return {file: file.is_file() and file.read_bytes() for file in tmp_path.rglob("*")}
+
+    def call(code, action, *args, **options):
+        before = files()
+        with pytest.raises(SiloError) as caught:
+            action(*args, **options)
+        assert caught.value.code == code, caught.value
+        assert files() == before
+        return caught.value.message
+
+    return call
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    """Both SDKs are pointed at it, so that no test can reach anything else."""
+    with Provider() as server:
+        for name in ("openai", "anthropic"):
+            monkeypatch.setenv(f"{name.upper()}_API_KEY", KEY)
+            monkeypatch.setenv(f"{name.upper()}_BASE_URL", server.url(name))
+        monkeypatch.delenv("ANTHROPIC_AUTH_TOKEN", raising=False)
+        yield server
+        server.shutdown()

@@ -7,10 +7,10 @@ from silo_core.errors import Problem, SiloError
 from silo_core.project.agents import agent_label
 from silo_core.project.cases import Case, Expectation, case_files, free_case_name, read_case
 from silo_core.project.layout import project_of
-from silo_core.record.run import Run
-from silo_core.runs.attempts import script_of
-from silo_core.runs.cases import CaseResult, add_case
-from silo_core.runs.index import find_run
+from silo_core.runner.cases import CaseResult, add_case
+from silo_core.runner.scripts import script_of
+from silo_core.store.index import find_run
+from silo_core.store.run import Run
 from silo_core.workers.pool import Pool
 
 

@@ -13,17 +13,17 @@ from silo_core.jsondata.values import ABSENT
 from silo_core.project.fingerprints import stamp_of
 from silo_core.project.layout import project_of
 from silo_core.project.models import ModelOptions, is_model
-from silo_core.record.events import Config
-from silo_core.record.run import Run
-from silo_core.runs.cases import CaseReport, try_cases
-from silo_core.runs.rollouts import run_task
+from silo_core.runner.cases import CaseReport, try_cases
+from silo_core.runner.launching import run_task
+from silo_core.store.events import Config
+from silo_core.store.run import Run
 from silo_core.workers.pool import Pool
 
 if TYPE_CHECKING:
     from silo_core.audit.findings import AuditReport, Kind, Progress
+    from silo_core.episode.episode import Episode
+    from silo_core.episode.loading import LoadedEnvironment
     from silo_core.evaluation.report import EvalReport
-    from silo_core.rollout.episode import Episode
-    from silo_core.rollout.loading import LoadedEnvironment
     from silo_core.validation.report import Report
 
 _DEFAULTS = Config()
@@ -126,8 +126,8 @@ class Environment:
 
     def episode(self, task: str) -> "Episode":
         """A fresh world in this process, with no limits. It stores nothing unless it is saved."""
-        from silo_core.rollout.episode import Episode
-        from silo_core.rollout.loading import LoadedEnvironment
+        from silo_core.episode.episode import Episode
+        from silo_core.episode.loading import LoadedEnvironment
 
         stamp = stamp_of(self.path)
         if self._loaded is None or self._loaded[0] != stamp:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from silo_core.errors import SiloError
 from silo_core.project.layout import Project
-from silo_core.runs.index import list_runs
+from silo_core.store.index import list_runs
 
 if TYPE_CHECKING:
     from silo_core.evaluation.report import EvalReport

@@ -9,7 +9,7 @@ from mcp.server.stdio import stdio_server
 
 from silo_core.errors import SiloError
 from silo_core.jsondata.values import as_result_text
-from silo_core.runs.hosting import OVER, HostedRun, Outcome
+from silo_core.runner.hosting import OVER, HostedRun, Outcome
 from silo_core.version import __version__
 
 _PROMPT = "task"

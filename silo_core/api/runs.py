@@ -8,11 +8,11 @@ from typing import Any, get_args
 from silo_core.errors import Problem, SiloError, did_you_mean
 from silo_core.project.layout import Project
 from silo_core.project.tasks import read_tasks
-from silo_core.record.run import Run
-from silo_core.runs.flips import RegradeReport, find_flips
-from silo_core.runs.index import RunSummary, find_run, list_runs
-from silo_core.runs.pruning import delete_runs, prunable
-from silo_core.runs.replaying import Replay, replay, store_replay
+from silo_core.runner.flips import RegradeReport, find_flips
+from silo_core.runner.replaying import Replay, replay, store_replay
+from silo_core.store.index import RunSummary, find_run, list_runs
+from silo_core.store.pruning import delete_runs, prunable
+from silo_core.store.run import Run
 from silo_core.transcripts.exporting import Form, export_runs
 from silo_core.transcripts.importing import import_transcripts
 from silo_core.views.comparison import Comparison, compare

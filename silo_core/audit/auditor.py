@@ -10,26 +10,26 @@ from functools import reduce
 from itertools import count
 from pathlib import Path
 
-from silo_core.audit.examination import Examination, GaveUp, Reference
+from silo_core.audit.accepted_calls import Repertoire, find_repertoire
 from silo_core.audit.findings import Attempt, Key, Progress, TaskAudit, grouped
-from silo_core.audit.repeatability import is_repeatable
-from silo_core.audit.repertoire import Repertoire, find_repertoire
-from silo_core.audit.right_calls import probe_order, probe_reads
+from silo_core.audit.probes.repeatability import is_repeatable
+from silo_core.audit.probes.right_calls import probe_order, probe_reads
+from silo_core.audit.probes.wrong_answers import probe_answer
+from silo_core.audit.probes.wrong_calls import probe_collateral, probe_partial, probe_values
 from silo_core.audit.settings import FILE, read_settings
-from silo_core.audit.wrong_answers import probe_answer
-from silo_core.audit.wrong_calls import probe_collateral, probe_partial, probe_values
+from silo_core.audit.task_auditor import Examination, GaveUp, Reference
 from silo_core.errors import SiloError
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import identity
 from silo_core.project.cases import case_files, read_case
 from silo_core.project.layout import project_of
 from silo_core.project.scripts import Script
-from silo_core.record.grade import first_failure
-from silo_core.record.run import Run
-from silo_core.runs.attempts import script_of
-from silo_core.runs.index import list_runs
+from silo_core.runner.scripts import script_of
+from silo_core.scoring.grade import first_failure
+from silo_core.store.index import list_runs
+from silo_core.store.run import Run
 from silo_core.workers.describing import ListTools
-from silo_core.workers.nursery import HASH_SEEDS, shared_nursery
+from silo_core.workers.fork_server import HASH_SEEDS, shared_nursery
 from silo_core.workers.pool import Pool
 
 _REFERENCES_PROBED = 4

@@ -11,10 +11,10 @@ from silo_core.jsondata.values import identity
 from silo_core.project.fingerprints import fingerprints_of
 from silo_core.project.layout import entries, project_of
 from silo_core.project.scripts import Script
-from silo_core.record.events import Config, RunStart
-from silo_core.record.formats import FORMAT_VERSION, RunInfo
-from silo_core.record.writer import write_run
-from silo_core.runs.index import AUDIT_PREFIX
+from silo_core.store.events import Config, RunStart
+from silo_core.store.formats import FORMAT_VERSION, RunInfo
+from silo_core.store.index import AUDIT_PREFIX
+from silo_core.store.writer import write_run
 
 
 def store_evidence(environment: Path, audit: TaskAudit) -> None:

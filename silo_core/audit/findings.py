@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 from silo_core.errors import Level
 from silo_core.project.scripts import Script
-from silo_core.record.grade import Grade, Verdict
-from silo_core.record.recording import Recording
+from silo_core.scoring.grade import Grade, Verdict
+from silo_core.store.recording import Recording
 
 Kind = Literal[
     "idle_passes",

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from silo_core.authoring.equality import digits
 from silo_core.authoring.verifiers import check, optional
-from silo_core.record.grade import Check
+from silo_core.scoring.grade import Check
 from silo_core.text import one_line
 
 Number: TypeAlias = int | float | Decimal

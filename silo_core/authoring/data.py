@@ -7,13 +7,13 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from silo_core.authoring.codec import Codec, codec_for, describe_error, is_undeclared
-from silo_core.authoring.members import sort_sets
-from silo_core.authoring.table import StoredRows, Table, table_over
 from silo_core.errors import SiloError
 from silo_core.jsondata.values import ABSENT, Json, Trail, decode, encode, lookup
 from silo_core.project.datasets import find_dataset, keyed_rows, read_dataset
 from silo_core.text import count
+from silo_core.world.codec import Codec, codec_for, describe_error, is_undeclared
+from silo_core.world.members import sort_sets
+from silo_core.world.table import StoredRows, Table, table_over
 
 Row = TypeVar("Row")
 T = TypeVar("T")

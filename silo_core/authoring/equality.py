@@ -9,12 +9,12 @@ from typing import Any
 
 from pydantic import RootModel
 
-from silo_core.authoring.members import members
-from silo_core.authoring.payloads import to_payload
 from silo_core.authoring.verifiers import check, optional
 from silo_core.jsondata.values import compact, pointer
-from silo_core.record.grade import Check
+from silo_core.scoring.grade import Check
 from silo_core.text import one_line
+from silo_core.world.members import members
+from silo_core.world.payloads import to_payload
 
 _LISTED = 5
 _BRIEF = 100

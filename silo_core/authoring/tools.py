@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Concatenate, Generic, TypeVar, overload
 
 from pydantic import ValidationError
 
-from silo_core.authoring.codec import describe_error
 from silo_core.authoring.signatures import Signature, arguments_of, read_docstring
 from silo_core.jsondata.values import copy
+from silo_core.world.codec import describe_error
 
 if TYPE_CHECKING:
     from silo_core.authoring.arguments import ArgumentChecker

@@ -4,17 +4,17 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from silo_core.authoring.codec import Codec
-from silo_core.authoring.members import members, sort_sets
-from silo_core.authoring.places import Place, Skeleton, checked_paths, trails_of
-from silo_core.authoring.table import Table, internals
 from silo_core.authoring.verifiers import check, optional
-from silo_core.jsondata.marks import mark
 from silo_core.jsondata.patch import Change, apply, diff
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import ABSENT, Json, Trail, decode, identity, pointer, split
-from silo_core.record.grade import Check
+from silo_core.scoring.grade import Check
 from silo_core.text import one_line
+from silo_core.world.codec import Codec
+from silo_core.world.exact_bytes import mark
+from silo_core.world.members import members, sort_sets
+from silo_core.world.paths import Place, Skeleton, checked_paths, trails_of
+from silo_core.world.table import Table, internals
 
 _ROWS_KEPT = 100  # They show what a path may name.
 

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from silo_core.jsondata.values import storable
 from silo_core.project.tasks import Task
-from silo_core.record.grade import Check
+from silo_core.scoring.grade import Check
 
 State = TypeVar("State")
 

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from silo_core.project.models import ModelOptions
-from silo_core.record.events import Config
+from silo_core.store.events import Config
 
 Handler = Callable[..., Any]
 

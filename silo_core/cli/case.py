@@ -16,9 +16,9 @@ from silo_core.cli.shared import (
     warn,
 )
 from silo_core.project.cases import Expectation
-from silo_core.runs.cases import CaseResult
+from silo_core.runner.cases import CaseResult
 from silo_core.text import count, one_line, visible
-from silo_core.workers.nursery import shared_nursery
+from silo_core.workers.fork_server import shared_nursery
 
 _NO_CASES = "No cases. Keep a run as one with: silo case add RUN --expect pass|fail"
 

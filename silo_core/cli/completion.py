@@ -55,7 +55,7 @@ def data_names(project: Project, env: str | None) -> Iterable[str]:
 
 @_completer
 def run_names(project: Project, env: str | None) -> Iterable[str]:
-    from silo_core.runs.index import run_ids
+    from silo_core.store.index import run_ids
 
     known = run_ids(project)
     return ["latest", *known] if known else []

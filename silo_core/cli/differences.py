@@ -2,12 +2,12 @@
 
 from silo_core.cli.reports import print_step
 from silo_core.cli.shared import print_table, say, shown_path
-from silo_core.record.grade import Check, Grade
-from silo_core.record.recording import Step
-from silo_core.record.run import Run
-from silo_core.runs.flips import RegradeReport
-from silo_core.runs.replaying import Replay
-from silo_core.runs.wording import brief_arguments, change_line, early_end
+from silo_core.runner.flips import RegradeReport
+from silo_core.runner.replaying import Replay
+from silo_core.runner.wording import brief_arguments, change_line, early_end
+from silo_core.scoring.grade import Check, Grade
+from silo_core.store.recording import Step
+from silo_core.store.run import Run
 from silo_core.text import count
 from silo_core.views.comparison import Comparison
 

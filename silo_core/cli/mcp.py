@@ -12,8 +12,8 @@ from silo_core.cli.completion import task_ids
 from silo_core.cli.shared import env_option, json_option
 from silo_core.project.layout import Project
 from silo_core.project.models import require_extra
-from silo_core.record.events import Config
-from silo_core.runs.hosting import HostedRun
+from silo_core.runner.hosting import HostedRun
+from silo_core.store.events import Config
 
 
 @click.command()

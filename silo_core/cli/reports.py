@@ -9,12 +9,12 @@ import msgspec
 from silo_core.cli.shared import coloured, say, shown_path
 from silo_core.errors import Problem
 from silo_core.jsondata.values import as_text, compact
-from silo_core.record.events import ToolReturn
-from silo_core.record.grade import Check, mean_reward
-from silo_core.record.recording import Recording, Step
-from silo_core.record.run import Run
-from silo_core.runs.index import RunSummary
-from silo_core.runs.wording import EARLY_ENDS, Aside, aside_words, change_line, early_end
+from silo_core.runner.wording import EARLY_ENDS, Aside, aside_words, change_line, early_end
+from silo_core.scoring.grade import Check, mean_reward
+from silo_core.store.events import ToolReturn
+from silo_core.store.index import RunSummary
+from silo_core.store.recording import Recording, Step
+from silo_core.store.run import Run
 from silo_core.text import one_line, visible
 
 

@@ -11,8 +11,8 @@ from silo_core.cli.reports import print_check, print_report, print_trace, run_js
 from silo_core.cli.shared import Group, env_option, json_option, open_silo, print_json, print_table, say, warn
 from silo_core.jsondata.values import encode
 from silo_core.project.agents import agent_label
-from silo_core.record.events import ResultMismatch
-from silo_core.runs.wording import early_end
+from silo_core.runner.wording import early_end
+from silo_core.store.events import ResultMismatch
 from silo_core.text import count
 from silo_core.transcripts.exporting import Form
 

@@ -15,9 +15,9 @@ from silo_core.evaluation.shipping import Shipment, discard, pack, roll_out
 from silo_core.project.agents import AgentSource
 from silo_core.project.layout import project_of
 from silo_core.project.tasks import Task
-from silo_core.record.claims import claim_run
-from silo_core.record.run import Run
-from silo_core.record.writer import write_run
+from silo_core.store.run import Run
+from silo_core.store.run_locks import claim_run
+from silo_core.store.writer import write_run
 
 _CONNECT_SECONDS = 10
 

@@ -11,8 +11,8 @@ from silo_core.evaluation.plan import Plan, Slot
 from silo_core.project.agents import AgentSource
 from silo_core.project.models import ModelAgent
 from silo_core.project.tasks import Task
-from silo_core.record.run import Run
-from silo_core.runs.rollouts import Launcher
+from silo_core.runner.launching import Launcher
+from silo_core.store.run import Run
 from silo_core.workers.pool import Pool
 from silo_core.workers.worker import Cancelled
 

@@ -16,7 +16,7 @@ from silo_core.project.fingerprints import fingerprints_of
 from silo_core.project.layout import Project, entries
 from silo_core.project.models import ModelOptions, is_model
 from silo_core.project.tasks import read_policy, read_tasks
-from silo_core.record.events import Config, SweepPlace
+from silo_core.store.events import Config, SweepPlace
 
 
 class Slot(NamedTuple):

@@ -8,7 +8,7 @@ from msgspec import Struct, field
 
 from silo_core.evaluation.plan import Plan, Slot
 from silo_core.evaluation.statistics import Tally, confidence_interval, pass_at_k, pass_hat_k, pass_rate
-from silo_core.runs.index import RunSummary
+from silo_core.store.index import RunSummary
 
 _CHECKS_NAMED = 5
 

@@ -11,10 +11,10 @@ from silo_core.errors import Problem, SiloError
 from silo_core.project.agents import AgentFile, AgentSource
 from silo_core.project.layout import entries, files_below, project_of
 from silo_core.project.tasks import Task
-from silo_core.record.events import Config
-from silo_core.record.formats import RunInfo
-from silo_core.record.recording import Recording
-from silo_core.runs.rollouts import Launcher
+from silo_core.runner.launching import Launcher
+from silo_core.store.events import Config
+from silo_core.store.formats import RunInfo
+from silo_core.store.recording import Recording
 from silo_core.version import __version__
 from silo_core.workers.pool import Pool
 

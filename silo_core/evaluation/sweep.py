@@ -15,8 +15,8 @@ from silo_core.project.layout import Project
 from silo_core.project.manifest import require_python
 from silo_core.project.models import ModelOptions, require_extra
 from silo_core.project.tasks import read_tasks
-from silo_core.record.claims import new_id
-from silo_core.runs.index import RunSummary, list_runs
+from silo_core.store.index import RunSummary, list_runs
+from silo_core.store.run_locks import new_id
 
 if TYPE_CHECKING:
     from silo_core.evaluation.cluster import ClusterSweep

@@ -12,7 +12,7 @@ import msgspec
 
 from silo_core.errors import SiloError
 from silo_core.jsondata.limits import FILE_BYTES, FILE_TOO_LARGE, LEVELS, TOO_DEEP, is_too_deep
-from silo_core.jsondata.misfits import line_of
+from silo_core.jsondata.source_lines import line_of
 from silo_core.jsondata.values import Json, decode, encode
 
 T = TypeVar("T")

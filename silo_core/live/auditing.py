@@ -4,9 +4,9 @@ from functools import partial
 
 from silo_core.audit.findings import Attempt, Finding, Progress, TaskAudit
 from silo_core.errors import Problem, SiloError
-from silo_core.live.draft import Draft
+from silo_core.live.background import Inbox, Lane, Topic, Work
 from silo_core.live.environment import LiveEnvironment
-from silo_core.live.work import Inbox, Lane, Topic, Work
+from silo_core.live.unsaved_attempt import Draft
 from silo_core.project.tasks import read_tasks
 
 

@@ -7,8 +7,8 @@ from silo_core.project.agents import find_agent
 from silo_core.project.layout import Project
 from silo_core.project.tasks import read_tasks
 from silo_core.project.templates import create_environment
-from silo_core.record.events import Config
-from silo_core.runs.rollouts import Launcher
+from silo_core.runner.launching import Launcher
+from silo_core.store.events import Config
 from silo_core.workers.pool import Pool
 
 # Oldest first. The workbench opens on the last, which fails in a way worth stepping through.

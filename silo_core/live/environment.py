@@ -9,17 +9,17 @@ from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
 from silo_core.audit.settings import read_settings
+from silo_core.episode.description import ToolInfo, VerifierInfo
 from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import Json
-from silo_core.live.work import Inbox, Lane, Topic, Work
+from silo_core.live.background import Inbox, Lane, Topic, Work
 from silo_core.project.cases import case_files
 from silo_core.project.datasets import dataset_files, read_dataset
 from silo_core.project.fingerprints import Fingerprints, fingerprints_of
 from silo_core.project.manifest import require_python
 from silo_core.project.tasks import TaskFiles, read_tasks
-from silo_core.rollout.description import ToolInfo, VerifierInfo
-from silo_core.runs.cases import CaseResult, try_cases
+from silo_core.runner.cases import CaseResult, try_cases
 from silo_core.workers.describing import ListTools, ListVerifiers
 from silo_core.workers.pool import Pool
 

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from silo_core.errors import Problem, SiloError
+from silo_core.live.background import Inbox, Lane, Topic, Work, in_batches
 from silo_core.live.environment import LiveEnvironment
 from silo_core.live.watching import watch_folder
-from silo_core.live.work import Inbox, Lane, Topic, Work, in_batches
 from silo_core.project.layout import Project
-from silo_core.record.grade import Verdict
-from silo_core.runs.index import RunSummary, is_listed, list_runs, run_ids, summarise
-from silo_core.runs.regrading import Regrade, regrade_runs
+from silo_core.runner.regrading import Regrade, regrade_runs
+from silo_core.scoring.grade import Verdict
+from silo_core.store.index import RunSummary, is_listed, list_runs, run_ids, summarise
 from silo_core.workers.pool import Pool
 
 _MANY = 2000

@@ -12,21 +12,21 @@ from msgspec import UNSET, UnsetType
 from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.patterns import Paths
 from silo_core.live.auditing import LiveAudit
-from silo_core.live.draft import Draft
+from silo_core.live.background import Inbox, Lane, Topic, Work
 from silo_core.live.environment import LiveEnvironment
-from silo_core.live.focus import Focus
+from silo_core.live.open_attempt import Focus
 from silo_core.live.runs import LiveRuns
-from silo_core.live.stage import Stage
+from silo_core.live.selection import Stage
 from silo_core.live.sweeping import LiveSweep
+from silo_core.live.unsaved_attempt import Draft
 from silo_core.live.watching import watch_folder
-from silo_core.live.work import Inbox, Lane, Topic, Work
 from silo_core.project.fingerprints import stamp_of
 from silo_core.project.layout import Project
 from silo_core.project.models import ModelOptions, is_model
-from silo_core.record.events import Config
-from silo_core.record.run import Run
-from silo_core.runs.index import newest_run
-from silo_core.runs.rollouts import run_task
+from silo_core.runner.launching import run_task
+from silo_core.store.events import Config
+from silo_core.store.index import newest_run
+from silo_core.store.run import Run
 
 # Backups and logs. Reloading for a log that the environment itself writes would never end.
 _NOISE = ("~", ".log", ".tmp", ".bak", ".swp")

@@ -6,9 +6,9 @@ from functools import partial
 
 from silo_core.errors import Problem, SiloError
 from silo_core.evaluation.plan import Plan, read_plan
-from silo_core.live.work import Inbox, Lane, Topic, Work
+from silo_core.live.background import Inbox, Lane, Topic, Work
 from silo_core.project.layout import Project
-from silo_core.runs.index import RunSummary
+from silo_core.store.index import RunSummary
 
 
 class LiveSweep:

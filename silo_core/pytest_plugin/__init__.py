@@ -9,7 +9,7 @@ import pytest
 if TYPE_CHECKING:
     from silo_core.api.environment import Environment
     from silo_core.api.silo import Silo
-    from silo_core.rollout.episode import Episode
+    from silo_core.episode.episode import Episode
 
 _PROJECT = pytest.StashKey[Path]()
 _ENVIRONMENTS = pytest.StashKey[dict[Path, "Environment"]]()

@@ -13,7 +13,7 @@ from silo_core.errors import Problem, SiloError
 from silo_core.project.cases import case_files
 from silo_core.project.layout import MANIFEST, entries
 from silo_core.project.tasks import read_tasks
-from silo_core.runs.cases import try_case
+from silo_core.runner.cases import try_case
 from silo_core.text import one_line, visible
 from silo_core.workers.pool import Pool
 

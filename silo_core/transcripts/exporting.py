@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Literal
 
+from silo_core.episode.description import ToolInfo
 from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.chat_forms import anthropic_result, anthropic_tool, openai_tool
 from silo_core.jsondata.values import as_result_text, as_text
 from silo_core.project.layout import Project
-from silo_core.record.events import Message, ModelStep, RunStart, ToolReturn
-from silo_core.record.recording import Step
-from silo_core.record.run import Run
-from silo_core.rollout.description import ToolInfo
+from silo_core.store.events import Message, ModelStep, RunStart, ToolReturn
+from silo_core.store.recording import Step
+from silo_core.store.run import Run
 from silo_core.workers.describing import ListTools
 from silo_core.workers.pool import Pool
 

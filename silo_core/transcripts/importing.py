@@ -5,8 +5,8 @@ from pathlib import Path
 from silo_core.errors import SiloError
 from silo_core.project.manifest import require_python
 from silo_core.project.tasks import read_tasks
-from silo_core.record.run import Run
-from silo_core.runs.rollouts import store_script
+from silo_core.runner.launching import store_script
+from silo_core.store.run import Run
 from silo_core.transcripts.reading import read_transcripts
 from silo_core.workers.pool import Pool
 

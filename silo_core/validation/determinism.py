@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from silo_core.errors import Problem, SiloError
+from silo_core.in_worker.validation import tracked
 from silo_core.jsondata.values import Json, Trail, decode, pointer, same
 from silo_core.project.manifest import entrypoint_of
-from silo_core.validation.inspecting import tracked
+from silo_core.workers.fork_server import HASH_SEEDS, shared_nursery
 from silo_core.workers.fresh import move_clock_on, run_fresh
 from silo_core.workers.jobs import Job
-from silo_core.workers.nursery import HASH_SEEDS, shared_nursery
 from silo_core.workers.worker import Cancelled
 
 if TYPE_CHECKING:
-    from silo_core.workers.site import Site
+    from silo_core.in_worker.main import Site
 
 
 _PATHS_REPORTED = 5

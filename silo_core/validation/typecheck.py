@@ -19,7 +19,7 @@ from silo_core.project.layout import project_of
 from silo_core.project.templates import MYPY_INI
 from silo_core.validation.mirror import PACKAGE, Mirror, write_mirror
 from silo_core.validation.report import in_order
-from silo_core.workers.nursery import import_path
+from silo_core.workers.fork_server import import_path
 from silo_core.workers.worker import Cancelled
 
 _GLANCE_SECONDS = 0.02

@@ -8,11 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from silo_core.errors import Problem, SiloError
-from silo_core.project.datasets import dataset_files
-from silo_core.project.tasks import read_tasks
-from silo_core.validation.determinism import check_determinism
-from silo_core.validation.files import check_data, check_manifest, check_tasks
-from silo_core.validation.inspecting import (
+from silo_core.in_worker.validation import (
     InspectTables,
     InspectTools,
     InspectVerifiers,
@@ -22,7 +18,11 @@ from silo_core.validation.inspecting import (
     Registry,
     TryVerifier,
 )
-from silo_core.validation.registries import check_definitions
+from silo_core.project.datasets import dataset_files
+from silo_core.project.tasks import read_tasks
+from silo_core.validation.definitions import check_definitions
+from silo_core.validation.determinism import check_determinism
+from silo_core.validation.files import check_data, check_manifest, check_tasks
 from silo_core.validation.report import Counts, Report
 from silo_core.validation.sources import read_sources, table_keys
 from silo_core.validation.typecheck import typecheck

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from silo_core.record.grade import Check, Grade
+from silo_core.scoring.grade import Check, Grade
 
 Key = tuple[str, int]
 """A check's label, and how many checks before it had the same."""

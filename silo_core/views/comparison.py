@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 
 from silo_core.jsondata.patch import Change, diff
 from silo_core.jsondata.values import identity
-from silo_core.record.grade import Check, Grade
-from silo_core.record.recording import Recording, Step
-from silo_core.runs.replaying import same_effect
+from silo_core.runner.replaying import same_effect
+from silo_core.scoring.grade import Check, Grade
+from silo_core.store.recording import Recording, Step
 from silo_core.views.checks import keyed
 
 

@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from silo_core.rollout.description import ToolInfo, VerifierInfo, describe_tools, describe_verifiers
+from silo_core.episode.description import ToolInfo, VerifierInfo, describe_tools, describe_verifiers
 from silo_core.workers.jobs import Job
 
 if TYPE_CHECKING:
-    from silo_core.workers.site import Site
+    from silo_core.in_worker.main import Site
 
 
 class ListTools(Job[list[ToolInfo]]):

@@ -6,8 +6,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
+from silo_core.workers.fork_server import shared_nursery
 from silo_core.workers.jobs import Job
-from silo_core.workers.nursery import shared_nursery
 from silo_core.workers.worker import Worker
 
 T = TypeVar("T")

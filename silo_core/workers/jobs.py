@@ -14,7 +14,7 @@ from silo_core.errors import Problem
 
 if TYPE_CHECKING:
     from silo_core.authoring.agents import AgentInput
-    from silo_core.workers.site import Site
+    from silo_core.in_worker.main import Site
 
 T = TypeVar("T")
 

@@ -9,8 +9,8 @@ from typing import TypeVar
 
 from silo_core.errors import Problem
 from silo_core.project.manifest import entrypoint_of
+from silo_core.workers.fork_server import shared_nursery
 from silo_core.workers.jobs import Job, Load
-from silo_core.workers.nursery import shared_nursery
 from silo_core.workers.worker import Cancelled, Worker
 
 T = TypeVar("T")

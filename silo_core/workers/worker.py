@@ -12,11 +12,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
+from silo_core.episode.tracebacks import is_authors
 from silo_core.errors import Problem, SiloError
-from silo_core.rollout.tracebacks import is_authors
 from silo_core.workers.channel import Channel
+from silo_core.workers.fork_server import Nursery
 from silo_core.workers.jobs import Allowance, Done, Job, Question, Stream, Welcome
-from silo_core.workers.nursery import Nursery
 
 T = TypeVar("T")
 

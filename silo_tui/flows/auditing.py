@@ -2,10 +2,10 @@
 
 from silo_core.audit.settings import accept
 from silo_core.errors import SiloError
+from silo_core.live.background import Topic
 from silo_core.live.environment import LiveEnvironment
-from silo_core.live.work import Topic
 from silo_tui.dialogs.form import Field, Form
-from silo_tui.flows.moving import enlarge_tab
+from silo_tui.flows.navigation import enlarge_tab
 from silo_tui.flows.running import selected_environment, selected_task
 from silo_tui.workbench import Workbench
 

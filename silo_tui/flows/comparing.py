@@ -6,9 +6,9 @@ from functools import partial
 
 from silo_core.errors import SiloError
 from silo_core.project.agents import agent_label
-from silo_core.record.run import Run
-from silo_core.runs.expressions import Answer, evaluate
-from silo_core.runs.replaying import Replay, replay
+from silo_core.runner.expressions import Answer, evaluate
+from silo_core.runner.replaying import Replay, replay
+from silo_core.store.run import Run
 from silo_core.workers.pool import Pool
 from silo_core.workers.worker import Cancelled
 from silo_tui.dialogs.picker import Choice, Picker

@@ -2,7 +2,7 @@
 
 from silo_core.errors import SiloError
 from silo_core.live.environment import LiveEnvironment
-from silo_core.live.focus import Focus
+from silo_core.live.open_attempt import Focus
 from silo_core.project.agents import IDLE, describe_agent, find_agent_file, known_agents
 from silo_core.project.manifest import require_python
 from silo_core.project.models import is_model

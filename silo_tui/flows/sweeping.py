@@ -2,13 +2,13 @@
 
 from silo_core.errors import SiloError
 from silo_core.evaluation.plan import Plan, plan_ids, read_plan
-from silo_core.live.work import Topic
+from silo_core.live.background import Topic
 from silo_core.project.agents import agent_label, find_agent, known_agents
 from silo_core.project.models import ModelOptions
-from silo_core.record.events import Config
+from silo_core.store.events import Config
 from silo_tui.dialogs.form import Field, Form, Values
 from silo_tui.dialogs.picker import Choice, Picker
-from silo_tui.flows.moving import enlarge_tab
+from silo_tui.flows.navigation import enlarge_tab
 from silo_tui.flows.running import selected_environment
 from silo_tui.workbench import Workbench
 

@@ -3,8 +3,8 @@
 from functools import partial
 
 from silo_core.audit.findings import Attempt, Finding, TaskAudit
+from silo_core.live.background import Topic
 from silo_core.live.session import Session
-from silo_core.live.work import Topic
 from silo_core.text import count
 from silo_core.views.checks import Key, keyed
 from silo_tui.panes.pane import Pane, add_problem

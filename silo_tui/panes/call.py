@@ -1,12 +1,12 @@
 """One call in full. At step 0, what the agent was given."""
 
 from silo_core.jsondata.values import as_text
-from silo_core.live.focus import Focus
-from silo_core.live.work import Topic
-from silo_core.record.events import Log, ToolReturn
-from silo_core.record.recording import Step
-from silo_core.runs.replaying import Replay, same_effect
-from silo_core.runs.wording import EARLY_ENDS, Aside, aside_words, early_end
+from silo_core.live.background import Topic
+from silo_core.live.open_attempt import Focus
+from silo_core.runner.replaying import Replay, same_effect
+from silo_core.runner.wording import EARLY_ENDS, Aside, aside_words, early_end
+from silo_core.store.events import Log, ToolReturn
+from silo_core.store.recording import Step
 from silo_tui.panes.comparison import effect_differences
 from silo_tui.panes.pane import NO_RUN, Pane, add_problem
 from silo_tui.text import duration, joined, line, value

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from silo_core.live.focus import Focus
-from silo_core.live.work import Topic
-from silo_core.runs.wording import early_end
+from silo_core.live.background import Topic
+from silo_core.live.open_attempt import Focus
+from silo_core.runner.wording import early_end
 from silo_core.views.checks import CheckChange, Key, compare_checks, keyed
 from silo_tui.panes.pane import Pane, add_problem
 from silo_tui.targets import ToCause

@@ -8,9 +8,9 @@ from rich.text import Text
 
 from silo_core.jsondata.patch import diff
 from silo_core.jsondata.values import ABSENT, Json, identity
-from silo_core.record.grade import Check, Grade
-from silo_core.record.recording import Recording, Step
-from silo_core.runs.wording import brief_arguments, change_line
+from silo_core.runner.wording import brief_arguments, change_line
+from silo_core.scoring.grade import Check, Grade
+from silo_core.store.recording import Recording, Step
 from silo_core.views.comparison import CallPair, compare
 from silo_core.views.outline import outline
 from silo_tui.dialogs.reader import START

@@ -5,8 +5,8 @@ from textual.containers import Container
 from textual.content import Content
 from textual.style import Style
 
+from silo_core.live.background import Topic
 from silo_core.live.session import Session
-from silo_core.live.work import Topic
 from silo_tui.panes.audit import AuditPane
 from silo_tui.panes.call import CallPane
 from silo_tui.panes.diff import DiffPane

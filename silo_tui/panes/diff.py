@@ -9,10 +9,10 @@ from rich.text import Text
 from silo_core.errors import SiloError
 from silo_core.jsondata.patch import Change
 from silo_core.jsondata.values import compact, pointer
-from silo_core.live.focus import Focus
+from silo_core.live.background import Topic
+from silo_core.live.open_attempt import Focus
 from silo_core.live.session import Session
-from silo_core.live.work import Topic
-from silo_core.record.recording import Step
+from silo_core.store.recording import Step
 from silo_core.views.outline import Line, Memory, changed_part, outline
 from silo_tui.panes.pane import NO_RUN, Pane
 from silo_tui.targets import ToStep

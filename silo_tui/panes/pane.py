@@ -7,8 +7,8 @@ from rich.text import Text
 from textual.content import Content
 
 from silo_core.errors import Problem
+from silo_core.live.background import Topic
 from silo_core.live.session import Session
-from silo_core.live.work import Topic
 from silo_core.views.source import source_line
 from silo_tui.text import line
 from silo_tui.widgets.row_list import RowList

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from silo_core.errors import Problem
-from silo_core.live.focus import Focus
+from silo_core.live.background import Topic
+from silo_core.live.open_attempt import Focus
 from silo_core.live.session import Session
-from silo_core.live.work import Topic
 from silo_core.views.source import source_line
 from silo_tui.panes.pane import Pane, place_of, short_place, shortened
 from silo_tui.text import LEVEL_SIGNS, line

@@ -2,12 +2,12 @@
 
 from rich.text import Text
 
+from silo_core.live.background import Topic
 from silo_core.live.session import Session
-from silo_core.live.work import Topic
 from silo_core.project.agents import agent_label
-from silo_core.record import formats
-from silo_core.runs.index import RunSummary
-from silo_core.runs.wording import early_end
+from silo_core.runner.wording import early_end
+from silo_core.store import formats
+from silo_core.store.index import RunSummary
 from silo_tui.panes.pane import Pane
 from silo_tui.targets import ToCell, ToRun
 from silo_tui.text import Part, age, joined, line, mark

@@ -2,16 +2,16 @@
 
 from rich.cells import cell_len, set_cell_size
 
+from silo_core.episode.description import ToolInfo
 from silo_core.jsondata.schemas import choices_of, declared_types, properties_of
 from silo_core.jsondata.values import Json, as_text, children, compact
-from silo_core.live.draft import Draft
+from silo_core.live.background import Topic
 from silo_core.live.environment import Dataset, LiveEnvironment
 from silo_core.live.session import Session
-from silo_core.live.work import Topic
+from silo_core.live.unsaved_attempt import Draft
 from silo_core.project.tasks import Task
-from silo_core.rollout.description import ToolInfo
-from silo_core.runs.cases import CaseResult
-from silo_core.runs.wording import brief_arguments
+from silo_core.runner.cases import CaseResult
+from silo_core.runner.wording import brief_arguments
 from silo_core.text import count, one_line
 from silo_core.views.source import definition_end, read_source
 from silo_tui.panes.pane import Pane, add_problem

@@ -9,8 +9,8 @@ from textual.binding import Binding, BindingType
 from silo_core.evaluation.plan import Plan
 from silo_core.evaluation.report import AgentReport, Cell, report_on
 from silo_core.evaluation.wording import agent_facts, cell_words
+from silo_core.live.background import Topic
 from silo_core.live.session import Session
-from silo_core.live.work import Topic
 from silo_core.project.agents import agent_label
 from silo_tui.panes.pane import Pane
 from silo_tui.targets import ToCell

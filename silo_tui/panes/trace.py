@@ -6,12 +6,12 @@ from typing import TypeAlias
 from rich.text import Text
 
 from silo_core.jsondata.values import as_text, compact, split
-from silo_core.live.focus import Focus
+from silo_core.live.background import Topic
+from silo_core.live.open_attempt import Focus
 from silo_core.live.session import Session
-from silo_core.live.work import Topic
-from silo_core.record.events import Log, Message, ResultMismatch, ToolReturn, is_speech
-from silo_core.record.recording import Step
-from silo_core.runs.wording import EARLY_ENDS, Aside, aside_words, brief_arguments, early_end
+from silo_core.runner.wording import EARLY_ENDS, Aside, aside_words, brief_arguments, early_end
+from silo_core.store.events import Log, Message, ResultMismatch, ToolReturn, is_speech
+from silo_core.store.recording import Step
 from silo_tui.panes.pane import NO_RUN, Pane, add_problem
 from silo_tui.targets import ToStep
 from silo_tui.text import Part, duration, joined, line

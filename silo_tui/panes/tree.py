@@ -8,9 +8,9 @@ from rich.text import Text
 from textual.message import Message
 
 from silo_core.errors import Problem
+from silo_core.live.background import Topic
 from silo_core.live.environment import LiveEnvironment
 from silo_core.live.session import Session
-from silo_core.live.work import Topic
 from silo_core.project.layout import MANIFEST
 from silo_tui.panes.pane import Pane
 from silo_tui.targets import Kind, Subject

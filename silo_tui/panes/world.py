@@ -7,11 +7,11 @@ from typing import NamedTuple
 from silo_core.errors import SiloError
 from silo_core.jsondata.patch import Change
 from silo_core.jsondata.values import ABSENT, Json, Trail, as_text, children, compact, lookup, pointer, same
-from silo_core.live.focus import Focus
+from silo_core.live.background import Topic
+from silo_core.live.open_attempt import Focus
 from silo_core.live.session import Session
-from silo_core.live.work import Topic
-from silo_core.views.authorship import Write
 from silo_core.views.outline import row_title
+from silo_core.views.write_history import Write
 from silo_tui.panes.diff import change_text, step_label
 from silo_tui.panes.pane import NO_RUN, Pane
 from silo_tui.targets import ToStep

@@ -8,10 +8,10 @@ import pytest
 from pydantic import BaseModel
 
 from silo_core import Table
-from silo_core.authoring.table import internals
-from silo_core.validation.sharing import shared_parts
 from silo_core.validation.validate import check_determinism, check_environment
 from silo_core.workers.pool import Pool
+from silo_core.world.sharing import shared_parts
+from silo_core.world.table import internals
 
 
 def world(blank, value, constant="None"):

@@ -1,0 +1,89 @@
+"""Calls that the tools accept in the initial world, found once and then added to any task's reference."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from random import Random
+
+from silo_core.audit.arguments import Inventor, leaves, other_values, with_value
+from silo_core.episode.description import ToolInfo
+from silo_core.jsondata.patterns import Paths
+from silo_core.jsondata.values import Json, identity
+from silo_core.project.scripts import Script, ScriptedCall
+from silo_core.runner.scripts import attempt
+from silo_core.store.recording import Step
+from silo_core.text import words_of
+from silo_core.workers.pool import Pool
+from silo_core.workers.worker import WorkerLost
+from silo_core.world.comparing import Ids, real_changes
+
+_TRIES = 80
+_WRITES_KEPT = 6
+_READING_VERBS = ("get", "list", "search", "find", "read", "lookup", "show", "view")
+
+
+@dataclass
+class Repertoire:
+    reads: list[ScriptedCall] = field(default_factory=list)
+    writes: dict[str, list[Step]] = field(default_factory=dict)
+    """By tool. The list is empty for a tool that refused every guess."""
+
+    @property
+    def tour(self) -> Script:
+        """One call of each tool."""
+        firsts = [ScriptedCall(steps[0].tool, steps[0].input) for steps in self.writes.values() if steps]
+        return Script([*self.reads, *firsts])
+
+
+def is_reading(tool: ToolInfo) -> bool:
+    """Changing nothing is not enough: handing over to a person changes nothing, and a verifier may well mind."""
+    return tool.read_only or words_of(tool.name)[:1] in ([verb] for verb in _READING_VERBS)
+
+
+def find_repertoire(
+    pool: Pool, task_id: str, tools: list[ToolInfo], world: Json, examples: list[ScriptedCall], bookkeeping: Paths
+) -> Repertoire:
+    found, ids = Repertoire(), Ids(world, bookkeeping)
+    for tool in tools:
+        guesses = _guesses(tool, world, ids, [call.input for call in examples if call.tool == tool.name])
+        accepted = (step for step in _tried(pool, task_id, tool, guesses) if not step.is_error)
+        first = list(islice(accepted, 1))
+        if is_reading(tool) and not any(real_changes(step.changes, bookkeeping) for step in first):
+            found.reads += [ScriptedCall(step.tool, step.input) for step in first]
+        else:
+            writing = (step for step in chain(first, accepted) if real_changes(step.changes, bookkeeping))
+            found.writes[tool.name] = list(islice(writing, _WRITES_KEPT))
+    return found
+
+
+def _guesses(tool: ToolInfo, world: Json, ids: Ids, examples: list[Json]) -> Iterator[Json]:
+    """The cases' own calls, then by turns those calls aimed at other rows, and calls made up from the schema."""
+    random = Random(tool.name)
+    inventor, schema = Inventor(world, ids, random), tool.input_schema
+    yield from examples[:2]
+    redirected = [
+        with_value(example, leaf, value)
+        for example in examples[:4]
+        for leaf in leaves(example, schema, schema)
+        if isinstance(leaf.value, str)
+        for value in other_values(leaf, tool, ids, random)[:8]
+    ]
+    random.shuffle(redirected)
+    for _ in range(4 * _TRIES):
+        yield from redirected[-1:]
+        del redirected[-1:]
+        yield inventor.arguments(tool)
+
+
+def _tried(pool: Pool, task_id: str, tool: ToolInfo, guesses: Iterator[Json]) -> Iterator[Step]:
+    seen: set[bytes] = set()
+    for arguments in guesses:
+        if identity(arguments) in seen:
+            continue
+        seen.add(identity(arguments))
+        try:
+            yield attempt(pool, task_id, Script([ScriptedCall(tool.name, arguments)]), finish=False).steps[0]
+        except WorkerLost:
+            return
+        if len(seen) == _TRIES:
+            return

@@ -1,0 +1,69 @@
+"""Whether the same calls give the same outputs, worlds and grades."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from silo_core.audit.findings import Attempt, Key
+from silo_core.audit.task_auditor import Examination
+from silo_core.errors import SiloError
+from silo_core.jsondata.patch import diff
+from silo_core.project.scripts import Script
+from silo_core.runner.replaying import first_divergence
+from silo_core.runner.scripts import attempt, grade_of, perform_script
+from silo_core.store.recording import Recording
+from silo_core.workers.fork_server import HASH_SEEDS
+from silo_core.workers.fresh import move_clock_on, run_fresh
+from silo_core.workers.jobs import Job
+from silo_core.workers.pool import Pool
+
+if TYPE_CHECKING:
+    from silo_core.in_worker.main import Site
+
+
+class _AttemptLater(Job[Recording]):
+    task_id: str
+    script: Script
+
+    def perform(self, site: "Site") -> Recording:
+        move_clock_on()
+        return perform_script(site, self.task_id, self.script)
+
+
+def _attempt_later(pool: Pool, task_id: str, script: Script) -> Recording:
+    job = _AttemptLater(task_id, script)
+    return run_fresh(pool.environment, HASH_SEEDS[0], job, "A call or its verifier", pool.is_cancelled)
+
+
+def is_repeatable(exam: Examination, made: Attempt, elsewhere: Sequence[Pool]) -> bool:
+    ways: list[tuple[str, Callable[[str, Script], Recording]]] = [
+        ("a second time", partial(attempt, exam.pool)),
+        *(("in another process", partial(attempt, pool)) for pool in elsewhere),
+        ("with the clock moved on", partial(_attempt_later, exam.pool)),
+    ]
+    for where, follow in ways:
+        try:
+            again = follow(exam.task_id, made.script)
+        except SiloError as error:
+            exam.report(Key("nondeterministic"), f"“{made.title}” cannot be made {where}: {error.message}", made)
+            return False
+        if difference := _difference(made.recording, again):
+            tool, what = difference
+            exam.report(Key("nondeterministic", tool), f"In “{made.title}”, {what} {where}.", made)
+            return False
+    return True
+
+
+def _difference(first: Recording, again: Recording) -> tuple[str | None, str] | None:
+    if changes := diff(first.world(0), again.world(0)):
+        return None, f"the initial world differs at {changes[0].path}"
+    if number := first_divergence(first, again):
+        was, now = first.steps[number - 1], again.steps[number - 1]
+        what = "gives another result" if diff(was.output, now.output) else "changes the world in another way"
+        return was.tool, f"step {number}, {was.tool}, {what}"
+    # A detail may list a set in any order without harm. Which checks there are, and whether they pass, may not vary.
+    before, after = ({(one.label, one.passed, one.required) for one in grade_of(r).checks} for r in (first, again))
+    if before != after or grade_of(first).verdict != grade_of(again).verdict:
+        label = min((label for label, _, _ in before ^ after), default="")
+        return None, f"the check “{label}” comes out differently" if label else "the verdict differs"
+    return None

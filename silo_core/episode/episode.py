@@ -1,0 +1,252 @@
+"""One fresh world, its calls, and its grade. Every kind of agent drives one of these."""
+
+import reprlib
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from silo_core.authoring.agents import ToolResult, ToolSpec
+from silo_core.authoring.tools import BoundTool, ToolError
+from silo_core.episode.grading import Ending, first_grade
+from silo_core.episode.loading import LoadedEnvironment
+from silo_core.episode.tracebacks import problem_from, source_of
+from silo_core.errors import Problem, SiloError, did_you_mean
+from silo_core.jsondata.limits import PastLimit
+from silo_core.jsondata.values import Json, copy, pointer, storable
+from silo_core.project.layout import project_of
+from silo_core.project.tasks import Task
+from silo_core.scoring.grade import Grade
+from silo_core.store.events import (
+    AgentOutput,
+    Config,
+    Event,
+    Flag,
+    Log,
+    ModelStep,
+    Reason,
+    RunStart,
+    ToolCall,
+    ToolReturn,
+)
+from silo_core.store.formats import FORMAT_VERSION, Parent, RunInfo
+from silo_core.store.recording import Recording
+from silo_core.store.run import Run
+from silo_core.store.run_locks import claim_run
+from silo_core.store.writer import RunWriter
+from silo_core.world.payloads import to_payload
+from silo_core.world.tracking import Findings, Tracker
+
+_SKETCH_CHARACTERS = 10_000
+
+
+class Episode:
+    """An attempt at a task, in this process. Get one from `Environment.episode`.
+
+    The public part is `task`, `policy`, `tools`, `state`, `call_tool()`, `report_step()`, `grade()` and `save()`.
+    """
+
+    def __init__(self, environment: LoadedEnvironment, task: Task) -> None:
+        self.task = task
+        self._environment = environment
+        self._verifier = environment.verifier_for(task)
+        self.state: Any = environment.create_state()
+        """The live world, for tests to look at. Agents never get it."""
+        self._tools = environment.usable_tools(self.state)
+        self._tracker = Tracker(self.state, environment.codec, environment.baseline)
+        if losses := self._tracker.initial_losses:
+            message = f"The world does not survive JSON at {pointer(losses[0].trail) or '/'}: {losses[0].cause}."
+            remedy = "Give the value a type in State, or store it as plain JSON."
+            raise SiloError("state_not_serializable", f"{message} {remedy}", *environment.state_source)
+        self.recording = Recording(self._tracker.initial)
+        self._calling = threading.RLock()
+        self._emitting = threading.RLock()
+        self._writer: RunWriter | None = None
+        self._began = time.perf_counter()
+        self.emit(RunStart, "", environment.name, task, Config(), list(self._tools), environment.policy)
+
+    @property
+    def policy(self) -> str:
+        return self._environment.policy
+
+    @cached_property
+    def tools(self) -> list[ToolSpec]:
+        return [
+            ToolSpec(tool.name, tool.description, copy(tool.input_schema), tool.read_only)
+            for tool in self._tools.values()
+        ]
+
+    def call_tool(self, name: str, arguments: Mapping[str, Any] | None = None, /) -> ToolResult:
+        """Make one call and record what it changed. A failure is a result with `is_error`, not an exception."""
+        with self._calling:
+            if self.recording.end:
+                raise SiloError("episode_over", "This episode has ended. Start another.")
+            name, call_id, refusal = _as_storable(name), len(self.recording.steps) + 1, None
+            try:
+                payload = {} if arguments is None else to_payload(arguments)
+            except ValueError as error:
+                payload, refusal = _sketch(arguments, error), f"The arguments are {_fault(error)}."
+            self.emit(ToolCall, call_id, name, payload)
+
+            tool, began = self._tools.get(name), time.perf_counter()
+            if tool is None:
+                hint = did_you_mean(name, self._tools) or " The registry, tools/__init__.py, lists none."
+                unknown = f'There is no tool "{name}".{hint}'
+                output, is_error, problem = _failure("tool_not_found", unknown), True, None
+            elif refusal:
+                output, is_error, problem = _failure("invalid_input", refusal), True, None
+            else:
+                output, is_error, problem = _attempt(tool, payload)
+            duration = round((time.perf_counter() - began) * 1000, 3)
+
+            found = self._tracker.poll()
+            flags = list(_flags(found, is_error, tool))
+            self.emit(ToolReturn, call_id, name, output, is_error, duration, found.changes, flags, problem)
+            return ToolResult(copy(output), is_error)
+
+    def grade(self, output: object = None) -> Grade:
+        """Grade the world as it is, as if the agent had just answered `output`. The episode may go on."""
+        with self._calling:
+            ending = None if self.recording.end else Ending(as_output(output), "completed")
+            return first_grade(self._environment, self.task, self.recording, ending)
+
+    def save(self, output: object = None, *, agent: str = "episode") -> Run:
+        """End the episode and store it as a run, under the name `agent`."""
+        if not self.recording.end:
+            self.end(as_output(output))
+        config = Config(max_tool_calls=0, timeout_ms=0, agent_path=agent)
+        try:
+            with claim_run(project_of(self._environment.path).runs) as folder, self.writing(folder, config) as writer:
+                writer.finish(self.recording, self.grade())
+        except OSError as error:
+            raise SiloError.from_os(error) from None
+        return Run(folder)
+
+    def end(self, output: Json, reason: Reason = "completed", problem: Problem | None = None) -> None:
+        with self._calling, self._emitting:
+            if output is not None or reason == "completed":
+                self.emit(AgentOutput, output)
+            self._add(self.recording.ending(reason, (time.perf_counter() - self._began) * 1000, problem))
+
+    def report_step(
+        self,
+        text: str = "",
+        *,
+        model: str | None = None,
+        input_tokens: int | None = None,
+        output_tokens: int | None = None,
+        latency_ms: float | None = None,
+        stop_reason: str | None = None,
+    ) -> None:
+        """Record one turn of a model, before the calls that it asked for."""
+        names = [None if name is None else _as_storable(name) for name in (model, stop_reason)]
+        tokens = [None if number is None else int(number) for number in (input_tokens, output_tokens)]
+        latency = None if latency_ms is None else round(float(latency_ms), 3)
+        self.emit(ModelStep, _as_storable(text or ""), names[0], *tokens, latency, names[1])
+
+    def log(self, text: str) -> None:
+        self.emit(Log, text)
+
+    def emit(self, kind: Callable[..., Event], *fields: object) -> None:
+        with self._emitting:
+            if not self.recording.end:
+                self._add(kind(*self.recording.stamp(), *fields))
+
+    @contextmanager
+    def writing(self, folder: Path, config: Config, parent: Parent | None = None) -> Iterator[RunWriter]:
+        """Write what has happened so far to a run folder, and then each event as it happens."""
+        start, *rest = self.recording.events
+        assert isinstance(start, RunStart)
+        info = RunInfo(
+            format_version=FORMAT_VERSION,
+            run_id=folder.name,
+            environment=self._environment.name,
+            task_id=self.task.id,
+            task=self.task,
+            verifier_id=self._verifier.id,
+            verifier_name=self._verifier.name,
+            config=config,
+            started_at=start.at,
+            fingerprints=self._environment.fingerprints,
+            parent=parent,
+        )
+        with RunWriter(folder, info) as writer:
+            for event in (replace(start, run_id=folder.name, config=config), *rest):
+                writer.append(event)
+            writer.begin(self._tracker.initial, self._environment.cache)
+            self._writer = writer
+            try:
+                yield writer
+            finally:
+                self._writer = None
+
+    def _add(self, event: Event) -> None:
+        self.recording.add(event)
+        if self._writer:
+            self._writer.append(event)
+
+
+def as_output(returned: object) -> Json:
+    """What an agent returned, as its answer."""
+    try:
+        if isinstance(returned, dict) and returned.keys() == {"output"}:
+            return to_payload(returned["output"])  # The wrapper does not count towards the limits.
+        output = to_payload(returned)
+    except ValueError as error:
+        remedy = "Return less." if isinstance(error, PastLimit) else "Return text or JSON."
+        raise SiloError("invalid_output", f"The agent's output is {_fault(error)}. {remedy}") from None
+    return output["output"] if isinstance(output, dict) and output.keys() == {"output"} else output
+
+
+def _fault(error: ValueError) -> str:
+    return str(error) if isinstance(error, PastLimit) else f"not JSON: {error}"
+
+
+def _sketch(arguments: object, error: ValueError) -> str:
+    """What the trace keeps of arguments that were refused."""
+    with suppress(Exception):  # Their repr may be the agent's own code.
+        if not isinstance(error, PastLimit):
+            return _as_storable(arguments)[:_SKETCH_CHARACTERS]
+    return _as_storable(reprlib.repr(arguments))
+
+
+def _as_storable(thing: object) -> str:
+    return storable(thing if isinstance(thing, str) else repr(thing))
+
+
+def _failure(code: object, message: object, details: object = None) -> Json:
+    return to_payload({"code": code, "message": str(message)} | ({} if details is None else {"details": details}))
+
+
+def _attempt(tool: BoundTool, arguments: Json) -> tuple[Json, bool, Problem | None]:
+    try:
+        try:
+            output = tool.run(arguments)
+            try:
+                return to_payload(output), False, None  # A tool that yields only runs here.
+            except ValueError as error:
+                problem = Problem("internal_error", f"The output of {tool.name} is {_fault(error)}.", *source_of(tool))
+        except ToolError as error:
+            return _failure(error.code, error.message, error.details), True, None
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        problem = problem_from(error, "internal_error")
+    # The author's bug goes to the trace. To the agent it would be a leak of the world's insides.
+    return _failure("internal_error", f"{tool.name} failed because of a fault in the tool."), True, problem
+
+
+def _flags(found: Findings, is_error: bool, tool: BoundTool | None) -> Iterator[Flag]:
+    for loss in found.losses:
+        path = pointer(loss.trail)
+        yield Flag("state_not_serializable", f"{path or 'The world'} would not survive JSON: {loss.cause}.", path)
+    if found.changes and is_error:
+        message = "The call failed after changing the world, and nothing is rolled back. Check first, then write."
+        yield Flag("changed_then_failed", message, found.changes[0].path)
+    if found.changes and tool and tool.read_only:
+        yield Flag("read_only_changed", f"{tool.name} is read_only, but changed the world.", found.changes[0].path)

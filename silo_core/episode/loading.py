@@ -1,0 +1,140 @@
+"""An environment's three exports, checked and ready to use."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, get_type_hints
+
+from silo_core.authoring.tools import BoundTool, check_schema
+from silo_core.authoring.verifiers import Verifier
+from silo_core.episode.importer import import_within, new_package
+from silo_core.episode.tracebacks import blaming, source_of
+from silo_core.errors import SiloError, did_you_mean
+from silo_core.project.fingerprints import Fingerprints, fingerprints_of
+from silo_core.project.layout import project_of
+from silo_core.project.manifest import entrypoint_of
+from silo_core.project.tasks import Task, TaskFiles, read_policy, read_tasks
+from silo_core.world.codec import Codec, codec_for
+from silo_core.world.rebuilding import Rebuilder
+from silo_core.world.tracking import Baseline
+
+_EXPORTS = {
+    "create_state": "from .environment import create_state",
+    "bind_tools": "def bind_tools(state): return bind(state, tools)",
+    "verifiers": "from .verifiers import verifiers",
+}
+
+
+class LoadedEnvironment:
+    """Making one runs the environment's code in this process. A reload is a new one."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.name = path.name
+        self.cache = project_of(path).cache
+        self.entrypoint = entrypoint_of(path)
+        self.package = new_package(path)
+        with blaming("import_failed"):
+            module = import_within(self.package, self.entrypoint.relative_to(path))
+        if missing := [name for name in _EXPORTS if not hasattr(module, name)]:
+            lines = "; ".join(_EXPORTS[name] for name in missing)
+            message = f"The entrypoint does not export {' or '.join(missing)}. Add: {lines}"
+            raise SiloError("export_missing", message, self.entrypoint, 1)
+        self._create_state: Callable[[], Any] = module.create_state
+        self._bind_tools: Callable[[Any], Sequence[BoundTool]] = module.bind_tools
+        self.verifiers: list[Verifier[Any]] = self._listed(module.verifiers, Verifier, "verifiers")
+        self.baseline = Baseline()
+
+    @cached_property
+    def fingerprints(self) -> Fingerprints:
+        return fingerprints_of(self.path)
+
+    @cached_property
+    def tasks(self) -> TaskFiles:
+        return read_tasks(self.path)
+
+    @cached_property
+    def policy(self) -> str:
+        return read_policy(self.path)
+
+    @cached_property
+    def codec(self) -> Codec:
+        """For State: `create_state`'s return annotation, or without one, the type of what it returns."""
+        with blaming("state_type_invalid", self._create_state):
+            try:
+                kind = get_type_hints(self._create_state, include_extras=True).get("return")
+            except NameError as error:
+                if isinstance(self.create_state(), dict):
+                    raise NameError(f"{error}. Silo reads create_state's return type: import it at run time.") from None
+                kind = None
+            codec = codec_for(type(self.create_state()) if kind in (None, Any) else kind)
+            codec.adapter.rebuild()
+            return codec
+
+    @cached_property
+    def rebuilder(self) -> Rebuilder:
+        return Rebuilder(self.codec)
+
+    @property
+    def state_source(self) -> tuple[str | None, int | None]:
+        return source_of(self._create_state)
+
+    def create_state(self) -> Any:
+        with blaming("create_state_failed", self._create_state):
+            state = self._create_state()
+            if state is None:
+                raise TypeError("create_state returned None. Return the world.")
+            return state
+
+    def bind_tools(self, state: Any) -> list[BoundTool]:
+        with blaming("bind_tools_failed", self._bind_tools):
+            return self._listed(self._bind_tools(state), BoundTool, "What bind_tools returns")
+
+    def usable_tools(self, state: Any) -> dict[str, BoundTool]:
+        """By name. Raises for a name used twice or a schema that is not valid."""
+        tools: dict[str, BoundTool] = {}
+        for tool in self.bind_tools(state):
+            admit_tool(tool, tools)
+        return tools
+
+    def verifier_for(self, task: Task) -> Verifier[Any]:
+        matches = [verifier for verifier in self.verifiers if verifier.id == task.verifier_id]
+        if len(matches) > 1:
+            message = f'Two verifiers have the id "{task.verifier_id}". Give one of them another.'
+            raise SiloError("verifier_duplicate", message, *source_of(matches[1]))
+        if not matches:
+            hint = did_you_mean(task.verifier_id, (verifier.id for verifier in self.verifiers))
+            message = f'{task.id} names the verifier "{task.verifier_id}", which the registry does not list.{hint}'
+            scaffold = f"silo verifier add {task.verifier_id} --task {task.id}"
+            remedy = f"If it is written, list it in verifiers/__init__.py. If not: {scaffold}"
+            raise SiloError("task_verifier_unresolved", f"{message} {remedy}", self.tasks.files.get(task.id), 1)
+        if matches[0].task not in (None, task.id):
+            message = f"{task.id} names {task.verifier_id}, which is declared for {matches[0].task}."
+            remedy = "Name another verifier, or leave task= out to share this one."
+            raise SiloError("task_verifier_unresolved", f"{message} {remedy}", *source_of(matches[0]))
+        return matches[0]
+
+    def _listed(self, listed: object, kind: type, what: str) -> list[Any]:
+        if not isinstance(listed, list | tuple):
+            message = f"{what} must be a list of {kind.__name__}, not a {type(listed).__name__}."
+            raise SiloError("export_invalid", message, self.entrypoint, 1)
+        for entry in listed:
+            if not isinstance(entry, kind):
+                name = getattr(entry, "__name__", repr(entry)).rpartition(".")[2]
+                remedy = "Make it with @verifier." if kind is Verifier else "Return bind(state, tools)."
+                message = f"{what} lists {name}, which is a {type(entry).__name__}, not a {kind.__name__}. {remedy}"
+                file, line = source_of(entry)
+                raise SiloError("export_invalid", message, file or self.entrypoint, line or 1)
+        return list(listed)
+
+
+def admit_tool(tool: BoundTool, admitted: dict[str, BoundTool]) -> None:
+    if tool.name in admitted:
+        raise SiloError("tool_duplicate", f'Two tools are named "{tool.name}". Rename one.', *source_of(tool))
+    admitted[tool.name] = tool
+    try:
+        check_schema(tool)
+    except Exception as error:
+        cause = str(error).split("\n")[0].split(" Set `arbitrary_types")[0].rstrip(".")
+        message = f"The schema of {tool.name} is not valid: {cause}. Arguments need types that JSON can express."
+        raise SiloError("tool_schema_invalid", message, *source_of(tool)) from None

@@ -1,0 +1,119 @@
+"""The inside of the nursery. It runs no user code, so it is always free to kill workers when its host goes."""
+
+import contextlib
+import gc
+import importlib
+import os
+import signal
+import socket
+import sys
+from typing import NoReturn
+
+from silo_core.in_worker.child_processes import adopt_orphans, end_children
+from silo_core.workers.fork_server import NUMBER, SPAWN
+
+# Elsewhere, system libraries are not safe to use after a fork, so each worker is a new interpreter.
+_FORK_IS_SAFE = sys.platform == "linux" and not os.environ.get("SILO_NO_FORK")
+
+_WORKERS_NEED = (
+    "in_worker.main",
+    "workers.describing",
+    "runner.launching",
+    "runner.step_grades",
+    "runner.scripts",
+    "authoring.data",
+    "authoring.module",
+    "authoring.answers",
+    "authoring.unchanged",
+)
+
+
+def _warm_up(preload: list[str]) -> None:
+    """Do once what every worker would otherwise do for itself."""
+    from silo_core.authoring.model import CamelModel
+    from silo_core.authoring.tools import BoundTool, check_schema, tool
+
+    class Sample(CamelModel):
+        text: str
+
+    @tool
+    def sample(state: Sample, text: str | None = None) -> None:
+        """Args: none."""
+
+    check_schema(BoundTool(sample, Sample(text="")))
+    for module in [*(f"silo_core.{name}" for name in _WORKERS_NEED), *preload]:
+        with contextlib.suppress(ImportError):  # The worker that needs it will say so.
+            importlib.import_module(module)
+    gc.freeze()
+
+
+def _spawn(control: socket.socket, fds: list[int]) -> int:
+    if not _FORK_IS_SAFE:
+        for fd in fds:
+            os.set_inheritable(fd, True)
+        command = [sys.executable, "-P", "-m", "silo_core.in_worker.main", *map(str, fds)]
+        return os.posix_spawn(sys.executable, command, os.environ, setpgroup=0)
+    pid = os.fork()
+    with contextlib.suppress(OSError):
+        os.setpgid(pid, 0)  # On both sides, so that the group exists whichever runs first.
+    if pid:
+        return pid
+    try:
+        from silo_core.in_worker.main import serve
+
+        control.close()
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        gc.enable()
+        serve(*fds)
+    finally:
+        os._exit(0)
+
+
+def _end(pid: int) -> int:
+    """Kill a worker and all that it started. A worker that had died already keeps its own exit code."""
+    with contextlib.suppress(OSError):
+        os.killpg(pid, signal.SIGKILL)
+    with contextlib.suppress(OSError):
+        os.kill(pid, signal.SIGKILL)
+    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+
+
+def _leave(workers: set[int]) -> NoReturn:
+    """The host both hangs up and sends SIGTERM, so this may begin again at any point of itself."""
+    for pid in workers:
+        with contextlib.suppress(ChildProcessError):
+            _end(pid)
+    end_children()
+    os._exit(0)
+
+
+def main(control_fd: int, preload: list[str]) -> None:
+    control = socket.socket(fileno=control_fd)
+    control.set_inheritable(False)
+    workers: set[int] = set()
+    signal.signal(signal.SIGTERM, lambda *_: _leave(workers))
+    try:
+        adopt_orphans()
+        if _FORK_IS_SAFE:
+            gc.disable()
+            _warm_up(preload)
+        while True:
+            message, fds, _, _ = socket.recv_fds(control, NUMBER.size, 2)
+            if not message:
+                break
+            (pid,) = NUMBER.unpack(message)
+            if pid == SPAWN:
+                workers.add(answer := _spawn(control, fds))
+                for fd in fds:
+                    os.close(fd)
+            else:
+                answer = _end(pid)
+                workers.discard(pid)
+                end_children(spared=workers)  # A living worker adopts its own orphans, so these are a dead one's.
+            control.sendall(NUMBER.pack(answer))
+    finally:
+        _leave(workers)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), sys.argv[2:])

@@ -1,0 +1,221 @@
+"""The checks that run an environment's code, as jobs for a worker."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from silo_core.episode.tracebacks import source_of
+from silo_core.errors import Problem, SiloError, did_you_mean
+from silo_core.jsondata.values import pointer
+from silo_core.project.tasks import Task, TaskFiles
+from silo_core.workers.jobs import Job, Stream
+
+if TYPE_CHECKING:
+    from silo_core.authoring.verifiers import Verifier
+    from silo_core.episode.loading import LoadedEnvironment
+    from silo_core.in_worker.main import Site
+    from silo_core.world.tracking import Tracker
+
+Place = tuple[str | None, int | None]
+
+_PATHS_REPORTED = 5
+
+
+class Registry(Struct, frozen=True):
+    """What is registered, in every form by which a definition in the source can be matched to it."""
+
+    names: list[str]
+    variables: set[tuple[str, str]]
+    places: set[Place]
+    imported: set[str]
+    problems: list[Problem]
+
+
+def _registry(
+    environment: "LoadedEnvironment", names: list[str], members: Sequence[object], problems: list[Problem]
+) -> Registry:
+    modules = {
+        file: module
+        for name, module in list(sys.modules.items())
+        if name.startswith(f"{environment.package}.") and (file := getattr(module, "__file__", None))
+    }
+    ids = {id(member) for member in members}
+    variables = {
+        (file, name) for file, module in modules.items() for name, value in vars(module).items() if id(value) in ids
+    }
+    return Registry(list(dict.fromkeys(names)), variables, set(map(source_of, members)), set(modules), problems)
+
+
+def tracked(environment: "LoadedEnvironment", state: object) -> "Tracker":
+    from silo_core.world.tracking import Baseline, Tracker
+
+    return Tracker(state, environment.codec, Baseline())
+
+
+class LocateCode(Job[tuple[Place, dict[str, Place]]]):
+    """Where `create_state` and each verifier are, for a crash that leaves no line of its own."""
+
+    def perform(self, site: "Site") -> tuple[Place, dict[str, Place]]:
+        environment = site.environment
+        return environment.state_source, {found.id: source_of(found) for found in environment.verifiers}
+
+
+class InspectTables(Job[list[Problem]]):
+    """`create_state` stops at its first faulty table. Here each one is noted and left empty, so it meets the rest."""
+
+    def perform(self, site: "Site") -> list[Problem]:
+        from unittest.mock import patch
+
+        from silo_core.authoring.data import Data
+        from silo_core.world.table import Table
+
+        problems, read = [], Data.table
+
+        def forgiving(*args: Any, **kwargs: Any) -> Table[Any]:
+            try:
+                return read(*args, **kwargs)
+            except SiloError as error:
+                problems.append(error.problem)
+                return Table()
+
+        with patch.object(Data, "table", forgiving), suppress(SiloError):
+            site.environment.create_state()
+        return [problem for problem in problems if problem.file]
+
+
+class InspectWorld(Job[list[Problem]]):
+    """Raises SiloError if there is no world to look at."""
+
+    def perform(self, site: "Site") -> list[Problem]:
+        from silo_core.world.sharing import shared_parts
+
+        environment = site.environment
+        first = environment.create_state()
+        site.allow()
+        second = environment.create_state()
+        site.allow()
+        shared = [
+            f"Two worlds share one {kind} at {pointer(trail)}, so a run would change the next one's world. "
+            "Make it anew in create_state, or deep-copy it."
+            if trail
+            else "create_state returns the same object each time, so every run shares one world. Build a new one."
+            for trail, kind in shared_parts(first, second)
+        ]
+        lost = [
+            f"The world does not survive JSON at {pointer(loss.trail) or '/'}: {loss.cause}. "
+            "Give the value a type in State, or store it as plain JSON."
+            for loss in tracked(environment, first).initial_losses
+        ]
+        return [
+            Problem(code, message, *environment.state_source)
+            for code, messages in (("state_shared", shared), ("state_not_serializable", lost))
+            for message in _first_few(messages)
+        ]
+
+
+def _first_few(messages: list[str]) -> list[str]:
+    """One mistake can reach every row of a table."""
+    shown = messages[:_PATHS_REPORTED]
+    if more := len(messages) - len(shown):
+        shown[-1] += f" The same goes for {more:,} more."
+    return shown
+
+
+class InspectTools(Job[Registry]):
+    has_world: bool
+
+    def perform(self, site: "Site") -> Registry:
+        from silo_core.authoring.tools import BoundTool, Tool
+        from silo_core.episode.loading import admit_tool
+
+        environment = site.environment
+        # Binding seldom looks at the world, so broken data need not hide what is wrong with the tools.
+        bound = environment.bind_tools(environment.create_state() if self.has_world else None)
+        admitted: dict[str, BoundTool] = {}
+        problems = []
+        for tool in bound:
+            try:
+                admit_tool(tool, admitted)
+            except SiloError as error:
+                problems.append(error.problem)
+            if not tool.description.strip():
+                message = f"The tool {tool.name} has no description for an agent to go by. Give it a docstring."
+                problems.append(Problem("tool_description_missing", message, *source_of(tool), level="warning"))
+        members: list[object] = [tool.__wrapped__ for tool in bound]
+        # bind_tools may hold a registered tool back from this world.
+        listed = getattr(sys.modules.get(f"{environment.package}.tools"), "tools", None)
+        if isinstance(listed, list | tuple):
+            members += [tool for tool in listed if isinstance(tool, Tool)]
+        return _registry(environment, list(admitted), members, problems)
+
+
+class InspectVerifiers(Job[Registry]):
+    def perform(self, site: "Site") -> Registry:
+        environment = site.environment
+        problems: list[Problem] = []
+        ids: list[str] = []
+        for task in environment.tasks.tasks.values():
+            try:
+                environment.verifier_for(task)
+            except SiloError as error:
+                problems.append(error.problem)
+        for verifier in environment.verifiers:
+            if verifier.id in ids:
+                message = f'Two verifiers have the id "{verifier.id}". Give one of them another.'
+                problems.append(Problem("verifier_duplicate", message, *source_of(verifier)))
+            ids.append(verifier.id)
+            problems += _without_task(verifier, environment.tasks)
+        return _registry(environment, ids, environment.verifiers, problems)
+
+
+def _without_task(verifier: "Verifier[Any]", files: TaskFiles) -> Iterator[Problem]:
+    tasks, place = files.tasks, source_of(verifier)
+    if verifier.task in tasks and verifier.task is not None:
+        if (named := tasks[verifier.task].verifier_id) != verifier.id:
+            message = f"{verifier.id} is declared for {verifier.task}, which names {named}. Change one of them."
+            yield Problem("task_verifier_unresolved", message, *place)
+    elif files.problems or any(task.verifier_id == verifier.id for task in tasks.values()):
+        return  # Its task may be in a file that cannot be read, or has been reported from the task's side.
+    elif verifier.task is None:
+        message = f"No task names the verifier {verifier.id}. Put it in a task's verifierId, or remove it."
+        yield Problem("verifier_unused", message, *place, level="warning")
+    else:
+        message = f'{verifier.id} is declared for the task "{verifier.task}", which does not exist.'
+        hint = did_you_mean(verifier.task, tasks) or " Add it with: silo task add"
+        yield Problem("task_verifier_unresolved", message + hint, *place)
+
+
+class TryVerifier(Stream[list[Problem]]):
+    """Grades the untouched world once for each task that names the verifier."""
+
+    verifier_id: str
+
+    def perform(self, site: "Site") -> Iterator[list[Problem]]:
+        from silo_core.authoring.verifiers import takes_context
+        from silo_core.episode.grading import Ending, first_grade
+        from silo_core.store.recording import Recording
+
+        environment = site.environment
+        verifier = next(found for found in environment.verifiers if found.id == self.verifier_id)
+        tasks = [task for task in environment.tasks.tasks.values() if task.verifier_id == verifier.id]
+        if not tasks and not takes_context(verifier):  # With a context, it may need a real task's params.
+            tasks = [Task(verifier.task or verifier.id, verifier.name, verifier.name, verifier.id)]
+        recording = Recording(tracked(environment, environment.create_state()).initial)
+        seen: set[Problem] = set()
+        for task in tasks:
+            grade = first_grade(environment, task, recording, Ending(None, "completed"))
+            found = []
+            if (problem := grade.problem) and problem not in seen:
+                seen.add(problem)
+                if problem.code == "verifier_error":
+                    message = f"{verifier.id} fails on the untouched world of {task.id}: {problem.message}"
+                    problem = replace(problem, message=message)
+                found.append(problem)
+            if any(check.label.startswith("TODO") for check in grade.checks):
+                message = f"The verifier {verifier.id} is still a stub. Replace its TODO check with real ones."
+                found.append(Problem("verifier_unimplemented", message, *source_of(verifier), level="warning"))
+            yield found

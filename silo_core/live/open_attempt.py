@@ -1,0 +1,162 @@
+"""The attempt on screen: a stored run, or one being played by hand."""
+
+import re
+from functools import partial
+from pathlib import Path
+
+from silo_core.errors import Problem, SiloError
+from silo_core.jsondata.values import split
+from silo_core.live.background import Topic, Work, in_batches
+from silo_core.live.unsaved_attempt import BY_HAND, Draft
+from silo_core.project.cases import Expectation
+from silo_core.project.tasks import Task
+from silo_core.runner.replaying import Replay, replay, store_replay
+from silo_core.runner.scripts import script_of
+from silo_core.runner.step_grades import Ungradable, grade_steps
+from silo_core.scoring.grade import Grade
+from silo_core.store.formats import Parent
+from silo_core.store.index import is_listed
+from silo_core.store.recording import Recording
+from silo_core.store.run import Run
+from silo_core.views.checks import Key, Timeline, keyed
+from silo_core.views.write_history import Authorship
+from silo_core.workers.pool import Pool
+from silo_core.workers.worker import WorkerLost
+
+
+class Focus:
+    def __init__(self, environment: str, task: Task, agent: str, recording: Recording, run: Run | None = None) -> None:
+        self.environment = environment
+        self.task = task
+        self.agent = agent
+        self.recording = recording
+        self.run = run
+        self.authorship = Authorship(recording)
+        self.last = len(recording.steps)
+        self.step = self.last
+        self.today: Grade | None = None
+        self.obstacle: Problem | None = None
+        """Why today's verifier cannot be asked."""
+        self.timeline = Timeline()
+        self.draft: Draft | None = None
+        self.replay: Replay | None = None
+        """Its calls in today's environment, if that is not the one it was made in."""
+
+    @classmethod
+    def of(cls, run: Run) -> "Focus":
+        return cls(run.info.environment, run.info.task, run.info.config.agent_path, run.recording, run)
+
+    @property
+    def recorded(self) -> Grade | None:
+        return self.run.grade if self.run else None
+
+    @property
+    def grade(self) -> Grade | None:
+        return self.today or self.recorded
+
+    @property
+    def playing(self) -> bool:
+        return self.draft is not None and self.draft.playing
+
+    @property
+    def ought(self) -> Expectation | None:
+        """For one of the audit's attempts, the verdict that it ought to get."""
+        if self.run and not is_listed(self.run.id):
+            return "fail" if self.run.passed else None
+        return self.draft.ought if self.draft and self.draft.ought != "error" else None
+
+    @property
+    def parent(self) -> Parent | None:
+        return self.run.info.parent if self.run else self.draft.parent if self.draft else None
+
+    @property
+    def running(self) -> bool:
+        return self.run is not None and self.run.status == "running"
+
+    @property
+    def gap(self) -> Problem | None:
+        return self.run.gap if self.run else None
+
+    def forget_today(self) -> None:
+        """Its environment has gone, and with it all that today's code said."""
+        self.today, self.obstacle, self.replay, self.timeline = None, None, None, Timeline()
+
+    def catch_up(self) -> None:
+        """Take in the steps recorded since. Someone who was at the end stays at the end."""
+        following, self.last = self.step == self.last, len(self.recording.steps)
+        self.step = self.last if following else self.step
+
+    def next_notable(self, direction: int) -> int | None:
+        """The nearest step that way that changed the world or failed."""
+        numbers = range(self.step + 1, self.last + 1) if direction > 0 else range(self.step - 1, 0, -1)
+        steps = (self.recording.steps[number - 1] for number in numbers)
+        return next((step.number for step in steps if step.changes or step.is_error), None)
+
+    def step_behind(self, key: Key) -> int:
+        """The call that made a check true or broke it. For one that was never true, the best suspect."""
+        if True in self.timeline.marks(key, self.last):
+            return self.timeline.turning_point(key, self.last) or 0
+        check = keyed(self.today).get(key)
+        named = set(re.findall(r"[\w#-]*\d[\w-]*", check.detail)) if check else set()
+        rows = (
+            (split(change.path)[1:2], step.number)
+            for step in self.recording.steps[: self.last]
+            for change in step.changes
+        )
+        if culprit := next(
+            (number for row, number in rows if row and row[0] in named and not row[0].isdecimal()), None
+        ):
+            return culprit
+        moved = self.timeline.last_change(key, self.last) or 0
+        refused = (step.number for step in self.recording.steps[moved : self.last] if step.is_error)
+        return next(refused, moved or self.last)
+
+    def fork(self, environment: Path) -> Draft:
+        """A game that has made this attempt's calls up to the step on screen."""
+        parent = Parent(self.run.id, self.step) if self.run else self.parent
+        if parent and parent.step > self.step:
+            parent = Parent(parent.run_id, self.step)
+        script, original = script_of(self.recording, self.step), script_of(self.recording).calls
+        return Draft(environment, self.task, BY_HAND, script, parent, original, self.recording)
+
+    def store_replay(self, environment: Path) -> Run:
+        """Blocks until the run is made."""
+        with Pool(environment) as pool:
+            return store_replay(pool, self.task.id, self.recording, self.run)
+
+    def replay_in(self, pool: Pool, work: Work) -> None:
+        try:
+            replayed = replay(pool, self.task.id, self.recording)
+        except WorkerLost as error:
+            raise SiloError(error.code, f"This run could not be replayed. {error.message}") from None
+        except SiloError:
+            return  # The environment, or the grade, says what is in the way.
+        work.assign(Topic.TRACE, self, replay=replayed)
+
+    def grade_in(self, pool: Pool, work: Work) -> None:
+        """Grade every step with today's verifier, and go on doing so for as long as the run grows."""
+        if gap := self.gap:
+            work.assign(Topic.GRADE, self, obstacle=gap)
+            return
+        timeline, start = Timeline(), 0
+        while True:
+            running = self.running  # Read first: a run that ends meanwhile then gets one more look.
+            snapshot = Recording(self.recording.initial, list(self.recording.events))
+            try:
+                for batch in in_batches(grade_steps(pool, self.task.id, snapshot, start)):
+                    work.post(Topic.GRADE, partial(self._take, timeline, dict(batch), len(snapshot.steps)))
+            except Ungradable as error:
+                work.assign(Topic.GRADE, self, today=None, obstacle=error.problem, timeline=Timeline())
+            except SiloError:
+                return  # The environment does not load. It reports that itself, and the last grade stays, as stale.
+            start = len(snapshot.steps)
+            while running and self.running and len(self.recording.steps) == start:
+                if work.cancel.wait(0.05):
+                    return
+            if not running:
+                return
+
+    def _take(self, timeline: Timeline, grades: dict[int, Grade], last: int) -> None:
+        timeline.update(grades)
+        self.timeline, self.obstacle = timeline, None
+        self.today = grades.get(last, self.today)

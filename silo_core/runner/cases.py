@@ -1,0 +1,132 @@
+"""Keeping attempts as cases, and trying the cases against today's environment."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from difflib import unified_diff
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from silo_core.errors import Problem, SiloError
+from silo_core.jsondata.patch import Change, diff
+from silo_core.jsondata.values import copy
+from silo_core.project.cases import Case, Expectation, case_files, read_case, write_baseline, write_case
+from silo_core.project.scripts import Script
+from silo_core.runner.scripts import attempt, grade_of
+from silo_core.runner.wording import change_line
+from silo_core.scoring.grade import Check, Grade, first_failure
+from silo_core.store.recording import Recording
+from silo_core.workers.pool import Pool
+
+
+class Baseline(Struct, frozen=True):
+    checks: list[Check] = []
+    changes: list[Change] = []
+
+    @classmethod
+    def of(cls, recording: Recording) -> "Baseline":
+        return cls(grade_of(recording).checks, diff(recording.world(0), recording.world()))
+
+    def lines(self) -> list[str]:
+        """Equal exactly when the behaviour is. Key order is no part of a world, so changes go by path."""
+        checks = [
+            f"check {'✓' if one.passed else '✗'} {one.label}{'' if one.required else ' (optional)'}"
+            + (f": {one.detail}" if one.detail else "")
+            for one in self.checks
+        ]
+        changes = sorted(self.changes, key=lambda change: change.path)
+        return [*checks, *(f"world {change_line(change, None)}" for change in changes)]
+
+
+@dataclass(frozen=True)
+class CaseResult:
+    """`broken`: the verdict is not the expected one, or there is none. `changed`: only the baseline differs."""
+
+    file: Path
+    status: Literal["ok", "changed", "broken", "updated"]
+    case: Case | None = None
+    grade: Grade | None = None
+    problem: Problem | None = None
+    diff: list[str] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return self.file.stem
+
+    @property
+    def ok(self) -> bool:
+        return self.status in ("ok", "updated")
+
+    @property
+    def message(self) -> str:
+        if self.problem or not (self.case and self.grade):
+            return str(self.problem)
+        if self.status == "broken":
+            failed = first_failure(self.grade)
+            return f'must pass, but fails "{failed.label}"' if failed else "must fail, but passes"
+        words = {"changed": "its behaviour differs from the baseline", "updated": "baseline recorded"}
+        return words.get(self.status, f"{self.case.expect}{'es' if self.case.expect == 'pass' else 's'}, as it must")
+
+
+@dataclass(frozen=True)
+class CaseReport:
+    cases: list[CaseResult]
+
+    @property
+    def ok(self) -> bool:
+        return all(case.ok for case in self.cases)
+
+
+def add_case(pool: Pool, name: str, task_id: str, script: Script, expect: Expectation, note: str = "") -> CaseResult:
+    """The baseline is what the calls produce today. A case may be born broken: that is how a hole is pinned down."""
+    if expect not in ("pass", "fail"):
+        raise SiloError("case_invalid", f'A case expects "pass" or "fail", not "{expect}".')
+    recording = attempt(pool, task_id, script)
+    case = Case(
+        task_id=task_id,
+        expect=expect,
+        note=note,
+        calls=script.calls,
+        output=script.output,
+        messages=script.messages,
+        recorded=copy(Baseline.of(recording)),
+    )
+    return _judge(write_case(pool.environment, name, case), case, recording, update=False)
+
+
+def try_cases(pool: Pool, *, update: bool = False) -> Iterator[CaseResult]:
+    """With `update`, baselines are recorded again, but only for cases that get the verdict that they expect."""
+    with pool.lease():
+        pass  # An environment that does not load is one error, not one for each case.
+    for file in case_files(pool.environment):
+        yield try_case(pool, file, update=update)
+
+
+def try_case(pool: Pool, file: Path, *, update: bool = False) -> CaseResult:
+    case = None
+    try:
+        case = read_case(file)
+        return _judge(file, case, attempt(pool, case.task_id, case.script), update=update)
+    except SiloError as error:
+        return CaseResult(file, "broken", case, problem=error.problem)
+
+
+def _judge(file: Path, case: Case, recording: Recording, *, update: bool) -> CaseResult:
+    grade, now = grade_of(recording), Baseline.of(recording)
+    try:
+        before = None if case.recorded is None else msgspec.convert(case.recorded, Baseline)
+    except msgspec.ValidationError as error:
+        if not update:
+            message = f"The baseline cannot be read ({error}). Record it again with: silo test --update"
+            raise SiloError("case_invalid", message, file, 1) from None
+        before = None
+    changed = unified_diff(before.lines(), now.lines(), n=0, lineterm="") if before else ()
+    lines = [f"{text[0]} {text[1:]}" for text in list(changed)[2:] if not text.startswith("@@")]
+    if grade.verdict != case.expect:
+        return CaseResult(file, "broken", case, grade, grade.problem, lines)
+    if update and (lines or before is None):
+        write_baseline(file, now)
+        return CaseResult(file, "updated", case, grade, diff=lines)
+    return CaseResult(file, "changed" if lines else "ok", case, grade, diff=lines)

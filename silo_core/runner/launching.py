@@ -1,0 +1,226 @@
+"""Making a run in a worker."""
+
+import shutil
+import threading
+import time
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from silo_core.errors import SiloError
+from silo_core.jsondata.values import ABSENT
+from silo_core.project.agents import AgentFile, AgentSource, find_agent
+from silo_core.project.layout import project_of
+from silo_core.project.manifest import require_python
+from silo_core.project.models import ModelAgent
+from silo_core.project.scripts import Script
+from silo_core.project.tasks import Task, read_tasks
+from silo_core.store import formats
+from silo_core.store.events import Config
+from silo_core.store.formats import Parent
+from silo_core.store.run import Run
+from silo_core.store.run_locks import Claims, claim_run
+from silo_core.workers.jobs import AgentJob, Job, Stream
+from silo_core.workers.pool import Pool
+from silo_core.workers.worker import Cancelled, Worker, WorkerLost, stall_seconds
+
+if TYPE_CHECKING:
+    from silo_core.in_worker.main import Site
+
+# How long an agent has, once a limit is reached, to return by itself before it is killed.
+_GRACE_SECONDS = 0.3
+_QUICK_SECONDS = 0.02
+_BATCH = 16
+
+
+class _ImportAgent(Job[None]):
+    agent: AgentSource | AgentJob
+
+    def perform(self, site: "Site") -> None:
+        site.agent(self.agent)
+
+
+class _Rollout(Job[None]):
+    folder: Path
+    task: Task
+    agent: AgentSource | AgentJob
+    config: Config
+    trial: int
+    parent: Parent | None
+
+    def perform(self, site: "Site") -> None:
+        from silo_core.episode.driver import drive
+        from silo_core.episode.episode import Episode
+        from silo_core.episode.grading import first_grade
+
+        agent, episode = site.agent(self.agent), Episode(site.environment, self.task)
+        with episode.writing(self.folder, self.config, self.parent) as writer:
+            site.allow(self.config.timeout_ms / 1000 + _GRACE_SECONDS, "timeout")
+            with site.printing.to(episode.log):
+                drive(episode, agent, self.config, self.trial, lambda limit: site.allow(_GRACE_SECONDS, limit))
+            site.allow()
+            grade = site.printing.into(lambda: first_grade(site.environment, self.task, episode.recording))
+            writer.finish(episode.recording, grade)
+
+
+class _Series(Stream[None]):
+    """Several runs without a pause. For a quick agent, waking the host between them takes as long as a run."""
+
+    template: _Rollout
+    """Its folder is the one that holds all runs."""
+    trials: range
+
+    def perform(self, site: "Site") -> Iterator[None]:
+        names = chain.from_iterable(iter(site.hear, None))  # Of the folders, as the host claims them.
+        for trial, name in zip(self.trials, names, strict=False):
+            replace(self.template, folder=self.template.folder / name, trial=trial).perform(site)
+            is_tidy = site.is_tidy
+            yield
+            if not is_tidy:
+                return
+
+
+def run_task(
+    environment: Path,
+    task_id: str,
+    config: Config,
+    repeats: int = 1,
+    *,
+    cancel: threading.Event | None = None,
+    on_start: Callable[[Path], None] | None = None,
+    ahead: bool = False,
+) -> Generator[Run, None, None]:
+    """Run an agent `repeats` times. On Ctrl+C or `cancel`, the run in hand is stored as interrupted.
+
+    With `ahead`, quick runs are made up to a few dozen before they are asked for.
+    """
+    if config.max_tool_calls < 0 or config.timeout_ms < 1 or repeats < 1:
+        raise SiloError("invalid_limit", "Runs and the timeout must be at least 1, and tool calls at least 0.")
+    require_python(environment)
+    task, agent = read_tasks(environment).get(task_id), find_agent(environment, config.agent_path, config.model or None)
+    with Pool(environment) as pool:
+        launcher = Launcher(pool, cancel)
+        made, is_quick = 0, False
+        while made < repeats:
+            if ahead and is_quick:
+                made += yield from launcher.launch_series(task, agent, config, range(made, repeats))
+                is_quick = False
+            else:
+                began = time.monotonic()
+                run = launcher.launch(task, agent, config, made, on_start)
+                made, is_quick = made + 1, time.monotonic() - began < _QUICK_SECONDS
+                yield run
+
+
+def store_script(pool: Pool, task_id: str, script: Script, label: str, parent: Parent | None = None) -> Run:
+    """Make a run of fixed calls, under the name `label`."""
+    task, limit = read_tasks(pool.environment).get(task_id), max(Config().max_tool_calls, len(script.calls))
+    return Launcher(pool).launch(task, script, Config(max_tool_calls=limit, agent_path=label), parent=parent)
+
+
+class Launcher:
+    def __init__(
+        self, pool: Pool, cancel: threading.Event | None = None, on_question: Callable[[Any], object] = lambda _: None
+    ) -> None:
+        self.mostly_waited = False
+        """Whether the last run left the processor idle for most of a noticeable time."""
+        self._on_question = on_question
+        self._pool = pool
+        self._cancellable = pool.until(cancel) if cancel else pool
+
+    def check(self, agent: AgentSource, timeout_ms: int) -> None:
+        """Raises if the environment does not load, or the agent cannot be used."""
+        with self._cancellable.lease() as worker:
+            self._import_agent(worker, agent, Config(timeout_ms=timeout_ms))
+
+    def launch(
+        self,
+        task: Task,
+        agent: AgentSource | AgentJob,
+        config: Config,
+        trial: int = 0,
+        on_start: Callable[[Path], None] | None = None,
+        parent: Parent | None = None,
+    ) -> Run:
+        try:
+            with self._cancellable.lease() as worker:
+                self._import_agent(worker, agent, config)
+                with claim_run(project_of(self._pool.environment).runs) as folder:
+                    if on_start:
+                        on_start(folder)
+                    self._supervise(worker, _Rollout(folder, task, agent, config, trial, parent))
+        except OSError as error:
+            raise SiloError.from_os(error) from None
+        return Run(folder)
+
+    def launch_series(self, task: Task, agent: AgentSource, config: Config, trials: range) -> Generator[Run, None, int]:
+        """As many of the trials, in order, as one worker lasts for. Returns their number."""
+        home = project_of(self._pool.environment).runs
+        series, made = _Series(_Rollout(home, task, agent, config, 0, None), trials), 0
+        try:
+            with self._cancellable.lease() as worker, closing(Claims(home)) as claims:
+                self._import_agent(worker, agent, config)
+                began = time.monotonic()
+                try:
+                    endings = worker.stream(series, "The run")
+                    while True:
+                        # Before it has used up its folders, so that it never waits for more.
+                        unclaimed = len(trials) - made - len(claims.folders)
+                        if unclaimed and len(claims.folders) <= _BATCH:
+                            worker.tell([claims.add().name for _ in range(min(unclaimed, _BATCH))])
+                            continue
+                        worker.dawdles = unclaimed > 0
+                        if next(endings, ABSENT) is ABSENT:
+                            worker.reusable &= made == len(trials)  # Or it has been told names that it has not read.
+                            return made
+                        made += 1
+                        yield Run(claims.release_first())
+                        began = time.monotonic()
+                except BaseException as error:
+                    worker.kill()
+                    # The worker may be some runs ahead of what has been heard from it.
+                    begun = [folder for folder in claims.folders if (folder / formats.INFO).exists()]
+                    self._recover(begun, error, began)
+                finally:
+                    _remove_unused(claims.folders)
+        except OSError as error:
+            raise SiloError.from_os(error) from None
+        yield from map(Run, begun)
+        return made + len(begun)
+
+    def _import_agent(self, worker: Worker, agent: AgentSource | AgentJob, config: Config) -> None:
+        """Apart from the run, so that an agent's slow imports do not count against its time."""
+        if isinstance(agent, AgentFile | ModelAgent) and agent not in worker.prepared:
+            worker.run(_ImportAgent(agent), "Importing the agent", max(stall_seconds(), config.timeout_ms / 1000))
+            worker.reusable = True
+            worker.prepared.add(agent)
+
+    def _supervise(self, worker: Worker, job: _Rollout) -> None:
+        began, worker.on_question = time.monotonic(), self._on_question
+        try:
+            worker.run(job, "The run")
+            self.mostly_waited = time.monotonic() - began > max(0.05, 20 * worker.processor_seconds)
+        except BaseException as error:
+            worker.kill()
+            self._recover([] if _remove_unused([job.folder]) else [job.folder], error, began)
+
+    def _recover(self, begun: list[Path], error: BaseException, began: float) -> None:
+        """Raises the error again, unless it was a run's own doing and that run now says so."""
+        if isinstance(error, WorkerLost | Cancelled | KeyboardInterrupt):
+            from silo_core.runner.recovery import salvage
+
+            for folder in begun:
+                salvage(self._pool, folder, error, (time.monotonic() - began) * 1000)
+        if not (begun and isinstance(error, WorkerLost)):
+            raise error
+
+
+def _remove_unused(folders: list[Path]) -> bool:
+    unused = [folder for folder in folders if not (folder / formats.INFO).exists()]
+    for folder in unused:
+        shutil.rmtree(folder, ignore_errors=True)
+    return bool(unused)

@@ -1,0 +1,77 @@
+"""Finishing a run whose worker could not: it died, was stuck, or was stopped."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from silo_core.errors import Problem, SiloError
+from silo_core.project.tasks import Task
+from silo_core.scoring.grade import Grade
+from silo_core.store.events import Config, Reason
+from silo_core.store.recording import Recording
+from silo_core.store.run import Run
+from silo_core.store.writer import RunWriter
+from silo_core.workers.jobs import Job
+from silo_core.workers.pool import Pool
+from silo_core.workers.worker import WorkerLost
+
+if TYPE_CHECKING:
+    from silo_core.in_worker.main import Site
+
+# How long someone who has interrupted a run is kept waiting for its verifier.
+_PARTING_SECONDS = 2.0
+
+
+class _FirstGrade(Job[Grade]):
+    task: Task
+    recording: Recording
+
+    def perform(self, site: "Site") -> Grade:
+        from silo_core.episode.grading import first_grade
+
+        return site.printing.into(lambda: first_grade(site.environment, self.task, self.recording))
+
+
+def salvage(pool: Pool, folder: Path, error: BaseException, elapsed_ms: float) -> None:
+    """End and grade a run from its folder, in which every finished call is already written."""
+    run = Run(folder)
+    if run.result:
+        return
+    recording, grade = run.recording, run.recording.grade
+    with RunWriter(folder, run.info) as writer:
+        writer.cut(run.trace_length)
+        if recording.end is None:
+            end = recording.ending(*_why(error, run.info.config, elapsed_ms))
+            recording.add(end)
+            writer.append(end)
+        elif grade is None and isinstance(error, WorkerLost):
+            grade = _blame_verifier(error)
+        if grade := grade or _grade(pool, run.info.task, recording, hurried=not isinstance(error, WorkerLost)):
+            writer.finish(recording, grade)
+
+
+def _grade(pool: Pool, task: Task, recording: Recording, *, hurried: bool) -> Grade | None:
+    """None if there was no time for it. The run then stays unfinished, and so opens as interrupted."""
+    try:
+        with pool.lease() as worker:
+            return worker.run(_FirstGrade(task, recording), "The verifier", _PARTING_SECONDS if hurried else None)
+    except SiloError as error:
+        return None if hurried and error.code == "stalled" else Grade(problem=error.problem)
+
+
+def _why(error: BaseException, config: Config, elapsed_ms: float) -> tuple[Reason, float, Problem | None]:
+    if not isinstance(error, WorkerLost):
+        return "interrupted", elapsed_ms, None
+    if not error.stalled:
+        return "crashed", elapsed_ms, error.problem
+    if error.meaning == "max_tool_calls":
+        return "max_tool_calls", elapsed_ms, None
+    message = f"Still here when the {config.timeout_ms:,} ms ran out."
+    if elapsed_ms < config.timeout_ms:  # A hosted run gives each call a clock of its own.
+        message = error.problem.message.replace("The run", "The tool", 1)
+    return "timeout", elapsed_ms, replace(error.problem, code="timeout", message=message)
+
+
+def _blame_verifier(error: WorkerLost) -> Grade:
+    return Grade(problem=replace(error.problem, message=error.problem.message.replace("The run", "The verifier", 1)))

@@ -1,0 +1,67 @@
+"""The words that both shells use for a run."""
+
+from typing import TypeAlias
+
+from silo_core.jsondata.patch import Change
+from silo_core.jsondata.values import ABSENT, Json, compact, identity
+from silo_core.store.events import Log, Message, ModelStep, ResultMismatch
+from silo_core.text import one_line
+
+EARLY_ENDS = {
+    "max_tool_calls": "reached the limit on tool calls",
+    "timeout": "ran out of time",
+    "agent_error": "the agent raised an error",
+    "provider_error": "the model could not be reached",
+    "crashed": "its process died",
+    "interrupted": "it was stopped",
+}
+
+
+def early_end(reason: str | None) -> str:
+    """The reason to show beside a verdict, or nothing for a run that completed or goes on."""
+    return "" if reason in (None, "completed") else str(reason)
+
+
+def brief_arguments(arguments: Json, limit: int = 200) -> str:
+    """`TKT-001 limit=5`: text speaks for itself, and other values need their names."""
+    if not isinstance(arguments, dict):
+        return one_line(compact(arguments), limit)
+    parts = (
+        value if isinstance(value, str) and value and " " not in value else f"{name}={compact(value)}"
+        for name, value in arguments.items()
+    )
+    return one_line(" ".join(part[:limit] for part in parts), limit)
+
+
+def change_line(change: Change, limit: int | None = 120) -> str:
+    """`~ /tickets/T-1/status  "open" → "closed"`, with each value cut to `limit`."""
+    path = one_line(change.path)
+    before, after = (
+        "" if value is ABSENT else one_line(compact(value) if limit else identity(value).decode(), limit)
+        for value in (change.before, change.value)
+    )
+    if change.op == "replace":
+        return f"~ {path}  {before} → {after}"
+    return f"+ {path}  {after}" if change.op == "add" else f"- {path}  {before}"
+
+
+Aside: TypeAlias = Log | Message | ModelStep | ResultMismatch
+"""What is shown between the calls."""
+
+
+def aside_words(event: Aside) -> tuple[str, str]:
+    """Who or what speaks, and the text."""
+    if isinstance(event, ResultMismatch):
+        return "≠ the transcript had", event.recorded
+    if not isinstance(event, ModelStep):
+        return event.role if isinstance(event, Message) else "print", event.text
+    facts = ["model"]
+    if event.input_tokens is not None or event.output_tokens is not None:
+        facts.append(f"{event.input_tokens or 0:,}→{event.output_tokens or 0:,} tokens")
+    if event.latency_ms is not None:
+        facts.append(f"{event.latency_ms / 1000:.1f} s")
+    if event.stop_reason in ("length", "max_tokens", "model_context_window_exceeded"):
+        facts.append("cut off")
+    elif event.stop_reason in ("refusal", "content_filter"):
+        facts.append(event.stop_reason)
+    return " · ".join(facts), event.text

@@ -1,0 +1,1 @@
+"""Checks, and the verdict and reward that they add up to."""

@@ -1,0 +1,168 @@
+"""The lines of `trace.jsonl`."""
+
+import time
+from functools import lru_cache
+from typing import Literal, TypeAlias, TypeGuard, get_args
+
+import msgspec
+from msgspec import UNSET, Struct, UnsetType
+
+from silo_core.errors import Problem
+from silo_core.jsondata.patch import Change
+from silo_core.jsondata.values import Json, decode
+from silo_core.project.models import ModelOptions
+from silo_core.project.tasks import Task
+from silo_core.scoring.grade import Check, Grade
+
+Reason = Literal["completed", "max_tool_calls", "timeout", "agent_error", "provider_error", "crashed", "interrupted"]
+
+
+def timestamp() -> str:
+    second, millisecond = divmod(time.time_ns() // 1_000_000, 1000)
+    return f"{_to_the_second(second)}.{millisecond:03}Z"
+
+
+@lru_cache(maxsize=1)
+def _to_the_second(second: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(second))
+
+
+class SweepPlace(Struct, frozen=True, rename="camel"):
+    eval_id: str
+    trial: int
+
+
+class Config(Struct, frozen=True, rename="camel"):
+    max_tool_calls: int = 100
+    timeout_ms: int = 120_000
+    agent_path: str = ""
+    model: ModelOptions | UnsetType = UNSET
+    sweep: SweepPlace | UnsetType = UNSET
+
+
+class Flag(Struct, frozen=True):
+    """Something that a call did and its author will not have meant."""
+
+    code: str
+    message: str
+    path: str = ""
+
+
+class _Event(Struct, tag_field="type", rename="camel", omit_defaults=True):
+    seq: int
+    at: str
+
+
+class RunStart(_Event, tag="run_start"):
+    run_id: str
+    environment: str
+    task: Task
+    config: Config
+    tools: list[str]
+    policy: str = ""
+
+
+class ToolCall(_Event, tag="tool_call"):
+    call_id: int
+    tool: str
+    input: Json
+
+
+class ToolReturn(_Event, tag="tool_result"):
+    call_id: int
+    tool: str
+    output: Json
+    is_error: bool
+    duration_ms: float
+    changes: list[Change] | None = None  # The TypeScript Silo recorded none.
+    flags: list[Flag] = []
+    problem: Problem | None = None
+
+
+class Message(_Event, tag="message"):
+    role: str
+    text: str
+
+
+class ModelStep(_Event, tag="model_step"):
+    """One turn of a model. The calls that follow it are those that it asked for."""
+
+    text: str = ""
+    model: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    latency_ms: float | None = None
+    stop_reason: str | None = None
+
+    @property
+    def role(self) -> str:
+        return "assistant"
+
+
+class ResultMismatch(_Event, tag="result_mismatch"):
+    """In an imported conversation, the call before this had another result than it has here."""
+
+    call_id: int
+    recorded: str
+
+
+class Log(_Event, tag="log"):
+    text: str
+
+
+class AgentOutput(_Event, tag="agent_output"):
+    output: Json
+
+
+class RunEnd(_Event, tag="run_end"):
+    termination_reason: str
+    error: str | None
+    tool_calls: int
+    tool_errors: int
+    duration_ms: float
+    problem: Problem | None = None
+
+
+class VerifierResult(_Event, tag="verifier_result"):
+    verifier_id: str
+    passed: bool
+    reward: float
+    checks: list[Check]
+    problem: Problem | None = None
+    printed: str = ""
+
+    @classmethod
+    def of(cls, stamp: tuple[int, str], verifier_id: str, grade: Grade) -> "VerifierResult":
+        return cls(*stamp, verifier_id, grade.passed, grade.reward, grade.checks, grade.problem, grade.printed)
+
+
+Event: TypeAlias = (
+    RunStart
+    | ToolCall
+    | ToolReturn
+    | Message
+    | ModelStep
+    | ResultMismatch
+    | Log
+    | AgentOutput
+    | RunEnd
+    | VerifierResult
+)
+
+_decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
+_KNOWN = [kind.__struct_config__.tag for kind in get_args(Event)]
+
+
+def parse_event(line: bytes) -> Event | None:
+    """The event on a line, or None if this version does not know its type. Raises ValueError for a damaged line."""
+    try:
+        return _decoder.decode(line)
+    except msgspec.ValidationError:
+        value = decode(line)
+        if isinstance(value, dict) and "type" in value and value["type"] not in _KNOWN:
+            return None
+        raise
+
+
+def is_speech(event: Event) -> TypeGuard[Message | ModelStep]:
+    return isinstance(event, Message) or (isinstance(event, ModelStep) and bool(event.text))

@@ -1,0 +1,141 @@
+"""`run.json`, `result.json` and `state-diff.json`."""
+
+from msgspec import UNSET, Struct, UnsetType, field
+
+from silo_core.errors import Problem
+from silo_core.jsondata.patch import Change, diff
+from silo_core.jsondata.values import ABSENT, Json, same
+from silo_core.project.fingerprints import Fingerprints
+from silo_core.project.tasks import Task
+from silo_core.scoring.grade import Check, Grade, Verdict
+from silo_core.store.events import Config, RunEnd
+
+FORMAT_VERSION = 1
+
+INFO = "run.json"
+RESULT = "result.json"
+STATE_DIFF = "state-diff.json"
+TRACE = "trace.jsonl"
+INITIAL_STATE = "initial-state.json"
+
+
+class Parent(Struct, frozen=True, rename="camel"):
+    """The run whose first `step` calls this one began by repeating."""
+
+    run_id: str
+    step: int
+
+
+class RunInfo(Struct, frozen=True, rename="camel", kw_only=True):
+    format_version: int = 0  # Absent from the runs of the TypeScript Silo.
+    run_id: str
+    environment: str
+    task_id: str
+    task: Task
+    verifier_id: str
+    verifier_name: str = ""
+    config: Config
+    started_at: str
+    finished_at: str | None = None
+    duration_ms: float | None = None
+    termination_reason: str | None = None
+    tool_call_count: int = 0
+    input_tokens: int | UnsetType = UNSET
+    output_tokens: int | UnsetType = UNSET
+    fingerprints: Fingerprints | None = None
+    parent: Parent | None = None
+
+
+class Result(Struct, frozen=True, rename="camel"):
+    """Holds no time, id or path, so that the same behaviour gives the same bytes."""
+
+    passed: bool
+    reward: float
+    required_passed: int
+    required_total: int
+    failed_required: list[str]
+    checks_passed: int
+    checks_failed: int
+    tool_calls: int
+    tool_errors: int
+    termination_reason: str
+    agent_output: Json
+    error: str | None
+    checks: list[Check]
+
+    @classmethod
+    def of(cls, grade: Grade, end: RunEnd, output: Json) -> "Result":
+        required = [check for check in grade.checks if check.required]
+        failed = [check.label for check in required if not check.passed]
+        passed = sum(check.passed for check in grade.checks)
+        return cls(
+            passed=grade.passed,
+            reward=grade.reward,
+            required_passed=len(required) - len(failed),
+            required_total=len(required),
+            failed_required=failed,
+            checks_passed=passed,
+            checks_failed=len(grade.checks) - passed,
+            tool_calls=end.tool_calls,
+            tool_errors=end.tool_errors,
+            termination_reason=end.termination_reason,
+            agent_output=output,
+            error=grade.error or end.error,
+            checks=grade.checks,
+        )
+
+    @property
+    def verdict(self) -> Verdict:
+        # `error` may be the agent's. Only a verifier that could not say leaves no required check.
+        return "pass" if self.passed else "fail" if self.required_total else "error"
+
+    @property
+    def grade(self) -> Grade:
+        failed = self.verdict == "error"
+        return Grade(self.checks, Problem("verifier_error", self.error or "No required check.") if failed else None)
+
+
+class ScalarChange(Struct, frozen=True):
+    name: str = field(name="field")
+    before: Json = field(name="from", default=None)
+    after: Json = field(name="to", default=None)
+
+
+class CollectionChange(Struct, frozen=True):
+    added: list[str]
+    removed: list[str]
+    changed: list[str]
+
+
+class StateDiff(Struct, frozen=True):
+    scalars: list[ScalarChange] = []
+    collections: dict[str, CollectionChange] = {}
+    changes: list[Change] = []
+
+    @classmethod
+    def between(cls, initial: Json, final: Json) -> "StateDiff":
+        summary = cls(changes=diff(initial, final))
+        if not (summary.changes and isinstance(initial, dict) and isinstance(final, dict)):
+            return summary
+        for name in {**initial, **final}:
+            before, after = initial.get(name, ABSENT), final.get(name, ABSENT)
+            if same(before, after):
+                continue
+            old, new = _rows_by_id(before), _rows_by_id(after)
+            if old is None or new is None:
+                summary.scalars.append(ScalarChange(name, *(None if v is ABSENT else v for v in (before, after))))
+            else:
+                summary.collections[name] = CollectionChange(
+                    added=[key for key in new if key not in old],
+                    removed=[key for key in old if key not in new],
+                    changed=[key for key, row in old.items() if key in new and not same(row, new[key])],
+                )
+        return summary
+
+
+def _rows_by_id(value: Json) -> dict[str, Json] | None:
+    """A collection's rows, or None for a scalar. List items go by their `id` if all have one, or else by index."""
+    if isinstance(value, list):
+        by_id = {str(row["id"]): row for row in value if isinstance(row, dict) and "id" in row}
+        return by_id if len(by_id) == len(value) else {str(index): row for index, row in enumerate(value)}
+    return value if isinstance(value, dict) else {} if value is ABSENT else None

@@ -1,0 +1,206 @@
+"""The list of runs. The folders are the truth; the SQLite file only saves reading them all again."""
+
+import os
+import sqlite3
+from collections.abc import Iterable
+from contextlib import closing, suppress
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from silo_core.errors import SiloError, did_you_mean
+from silo_core.jsondata.values import encode
+from silo_core.project.fingerprints import Fingerprints
+from silo_core.project.layout import Project
+from silo_core.scoring.grade import Verdict
+from silo_core.store import formats
+from silo_core.store.events import SweepPlace
+from silo_core.store.run import Run, Status
+from silo_core.store.run_locks import is_claimed
+
+# The number is that of RunSummary's shape: change one, change both.
+_FILE = "runs-1.sqlite"
+_WRITTEN_AT_ONCE = 2000
+_REPEATED = ("environment", "task_id", "agent", "termination_reason", "fingerprints", "failed_checks")
+
+AUDIT_PREFIX = "audit_"
+"""The audit's runs open by their ids, and are in no list or pass rate."""
+
+
+class RunSummary(Struct, frozen=True, rename="camel", gc=False):
+    run_id: str
+    status: Status
+    environment: str = ""
+    task_id: str = ""
+    agent: str = ""
+    started_at: str = ""
+    verdict: Verdict | None = None
+    passed: bool = False
+    reward: float = 0.0
+    termination_reason: str | None = None
+    tool_calls: int = 0
+    fingerprints: Fingerprints | None = None
+    failed_checks: tuple[str, ...] = ()
+    input_tokens: int = 0
+    output_tokens: int = 0
+    sweep: SweepPlace | None = None
+    error: str | None = None
+    """Why the run's files cannot be read."""
+
+    @classmethod
+    def of(cls, run: Run) -> "RunSummary":
+        info = run.info
+        return cls(
+            run_id=run.id,
+            status=run.status,
+            environment=info.environment,
+            task_id=info.task_id,
+            agent=info.config.agent_path,
+            started_at=info.started_at,
+            verdict=run.verdict,
+            passed=run.passed,
+            reward=run.reward,
+            termination_reason=run.termination_reason,
+            tool_calls=info.tool_call_count,
+            fingerprints=info.fingerprints,
+            failed_checks=tuple(one.label for one in run.result.checks if not one.passed) if run.result else (),
+            input_tokens=info.input_tokens or 0,
+            output_tokens=info.output_tokens or 0,
+            sweep=info.config.sweep or None,
+            error=str(run.problems[0]) if run.problems else None,
+        )
+
+    @property
+    def counts(self) -> bool:
+        """Whether it belongs in a pass rate: an outage or an interruption says nothing of the agent."""
+        return self.verdict is not None and self.termination_reason not in ("provider_error", "interrupted")
+
+
+_decode_summary = msgspec.json.Decoder(RunSummary).decode
+
+
+def is_listed(name: str) -> bool:
+    return not name.startswith((".", AUDIT_PREFIX))
+
+
+def run_ids(project: Project) -> list[str]:
+    """Newest first."""
+    try:
+        with os.scandir(project.runs) as found:
+            return sorted((entry.name for entry in found if entry.is_dir() and is_listed(entry.name)), reverse=True)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def find_run(project: Project, name: str) -> Run:
+    """By id, by a part of the id that only one run has, by the path of its folder, or `latest`."""
+    project.require()
+    for folder in (project.runs / name, project.root / name) if name else ():
+        if (folder / formats.INFO).exists():
+            return Run(folder.resolve())
+    if name == "latest" and (newest := newest_run(project)):
+        return Run(project.runs / newest)
+    known = run_ids(project)
+    matches = [run_id for run_id in known if name and name in run_id]
+    if len(matches) == 1:
+        return Run(project.runs / matches[0])
+    if matches:
+        raise SiloError("run_ambiguous", f'"{name}" is part of {len(matches)} run ids. Give more of the id.')
+    hint = did_you_mean(name, known[:500]) if name.startswith("run_") else ""
+    raise SiloError("run_not_found", f'There is no run "{name}".{hint} To see them all: silo runs list')
+
+
+def summarise(project: Project, run_id: str) -> RunSummary | None:
+    """None for a folder that is gone, or whose run is only just starting."""
+    folder = project.runs / run_id
+    starting = not (folder / formats.INFO).exists() and (is_claimed(folder) or not _holds_files(folder))
+    try:
+        return None if starting else RunSummary.of(Run(folder))
+    except SiloError as error:
+        return RunSummary(run_id, "unreadable", error=error.message) if folder.exists() else None
+
+
+def _holds_files(folder: os.PathLike[str]) -> bool:
+    try:
+        return bool(os.listdir(folder))
+    except OSError:
+        return False
+
+
+def newest_run(project: Project) -> str | None:
+    """Quicker than `run_ids`, since it neither sorts nor looks at each entry."""
+    with suppress(OSError, ValueError):
+        newest = max(os.listdir(project.runs))
+        if is_listed(newest) and _holds_files(project.runs / newest):
+            return newest
+    return next((run_id for run_id in run_ids(project) if _holds_files(project.runs / run_id)), None)
+
+
+def list_runs(project: Project) -> list[RunSummary]:
+    """Newest first."""
+    cached = _read_cache(project)
+    summaries, fresh = [], []
+    shared: dict[object, Any] = {}
+    for run_id in run_ids(project):
+        stamp = _stamp(f"{project.runs}/{run_id}")
+        known_stamp, row = cached.pop(run_id, ("", b""))
+        summary = _from_row(row) if stamp and stamp == known_stamp else None
+        if summary is None and (summary := summarise(project, run_id)) and _worth_keeping(summary):
+            fresh.append((run_id, stamp, encode(summary)))
+        if summary:
+            # Runs repeat each other's words, and one copy of each saves a third of the list's memory.
+            repeated = {name: shared.setdefault(value := getattr(summary, name), value) for name in _REPEATED}
+            summaries.append(msgspec.structs.replace(summary, **repeated))
+        if len(fresh) == _WRITTEN_AT_ONCE:
+            _write_cache(project, fresh, gone=())
+            fresh.clear()
+    if fresh or cached:
+        _write_cache(project, fresh, gone=cached)
+    return summaries
+
+
+def _worth_keeping(summary: RunSummary) -> bool:
+    # Runs of the TypeScript Silo have no fingerprints, and nothing is written into its projects.
+    return summary.status == "finished" and summary.fingerprints is not None
+
+
+def _stamp(folder: str) -> str:
+    try:
+        info, result = os.stat(f"{folder}/{formats.INFO}"), os.stat(f"{folder}/{formats.RESULT}")
+    except OSError:
+        return ""
+    return f"{info.st_mtime_ns} {info.st_size} {result.st_mtime_ns} {result.st_size}"
+
+
+def _from_row(row: bytes) -> RunSummary | None:
+    try:
+        return _decode_summary(row)
+    except (ValueError, TypeError):
+        return None
+
+
+def _read_cache(project: Project) -> dict[str, tuple[str, bytes]]:
+    file = project.cache / _FILE
+    if not file.exists():
+        return {}
+    try:
+        with closing(sqlite3.connect(file, timeout=1)) as database:
+            return {run_id: (stamp, row) for run_id, stamp, row in database.execute("SELECT * FROM runs")}
+    except sqlite3.OperationalError:
+        return {}  # Busy, or not written yet.
+    except (sqlite3.DatabaseError, ValueError):
+        with suppress(OSError):
+            file.unlink()
+        return {}
+
+
+def _write_cache(project: Project, fresh: list[tuple[str, str, bytes]], gone: Iterable[str]) -> None:
+    # On a full or read-only disk the list is slower, and still right.
+    with suppress(OSError, sqlite3.Error):
+        project.cache.mkdir(exist_ok=True)
+        with closing(sqlite3.connect(project.cache / _FILE, timeout=1)) as database, database:
+            database.execute("PRAGMA synchronous = OFF")
+            database.execute("CREATE TABLE IF NOT EXISTS runs (id TEXT PRIMARY KEY, stamp TEXT, summary BLOB)")
+            database.executemany("INSERT OR REPLACE INTO runs VALUES (?, ?, ?)", fresh)
+            database.executemany("DELETE FROM runs WHERE id = ?", ((run_id,) for run_id in gone))

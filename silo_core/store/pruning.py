@@ -1,0 +1,36 @@
+"""Deleting runs."""
+
+import os
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+
+from silo_core.errors import SiloError
+from silo_core.project.layout import Project, entries
+from silo_core.store.index import list_runs
+from silo_core.store.run_locks import is_claimed
+
+
+def prunable(project: Project, keep: int) -> list[str]:
+    """All but the newest `keep` runs. Spared too: those in progress, unreadable, or made by the TypeScript Silo."""
+    if keep < 0:
+        raise SiloError("invalid_limit", "The number of runs to keep must be 0 or more.")
+    runs = [run for run in list_runs(project) if run.status != "running" and run.fingerprints]
+    return [run.run_id for run in runs[keep:]]
+
+
+def delete_runs(project: Project, run_ids: Iterable[str]) -> None:
+    try:
+        for run_id in run_ids:
+            folder, hidden = project.runs / run_id, project.runs / f".deleted-{run_id}"
+            if is_claimed(folder):
+                raise SiloError("run_in_progress", f"The run {run_id} is in progress. Stop it first.")
+            with suppress(FileNotFoundError):
+                folder.rename(hidden)  # First out of sight, so that nobody reads half a run.
+                hidden.unlink() if hidden.is_symlink() else shutil.rmtree(hidden)
+    except OSError as error:
+        raise SiloError.from_os(error) from None
+    for world in entries(project.cache / "worlds", ".json"):
+        with suppress(OSError):
+            if os.stat(world).st_nlink == 1:
+                world.unlink()

@@ -1,0 +1,130 @@
+"""A run as an initial world and a list of events."""
+
+from collections.abc import Iterable, Iterator
+
+from msgspec import Struct
+
+from silo_core.errors import Problem, SiloError
+from silo_core.jsondata.patch import Change, apply
+from silo_core.jsondata.values import Json
+from silo_core.scoring.grade import Grade
+from silo_core.store.events import (
+    AgentOutput,
+    Event,
+    Flag,
+    ModelStep,
+    Reason,
+    RunEnd,
+    ToolCall,
+    ToolReturn,
+    VerifierResult,
+    timestamp,
+)
+from silo_core.world.initial import InitialWorld
+
+# A world is kept every so many steps, so that a jump costs the same in a run of any length.
+_CHECKPOINT = 64
+
+
+class Step(Struct, frozen=True):
+    """One finished call. Step 0 is the start, and has none."""
+
+    number: int
+    tool: str
+    input: Json
+    output: Json
+    is_error: bool
+    duration_ms: float
+    changes: list[Change]
+    flags: list[Flag]
+    problem: Problem | None
+
+
+class Recording:
+    """Events only ever join at the end. The worlds that it returns share their parts: read them, never alter them."""
+
+    def __init__(self, initial: InitialWorld | None, events: Iterable[Event] = ()) -> None:
+        self.initial = initial
+        self.events: list[Event] = []
+        self.steps: list[Step] = []
+        self.faulty_steps: list[Step] = []
+        self.input_tokens = self.output_tokens = 0
+        self.pending: ToolCall | None = None
+        self.output: Json = None
+        self.end: RunEnd | None = None
+        self.grade: Grade | None = None
+        self._step_ends = [0]
+        self._checkpoints: dict[int, Json] = {}
+        self._latest: tuple[int, Json] = 0, None
+        for event in events:
+            self.add(event)
+
+    def __reduce__(self) -> tuple[type["Recording"], tuple[InitialWorld | None, list[Event]]]:
+        return Recording, (self.initial, self.events)
+
+    def add(self, event: Event) -> None:
+        match event:
+            case ToolCall():
+                self.pending = event
+            case ToolReturn():
+                arguments = self.pending.input if self.pending else {}
+                outcome = (event.output, event.is_error, event.duration_ms, event.changes or [], event.flags)
+                self._step_ends.append(len(self.events) + 1)
+                self.steps.append(step := Step(len(self.steps) + 1, event.tool, arguments, *outcome, event.problem))
+                if step.problem or step.flags:
+                    self.faulty_steps.append(step)
+                self.pending = None
+            case ModelStep():
+                self.input_tokens += event.input_tokens or 0
+                self.output_tokens += event.output_tokens or 0
+            case AgentOutput():
+                self.output = event.output
+            case RunEnd():
+                self.end = event
+            case VerifierResult():
+                self.grade = Grade(event.checks, event.problem, event.printed)
+        self.events.append(event)
+
+    def events_after(self, step: int) -> Iterator[Event]:
+        return (self.events[index] for index in range(self._step_ends[step], len(self.events)))
+
+    def stamp(self) -> tuple[int, str]:
+        """The `seq` and `at` of the next event."""
+        return self.events[-1].seq + 1 if self.events else 1, timestamp()
+
+    def ending(self, reason: Reason, duration_ms: float, problem: Problem | None) -> RunEnd:
+        """The event that would end the run now. Reaching a limit is a reason, not an error."""
+        error = problem.message if problem and reason not in ("timeout", "max_tool_calls") else None
+        return RunEnd(*self.stamp(), reason, error, len(self.steps), self.tool_errors, round(duration_ms, 3), problem)
+
+    @property
+    def tool_errors(self) -> int:
+        return sum(step.is_error for step in self.steps)
+
+    def world(self, step: int | None = None) -> Json:
+        """The world after call `step`: 0 is the initial world, and None the final one."""
+        last = len(self.steps)
+        step = last if step is None else step
+        if not 0 <= step <= last:
+            raise SiloError("step_out_of_range", f"There is no step {step}. This run has steps 0 to {last}.")
+        if self.initial is None:
+            cause = "Its initial-state.json is missing (the TypeScript Silo wrote none)"
+            raise SiloError("world_not_recorded", f"This run's worlds cannot be rebuilt. {cause}.")
+        try:
+            reached = max(0, min(step // _CHECKPOINT, len(self._checkpoints))) * _CHECKPOINT
+            world = self._checkpoints[reached] if reached else self.initial.value
+            if reached < (latest := self._latest)[0] <= step:
+                reached, world = latest
+            while reached < step:
+                stop = min(reached - reached % _CHECKPOINT + _CHECKPOINT, step)
+                world = apply(world, (change for call in self.steps[reached:stop] for change in call.changes))
+                reached = stop
+                if stop % _CHECKPOINT == 0:
+                    self._checkpoints[stop] = world
+        except (LookupError, TypeError, ValueError, RecursionError) as error:
+            cause = f"there is no {error}" if isinstance(error, KeyError) else str(error)
+            message = f"The world cannot be rebuilt: initial-state.json is damaged or does not fit the trace ({cause})."
+            raise SiloError("run_corrupt", message) from None
+        if step:
+            self._latest = step, world
+        return world

@@ -1,0 +1,201 @@
+"""Reading a run folder."""
+
+from functools import cached_property
+from io import BytesIO
+from pathlib import Path
+from typing import Literal, TypeVar
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from silo_core.errors import Problem, SiloError
+from silo_core.jsondata.values import Json, copy
+from silo_core.scoring.grade import Grade, Verdict
+from silo_core.store import formats
+from silo_core.store.events import parse_event
+from silo_core.store.formats import Result, RunInfo, StateDiff
+from silo_core.store.recording import Recording
+from silo_core.store.run_locks import is_claimed
+from silo_core.world.initial import read_world
+
+T = TypeVar("T")
+Status = Literal["running", "finished", "interrupted", "unreadable"]
+
+_REMEDY = "Restore it, or delete the run's folder."
+
+
+class _Versioned(Struct, rename="camel"):
+    format_version: int = 0
+
+
+class Run:
+    """A stored run. It needs nothing but its own folder.
+
+    The public part is `id`, `path`, `passed`, `reward`, `verdict`, `termination_reason`, `result` and `state()`.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.id = path.name
+        self.problems: list[Problem] = []
+        self.trace_length = 0
+        self._gap: Problem | None = None
+        self._lines = 0
+        self.info, self.result, self.status = self._read_outcome()
+
+    def __repr__(self) -> str:
+        return f"<Run {self.id} {self.info.task_id} {self.verdict or self.status}>"
+
+    @property
+    def passed(self) -> bool:
+        return self.result is not None and self.result.passed
+
+    @property
+    def reward(self) -> float:
+        return self.result.reward if self.result else 0.0
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """As recorded. None until the run has been graded."""
+        return self.result.verdict if self.result else None
+
+    @property
+    def termination_reason(self) -> str | None:
+        """None while the run goes on."""
+        return "interrupted" if self.status == "interrupted" else self.info.termination_reason
+
+    def state(self, step: int | None = None) -> Json:
+        """The world after call `step`, as JSON values of your own: 0 is the initial world, and None the final one."""
+        return copy(self.recording.world(step))
+
+    @property
+    def grade(self) -> Grade | None:
+        """As recorded. The trace has the verifier's traceback, which `result.json` may not hold."""
+        return (self.recording.grade or self.result.grade) if self.result else None
+
+    @cached_property
+    def recording(self) -> Recording:
+        try:
+            initial = read_world(f"{self.path}/{formats.INITIAL_STATE}")
+        except OSError as error:
+            initial = None
+            if self.info.format_version:
+                self._note(self._unreadable(formats.INITIAL_STATE, error))
+        recording = Recording(initial)
+        self._read_trace(recording, self.status)
+        return recording
+
+    @property
+    def gap(self) -> Problem | None:
+        """The damage that has cost it calls or its answer. What is left must not be taken for the agent's attempt."""
+        _ = self.recording  # Reading the trace is what finds it.
+        return self._gap
+
+    def examine(self) -> None:
+        """Add to `problems` what only shows when every file is read and the final world is rebuilt."""
+        if self.recording.initial:
+            try:
+                self.recording.world()
+            except SiloError as error:
+                self._note(replace(error.problem, file=str(self.path)))
+        if self.status == "finished" and self.info.format_version:
+            try:
+                self._read(formats.STATE_DIFF, StateDiff)
+            except SiloError as error:
+                self._note(error.problem)
+
+    @cached_property
+    def state_diff(self) -> StateDiff:
+        return self._read(formats.STATE_DIFF, StateDiff)
+
+    def refresh(self) -> bool:
+        """Catch up with a run that is still being written. Says whether there was anything new."""
+        before = (self.trace_length, self.status)
+        outcome = self._read_outcome()
+        self._read_trace(self.recording, outcome[2])
+        self.info, self.result, self.status = outcome
+        return before != (self.trace_length, self.status)
+
+    def _read_outcome(self) -> tuple[RunInfo, Result | None, Status]:
+        try:
+            info = self._read_info()
+        except SiloError:
+            info = self._read_info()  # The first look may have fallen within the one write that finishes a run.
+        if info.finished_at is None:
+            if is_claimed(self.path):
+                return info, None, "running"
+            info = self._read_info()  # It may have finished between the two looks.
+            if info.finished_at is None:
+                return info, None, "interrupted"
+        try:
+            return info, self._read(formats.RESULT, Result), "finished"
+        except SiloError as error:
+            self._note(error.problem)
+            return info, None, "finished"
+
+    def _read_info(self) -> RunInfo:
+        raw = self._bytes(formats.INFO)
+        version = self._read(formats.INFO, _Versioned, raw).format_version
+        if version > formats.FORMAT_VERSION:
+            message = f"This run has formatVersion {version}, and this Silo reads up to {formats.FORMAT_VERSION}."
+            raise SiloError("run_format_newer", f"{message} Upgrade Silo to open it.", self.path / formats.INFO)
+        return self._read(formats.INFO, RunInfo, raw)
+
+    def _bytes(self, name: str) -> bytes:
+        try:
+            with open(f"{self.path}/{name}", "rb", buffering=0) as file:
+                return file.readall()
+        except OSError as error:
+            raise SiloError.of(self._unreadable(name, error)) from None
+
+    def _read(self, name: str, kind: type[T], raw: bytes | None = None) -> T:
+        try:
+            return msgspec.json.decode(self._bytes(name) if raw is None else raw, type=kind)
+        except (ValueError, RecursionError) as error:
+            raise SiloError.of(self._unreadable(name, error)) from None
+
+    def _unreadable(self, name: str, error: Exception) -> Problem:
+        cause = error.strerror if isinstance(error, OSError) else error
+        return Problem("run_corrupt", f"This file cannot be read ({cause}). {_REMEDY}", str(self.path / name))
+
+    def _read_trace(self, recording: Recording, status: Status) -> None:
+        damage, torn = self._read_events(recording)
+        if torn and status == "running":
+            return  # The rest of the line is on its way.
+        kept, made = len(recording.steps), self.info.tool_call_count
+        lacking = status == "finished" and self.info.format_version and (recording.end is None or kept < made)
+        if lacking and not damage:
+            message = f"Lines are missing: it holds {kept} of {made} calls{'' if recording.end else ', and no end'}."
+            damage = Problem("run_corrupt", f"{message} {_REMEDY}", str(self.path / formats.TRACE))
+        if damage:
+            self._note(damage)
+            # A run that died while writing a line has lost nothing that it had finished.
+            if lacking or not (recording.end or (torn and status == "interrupted")):
+                self._gap = damage
+
+    def _read_events(self, recording: Recording) -> tuple[Problem | None, bool]:
+        """Gives what stopped the reading, and whether that was an unfinished last line."""
+        file = f"{self.path}/{formats.TRACE}"
+        try:
+            with open(file, "rb", buffering=0) as trace:
+                trace.seek(self.trace_length)
+                lines = BytesIO(trace.readall())
+        except OSError as error:
+            return self._unreadable(formats.TRACE, error), False
+        for line in lines:
+            try:
+                event = parse_event(line) if line.strip() else None
+            except (ValueError, RecursionError) as error:
+                # Nothing after a damaged line can be trusted: a lost patch would shift every later world.
+                message = f"This line is damaged ({error}). The run is shown as far as the line before it."
+                return Problem("run_corrupt", message, file, self._lines + 1), not line.endswith(b"\n")
+            if event is not None:
+                recording.add(event)
+            self.trace_length += len(line)
+            self._lines += 1
+        return None, False
+
+    def _note(self, problem: Problem) -> None:
+        if problem not in self.problems:
+            self.problems.append(problem)

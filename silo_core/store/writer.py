@@ -1,0 +1,111 @@
+"""Writing a run folder."""
+
+import os
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from silo_core.jsondata.files import write_file, write_whole
+from silo_core.jsondata.values import ABSENT, encode, pretty
+from silo_core.redaction import MASK, api_keys
+from silo_core.scoring.grade import Grade
+from silo_core.store import formats
+from silo_core.store.events import Event, RunStart, VerifierResult, timestamp
+from silo_core.store.formats import Result, RunInfo, StateDiff
+from silo_core.store.recording import Recording
+from silo_core.world.initial import InitialWorld, read_world
+
+
+class RunWriter:
+    """Appends each event as it happens, so that a run which dies keeps every finished call."""
+
+    def __init__(self, folder: Path, info: RunInfo) -> None:
+        self._folder = folder
+        self._info = info
+        self._keys = [key.encode() for key in api_keys()]
+        self._failure: OSError | None = None
+        self._trace = os.open(f"{folder}/{formats.TRACE}", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+
+    def __enter__(self) -> "RunWriter":
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        os.close(self._trace)
+        if isinstance(error, OSError) and error.errno and error.filename is None:
+            error.filename = str(self._folder)  # A failed write does not say where it was.
+
+    def begin(self, initial: InitialWorld, cache: Path) -> None:
+        _link_world(initial, f"{cache}/worlds/{initial.digest}.json", f"{self._folder}/{formats.INITIAL_STATE}")
+        write_whole(f"{self._folder}/{formats.INFO}", pretty(self._info))
+
+    def cut(self, length: int) -> None:
+        """Drop the half line that a killed writer may have left."""
+        os.ftruncate(self._trace, length)
+
+    def append(self, event: Event) -> None:
+        line = self._redacted(encode(event)) + b"\n"
+        if self._failure:  # An agent may catch the error and go on, but no line may follow one that was lost.
+            raise self._failure
+        try:
+            while line:
+                line = line[os.write(self._trace, line) :]
+        except OSError as error:
+            self._failure = OSError(error.errno, error.strerror, str(self._folder / formats.TRACE))
+            raise self._failure from None
+
+    def finish(self, recording: Recording, grade: Grade) -> Result:
+        """Store the grade of a run that has ended. `run.json` goes last: its `finishedAt` vouches for the rest."""
+        end = recording.end
+        assert end is not None
+        if recording.grade is None:
+            self.append(VerifierResult.of(recording.stamp(), self._info.verifier_id, grade))
+        result = Result.of(grade, end, recording.output)
+        changed = StateDiff.between(recording.world(0), recording.world())
+        write_file(f"{self._folder}/{formats.STATE_DIFF}", self._redacted(pretty(changed)))
+        write_file(f"{self._folder}/{formats.RESULT}", self._redacted(pretty(result)))
+        finished = replace(
+            self._info,
+            finished_at=timestamp(),
+            duration_ms=end.duration_ms,
+            termination_reason=end.termination_reason,
+            tool_call_count=end.tool_calls,
+            input_tokens=recording.input_tokens or ABSENT,
+            output_tokens=recording.output_tokens or ABSENT,
+        )
+        # In place, in one write that only makes it longer: renaming over a file makes ext4 flush it to the disk.
+        write_file(f"{self._folder}/{formats.INFO}", pretty(finished), truncate=False)
+        return result
+
+    def _redacted(self, content: bytes) -> bytes:
+        for key in self._keys:
+            content = content.replace(key, MASK.encode())
+        return content
+
+
+def write_run(folder: Path, run_id: str, info: RunInfo, recording: Recording, grade: Grade, cache: Path) -> None:
+    """Store a recording that ended elsewhere, under a new id."""
+    start, *rest = recording.events
+    assert isinstance(start, RunStart) and recording.initial is not None
+    with RunWriter(folder, replace(info, run_id=run_id, finished_at=None)) as writer:
+        for event in (replace(start, run_id=run_id, config=info.config), *rest):
+            writer.append(event)
+        writer.begin(recording.initial, cache)
+        writer.finish(recording, grade)
+
+
+def _link_world(world: InitialWorld, shared: str, target: str) -> None:
+    """Store each distinct world once, read-only, and hard-link it. Where links fail, copy."""
+    try:
+        if read_world(shared).raw == world.raw:
+            os.link(shared, target)
+            return
+    except OSError:
+        pass  # Not stored yet, or it has as many links as the file system allows.
+    write_file(target, world.raw)
+    os.chmod(target, 0o444)
+    try:
+        Path(shared).parent.mkdir(parents=True, exist_ok=True)
+        Path(shared).unlink(missing_ok=True)
+        os.link(target, shared)
+    except OSError:
+        pass  # The run has its own copy.

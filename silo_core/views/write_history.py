@@ -1,0 +1,135 @@
+"""Which call wrote this."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from heapq import merge
+from typing import NamedTuple
+
+from silo_core.jsondata.patch import Change, apply
+from silo_core.jsondata.values import ABSENT, Json, Trail, lookup, pointer, same, split
+from silo_core.store.recording import Recording, Step
+
+
+class Write(NamedTuple):
+    """One change, as it touched the value asked about. `within` is where, if it was only a part of that value."""
+
+    step: Step
+    within: Trail
+    before: Json
+    after: Json
+
+
+class _Entry(NamedTuple):
+    order: int
+    step: Step
+    trail: Trail
+    change: Change
+
+
+class Authorship:
+    """Files a recording's changes by collection and row, so that a question about one field reads few of them."""
+
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
+        self._steps_filed = 0
+        self._filed = 0
+        self._at: dict[Trail, list[_Entry]] = defaultdict(list)
+        self._below: dict[Trail, list[_Entry]] = defaultdict(list)
+        # Top-level lists that only ever grew at the end. In any other, an index does not name one row for good.
+        self._lengths: dict[str, int] = {}
+
+    def writes(self, trail: Trail, step: int) -> Iterator[Write]:
+        """The changes that made the value at `trail` what it is after `step`, newest first."""
+        world, place = self._recording.world(step), list(trail)
+        in_list = [isinstance(lookup(world, trail[:depth]), list) for depth in range(len(trail))]
+        for _, call, at, change in self._candidates(trail, in_list):
+            if call.number > step:
+                continue
+            depth = len(at) - 1
+            shifts = 0 <= depth < len(place) and in_list[depth] and change.op != "replace" and at[depth].isdecimal()
+            if shifts and list(at[:depth]) == place[:depth]:
+                # Going back in time, follow the item to the index that it had before this change.
+                index, ours = int(at[depth]), int(place[depth])
+                if change.op == "remove" or index != ours:
+                    place[depth] = str(ours + (index <= ours if change.op == "remove" else -(index < ours)))
+                    continue
+            if list(at) == place[: len(at)]:
+                rest = place[len(at) :]
+                before, after = lookup(change.before, rest), lookup(change.value, rest)
+                if not same(before, after):
+                    yield Write(call, (), before, after)
+                if shifts:
+                    return
+            elif list(at[: len(place)]) == place:
+                yield Write(call, at[len(place) :], change.before, change.value)
+
+    def author(self, trail: Trail, change: Change, step: int) -> Step | None:
+        """The last call behind one line of a diff that ends at `step`."""
+        world = self._recording.world(step)
+        if change.op == "remove" and isinstance(items := lookup(world, trail[:-1]), list):
+            found = self._remover(trail[:-1], items, change.before, step)
+        else:
+            found = next((write.step for write in self.writes(trail, step)), None)
+        # A diff pairs unlike items by position, so a line may show a value that nobody wrote, but that was moved there.
+        lists = (
+            trail[:depth] for depth in reversed(range(len(trail))) if isinstance(lookup(world, trail[:depth]), list)
+        )
+        nearby = (write for at in lists for write in self.writes(at, step) if len(write.within) <= 1)
+        moves = (write.step for write in nearby if not write.within or ABSENT in (write.before, write.after))
+        return found or next(moves, None)
+
+    def _remover(self, trail: Trail, items: list[Json], item: Json, step: int) -> Step | None:
+        """A removed item has no index, and may have been edited first. So undo the list's changes until it is back."""
+        slots: list[tuple[Json, Step | None]] = [(value, None) for value in items]
+        for call, within, before, after in self.writes(trail, step):
+            if not within:
+                return call
+            index, rest = int(within[0]), within[1:]
+            if rest:
+                undo = Change(
+                    "remove" if before is ABSENT else "add" if after is ABSENT else "replace", pointer(rest), before
+                )
+                slots[index] = apply(slots[index][0], [undo]), slots[index][1]
+            elif before is ABSENT:
+                del slots[index]
+                continue
+            else:
+                slots[index : index + (after is not ABSENT)] = [(before, call)]
+            value, remover = slots[index]
+            if remover and same(value, item):
+                return remover
+        return None
+
+    def _candidates(self, trail: Trail, in_list: list[bool]) -> Iterator[_Entry]:
+        self._catch_up()
+        depth = min(len(trail), 2)
+        if depth and in_list[0]:
+            depth = 0
+        elif depth == 2 and in_list[1] and trail[0] not in self._lengths:
+            depth = 1
+        lists = [self._below[trail[:depth]], *(self._at[trail[:above]] for above in range(depth))]
+        return merge(*map(reversed, lists), key=lambda entry: -entry.order)
+
+    def _catch_up(self) -> None:
+        if not self._steps_filed and isinstance(initial := self._recording.world(0), dict):
+            self._lengths = {name: len(value) for name, value in initial.items() if isinstance(value, list)}
+        steps = self._recording.steps[self._steps_filed :]
+        self._steps_filed += len(steps)
+        for call in steps:
+            for change in call.changes:
+                self._filed += 1
+                self._file(_Entry(self._filed, call, split(change.path), change))
+
+    def _file(self, entry: _Entry) -> None:
+        trail, op = entry.trail, entry.change.op
+        for depth in range(min(len(trail), 2) + 1):
+            self._below[trail[:depth]].append(entry)
+        if len(trail) < 2:
+            self._at[trail].append(entry)
+        if not trail:
+            self._lengths.clear()
+        elif trail[0] in self._lengths and (len(trail) == 1 or (len(trail) == 2 and op != "replace")):
+            if op == "add" and trail[1:] == (str(self._lengths[trail[0]]),):
+                self._lengths[trail[0]] += 1
+            else:
+                del self._lengths[trail[0]]

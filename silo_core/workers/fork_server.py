@@ -1,0 +1,103 @@
+"""The host's end of the nursery."""
+
+import atexit
+import contextlib
+import os
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import threading
+
+NUMBER = struct.Struct("q")
+SPAWN = 0  # Any other number is the id of a worker to end.
+
+# Each seed keeps a nursery alive, so there are few. These were picked for ordering sets of common words differently.
+HASH_SEEDS = (55, 77, 105)
+
+
+class Nursery:
+    def __init__(self, hash_seed: int | None, preload: tuple[str, ...]) -> None:
+        self._control, theirs = socket.socketpair()
+        self._asking = threading.Lock()
+        self._unread = 0
+        variables = os.environ | {"PYTHONPATH": os.pathsep.join(import_path())}
+        if hash_seed is not None:
+            variables["PYTHONHASHSEED"] = str(hash_seed)
+        with theirs:
+            # In a session of its own: Ctrl+C is for the host to act on, and no worker may touch the terminal.
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "silo_core.in_worker.fork_server", str(theirs.fileno()), *preload],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
+                cwd="/",
+                env=variables,
+            )
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def spawn(self, fds: list[int]) -> int:
+        try:
+            return self._ask(SPAWN, fds)
+        except ConnectionError:
+            from silo_core.errors import SiloError  # Not at the top, where it would hold up the nursery's start.
+
+            message = f"No worker could be started. To see why: {sys.executable} -c 'import silo_core.in_worker.main'"
+            raise SiloError("worker_failed", message) from None
+
+    def end(self, pid: int) -> int:
+        """Kill a worker with its children, and give its exit code."""
+        try:
+            return self._ask(pid, [])
+        except OSError:
+            with contextlib.suppress(OSError):
+                os.killpg(pid, signal.SIGKILL)
+            return -signal.SIGKILL
+
+    def close(self) -> None:
+        self._control.close()
+        self._process.terminate()
+        self._process.wait()
+
+    def _ask(self, number: int, fds: list[int]) -> int:
+        with self._asking:
+            socket.send_fds(self._control, [NUMBER.pack(number)], fds)
+            self._unread += 1  # More than one if Ctrl+C cut an earlier question short.
+            while self._unread:
+                if len(answer := self._control.recv(NUMBER.size, socket.MSG_WAITALL)) < NUMBER.size:
+                    raise ConnectionError
+                self._unread -= 1
+            return int(NUMBER.unpack(answer)[0])
+
+
+def import_path() -> list[str]:
+    """What the host was told to import from. The nursery starts in another folder, so it is made absolute."""
+    named = [os.path.abspath(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
+    home = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+    return named if home.endswith("-packages") else [*named, home]
+
+
+_nurseries: dict[tuple[int, int | None, tuple[str, ...]], Nursery] = {}
+_starting = threading.Lock()
+
+
+def shared_nursery(hash_seed: int | None = None, preload: tuple[str, ...] = ()) -> Nursery:
+    """This process's nursery. It warms up in the background, so it pays to ask early."""
+    key = (os.getpid(), hash_seed, preload)
+    with _starting:
+        if key not in _nurseries or not _nurseries[key].alive:
+            _nurseries[key] = Nursery(hash_seed, preload)
+        return _nurseries[key]
+
+
+@atexit.register
+def _close_nurseries() -> None:
+    for (owner, *_), nursery in _nurseries.items():
+        if owner == os.getpid():
+            nursery.close()

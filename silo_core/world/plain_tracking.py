@@ -1,0 +1,79 @@
+"""The quick way to see what changed in a world that is nothing but JSON values."""
+
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+from silo_core.jsondata.limits import LEVELS, TOO_DEEP, PastLimit, is_too_deep
+from silo_core.jsondata.values import Json, decode, encode
+from silo_core.world.exact_bytes import mark
+
+_BATCH = 32  # Rows that are marked together, and copied together when one of them changes.
+
+
+class NotPlain(Exception):
+    """The world holds something else, and needs the thorough way."""
+
+
+class _Part(NamedTuple):
+    """One value at the top of the world, which is most often a collection of rows."""
+
+    value: Json
+    marks: list[bytes]
+    batches: list[Json]
+
+
+class Shadow(NamedTuple):
+    """The world as last seen. What has not changed is the same object as before, so a diff passes over it at once."""
+
+    value: Json
+    parts: dict[str, _Part]
+
+
+def shadow_of(world: Any, last: Shadow | None) -> Shadow:
+    """`last` itself if nothing has changed."""
+    if type(world) is not dict or any(type(name) is not str for name in world):
+        raise NotPlain
+    known = last.parts if last else {}
+    try:
+        parts = {name: _part(thing, known.get(name)) for name, thing in world.items()}
+    except Exception as error:  # Marking and encoding raise many things, for many kinds of object.
+        raise NotPlain from error
+    if last and parts.keys() == known.keys() and all(part is known[name] for name, part in parts.items()):
+        return last
+    return Shadow({name: part.value for name, part in parts.items()}, parts)
+
+
+def _part(thing: object, last: _Part | None) -> _Part:
+    live = _split(thing)
+    marks = list(map(mark, live))
+    if last and marks == last.marks:
+        return last
+    batches = [
+        last.batches[at] if last and last.marks[at : at + 1] == [own] else _copied(live[at], own)
+        for at, own in enumerate(marks)
+    ]
+    return _Part(_joined(batches), marks, batches)
+
+
+def _split(thing: object) -> list[Any]:
+    if type(thing) is list and len(thing) > _BATCH:
+        return [thing[at : at + _BATCH] for at in range(0, len(thing), _BATCH)]
+    if type(thing) is dict and len(thing) > _BATCH:
+        rows = iter(thing.items())
+        return [dict(islice(rows, _BATCH)) for _ in range(0, len(thing), _BATCH)]
+    return [thing]
+
+
+def _joined(batches: list[Json]) -> Json:
+    if len(batches) == 1:
+        return batches[0]
+    return list(chain(*batches)) if type(batches[0]) is list else dict(chain(*map(dict.items, batches)))
+
+
+def _copied(batch: object, its_mark: bytes) -> Json:
+    if is_too_deep(raw := encode(batch), LEVELS - 1):
+        raise PastLimit(TOO_DEEP)
+    value = decode(raw)
+    if mark(value) != its_mark:
+        raise ValueError("it does not come back from JSON as it is")
+    return value

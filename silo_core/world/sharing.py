@@ -1,0 +1,51 @@
+"""Finding the mutable objects that two worlds have in common. Runs in a worker."""
+
+import dataclasses
+from collections.abc import Container, Iterator, Mapping, MutableMapping, MutableSequence, MutableSet
+from enum import Enum
+from typing import Any
+
+from pydantic import BaseModel, RootModel
+
+from silo_core.jsondata.values import Trail
+from silo_core.world.members import members
+from silo_core.world.table import Table, internals
+
+
+def shared_parts(first: object, second: object) -> list[tuple[Trail, str]]:
+    """The path and type of each outermost shared object that can be changed."""
+    owned = {id(thing): thing for _, thing in _mutables(first, ())}
+    return [(trail, type(thing).__name__) for trail, thing in _mutables(second, owned) if id(thing) in owned]
+
+
+def _mutables(world: object, closed: Container[int]) -> Iterator[tuple[Trail, object]]:
+    """Each mutable object once, without looking inside those whose id is in `closed`."""
+    seen: dict[int, object] = {}
+    waiting: list[tuple[Trail, object]] = [((), world)]
+    while waiting:
+        trail, thing = waiting.pop()
+        if isinstance(thing, str | int | float | None | Enum | type) or id(thing) in seen:
+            continue
+        seen[id(thing)] = thing
+        if _is_mutable(thing):
+            yield trail, thing
+        if id(thing) not in closed:
+            waiting += reversed([((*trail, *keys), part) for keys, part in _parts(thing)])
+
+
+def _is_mutable(thing: Any) -> bool:
+    if isinstance(thing, BaseModel):
+        return not thing.model_config.get("frozen")
+    if dataclasses.is_dataclass(thing):
+        return not getattr(thing, "__dataclass_params__").frozen  # noqa: B009  (typeshed does not declare it)
+    return isinstance(thing, MutableMapping | MutableSequence | MutableSet)
+
+
+def _parts(thing: object) -> list[tuple[Trail, object]]:
+    if isinstance(thing, RootModel):
+        return [((), thing.root)]
+    # A Table's untouched rows are bytes, which nobody can change.
+    parts: Mapping[str, object] = internals(thing)[1] if isinstance(thing, Table) else members(thing) or {}
+    if isinstance(thing, BaseModel):
+        parts = {**parts, **(thing.__pydantic_private__ or {})}
+    return [((key,), part) for key, part in parts.items()]

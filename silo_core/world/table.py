@@ -1,0 +1,196 @@
+"""Rows by id, at a cost that depends on the rows touched and not on the size of the world."""
+
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping
+from copy import deepcopy
+from functools import cached_property
+from itertools import filterfalse
+from typing import Any, TypeVar, get_args
+
+from msgspec import Raw
+from pydantic import GetCoreSchemaHandler
+from pydantic_core import PydanticCustomError, PydanticSerializationUnexpectedValue, core_schema
+
+from silo_core.jsondata.values import decode, encode
+from silo_core.world.codec import Capture, Codec, Detachable, Detached, codec_for
+from silo_core.world.likeness import is_flat, likeness
+
+Row = TypeVar("Row")
+
+
+class StoredRows:
+    """Validated rows as JSON. Bytes cannot be altered, so any number of worlds may share them."""
+
+    def __init__(self, rows: dict[str, bytes], codec: Codec) -> None:
+        self.rows = rows
+        self.codec = codec
+        self._captures: dict[str, Capture] = {}
+
+    def capture(self, key: str) -> Capture:
+        """What to compare a row with. It is never handed out, so one serves every world."""
+        if key not in self._captures:
+            raw = self.rows[key]
+            twin = self.codec.load(raw)
+            known = likeness(twin) if is_flat(twin) and self.codec.dump(twin) == raw else None
+            self._captures[key] = Capture(raw, decode(raw), twin, [], known)
+        return self._captures[key]
+
+    @cached_property
+    def json(self) -> bytes:
+        return encode({key: Raw(row) for key, row in self.rows.items()})
+
+
+_NO_ROWS = StoredRows({}, codec_for(Any))
+_NONE_GIVEN = ()
+
+
+class Table(MutableMapping[str, Row], Detachable):
+    """A mapping of ids to rows that behaves like a dict. `Data.table` makes one; `Table()` is an empty one.
+
+    A row becomes an object when it is first touched, and only touched rows are compared after a call.
+    """
+
+    __slots__ = ("_added", "_handed", "_removed", "_stored", "_touched")
+
+    def __init__(self, rows: Mapping[str, Row] | Iterable[tuple[str, Row]] = _NONE_GIVEN) -> None:
+        self._stored = _NO_ROWS
+        self._touched: dict[str, Row] = {}
+        self._removed: set[str] = set()  # Stored ids that have lost their place, even if they were added again.
+        self._added: dict[str, None] = {}
+        self._handed: dict[str, None] = {}  # Ids whose rows may differ from when they were last compared.
+        if rows is not _NONE_GIVEN:
+            self.update(rows)
+
+    def __getitem__(self, key: str) -> Row:
+        if key not in self._touched:
+            if key in self._removed:
+                raise KeyError(key)
+            self._touched[key] = self._stored.codec.load(self._stored.rows[key])
+        self._handed[key] = None
+        return self._touched[key]
+
+    def __setitem__(self, key: str, row: Row) -> None:
+        if not isinstance(key, str):
+            raise TypeError(f"A Table's ids are text, and {key!r} is not. Use str({key!r}).")
+        if key not in self:
+            self._added[key] = None
+        self._touched[key] = row
+        self._handed[key] = None
+
+    def __delitem__(self, key: str) -> None:
+        if key not in self:
+            raise KeyError(key)
+        self._handed[key] = None
+        self._touched.pop(key, None)
+        self._added.pop(key, None)
+        if key in self._stored.rows:
+            self._removed.add(key)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._touched or (key in self._stored.rows and key not in self._removed)
+
+    def __iter__(self) -> Iterator[str]:
+        yield from filterfalse(self._removed.__contains__, self._stored.rows)
+        yield from self._added
+
+    def __reversed__(self) -> Iterator[str]:
+        return reversed(list(self))
+
+    def __len__(self) -> int:
+        return len(self._stored.rows) - len(self._removed) + len(self._added)
+
+    def __eq__(self, other: object) -> bool:
+        if self is other:
+            return True
+        if not isinstance(other, Mapping):
+            return NotImplemented
+        if len(self) != len(other):
+            return False
+        keys: Iterable[str] = self
+        if isinstance(other, Table) and other._stored is self._stored:
+            keys = {*self._touched, *other._touched, *other._removed}
+        return all(key in other and self[key] == other[key] for key in keys if key in self)
+
+    def __repr__(self) -> str:
+        return f"Table({dict(self)!r})" if len(self) <= 20 else f"<Table of {len(self)} rows>"
+
+    def __copy__(self) -> "Table[Row]":
+        return Table(self)
+
+    def __deepcopy__(self, memo: dict[int, object]) -> "Table[Row]":
+        twin: Table[Row] = table_over(self._stored)
+        twin._touched = deepcopy(self._touched, memo)
+        twin._removed, twin._added = set(self._removed), dict(self._added)
+        return twin
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Table, (dict(self),)
+
+    def copy(self) -> "Table[Row]":
+        """A shallow copy: the rows are shared, as with a dict."""
+        return Table(self)
+
+    def popitem(self) -> tuple[str, Row]:
+        """The last row, as with a dict."""
+        for key in reversed(self):
+            return key, self.pop(key)
+        raise KeyError("popitem(): the Table is empty")
+
+    def clear(self) -> None:
+        self._handed.update(dict.fromkeys(self))
+        self._touched.clear()
+        self._added.clear()
+        self._removed.update(self._stored.rows)
+
+    def detach(self, detached: Detached | None) -> object:
+        return dict(self) if detached is None else detached.add(self, self._stored.codec)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> core_schema.CoreSchema:
+        row_type: Any = next(iter(get_args(source)), Any)
+        rows, mapping = codec_for(row_type), codec_for(dict[str, row_type])
+
+        def validate(value: object, info: core_schema.ValidationInfo) -> object:
+            if isinstance(info.context, Detached) and isinstance(value, str) and value in info.context.tables:
+                return info.context.tables[value][0]
+            if isinstance(value, Table) and value._stored.codec.kind == row_type:
+                return value
+            if not isinstance(value, Mapping):
+                raise PydanticCustomError("table_type", "Input should be a Table, or a mapping of ids to rows")
+            if info.mode == "json":
+                return Table(mapping.load(encode(value)))
+            return Table(mapping.adapter.validate_python(dict(value)))
+
+        def serialize(value: object, info: core_schema.SerializationInfo) -> object:
+            if isinstance(value, Table) and isinstance(info.context, Detached):
+                return info.context.add(value, rows)
+            if not isinstance(value, Mapping):
+                if isinstance(info.context, Detached):
+                    return value  # Reading it back is what reports the wrong type, with its path.
+                raise PydanticSerializationUnexpectedValue("Expected a Table")
+            return mapping.adapter.dump_python(
+                dict(value),
+                mode="json" if info.mode_is_json() else "python",
+                by_alias=info.by_alias,
+                round_trip=info.round_trip,
+                exclude_none=info.exclude_none,
+                warnings=False,
+            )
+
+        serialization = core_schema.plain_serializer_function_ser_schema(serialize, info_arg=True)
+        return core_schema.with_info_plain_validator_function(validate, serialization=serialization)
+
+
+def table_over(stored: StoredRows) -> Table[Any]:
+    table: Table[Any] = Table()
+    table._stored = stored
+    return table
+
+
+def internals(table: Table[Row]) -> tuple[StoredRows, dict[str, Row], set[str]]:
+    """For Silo's own tracking: the stored rows, the rows handed out, and the stored ids that were removed."""
+    return table._stored, table._touched, table._removed
+
+
+def handed_out(table: Table[Any]) -> dict[str, None]:
+    """For Silo's own tracking, which takes an id out again once its row is beyond anyone's reach."""
+    return table._handed

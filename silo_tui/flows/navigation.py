@@ -1,0 +1,164 @@
+"""Moving through a run, and around the screen."""
+
+from collections.abc import Callable
+
+from textual.widgets import Input
+
+from silo_core.live.background import Topic
+from silo_core.views.checks import keyed
+from silo_tui.panes.pane import place_of
+from silo_tui.targets import ToStep
+from silo_tui.workbench import Workbench
+
+Action = Callable[[Workbench], None]
+
+_PLAYBACK_SECONDS = 0.6
+
+
+def step(by: int) -> Action:
+    return lambda bench: bench.go(ToStep(bench.session.focus.step + by)) if bench.session.focus else None
+
+
+def first_step(bench: Workbench) -> None:
+    bench.go(ToStep(0))
+
+
+def last_step(bench: Workbench) -> None:
+    if bench.session.focus:
+        bench.go(ToStep(bench.session.focus.last))
+
+
+def notable_step(direction: int) -> Action:
+    def go(bench: Workbench) -> None:
+        if (focus := bench.session.focus) and (number := focus.next_notable(direction)):
+            bench.go(ToStep(number))
+        else:
+            bench.say(f"No {'later' if direction > 0 else 'earlier'} step changed the world or failed.")
+
+    return go
+
+
+def play_or_pause(bench: Workbench) -> None:
+    focus = bench.session.focus
+    if bench.playback:
+        bench.playback.stop()
+        bench.playback = None
+    elif focus:
+
+        def advance() -> None:
+            if bench.session.focus is focus:
+                bench.go(ToStep(focus.step + 1))
+            if bench.playback and (bench.session.focus is not focus or focus.step == focus.last):
+                play_or_pause(bench)
+
+        if focus.step == focus.last:
+            first_step(bench)
+        bench.playback = bench.set_interval(_PLAYBACK_SECONDS, advance)
+
+
+def tab(name: str) -> Action:
+    def show(bench: Workbench) -> None:
+        if name == "source" and (subject := bench.tree_pane.subject):
+            bench.detail.source.show_subject(subject)
+        bench.detail.switch(name)
+        bench.set_focus(bench.detail.pane)
+
+    return show
+
+
+def enlarge_tab(bench: Workbench, name: str) -> None:
+    """For a tab that needs room: on a small screen it gets all of it."""
+    tab(name)(bench)
+    bench.zoom(bench.has_class("narrow") or bench.has_class("zoomed"))
+
+
+def neighbouring_tab(direction: int) -> Action:
+    def show(bench: Workbench) -> None:
+        names = bench.detail.tabs_in_use
+        tab(names[(names.index(bench.detail.tab) + direction) % len(names)])(bench)
+
+    return show
+
+
+def neighbouring_pane(direction: int) -> Action:
+    def focus(bench: Workbench) -> None:
+        panes = [bench.tree_pane, bench.runs_pane, bench.trace_pane, bench.checks_pane, bench.detail.pane]
+        at = panes.index(bench.pane) if bench.pane in panes else -1
+        zoomed = bench.has_class("zoomed")
+        bench.zoom(False)
+        bench.set_focus(panes[(at + direction) % len(panes)])
+        bench.zoom(zoomed)
+
+    return focus
+
+
+def diff_span(bench: Workbench) -> None:
+    if bench.detail.tab == "diff":
+        bench.detail.diff.next_span()
+    bench.detail.switch("diff")
+
+
+def only_flips(bench: Workbench) -> None:
+    bench.runs_pane.flips_only = not bench.runs_pane.flips_only
+    bench.redraw(Topic.RUNS)
+    bench.set_focus(bench.runs_pane)
+    bench.runs_pane.reveal_cursor()
+    bench.runs_pane.moved()
+
+
+def why(bench: Workbench) -> None:
+    """The step behind the first failed check."""
+    focus = bench.session.focus
+    failed = [key for key, check in keyed(focus.today if focus else None).items() if not check.passed]
+    if focus and failed:
+        bench.go(ToStep(focus.step_behind(failed[0])))
+    else:
+        bench.say("No check fails here.")
+
+
+def filter_pane(bench: Workbench) -> None:
+    if bench.pane.FILTERS:
+        bench.start_filter()
+    else:
+        bench.say("This pane has no filter.")
+
+
+def zoom(bench: Workbench) -> None:
+    bench.zoom(not bench.has_class("zoomed"))
+
+
+def back(bench: Workbench) -> None:
+    """Undo the innermost thing that narrows the view."""
+    if isinstance(bench.focused, Input) or bench.pane.filter:
+        bench.end_filter(keep=False)
+    elif bench.has_class("zoomed"):
+        bench.zoom(False)
+    elif bench.runs_pane.cell:
+        bench.runs_pane.cell = None
+        bench.runs_pane.rebuild()
+        enlarge_tab(bench, "sweep")
+    elif bench.runs_pane.flips_only:
+        only_flips(bench)
+    elif bench.pane is bench.detail.source:
+        bench.set_focus(bench.tree_pane)
+    else:
+        bench.watch_run()
+
+
+def copy(bench: Workbench) -> None:
+    if row := bench.pane.current:
+        bench.app.copy_to_clipboard(row.copy() if callable(row.copy) else row.copy or row.text.plain.strip())
+        bench.say("Copied.")
+
+
+def edit(bench: Workbench) -> None:
+    """The selected thing. While a save is broken, mending it comes first, unless a file has been pointed at."""
+    places = [row.place for row in (bench.pane.current,) if row]
+    if bench.pane is bench.detail.source and (row := bench.tree_pane.current):
+        places.append(row.place)
+    broken = [place_of(one.broken) for one in bench.session.environments.values() if one.broken]
+    pointed = bench.pane in (bench.tree_pane, bench.detail.source, bench.detail.tabs["problems"])
+    if place := next(filter(None, [*places, *broken] if pointed else [*broken, *places]), None):
+        bench.go(place)
+    else:
+        bench.say("Nothing here has a file. Select a call, a check, a problem or something in the tree.")

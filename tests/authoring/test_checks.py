@@ -1,0 +1,139 @@
+from copy import deepcopy
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+
+import pytest
+from pydantic import Field
+
+from silo_core import CamelModel, Table, check_equal, check_number, check_unchanged, read_number
+from silo_core.world.table import internals
+
+
+class Order(CamelModel):
+    owner_id: str | None = None
+    tags: set[int] = Field(default_factory=set)
+
+
+class Shop(CamelModel):
+    open_orders: Table[Order]
+
+
+class Model(CamelModel):
+    shops: list[Shop]
+
+
+@dataclass
+class Record:
+    shops: list[Shop]
+
+
+def orders():
+    return Table({"#W/1": Order(tags={0, 8}), "#W/2": Order()})
+
+
+WORLDS = {
+    "model": (lambda: Model(shops=[Shop(open_orders=orders())]), lambda world: world.shops[0].open_orders),
+    "dataclass": (lambda: Record([Shop(open_orders=orders())]), lambda world: world.shops[0].open_orders),
+    "dict": (lambda: {"shops": [{"openOrders": orders()}]}, lambda world: world["shops"][0]["openOrders"]),
+    "no table": (lambda: {"shops": [{"openOrders": dict(orders())}]}, lambda world: world["shops"][0]["openOrders"]),
+}
+
+
+@pytest.mark.parametrize("kind", WORLDS)
+def test_a_stray_change_is_named(kind):
+    make, rows = WORLDS[kind]
+    initial, final = make(), make()
+    rows(final)["#W/1"].tags = {8, 0}
+    assert check_unchanged("", final, initial).passed
+    rows(final)["#W/1"].owner_id = "A"
+    assert check_unchanged("", final, initial, outside=[("shops", 0, "openOrders", "#W/1", "ownerId")]).passed
+    del rows(final)["#W/2"]
+    rows(final)["new"] = Order()
+    detail = '/shops/0/openOrders/#W~11/ownerId changed: null → "A", and 2 more'
+    assert check_unchanged("", final, initial).detail == detail
+    found = check_unchanged("", final, initial, outside=["shops/*/openOrders/*/ownerId", "/shops/0/openOrders/#W~12"])
+    assert not found.passed and found.detail.startswith("/shops/0/openOrders/new was added")
+    for path, meant in [("shop", "shops"), ("shops/*/openOrders/*/owner_id", "ownerId")]:
+        with pytest.raises(ValueError, match=f"Did you mean {meant}"):
+            check_unchanged("", final, initial, outside=[path])
+
+
+def test_an_empty_table_still_knows_its_fields():
+    shop = Shop(open_orders=Table())
+    with pytest.raises(ValueError, match="Did you mean ownerId"):
+        check_unchanged("", shop, shop, outside=["openOrders/new/owner"])
+
+
+def test_untouched_rows_stay_as_they_are_stored(desk):
+    initial = desk.env.episode("TASK-001").state
+    final = deepcopy(initial)
+    final.tickets["TKT-001"].subject = "x"
+    touched = [set(internals(world.tickets)[1]) for world in (final, initial)]
+    found = check_unchanged("", final, initial, outside=["tickets/*/assigneeId"], required=False)
+    assert found.detail.startswith("/tickets/TKT-001/subject changed") and not found.required
+    assert touched == [set(internals(world.tickets)[1]) for world in (final, initial)]
+    assert len(touched[0]) < len(final.tickets)
+
+
+@pytest.mark.parametrize(
+    ("actual", "expected", "any_order", "fault"),
+    [
+        (Decimal("1.10"), 1.1, False, None),
+        (date(2026, 3, 16), "2026-03-16", False, None),
+        (Order(tags={2, 1}), {"ownerId": None, "tags": [2, 1]}, False, None),
+        (iter([2, 1]), (1, 2), True, None),
+        (1, True, False, "expected true, got 1"),
+        ("1", 1, False, 'expected 1, got "1"'),
+        ([2, 1], [1, 2], False, "the order differs; expected [1, 2], got [2, 1]"),
+        ([1, 1, 2], [1, 2, 2], True, "missing 2; extra 1"),
+        ([(1, 2)], [(2, 1)], True, "missing [2, 1]; extra [1, 2]"),
+        ({"b", "a"}, {"c", "a"}, False, 'missing "c"; extra "b"; expected ["a", "c"], got ["a", "b"]'),
+        (Order(owner_id="A"), Order(), False, '/ownerId is "A", not null'),
+        ({}, [], False, "it is {}, not []"),
+    ],
+)
+def test_equality(actual, expected, any_order, fault):
+    found = check_equal("", actual, expected, any_order=any_order)
+    assert found.passed == (fault is None)
+    assert found.detail.startswith(fault or "expected")
+
+
+READINGS = {
+    "12": [
+        *("12", "12.", "**12**", "_12_", "12%", "Twelve.", "12 (twelve), yes, 12.0", "- 12", "12. That is all."),
+        *('{"over_7":12,"ids":["TKT-001"]}', "TKT-001, #W123, #7 and Q3 2026: 12", "12 may be late", "Count:12"),
+        *("On 2026-03-16T10:30:00Z, 3/16/2026 or March 16, 2026 at 3 pm: 12", "1. Looked\n2. Found 12", "In May, 12"),
+        *("12 are past the 30-day mark of 30 days", "12, and no one owns the 1st one", "USD12", "v1.2.3 has 12"),
+    ],
+    "120": ["120"],
+    "-1200.5": ["-$1,200.50", "It is $-1,200.5.", "−1200.5"],
+    "1200000": ["1.2 million", "$1.2M", "1,200,000"],
+    "1": ["One.", "There is one ticket."],
+    "21": ["twenty-one"],
+    "0.5": [".5"],
+    None: [
+        *("", "30 days", "11, 12 or 13", "11,12,13", "10-12", "11/12/13", "[1,200]", "twelve or 13", "one or two"),
+        *("TKT-012", "One moment", "a hundred and five", "1. 11\n2. 12", "true", "1e999999999"),
+    ],
+}
+
+
+@pytest.mark.parametrize(("text", "number"), [(text, number) for number in READINGS for text in READINGS[number]])
+def test_reading_a_number(text, number):
+    assert read_number(text, ignore=[30]) == (number and Decimal(number))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected", "tolerance", "passed", "detail"),
+    [
+        ("30 are over 30 days old", 30, 0, True, "expected 30, got 30"),
+        ("4 are over 30 days old", 30, 0, False, "expected 30, got 4"),
+        ("over 30 days", 4, 0, False, "expected 4, got no number but the question's own"),
+        ("4 or 5", 4, 1, False, "expected 4 ± 1, got several numbers: 4, 5"),
+        ("0.31", 0.3, 0.01, True, "expected 0.3 ± 0.01, got 0.31"),
+    ],
+)
+def test_checking_a_number(text, expected, tolerance, passed, detail):
+    found = check_number("", text, expected, ignore=[30], tolerance=tolerance)
+    assert (found.passed, found.detail) == (passed, detail)

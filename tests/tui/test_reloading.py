@@ -1,0 +1,85 @@
+"""Saving files while the workbench is open."""
+
+import shutil
+
+import pytest
+
+from tests.tui.driver import workbench
+
+VERIFIER = "verifiers/ver_001.py"
+
+
+async def test_a_save_regrades_the_open_run_and_keeps_the_place(desk):
+    run = desk.env.run("TASK-001", "round_robin")
+    recorded = {file.name: file.read_bytes() for file in run.path.iterdir()}
+    async with workbench(desk.root) as bench:
+        await bench.press("left", "tab")
+        desk.edit(VERIFIER, "len(assigned) == len(waiting)", "len(assigned) <= len(waiting)")
+        await bench.sees("FAIL → PASS", "1 verdict flipped", "reloaded in", "step 3/4")
+        assert bench.app.focused.id == "checks"
+        desk.edit(VERIFIER, "len(assigned) <= len(waiting)", "len(assigned) == len(waiting)")
+        await bench.sees("Checks · FAIL · 0.67")
+        await bench.loses("flipped")
+    assert len(desk.silo.runs.list()) == 1
+    assert {file.name: file.read_bytes() for file in run.path.iterdir()} == recorded
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "shown"),
+    [
+        (VERIFIER, "x = 1\ndef (", "verifiers/ver_001.py:2  SyntaxError"),
+        ("state.py", "x = 1\n\nraise KeyError('boom')", "state.py:3  KeyError: 'boom'"),
+        ("tools/list_agents.py", "x = 1\nwhile True: pass", "tools/list_agents.py:2  Loading the environment"),
+        ("index.py", "import os\nos._exit(3)", "exit code 3"),
+        ("data/tickets.json", '[\n{"id": "TKT-001",', "data/tickets.json:2  The file ends before"),
+        ("tasks/TASK-001.json", '{\n"id": ', "tasks/TASK-001.json:2  The file ends before"),
+        ("silo.environment.json", "", "silo.environment.json:1  The file is empty"),
+    ],
+)
+async def test_a_broken_save_is_shown_and_the_next_good_one_clears_it(desk, name, content, shown):
+    desk.env.run("TASK-001", "idle")
+    desk.env.run("TASK-001", "triage")
+    good = (desk.path / name).read_text()
+    async with workbench(desk.root) as bench:
+        desk.write(name, content)
+        await bench.sees(shown, "stale")
+        await bench.press("left")
+        await bench.sees("step 3/4", 'null → "AGT-001"')
+        await bench.press("shift+tab", "j")
+        await bench.sees("TASK-001 › idle", "FAIL")
+        desk.write(name, good)
+        await bench.loses("stale")
+        await bench.settle()
+        assert "broken" not in bench.screen()
+        assert bench.session.focus.today.reward == 0.67
+
+
+async def test_tasks_data_and_environments_come_and_go(desk):
+    async with workbench(desk.root) as bench:
+        desk.write("tasks/new.json", '{"id": "NEW-1", "title": "T", "instruction": "I", "verifierId": "VER-001"}')
+        (desk.path / "tasks/TASK-002.json").unlink()
+        desk.write("data/extra.json", "[1, 2, 3]")
+        await bench.sees("NEW-1", pane="tree")
+        await bench.loses("TASK-002", pane="tree")
+        await bench.click("Data")
+        await bench.sees("extra", pane="tree")
+        other = desk.silo.environments.create("second")
+        await bench.sees("second", pane="tree")
+        shutil.rmtree(other.path)
+        await bench.loses("second", pane="tree")
+
+
+async def test_a_save_by_rename_is_seen(desk):
+    desk.env.run("TASK-001", "triage")
+    async with workbench(desk.root) as bench:
+        for label in ("First save", "Other save"):
+            source = (desk.path / VERIFIER).read_text().replace("First save", label).replace("Work only", label)
+            desk.write("verifiers/.swap", source).replace(desk.path / VERIFIER)
+            await bench.sees(label, pane="checks")
+
+
+async def test_a_mypy_that_cannot_run_is_no_type_error(desk):
+    (desk.root / ".silo/cache/mypy").mkdir(parents=True, exist_ok=True)
+    (desk.root / ".silo/cache/mypy/source").write_text("A file where a folder must go.")
+    async with workbench(desk.root) as bench:
+        await bench.sees("types unchecked")
