@@ -7,13 +7,13 @@ from pathlib import Path
 
 from silo_core import Silo
 from silo_core.live.demo import build_demo
-from tests.tui.driver import Bench, workbench
+from tests.tui.driver import Driver, workbench
 
 HERE = Path(__file__).parent
 LARGE = (160, 34)
 
 
-async def shoot(bench: Bench, name: str) -> None:
+async def shoot(bench: Driver, name: str) -> None:
     await bench.settle()
     await bench.until(lambda: not any(one.validating for one in bench.session.environments.values()))
     await bench.pilot.pause()

@@ -5,7 +5,7 @@ from silo_tui.workbench import Command, Workbench
 
 
 def _playing(bench: Workbench) -> bool:
-    return bench.session.focus is not None and bench.session.focus.playing
+    return bench.session.selection.attempt is not None and bench.session.selection.attempt.playing
 
 
 def _watching(bench: Workbench) -> bool:

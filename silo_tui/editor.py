@@ -10,14 +10,14 @@ from typing import Any
 from textual.app import App, SuspendNotSupported
 
 from silo_core.errors import Problem
-from silo_tui.widgets.rows import Place
+from silo_tui.widgets.rows import FileLine
 
 _TAKE_GOTO = ("code", "code-insiders", "codium", "cursor", "windsurf")
 _TAKE_COLON = ("subl", "zed", "hx", "helix")
 _TAKE_LINE = ("pycharm", "charm", "idea", "kate")
 
 
-def editor_command(editor: list[str], place: Place) -> list[str]:
+def editor_command(editor: list[str], place: FileLine) -> list[str]:
     name = Path(editor[0]).name
     if place.line is None:
         return [*editor, place.file]
@@ -26,7 +26,7 @@ def editor_command(editor: list[str], place: Place) -> list[str]:
     return [*editor, *(["--line", str(place.line)] if name in _TAKE_LINE else [f"+{place.line}"]), place.file]
 
 
-def open_in_editor(app: App[Any], place: Place) -> Problem | None:
+def open_in_editor(app: App[Any], place: FileLine) -> Problem | None:
     named = os.environ.get("VISUAL") or os.environ.get("EDITOR") or shutil.which("nano") or shutil.which("vi") or ""
     try:
         editor = shlex.split(named)

@@ -12,7 +12,7 @@ from silo_core.cli.shared import exit_with_error, say
 from silo_core.errors import SiloError
 from silo_core.project.layout import Project
 from silo_core.version import __version__
-from silo_core.workers.fork_server import shared_nursery
+from silo_core.workers.fork_server import shared_fork_server
 
 if TYPE_CHECKING:
     from silo_tui.app import SiloApp
@@ -30,7 +30,7 @@ def silo_tui(path: Path, run: str | None, demo: bool) -> None:
     """
     if path.is_file() or not (path.exists() or (path.name == ".silo" and path.parent.is_dir())):
         raise SiloError("project_not_found", "There is no such folder. Give a project, or pass --demo.", path)
-    shared_nursery()  # It warms up while Textual is imported.
+    shared_fork_server()  # It warms up while Textual is imported.
     if demo or _show(Project.find(path), run) == "demo":
         from silo_core.live.demo import build_demo
 

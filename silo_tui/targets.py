@@ -5,9 +5,9 @@ from typing import Literal
 
 from silo_core.jsondata.values import Json
 from silo_core.store.index import RunSummary
-from silo_core.views.checks import Key
+from silo_core.views.checks import CheckKey
 
-Kind = Literal["environment", "data", "tool", "task", "verifier", "case"]
+SubjectKind = Literal["environment", "data", "tool", "task", "verifier", "case"]
 
 
 @dataclass(frozen=True)
@@ -22,11 +22,11 @@ class ToRun:
 
 
 @dataclass(frozen=True)
-class Subject:
+class TreeItem:
     """Something in the environment tree. Without a name, it is the group of them all."""
 
     environment: str
-    kind: Kind
+    kind: SubjectKind
     name: str | None = None
 
 
@@ -53,4 +53,4 @@ class ToCell:
 class ToCause:
     """The step behind a check."""
 
-    check: Key
+    check: CheckKey

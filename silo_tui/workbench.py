@@ -18,8 +18,8 @@ from textual.widgets import Input
 from silo_core.errors import Problem, SiloError
 from silo_core.live.background import Topic
 from silo_core.live.session import Session
-from silo_core.live.unsaved_attempt import Draft
-from silo_tui.dialogs.reader import Reader
+from silo_core.live.unsaved_attempt import UnsavedAttempt
+from silo_tui.dialogs.reader import TextDialog
 from silo_tui.editor import open_in_editor
 from silo_tui.panes.bars import Banner, Footer, Header
 from silo_tui.panes.checks import ChecksPane
@@ -28,10 +28,10 @@ from silo_tui.panes.pane import Pane, add_problem
 from silo_tui.panes.runs import RunsPane
 from silo_tui.panes.trace import TracePane
 from silo_tui.panes.tree import TreePane
-from silo_tui.targets import Subject, ToCause, ToCell, ToRun, ToStep, ToValue
+from silo_tui.targets import ToCause, ToCell, ToRun, ToStep, ToValue, TreeItem
 from silo_tui.text import key_names
 from silo_tui.widgets.row_list import RowList
-from silo_tui.widgets.rows import Place
+from silo_tui.widgets.rows import FileLine
 
 T = TypeVar("T")
 
@@ -127,7 +127,7 @@ class Workbench(Screen[None]):
 
     def report(self, problem: Problem) -> None:
         if problem.level == "error" and (problem.traceback or len(str(problem)) > 160):
-            self.app.push_screen(Reader(problem.code, lambda rows: add_problem(rows, problem, indent=0)))
+            self.app.push_screen(TextDialog(problem.code, lambda rows: add_problem(rows, problem, indent=0)))
         else:
             self._footer.tell(problem)
 
@@ -159,13 +159,13 @@ class Workbench(Screen[None]):
     def go(self, target: object) -> None:
         match target:
             case ToStep(number, tab):
-                self.session.go_to(number)
+                self.session.selection.go_to(number)
                 if tab or self.detail.tab == "source":
                     self.detail.switch(tab or self.detail.run_tab)
-            case ToCause(check) if self.session.focus:
-                self.go(ToStep(self.session.focus.step_behind(check)))
+            case ToCause(check) if self.session.selection.attempt:
+                self.go(ToStep(self.session.selection.attempt.step_behind(check)))
             case ToRun(run_id):
-                self.session.open(self.session.project.runs / run_id)
+                self.session.selection.open(self.session.project.runs / run_id)
                 self.detail.switch(self.detail.run_tab)
             case ToCell():
                 self.runs_pane.cell = target
@@ -173,17 +173,17 @@ class Workbench(Screen[None]):
                 self.runs_pane.rebuild()
                 self.set_focus(self.runs_pane)
                 for run in self.runs_pane.shown[:1]:
-                    self.session.open(self.session.project.runs / run.run_id)
-            case Draft():
-                self.session.open_draft(target)
+                    self.session.selection.open(self.session.project.runs / run.run_id)
+            case UnsavedAttempt():
+                self.session.selection.open_unsaved(target)
                 self.watch_run()
-            case Subject():
+            case TreeItem():
                 self.tree_pane.point_at(target)
                 self.show_subject(target)
                 self.set_focus(self.detail.source)
             case ToValue(title, value):
-                self.app.push_screen(Reader(title, lambda rows: rows.json(value, indent=0)))
-            case Place():
+                self.app.push_screen(TextDialog(title, lambda rows: rows.json(value, indent=0)))
+            case FileLine():
                 if problem := open_in_editor(self.app, target):
                     self.report(problem)
         self.on_workbench_woken()
@@ -193,7 +193,7 @@ class Workbench(Screen[None]):
         self.detail.switch(self.detail.run_tab)
         self.set_focus(self.trace_pane)
 
-    def show_subject(self, subject: Subject) -> None:
+    def show_subject(self, subject: TreeItem) -> None:
         self.detail.source.show_subject(subject)
         self.detail.switch("source")
 

@@ -18,7 +18,7 @@ def connect(options: ModelOptions) -> anthropic.Anthropic:
     return anthropic.Anthropic(base_url=options.base_url, max_retries=options.max_retries, timeout=REQUEST_SECONDS)
 
 
-class Conversation:
+class AnthropicChat:
     def __init__(self, client: anthropic.Anthropic, agent: ModelAgent, ctx: AgentInput) -> None:
         self._client = client
         self._messages: list[Any] = [{"role": "user", "content": ctx.task}]
@@ -52,3 +52,6 @@ class Conversation:
     def hand_back(self, results: list[tuple[Request, ToolResult]]) -> None:
         blocks = [anthropic_result(request.id, as_result_text(one.output), one.is_error) for request, one in results]
         self._messages.append({"role": "user", "content": blocks})
+
+
+start_chat = AnthropicChat

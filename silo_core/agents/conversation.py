@@ -54,7 +54,7 @@ class ModelDriver:
         self._client = self._provider.connect(agent.options)
 
     def __call__(self, ctx: AgentInput) -> str:
-        chat: Chat = self._provider.Conversation(self._client, self._agent, ctx)
+        chat: Chat = self._provider.start_chat(self._client, self._agent, ctx)
         while not ctx.cancelled:
             began = time.perf_counter()
             reply = self._ask(chat)

@@ -16,7 +16,7 @@ def connect(options: ModelOptions) -> openai.OpenAI:
     return openai.OpenAI(base_url=options.base_url, max_retries=options.max_retries, timeout=REQUEST_SECONDS)
 
 
-class Conversation:
+class OpenAIChat:
     def __init__(self, client: openai.OpenAI, agent: ModelAgent, ctx: AgentInput) -> None:
         self._client = client
         self._messages: list[Any] = [{"role": "system", "content": ctx.policy}] if ctx.policy else []
@@ -55,3 +55,6 @@ class Conversation:
             self._messages.append(
                 {"role": "tool", "tool_call_id": request.id, "content": as_result_text(result.output)}
             )
+
+
+start_chat = OpenAIChat

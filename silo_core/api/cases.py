@@ -35,8 +35,8 @@ class Cases:
         script, task_id = script_of(run.recording), run.info.task_id
         if run.status == "running":
             raise SiloError("run_in_progress", f"The run {run.id} is in progress. Wait for it to end.")
-        if gap := run.gap:
-            raise SiloError.of(gap)
+        if damage := run.unreplayable_reason:
+            raise SiloError.of(damage)
         if name is None:
             name = free_case_name(self._environment, [task_id, agent_label(run.info.config.agent_path), expect])
         with Pool(self._environment) as pool:

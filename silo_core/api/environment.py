@@ -20,7 +20,7 @@ from silo_core.store.run import Run
 from silo_core.workers.pool import Pool
 
 if TYPE_CHECKING:
-    from silo_core.audit.findings import AuditReport, Kind, Progress
+    from silo_core.audit.findings import AuditReport, FindingKind, Progress
     from silo_core.episode.episode import Episode
     from silo_core.episode.loading import LoadedEnvironment
     from silo_core.evaluation.report import EvalReport
@@ -69,13 +69,13 @@ class Environment:
         return audit_environment(self.path, tasks, strict=strict, from_runs=from_runs, on_progress=on_progress)
 
     def accept(
-        self, task: str, kind: "Kind", reason: str, *, tool: str | None = None, argument: str | None = None
+        self, task: str, kind: "FindingKind", reason: str, *, tool: str | None = None, argument: str | None = None
     ) -> Path:
         """Accept a kind of audit finding for a task, in `audit.json`: for one tool and argument, or for any."""
-        from silo_core.audit.findings import Key
+        from silo_core.audit.findings import FindingKey
         from silo_core.audit.settings import accept
 
-        return accept(self.path, self.tasks.get(task).id, [Key(kind, tool, argument)], reason)
+        return accept(self.path, self.tasks.get(task).id, [FindingKey(kind, tool, argument)], reason)
 
     def run(
         self,

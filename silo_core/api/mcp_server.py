@@ -9,7 +9,7 @@ from mcp.server.stdio import stdio_server
 
 from silo_core.errors import SiloError
 from silo_core.jsondata.values import as_result_text
-from silo_core.runner.hosting import OVER, HostedRun, Outcome
+from silo_core.runner.hosting import OVER, CallResult, HostedRun
 from silo_core.version import __version__
 
 _PROMPT = "task"
@@ -85,9 +85,11 @@ def _server(hosted: HostedRun) -> Server[Any]:
     )
 
 
-def _call(hosted: HostedRun, name: str, arguments: dict[str, Any]) -> Outcome:
+def _call(hosted: HostedRun, name: str, arguments: dict[str, Any]) -> CallResult:
     if name != _SUBMIT.name:
         return hosted.call(name, arguments)
     if arguments.keys() != {"answer"}:
-        return Outcome({"code": "invalid_input", "message": "The only argument is answer, and it is required."}, True)
-    return Outcome("Your answer has been recorded.", False) if hosted.finish(arguments["answer"]) else OVER
+        return CallResult(
+            {"code": "invalid_input", "message": "The only argument is answer, and it is required."}, True
+        )
+    return CallResult("Your answer has been recorded.", False) if hosted.finish(arguments["answer"]) else OVER

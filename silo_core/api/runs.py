@@ -13,7 +13,7 @@ from silo_core.runner.replaying import Replay, replay, store_replay
 from silo_core.store.index import RunSummary, find_run, list_runs
 from silo_core.store.pruning import delete_runs, prunable
 from silo_core.store.run import Run
-from silo_core.transcripts.exporting import Form, export_runs
+from silo_core.transcripts.exporting import ExportFormat, export_runs
 from silo_core.transcripts.importing import import_transcripts
 from silo_core.views.comparison import Comparison, compare
 from silo_core.workers.pool import Pool
@@ -72,15 +72,15 @@ class Runs:
         *runs: Run | str,
         environment: str | None = None,
         task: str | None = None,
-        format: Form = "openai",
+        format: ExportFormat = "openai",
         on_damaged: Callable[[Problem], object] | None = None,
     ) -> Iterator[dict[str, Any]]:
         """These runs as conversations with their rewards, or else all that count in pass rates, oldest first.
 
         A damaged run raises, unless there is `on_damaged` to hear why it is left out.
         """
-        if format not in get_args(Form):
-            raise SiloError("usage", f'There is no format "{format}".{did_you_mean(format, get_args(Form))}')
+        if format not in get_args(ExportFormat):
+            raise SiloError("usage", f'There is no format "{format}".{did_you_mean(format, get_args(ExportFormat))}')
         if not runs and not (listed := self.list(environment=environment, task=task)):
             self._require_known(environment, task)
         chosen = runs or [summary.run_id for summary in reversed(listed) if summary.counts]

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 from random import Random
 
-from silo_core.audit.arguments import Inventor, leaves, other_values, with_value
+from silo_core.audit.arguments import ArgumentGenerator, leaves, other_values, with_value
 from silo_core.episode.description import ToolInfo
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import Json, identity
 from silo_core.project.scripts import Script, ScriptedCall
-from silo_core.runner.scripts import attempt
+from silo_core.runner.scripts import run_script
 from silo_core.store.recording import Step
 from silo_core.text import words_of
 from silo_core.workers.pool import Pool
@@ -23,7 +23,7 @@ _READING_VERBS = ("get", "list", "search", "find", "read", "lookup", "show", "vi
 
 
 @dataclass
-class Repertoire:
+class AcceptedCalls:
     reads: list[ScriptedCall] = field(default_factory=list)
     writes: dict[str, list[Step]] = field(default_factory=dict)
     """By tool. The list is empty for a tool that refused every guess."""
@@ -40,10 +40,10 @@ def is_reading(tool: ToolInfo) -> bool:
     return tool.read_only or words_of(tool.name)[:1] in ([verb] for verb in _READING_VERBS)
 
 
-def find_repertoire(
+def find_accepted_calls(
     pool: Pool, task_id: str, tools: list[ToolInfo], world: Json, examples: list[ScriptedCall], bookkeeping: Paths
-) -> Repertoire:
-    found, ids = Repertoire(), Ids(world, bookkeeping)
+) -> AcceptedCalls:
+    found, ids = AcceptedCalls(), Ids(world, bookkeeping)
     for tool in tools:
         guesses = _guesses(tool, world, ids, [call.input for call in examples if call.tool == tool.name])
         accepted = (step for step in _tried(pool, task_id, tool, guesses) if not step.is_error)
@@ -59,7 +59,7 @@ def find_repertoire(
 def _guesses(tool: ToolInfo, world: Json, ids: Ids, examples: list[Json]) -> Iterator[Json]:
     """The cases' own calls, then by turns those calls aimed at other rows, and calls made up from the schema."""
     random = Random(tool.name)
-    inventor, schema = Inventor(world, ids, random), tool.input_schema
+    generator, schema = ArgumentGenerator(world, ids, random), tool.input_schema
     yield from examples[:2]
     redirected = [
         with_value(example, leaf, value)
@@ -72,7 +72,7 @@ def _guesses(tool: ToolInfo, world: Json, ids: Ids, examples: list[Json]) -> Ite
     for _ in range(4 * _TRIES):
         yield from redirected[-1:]
         del redirected[-1:]
-        yield inventor.arguments(tool)
+        yield generator.arguments(tool)
 
 
 def _tried(pool: Pool, task_id: str, tool: ToolInfo, guesses: Iterator[Json]) -> Iterator[Step]:
@@ -82,7 +82,7 @@ def _tried(pool: Pool, task_id: str, tool: ToolInfo, guesses: Iterator[Json]) ->
             continue
         seen.add(identity(arguments))
         try:
-            yield attempt(pool, task_id, Script([ScriptedCall(tool.name, arguments)]), finish=False).steps[0]
+            yield run_script(pool, task_id, Script([ScriptedCall(tool.name, arguments)]), finish=False).steps[0]
         except WorkerLost:
             return
         if len(seen) == _TRIES:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from silo_core.episode.description import ToolInfo
 from silo_core.jsondata.patch import Change, apply
 from silo_core.jsondata.schemas import choices_of, declared_types, keyword_of, properties_of
-from silo_core.jsondata.values import Json, Trail, children, pointer
+from silo_core.jsondata.values import Json, KeyPath, children, pointer
 from silo_core.text import words_of
 from silo_core.views.argument_fields import Argument, suggestions
 from silo_core.world.comparing import Ids, is_id_name
@@ -21,25 +21,25 @@ _PROSE = {"body", "comment", "description", "message", "note", "reason", "subjec
 class Leaf(NamedTuple):
     """One value in a call's arguments. Its `name` has no list indexes, as in `lines.quantity`."""
 
-    trail: Trail
+    key_path: KeyPath
     name: str
     value: Json
     schema: Json
 
 
-def leaves(arguments: Json, schema: Json, root: Json, trail: Trail = (), name: str = "") -> Iterator[Leaf]:
+def leaves(arguments: Json, schema: Json, root: Json, key_path: KeyPath = (), name: str = "") -> Iterator[Leaf]:
     if not isinstance(arguments, dict | list):
-        yield Leaf(trail, name, arguments, schema)
+        yield Leaf(key_path, name, arguments, schema)
     for key, value in children(arguments):
         if isinstance(arguments, list):
-            yield from leaves(value, keyword_of(schema, root, "items"), root, (*trail, key), name)
+            yield from leaves(value, keyword_of(schema, root, "items"), root, (*key_path, key), name)
         else:
             part = properties_of(schema, root).get(key)
-            yield from leaves(value, part, root, (*trail, key), f"{name}.{key}".removeprefix("."))
+            yield from leaves(value, part, root, (*key_path, key), f"{name}.{key}".removeprefix("."))
 
 
 def with_value(arguments: Json, leaf: Leaf, value: Json) -> Json:
-    return apply(arguments, [Change("replace", pointer(leaf.trail), value)])
+    return apply(arguments, [Change("replace", pointer(leaf.key_path), value)])
 
 
 def other_values(leaf: Leaf, tool: ToolInfo, ids: Ids, random: Random) -> list[Json]:
@@ -71,7 +71,7 @@ def _likeness(a: Json, b: Json) -> int:
     )
 
 
-class Inventor:
+class ArgumentGenerator:
     """Guesses at arguments. Most guesses are refused, and the tool is the judge."""
 
     def __init__(self, world: Json, ids: Ids, random: Random) -> None:
@@ -117,7 +117,9 @@ class Inventor:
     def _fitting(self, name: str, pattern: str, examples: list[Json]) -> Json:
         """Text for a pattern: the schema's example, or a value from the world, as it is or made new."""
         if (name, pattern) not in self._known:
-            values = dict.fromkeys(leaf.value for leaf in leaves(self._world, None, None) if leaf.trail[-1:] == (name,))
+            values = dict.fromkeys(
+                leaf.value for leaf in leaves(self._world, None, None) if leaf.key_path[-1:] == (name,)
+            )
             texts = [text for value in values if isinstance(value, str) for text in (value, f"x{value}")]
             try:
                 self._known[name, pattern] = [text for text in [*examples, *texts] if re.search(pattern, str(text))]

@@ -10,7 +10,7 @@ from silo_core.project.scripts import Script
 from silo_core.scoring.grade import Grade, Verdict
 from silo_core.store.recording import Recording
 
-Kind = Literal[
+FindingKind = Literal[
     "idle_passes",
     "reference_fails",
     "verifier_crashes",
@@ -24,7 +24,7 @@ Kind = Literal[
     "no_reference",
 ]
 
-LEVELS: dict[Kind, Level] = {
+LEVELS: dict[FindingKind, Level] = {
     "idle_passes": "error",
     "reference_fails": "error",
     "verifier_crashes": "error",
@@ -47,10 +47,10 @@ class Progress(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Key:
+class FindingKey:
     """What an acceptance goes by. It holds no value and no step, so that it outlives edits."""
 
-    kind: Kind
+    kind: FindingKind
     tool: str | None = None
     argument: str | None = None
 
@@ -64,19 +64,19 @@ class Attempt:
 
     title: str
     script: Script
-    ought: Verdict | None
+    expected_verdict: Verdict | None
     grade: Grade
     recording: Recording
 
     @property
     def is_misgraded(self) -> bool:
-        return self.grade.verdict == "error" or self.ought not in (None, self.grade.verdict)
+        return self.grade.verdict == "error" or self.expected_verdict not in (None, self.grade.verdict)
 
 
 @dataclass(frozen=True)
 class Finding:
     task_id: str
-    keys: list[Key]
+    keys: list[FindingKey]
     """More than one where like findings are grouped."""
     message: str
     attempt: Attempt | None = None
@@ -85,7 +85,7 @@ class Finding:
     """Why the author accepts it."""
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> FindingKind:
         return self.keys[0].kind
 
     @property

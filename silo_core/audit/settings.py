@@ -6,9 +6,9 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, ValidationError, convert
 
-from silo_core.audit.findings import LEVELS, Key, Kind
+from silo_core.audit.findings import LEVELS, FindingKey, FindingKind
 from silo_core.errors import SiloError
-from silo_core.jsondata.files import place_of_misfit, read_json, write_whole
+from silo_core.jsondata.files import locate_error, read_json, write_whole
 from silo_core.jsondata.values import pretty
 
 FILE = "audit.json"
@@ -20,12 +20,12 @@ class Acceptance(Struct, frozen=True, rename="camel", omit_defaults=True, forbid
     """Without a tool or an argument, it holds for any. So a mistyped key is refused: it would accept too much."""
 
     task_id: str
-    kind: Kind
+    kind: FindingKind
     tool: str | None = None
     argument: str | None = None
     reason: Annotated[str, Meta(pattern=r"\S")]
 
-    def covers(self, task_id: str, key: Key) -> bool:
+    def covers(self, task_id: str, key: FindingKey) -> bool:
         is_kind = (self.task_id, self.kind) == (task_id, key.kind)
         return is_kind and self.tool in (None, key.tool) and self.argument in (None, key.argument)
 
@@ -40,17 +40,17 @@ def read_settings(environment: Path) -> Settings:
     try:
         return convert(read_json(file), Settings) if file.exists() else Settings()
     except ValidationError as error:
-        cause, trail, line = place_of_misfit(error, file)
-        if trail[-1:] == ["reason"] or "required field `reason`" in cause:
+        cause, key_path, line = locate_error(error, file)
+        if key_path[-1:] == ["reason"] or "required field `reason`" in cause:
             message = 'An acceptance needs a "reason". Say in words why the finding is acceptable.'
-        elif trail[-1:] == ["kind"]:
+        elif key_path[-1:] == ["kind"]:
             message = f"{cause}. The kinds are: {', '.join(LEVELS)}."
         else:
             message = f"{error}. The file holds {_SHAPE}."
         raise SiloError("audit_settings_invalid", message, file, line) from None
 
 
-def accept(environment: Path, task_id: str, keys: Iterable[Key], reason: str) -> Path:
+def accept(environment: Path, task_id: str, keys: Iterable[FindingKey], reason: str) -> Path:
     if not reason.strip():
         raise SiloError("reason_missing", "Say why this is acceptable. The next reader will want to know.")
     keys = list(keys)

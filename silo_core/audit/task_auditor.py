@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from silo_core.audit.findings import Attempt, Finding, Key, TaskAudit
+from silo_core.audit.findings import Attempt, Finding, FindingKey, TaskAudit
 from silo_core.episode.description import ToolInfo
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import as_text, identity
 from silo_core.project.scripts import Script, ScriptedCall
-from silo_core.runner.scripts import attempt, grade_of
+from silo_core.runner.scripts import grade_of, run_script
 from silo_core.runner.wording import brief_arguments
 from silo_core.scoring.grade import Grade, Verdict
 from silo_core.store.events import AgentOutput
@@ -21,7 +21,7 @@ from silo_core.world.comparing import outcome, real_changes, same_world
 _STALLS_BORNE = 2
 
 
-class GaveUp(Exception):
+class ProbingStopped(Exception):
     """Nothing more can be learnt about this task in reasonable time."""
 
 
@@ -58,7 +58,7 @@ class Reference:
         )
 
 
-class Examination:
+class TaskAuditor:
     def __init__(
         self, pool: Pool, task_id: str, tools: list[ToolInfo], bookkeeping: Paths, on_attempt: Callable[[], None]
     ) -> None:
@@ -67,7 +67,7 @@ class Examination:
         self.tools = {tool.name: tool for tool in tools}
         self.bookkeeping = bookkeeping
         self.audit = TaskAudit(task_id)
-        self.found: dict[Key, Finding] = {}
+        self.found: dict[FindingKey, Finding] = {}
         self._on_attempt = on_attempt
         self._made: dict[bytes, Attempt | None] = {}
         self._filed: set[bytes] = set()
@@ -81,26 +81,26 @@ class Examination:
             if made and (problem := made.grade.problem):
                 self.file(made, None)
                 message = f"The verifier cannot grade the attempt “{title}”: {problem}"
-                self.report(Key("verifier_crashes"), message.removesuffix(".") + ".", made)
+                self.report(FindingKey("verifier_crashes"), message.removesuffix(".") + ".", made)
             if self._stalls == _STALLS_BORNE:
-                raise GaveUp("Probing stopped early, because a tool or the verifier keeps stalling.")
+                raise ProbingStopped("Probing stopped early, because a tool or the verifier keeps stalling.")
         known = self._made[key]
         return replace(known, title=title) if known else None
 
-    def file(self, made: Attempt, ought: Verdict | None) -> Attempt:
+    def file(self, made: Attempt, expected_verdict: Verdict | None) -> Attempt:
         """Put an attempt in the grid."""
-        made = replace(made, ought=ought)
+        made = replace(made, expected_verdict=expected_verdict)
         if (key := identity(made.script)) not in self._filed:
             self._filed.add(key)
             self.audit.attempts.append(made)
         return made
 
-    def expect_failure(self, reference: Reference, made: Attempt | None, key: Key, message: str) -> None:
+    def expect_failure(self, reference: Reference, made: Attempt | None, key: FindingKey, message: str) -> None:
         """Of an attempt that is wrong, unless it comes to the same as its reference."""
         if made and not reference.ends_like(made) and (made := self.file(made, "fail")).grade.passed:
             self.report(key, message, made)
 
-    def report(self, key: Key, message: str, made: Attempt | None = None) -> None:
+    def report(self, key: FindingKey, message: str, made: Attempt | None = None) -> None:
         self.found.setdefault(key, Finding(self.task_id, [key], message, made))
 
     def skip(self, note: str) -> None:
@@ -109,13 +109,13 @@ class Examination:
 
     def _follow(self, title: str, script: Script) -> Attempt | None:
         try:
-            recording = attempt(self.pool, self.task_id, script)
+            recording = run_script(self.pool, self.task_id, script)
             return Attempt(title, script, None, grade_of(recording), recording)
         except WorkerLost as error:
             problem = error.problem
             self._stalls += error.stalled
         try:  # Without the verifier, to learn whose fault it was.
-            recording = attempt(self.pool, self.task_id, script, finish=False)
+            recording = run_script(self.pool, self.task_id, script, finish=False)
         except WorkerLost:
             self.skip(f"The attempt “{title}” could not be made: {problem}")
             return None

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from silo_core.errors import SiloError
-from silo_core.jsondata.values import ABSENT, Json, Trail, decode, encode, lookup
+from silo_core.jsondata.values import ABSENT, Json, KeyPath, decode, encode, lookup
 from silo_core.project.datasets import find_dataset, keyed_rows, read_dataset
 from silo_core.text import count
 from silo_core.world.codec import Codec, codec_for, describe_error, is_undeclared
@@ -55,12 +55,12 @@ def _stamp(file: Path) -> tuple[int, int] | None:
 
 def _store(file: Path, codec: Codec, key: str) -> StoredRows:
     rows: dict[str, bytes] = {}
-    faults: dict[tuple[Trail, str], list[str]] = {}
+    faults: dict[tuple[KeyPath, str], list[str]] = {}
     for row_id, row in keyed_rows(read_dataset(file), key, file).items():
         try:
             rows[row_id] = _validated(row, codec)
-        except _Misfit as misfit:
-            for fault in misfit.args:
+        except _InvalidRow as invalid:
+            for fault in invalid.args:
                 faults.setdefault(fault, []).append(row_id)
     if faults:
         told = [_describe(*fault, row_ids) for fault, row_ids in list(faults.items())[:_FAULTS_REPORTED]]
@@ -70,20 +70,20 @@ def _store(file: Path, codec: Codec, key: str) -> StoredRows:
     return StoredRows(rows, codec)
 
 
-def _describe(trail: Trail, cause: str, row_ids: list[str]) -> str:
+def _describe(key_path: KeyPath, cause: str, row_ids: list[str]) -> str:
     others = f" and {count(len(row_ids) - 1, 'other')}" if len(row_ids) > 1 else ""
-    return f'Row "{row_ids[0]}"{others}' + (f', field "{".".join(trail)}"' if trail else "") + f": {cause}."
+    return f'Row "{row_ids[0]}"{others}' + (f', field "{".".join(key_path)}"' if key_path else "") + f": {cause}."
 
 
-class _Misfit(Exception):
-    """Holds a (trail, cause) for each fault in a row."""
+class _InvalidRow(Exception):
+    """Holds a (key_path, cause) for each fault in a row."""
 
 
 def _validated(row: Json, codec: Codec) -> bytes:
     raw = encode(row)
     if codec.plain:
         return raw
-    undeclared: list[tuple[Trail, str]] = []
+    undeclared: list[tuple[KeyPath, str]] = []
     try:
         thing = codec.adapter.validate_json(raw, extra="forbid")
     except ValidationError as strictly:
@@ -91,8 +91,8 @@ def _validated(row: Json, codec: Codec) -> bytes:
         try:
             thing = codec.load(raw)
         except ValidationError as error:
-            raise _Misfit(*(describe_error(detail, row) for detail in error.errors())) from None
+            raise _InvalidRow(*(describe_error(detail, row) for detail in error.errors())) from None
     raw = codec.dump(thing)
     if dropped := [fault for fault in undeclared if lookup(decode(raw), fault[0]) is ABSENT]:
-        raise _Misfit(*((trail, f"{cause}, so it would be dropped") for trail, cause in dropped))
+        raise _InvalidRow(*((key_path, f"{cause}, so it would be dropped") for key_path, cause in dropped))
     return encode(sort_sets(thing, decode(raw))) if codec.has_sets else raw

@@ -7,31 +7,31 @@ from typing import Any
 from silo_core.authoring.verifiers import check, optional
 from silo_core.jsondata.patch import Change, apply, diff
 from silo_core.jsondata.patterns import Paths
-from silo_core.jsondata.values import ABSENT, Json, Trail, decode, identity, pointer, split
+from silo_core.jsondata.values import ABSENT, Json, KeyPath, decode, identity, pointer, split
 from silo_core.scoring.grade import Check
 from silo_core.text import one_line
 from silo_core.world.codec import Codec
-from silo_core.world.exact_bytes import mark
+from silo_core.world.exact_bytes import exact_bytes
 from silo_core.world.members import members, sort_sets
-from silo_core.world.paths import Place, Skeleton, checked_paths, trails_of
+from silo_core.world.paths import PathSpec, Skeleton, checked_paths, key_paths_of
 from silo_core.world.table import Table, internals
 
 _ROWS_KEPT = 100  # They show what a path may name.
 
 
 def check_unchanged(
-    label: str, final: object, initial: object, *, outside: Iterable[Place] = (), required: bool = True
+    label: str, final: object, initial: object, *, outside: Iterable[PathSpec] = (), required: bool = True
 ) -> Check:
     """A check that nothing changed outside some paths. Its detail names a stray field, with before and after.
 
     A path is a JSON Pointer, `"tickets/*/assigneeId"`, or a tuple of keys, `("orders", "#W/1", "status")`. It uses the
     names in the JSON, `*` is any one key, and it covers all below it. Raises ValueError for one that cannot match.
     """
-    trails = trails_of(outside)
+    key_paths = key_paths_of(outside)
     if type(initial) is dict and type(final) is dict:
-        initial, final = _thinned(initial, final, {key for trail in trails for key in trail[1:2]})
+        initial, final = _thinned(initial, final, {key for key_path in key_paths for key in key_path[1:2]})
     before, after = Skeleton(initial), Skeleton(final)
-    allowed = checked_paths(trails, [before, after])
+    allowed = checked_paths(key_paths, [before, after])
     before.value, after.value = _settled(initial, before.value, after.value), _settled(final, after.value, before.value)
     changes = diff(_filled(before, after, allowed), _filled(after, before, allowed))
     stray = [change for change in changes if not allowed.cover(split(change.path)) and not _is_one_number(change)]
@@ -57,7 +57,7 @@ def _thinned(initial: dict[Any, Any], final: dict[Any, Any], named: set[str]) ->
 
 def _are_alike(row: object, other: object) -> bool:
     try:
-        return mark(row) == mark(other)
+        return exact_bytes(row) == exact_bytes(other)
     except TypeError:  # More than plain JSON.
         return False
 
@@ -74,20 +74,22 @@ def _settled(thing: object, written: Json, other: Json) -> Json:
 def _filled(world: Skeleton, other: Skeleton, allowed: Paths) -> Json:
     """The world as JSON, where each Table holds only the rows that may differ from the other world's."""
     fillings = []
-    for trail, (table, codec) in world.tables.items():
-        keys = _suspects(table, other.tables[trail][0], codec, trail, allowed) if trail in other.tables else table
+    for key_path, (table, codec) in world.tables.items():
+        keys = (
+            _suspects(table, other.tables[key_path][0], codec, key_path, allowed) if key_path in other.tables else table
+        )
         rows = {key: _row(table, key, codec) for key in keys if key in table}
-        fillings.append(Change("replace", pointer(trail), rows))
+        fillings.append(Change("replace", pointer(key_path), rows))
     return apply(world.value, fillings)
 
 
-def _suspects(table: Table[Any], other: Table[Any], codec: Codec, trail: Trail, allowed: Paths) -> Iterator[str]:
+def _suspects(table: Table[Any], other: Table[Any], codec: Codec, key_path: KeyPath, allowed: Paths) -> Iterator[str]:
     (stored, touched, removed), (other_stored, other_touched, other_removed) = internals(table), internals(other)
     keys = {*touched, *removed, *other_touched, *other_removed}
     if stored is not other_stored:
         keys |= {key for key, _ in stored.rows.items() ^ other_stored.rows.items()}
     for key in keys:
-        if not allowed.cover((*trail, key)) and _raw(table, key, codec) != _raw(other, key, codec):
+        if not allowed.cover((*key_path, key)) and _raw(table, key, codec) != _raw(other, key, codec):
             yield key
 
 

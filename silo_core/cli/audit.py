@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from silo_core.audit.findings import LEVELS, AuditReport, Finding, Kind, TaskAudit
+from silo_core.audit.findings import LEVELS, AuditReport, Finding, FindingKind, TaskAudit
 from silo_core.cli.completion import task_ids
 from silo_core.cli.shared import coloured, env_option, json_option, open_environment, print_json, say, shown_path
 from silo_core.text import count, one_line
@@ -30,7 +30,7 @@ def audit(
     tasks: tuple[str, ...],
     strict: bool,
     from_runs: bool,
-    accept: Kind | None,
+    accept: FindingKind | None,
     tool: str | None,
     argument: str | None,
     reason: str,

@@ -18,7 +18,7 @@ from silo_core.cli.shared import (
 from silo_core.project.cases import Expectation
 from silo_core.runner.cases import CaseResult
 from silo_core.text import count, one_line, visible
-from silo_core.workers.fork_server import shared_nursery
+from silo_core.workers.fork_server import shared_fork_server
 
 _NO_CASES = "No cases. Keep a run as one with: silo case add RUN --expect pass|fail"
 
@@ -55,7 +55,7 @@ def add(run_id: str, expect: Expectation, name: str | None, note: str, env: str 
 
     \b
     Example:
-      silo case add latest --expect fail --note "Claims success and does nothing."
+      silo case add latest --expect fail --note "RunLocks success and does nothing."
     """
     silo = open_silo()
     run = silo.runs.get(run_id)
@@ -108,7 +108,7 @@ def test(env: str | None, update: bool, as_json: bool) -> int:
       silo test
       silo test --env desk --update
     """
-    shared_nursery()
+    shared_fork_server()
     environments = open_silo().environments
     every = [] if env else environments.list()
     chosen = [one for one in every if one.cases.list()] if len(every) > 1 else [environments.open(env)]

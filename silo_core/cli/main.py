@@ -9,9 +9,9 @@ def main() -> None:
     atexit.register(gc.freeze)  # Spares Python its last collections, which would only delay the exit.
     try:
         if sys.argv[1:2] == ["run"]:
-            from silo_core.workers.fork_server import shared_nursery
+            from silo_core.workers.fork_server import shared_fork_server
 
-            shared_nursery()  # It takes longer to warm up than all that is imported below.
+            shared_fork_server()  # It takes longer to warm up than all that is imported below.
         from silo_core.cli.root import run_and_exit
     except KeyboardInterrupt:
         sys.exit(130)

@@ -9,7 +9,7 @@ import msgspec
 from silo_core.cli.shared import coloured, say, shown_path
 from silo_core.errors import Problem
 from silo_core.jsondata.values import as_text, compact
-from silo_core.runner.wording import EARLY_ENDS, Aside, aside_words, change_line, early_end
+from silo_core.runner.wording import EARLY_ENDS, NonCallEvent, change_line, describe_event, early_end
 from silo_core.scoring.grade import Check, mean_reward
 from silo_core.store.events import ToolReturn
 from silo_core.store.index import RunSummary
@@ -132,8 +132,8 @@ def print_trace(recording: Recording) -> None:
     for event in recording.events:
         if isinstance(event, ToolReturn):
             print_step(next(steps))
-        elif isinstance(event, Aside):
-            speaker, text = aside_words(event)
+        elif isinstance(event, NonCallEvent):
+            speaker, text = describe_event(event)
             say(f"       {one_line(speaker)}: {one_line(text, 200)}")
     if recording.pending:
         say(

@@ -14,7 +14,7 @@ from silo_core.project.agents import agent_label
 from silo_core.runner.wording import early_end
 from silo_core.store.events import ResultMismatch
 from silo_core.text import count
-from silo_core.transcripts.exporting import Form
+from silo_core.transcripts.exporting import ExportFormat
 
 
 @click.group(cls=Group)
@@ -223,7 +223,7 @@ def import_runs(file: Path, env: str | None, task: str | None, as_json: bool) ->
 @click.option("--task", metavar="ID", shell_complete=task_ids, help="Only this task's runs.")
 @click.option("--format", "form", type=click.Choice(["openai", "anthropic"]), default="openai", show_default=True)
 @json_option
-def export(names: tuple[str, ...], env: str | None, task: str | None, form: Form, as_json: bool) -> None:
+def export(names: tuple[str, ...], env: str | None, task: str | None, form: ExportFormat, as_json: bool) -> None:
     """Print runs as conversations with their recorded rewards, one a line.
 
     \b

@@ -12,12 +12,12 @@ from typing import Any, TypeAlias
 from silo_core.authoring.agents import ProviderError, ToolResult, ToolSpec
 from silo_core.episode.episode import Episode, as_output
 from silo_core.episode.importer import import_script
-from silo_core.episode.tracebacks import blaming, problem_from, source_of
+from silo_core.episode.tracebacks import catch_user_errors, problem_from, source_of
 from silo_core.errors import Problem, SiloError, did_you_mean
 from silo_core.jsondata.values import Json, decode
 from silo_core.project.agents import AgentFile
 from silo_core.project.scripts import Script
-from silo_core.store.events import Config, Message, Reason, ResultMismatch
+from silo_core.store.events import Config, MessageEvent, Reason, ResultMismatch
 
 Agent: TypeAlias = Callable[[Any], Any]
 
@@ -28,8 +28,8 @@ class RunStopped(BaseException):
 
 def load_agent(source: AgentFile | Script) -> Agent:
     if isinstance(source, Script):
-        return lambda ctx: follow(source, ctx._referee.episode, ctx.call_tool)
-    with blaming("agent_import_failed"):
+        return lambda ctx: follow(source, ctx._limits.episode, ctx.call_tool)
+    with catch_user_errors("agent_import_failed"):
         module = import_script(Path(source.file))
     agent: Agent | None = getattr(module, source.function, None)
     if not callable(agent):
@@ -51,7 +51,7 @@ def follow(script: Script, episode: Episode, call_tool: Callable[[str, Json], ob
     for made, call in enumerate([*script.calls, None]):
         while said and (said[0].after <= made or call is None):
             message = said.popleft()
-            episode.emit(Message, message.role, message.text)
+            episode.emit(MessageEvent, message.role, message.text)
         if call:
             call_tool(call.tool, call.input)
             recorded = script.results[made] if made < len(script.results) else None
@@ -67,7 +67,7 @@ def _reads_as(text: str, output: Json) -> bool:
         return False
 
 
-class _Referee:
+class _LimitEnforcer:
     """Enforces the limits on an agent that comes back to call a tool. One that never does is killed by the host."""
 
     def __init__(self, episode: Episode, config: Config, on_stop: Callable[[Reason], None]) -> None:
@@ -103,53 +103,53 @@ class _Referee:
 
 
 class _Context:
-    def __init__(self, referee: _Referee, trial: int) -> None:
-        self._referee = referee
-        self.task = referee.episode.task.instruction
-        self.policy = referee.episode.policy
+    def __init__(self, limits: _LimitEnforcer, trial: int) -> None:
+        self._limits = limits
+        self.task = limits.episode.task.instruction
+        self.policy = limits.episode.policy
         self.trial = trial
-        self.report_step = referee.episode.report_step
+        self.report_step = limits.episode.report_step
 
     @property
     def tools(self) -> list[ToolSpec]:
-        return self._referee.episode.tools
+        return self._limits.episode.tools
 
     @property
     def cancelled(self) -> bool:
-        return self._referee.stopped is not None or self._referee.seconds_left <= 0
+        return self._limits.stopped is not None or self._limits.seconds_left <= 0
 
 
 class _SyncContext(_Context):
     def call_tool(self, name: str, arguments: Mapping[str, Any] | None = None, /) -> ToolResult:
-        return self._referee.call(name, arguments)
+        return self._limits.call(name, arguments)
 
 
 class _AsyncContext(_Context):
     async def call_tool(self, name: str, arguments: Mapping[str, Any] | None = None, /) -> ToolResult:
-        return self._referee.call(name, arguments)
+        return self._limits.call(name, arguments)
 
 
 def drive(episode: Episode, agent: Agent, config: Config, trial: int, on_stop: Callable[[Reason], None]) -> None:
     """Run the agent and end the episode, with the true reason."""
-    referee = _Referee(episode, config, on_stop)
+    limits = _LimitEnforcer(episode, config, on_stop)
     output, problem = None, None
     reason: Reason = "completed"
     try:
         if _is_async(agent):
             import asyncio
 
-            returned = asyncio.run(asyncio.wait_for(agent(_AsyncContext(referee, trial)), referee.seconds_left))
+            returned = asyncio.run(asyncio.wait_for(agent(_AsyncContext(limits, trial)), limits.seconds_left))
         else:
-            returned = agent(_SyncContext(referee, trial))
+            returned = agent(_SyncContext(limits, trial))
         output = as_output(returned)
     except BaseException as error:
         reason = "provider_error" if isinstance(error, ProviderError) else "agent_error"
         problem = problem_from(error, reason)
         if reason == "provider_error":
             problem = Problem(reason, problem.message.removeprefix("ProviderError: "))
-    if referee.is_forked:
+    if limits.is_forked:
         os._exit(reason != "completed")  # The run is its parent's to end.
-    if reason != "provider_error" and (limit := referee.stopped or ("timeout" if referee.seconds_left <= 0 else None)):
+    if reason != "provider_error" and (limit := limits.stopped or ("timeout" if limits.seconds_left <= 0 else None)):
         episode.end(output, limit)
     else:
         episode.end(output, reason, problem)

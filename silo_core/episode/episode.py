@@ -17,7 +17,7 @@ from silo_core.episode.grading import Ending, first_grade
 from silo_core.episode.loading import LoadedEnvironment
 from silo_core.episode.tracebacks import problem_from, source_of
 from silo_core.errors import Problem, SiloError, did_you_mean
-from silo_core.jsondata.limits import PastLimit
+from silo_core.jsondata.limits import LimitExceeded
 from silo_core.jsondata.values import Json, copy, pointer, storable
 from silo_core.project.layout import project_of
 from silo_core.project.tasks import Task
@@ -37,10 +37,10 @@ from silo_core.store.events import (
 from silo_core.store.formats import FORMAT_VERSION, Parent, RunInfo
 from silo_core.store.recording import Recording
 from silo_core.store.run import Run
-from silo_core.store.run_locks import claim_run
+from silo_core.store.run_locks import lock_new_run
 from silo_core.store.writer import RunWriter
 from silo_core.world.payloads import to_payload
-from silo_core.world.tracking import Findings, Tracker
+from silo_core.world.tracking import PollResult, Tracker
 
 _SKETCH_CHARACTERS = 10_000
 
@@ -58,9 +58,9 @@ class Episode:
         self.state: Any = environment.create_state()
         """The live world, for tests to look at. Agents never get it."""
         self._tools = environment.usable_tools(self.state)
-        self._tracker = Tracker(self.state, environment.codec, environment.baseline)
+        self._tracker = Tracker(self.state, environment.codec, environment.start_cache)
         if losses := self._tracker.initial_losses:
-            message = f"The world does not survive JSON at {pointer(losses[0].trail) or '/'}: {losses[0].cause}."
+            message = f"The world does not survive JSON at {pointer(losses[0].key_path) or '/'}: {losses[0].cause}."
             remedy = "Give the value a type in State, or store it as plain JSON."
             raise SiloError("state_not_serializable", f"{message} {remedy}", *environment.state_source)
         self.recording = Recording(self._tracker.initial)
@@ -121,7 +121,10 @@ class Episode:
             self.end(as_output(output))
         config = Config(max_tool_calls=0, timeout_ms=0, agent_path=agent)
         try:
-            with claim_run(project_of(self._environment.path).runs) as folder, self.writing(folder, config) as writer:
+            with (
+                lock_new_run(project_of(self._environment.path).runs) as folder,
+                self.writing(folder, config) as writer,
+            ):
                 writer.finish(self.recording, self.grade())
         except OSError as error:
             raise SiloError.from_os(error) from None
@@ -198,19 +201,19 @@ def as_output(returned: object) -> Json:
             return to_payload(returned["output"])  # The wrapper does not count towards the limits.
         output = to_payload(returned)
     except ValueError as error:
-        remedy = "Return less." if isinstance(error, PastLimit) else "Return text or JSON."
+        remedy = "Return less." if isinstance(error, LimitExceeded) else "Return text or JSON."
         raise SiloError("invalid_output", f"The agent's output is {_fault(error)}. {remedy}") from None
     return output["output"] if isinstance(output, dict) and output.keys() == {"output"} else output
 
 
 def _fault(error: ValueError) -> str:
-    return str(error) if isinstance(error, PastLimit) else f"not JSON: {error}"
+    return str(error) if isinstance(error, LimitExceeded) else f"not JSON: {error}"
 
 
 def _sketch(arguments: object, error: ValueError) -> str:
     """What the trace keeps of arguments that were refused."""
     with suppress(Exception):  # Their repr may be the agent's own code.
-        if not isinstance(error, PastLimit):
+        if not isinstance(error, LimitExceeded):
             return _as_storable(arguments)[:_SKETCH_CHARACTERS]
     return _as_storable(reprlib.repr(arguments))
 
@@ -241,9 +244,9 @@ def _attempt(tool: BoundTool, arguments: Json) -> tuple[Json, bool, Problem | No
     return _failure("internal_error", f"{tool.name} failed because of a fault in the tool."), True, problem
 
 
-def _flags(found: Findings, is_error: bool, tool: BoundTool | None) -> Iterator[Flag]:
+def _flags(found: PollResult, is_error: bool, tool: BoundTool | None) -> Iterator[Flag]:
     for loss in found.losses:
-        path = pointer(loss.trail)
+        path = pointer(loss.key_path)
         yield Flag("state_not_serializable", f"{path or 'The world'} would not survive JSON: {loss.cause}.", path)
     if found.changes and is_error:
         message = "The call failed after changing the world, and nothing is rolled back. Check first, then write."

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from silo_core.authoring.verifiers import Call, Message, Verifier, VerifierContext, takes_context
 from silo_core.episode.loading import LoadedEnvironment
-from silo_core.episode.tracebacks import blaming, source_of
+from silo_core.episode.tracebacks import catch_user_errors, source_of
 from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.values import Json, as_text, copy
 from silo_core.project.tasks import Task
@@ -37,7 +37,7 @@ def grade_recording(
     final, initial = rebuilt_worlds(environment, recording, step)
     context = context_at(task, recording, step, ending) if takes_context(verifier) else None
     try:
-        with blaming("verifier_error", verifier):
+        with catch_user_errors("verifier_error", verifier):
             checks = _as_checks(verifier(final, initial, context), verifier)
     except SiloError as error:
         return Grade(problem=error.problem)
@@ -78,7 +78,7 @@ def context_at(task: Task, recording: Recording, step: int | None, ending: Endin
         task=replace(task, params=copy(task.params)),
         agent_output=as_text(ending.output),
         calls=[Call(*payload) for payload in payloads],
-        messages=[Message(event.role, event.text) for event in happened if events.is_speech(event)],
+        messages=[Message(event.role, event.text) for event in happened if events.is_message(event)],
         termination_reason=ending.reason,
     )
 

@@ -8,7 +8,7 @@ from typing import Any, get_type_hints
 from silo_core.authoring.tools import BoundTool, check_schema
 from silo_core.authoring.verifiers import Verifier
 from silo_core.episode.importer import import_within, new_package
-from silo_core.episode.tracebacks import blaming, source_of
+from silo_core.episode.tracebacks import catch_user_errors, source_of
 from silo_core.errors import SiloError, did_you_mean
 from silo_core.project.fingerprints import Fingerprints, fingerprints_of
 from silo_core.project.layout import project_of
@@ -16,7 +16,7 @@ from silo_core.project.manifest import entrypoint_of
 from silo_core.project.tasks import Task, TaskFiles, read_policy, read_tasks
 from silo_core.world.codec import Codec, codec_for
 from silo_core.world.rebuilding import Rebuilder
-from silo_core.world.tracking import Baseline
+from silo_core.world.tracking import StartCache
 
 _EXPORTS = {
     "create_state": "from .environment import create_state",
@@ -34,7 +34,7 @@ class LoadedEnvironment:
         self.cache = project_of(path).cache
         self.entrypoint = entrypoint_of(path)
         self.package = new_package(path)
-        with blaming("import_failed"):
+        with catch_user_errors("import_failed"):
             module = import_within(self.package, self.entrypoint.relative_to(path))
         if missing := [name for name in _EXPORTS if not hasattr(module, name)]:
             lines = "; ".join(_EXPORTS[name] for name in missing)
@@ -43,7 +43,7 @@ class LoadedEnvironment:
         self._create_state: Callable[[], Any] = module.create_state
         self._bind_tools: Callable[[Any], Sequence[BoundTool]] = module.bind_tools
         self.verifiers: list[Verifier[Any]] = self._listed(module.verifiers, Verifier, "verifiers")
-        self.baseline = Baseline()
+        self.start_cache = StartCache()
 
     @cached_property
     def fingerprints(self) -> Fingerprints:
@@ -60,7 +60,7 @@ class LoadedEnvironment:
     @cached_property
     def codec(self) -> Codec:
         """For State: `create_state`'s return annotation, or without one, the type of what it returns."""
-        with blaming("state_type_invalid", self._create_state):
+        with catch_user_errors("state_type_invalid", self._create_state):
             try:
                 kind = get_type_hints(self._create_state, include_extras=True).get("return")
             except NameError as error:
@@ -80,14 +80,14 @@ class LoadedEnvironment:
         return source_of(self._create_state)
 
     def create_state(self) -> Any:
-        with blaming("create_state_failed", self._create_state):
+        with catch_user_errors("create_state_failed", self._create_state):
             state = self._create_state()
             if state is None:
                 raise TypeError("create_state returned None. Return the world.")
             return state
 
     def bind_tools(self, state: Any) -> list[BoundTool]:
-        with blaming("bind_tools_failed", self._bind_tools):
+        with catch_user_errors("bind_tools_failed", self._bind_tools):
             return self._listed(self._bind_tools(state), BoundTool, "What bind_tools returns")
 
     def usable_tools(self, state: Any) -> dict[str, BoundTool]:

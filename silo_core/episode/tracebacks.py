@@ -33,20 +33,20 @@ def _is_framework(file: str) -> bool:
     return file.startswith((_SILO, "<frozen", _STANDARD_LIBRARY + "importlib"))
 
 
-def is_authors(file: str) -> bool:
+def is_user_file(file: str) -> bool:
     return not file.startswith((_SILO, _STANDARD_LIBRARY, "<")) and "-packages" + os.sep not in file
 
 
 def problem_from(error: BaseException, code: str, remedy: str = "") -> Problem:
     """Describe an exception from user code. The message holds no place, so that it can go into `result.json`."""
     report = traceback.TracebackException.from_exception(error)
-    authors = [frame for frame in report.stack if is_authors(frame.filename)]
+    authors = [frame for frame in report.stack if is_user_file(frame.filename)]
     file, line = (authors[-1].filename, authors[-1].lineno) if authors else (None, None)
     if isinstance(error, SiloError):
         problem = error.problem
         return problem if problem.file else Problem(problem.code, problem.message, file, line)
     text = str(report)
-    if isinstance(error, SyntaxError) and error.filename and is_authors(error.filename):
+    if isinstance(error, SyntaxError) and error.filename and is_user_file(error.filename):
         file, line, text = error.filename, error.lineno, error.msg
     link: traceback.TracebackException | None = report
     while link is not None:
@@ -63,7 +63,7 @@ def _tidy(text: str) -> str:
 
 
 @contextmanager
-def blaming(code: str, suspect: Any = None) -> Iterator[None]:
+def catch_user_errors(code: str, suspect: Any = None) -> Iterator[None]:
     """Turn whatever user code raises into a SiloError. With no line of theirs in it, it points at `suspect`."""
     try:
         yield

@@ -16,7 +16,7 @@ from silo_core.project.agents import AgentSource
 from silo_core.project.layout import project_of
 from silo_core.project.tasks import Task
 from silo_core.store.run import Run
-from silo_core.store.run_locks import claim_run
+from silo_core.store.run_locks import lock_new_run
 from silo_core.store.writer import write_run
 
 _CONNECT_SECONDS = 10
@@ -75,6 +75,6 @@ class ClusterSweep:
         if isinstance(outcome, Problem):
             raise SiloError.of(outcome)
         info, recording = outcome
-        with claim_run(self._project.runs) as folder:
+        with lock_new_run(self._project.runs) as folder:
             write_run(folder, folder.name, info, recording, recording.grade, self._project.cache)
         return Run(folder)

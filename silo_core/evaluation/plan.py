@@ -16,7 +16,7 @@ from silo_core.project.fingerprints import fingerprints_of
 from silo_core.project.layout import Project, entries
 from silo_core.project.models import ModelOptions, is_model
 from silo_core.project.tasks import read_policy, read_tasks
-from silo_core.store.events import Config, SweepPlace
+from silo_core.store.events import Config, SweepTrial
 
 
 class Slot(NamedTuple):
@@ -46,7 +46,7 @@ class Plan(Struct, frozen=True, rename="camel"):
 
     def config(self, slot: Slot) -> Config:
         model = self.model if is_model(slot.agent) else ABSENT
-        return Config(self.max_tool_calls, self.timeout_ms, slot.agent, model, SweepPlace(self.eval_id, slot.trial))
+        return Config(self.max_tool_calls, self.timeout_ms, slot.agent, model, SweepTrial(self.eval_id, slot.trial))
 
 
 def fingerprint_of(environment: Path, task_ids: Sequence[str]) -> str:
@@ -74,7 +74,7 @@ def write_plan(project: Project, plan: Plan) -> None:
 
 
 @contextmanager
-def claim_plan(project: Project, plan: Plan) -> Iterator[None]:
+def lock_plan(project: Project, plan: Plan) -> Iterator[None]:
     """Two processes working on one sweep would each do what is left of it."""
     with _file(project, plan.eval_id).open("rb") as handle:
         try:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from silo_core.errors import SiloError
 from silo_core.evaluation.local import LocalSweep
-from silo_core.evaluation.plan import Plan, claim_plan, fingerprint_of, plan_ids, write_plan
+from silo_core.evaluation.plan import Plan, fingerprint_of, lock_plan, plan_ids, write_plan
 from silo_core.evaluation.report import EvalReport, filled_slots, report_on
 from silo_core.project.agents import find_agent
 from silo_core.project.layout import Project
@@ -55,7 +55,7 @@ def run_sweep(
         runner.check()
         if is_new:
             write_plan(project, plan)
-        with claim_plan(project, plan):
+        with lock_plan(project, plan):
             runs = [] if is_new else list_runs(project)
             filled, slots = filled_slots(plan, runs), plan.slots
             left = [slot for slot in slots if slot not in filled or not filled[slot].counts]

@@ -1,4 +1,4 @@
-"""The inside of the nursery. It runs no user code, so it is always free to kill workers when its host goes."""
+"""The inside of the fork server. It runs no user code, so it is always free to kill workers when its host goes."""
 
 import contextlib
 import gc

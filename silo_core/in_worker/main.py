@@ -23,10 +23,10 @@ from silo_core.project.layout import project_of
 from silo_core.project.models import ModelAgent
 from silo_core.project.scripts import Script
 from silo_core.workers.channel import Channel
-from silo_core.workers.jobs import AgentJob, Allowance, Done, Item, Job, Question, Stream, Welcome
+from silo_core.workers.jobs import AgentJob, Deadline, Done, Item, Job, Question, Stream, WorkerInit
 
 
-class Site:
+class WorkerContext:
     """What a job has to work with."""
 
     def __init__(self, path: Path, channel: Channel) -> None:
@@ -48,24 +48,24 @@ class Site:
             self._agents[source] = load_agent(source) if isinstance(source, AgentFile) else _load_model(source)
         return self._agents[source]
 
-    def note_surroundings(self) -> None:
+    def start_job(self) -> None:
         self._threads, self._folder = threading.active_count(), _working_folder()
 
     @property
-    def is_tidy(self) -> bool:
+    def is_reusable(self) -> bool:
         """Whether the job in hand has left nothing behind that could affect another."""
         return threading.active_count() <= self._threads and not _has_children() and _working_folder() == self._folder
 
     def ask(self, question: object) -> Any:
         self._channel.send(Question(question))
-        return self.hear()
+        return self.receive()
 
-    def hear(self) -> Any:
+    def receive(self) -> Any:
         return self._channel.receive()
 
-    def allow(self, seconds: float | None = None, meaning: str = "") -> None:
+    def set_deadline(self, seconds: float | None = None, timeout_reason: str = "") -> None:
         """Restart the host's clock: for `seconds`, or for the usual time."""
-        self._channel.send(Allowance(seconds, meaning))
+        self._channel.send(Deadline(seconds, timeout_reason))
 
 
 def _load_model(source: ModelAgent) -> Agent:
@@ -91,38 +91,38 @@ def serve(channel_fd: int, stack_fd: int) -> None:
         300_000
     )  # A world is tens of thousands of objects, and collecting as it is built doubles the cost.
 
-    welcome: Welcome = channel.receive()
+    init: WorkerInit = channel.receive()
     os.environ.clear()
-    os.environ.update(welcome.variables)
-    root = project_of(welcome.environment).root
+    os.environ.update(init.variables)
+    root = project_of(init.environment).root
     if root.is_dir():
         os.chdir(root)
         sys.path.append(str(root))
-    site = Site(welcome.environment, channel)
-    site.printing.install()
-    os.register_at_fork(after_in_child=site.printing.mute)
+    context = WorkerContext(init.environment, channel)
+    context.printing.install()
+    os.register_at_fork(after_in_child=context.printing.mute)
     while True:
-        channel.send(_perform(channel.receive(), site, channel))
+        channel.send(_perform(channel.receive(), context, channel))
 
 
-def _perform(job: Job[Any] | Stream[Any], site: Site, channel: Channel) -> Done:
+def _perform(job: Job[Any] | Stream[Any], context: WorkerContext, channel: Channel) -> Done:
     value: object = None
     problem: Problem | None = None
-    site.note_surroundings()
+    context.start_job()
     began = time.process_time()
     try:
         if isinstance(job, Stream):
-            for item in job.perform(site):
+            for item in job.perform(context):
                 channel.send(Item(item))
         else:
-            value = job.perform(site)
+            value = job.perform(context)
     except SiloError as error:
         problem = error.problem
     except OSError as error:
         problem = SiloError.from_os(error).problem
     except BaseException as error:
         problem = problem_from(error, "worker_failed")
-    return Done(value, problem, site.is_tidy, time.process_time() - began)
+    return Done(value, problem, context.is_reusable, time.process_time() - began)
 
 
 def _working_folder() -> str | None:

@@ -17,27 +17,27 @@ from silo_core.workers.jobs import Job, Stream
 if TYPE_CHECKING:
     from silo_core.authoring.verifiers import Verifier
     from silo_core.episode.loading import LoadedEnvironment
-    from silo_core.in_worker.main import Site
+    from silo_core.in_worker.main import WorkerContext
     from silo_core.world.tracking import Tracker
 
-Place = tuple[str | None, int | None]
+SourceLine = tuple[str | None, int | None]
 
 _PATHS_REPORTED = 5
 
 
-class Registry(Struct, frozen=True):
+class Registered(Struct, frozen=True):
     """What is registered, in every form by which a definition in the source can be matched to it."""
 
     names: list[str]
     variables: set[tuple[str, str]]
-    places: set[Place]
+    places: set[SourceLine]
     imported: set[str]
     problems: list[Problem]
 
 
 def _registry(
     environment: "LoadedEnvironment", names: list[str], members: Sequence[object], problems: list[Problem]
-) -> Registry:
+) -> Registered:
     modules = {
         file: module
         for name, module in list(sys.modules.items())
@@ -47,27 +47,27 @@ def _registry(
     variables = {
         (file, name) for file, module in modules.items() for name, value in vars(module).items() if id(value) in ids
     }
-    return Registry(list(dict.fromkeys(names)), variables, set(map(source_of, members)), set(modules), problems)
+    return Registered(list(dict.fromkeys(names)), variables, set(map(source_of, members)), set(modules), problems)
 
 
 def tracked(environment: "LoadedEnvironment", state: object) -> "Tracker":
-    from silo_core.world.tracking import Baseline, Tracker
+    from silo_core.world.tracking import StartCache, Tracker
 
-    return Tracker(state, environment.codec, Baseline())
+    return Tracker(state, environment.codec, StartCache())
 
 
-class LocateCode(Job[tuple[Place, dict[str, Place]]]):
+class LocateCode(Job[tuple[SourceLine, dict[str, SourceLine]]]):
     """Where `create_state` and each verifier are, for a crash that leaves no line of its own."""
 
-    def perform(self, site: "Site") -> tuple[Place, dict[str, Place]]:
-        environment = site.environment
+    def perform(self, context: "WorkerContext") -> tuple[SourceLine, dict[str, SourceLine]]:
+        environment = context.environment
         return environment.state_source, {found.id: source_of(found) for found in environment.verifiers}
 
 
 class InspectTables(Job[list[Problem]]):
     """`create_state` stops at its first faulty table. Here each one is noted and left empty, so it meets the rest."""
 
-    def perform(self, site: "Site") -> list[Problem]:
+    def perform(self, context: "WorkerContext") -> list[Problem]:
         from unittest.mock import patch
 
         from silo_core.authoring.data import Data
@@ -83,30 +83,30 @@ class InspectTables(Job[list[Problem]]):
                 return Table()
 
         with patch.object(Data, "table", forgiving), suppress(SiloError):
-            site.environment.create_state()
+            context.environment.create_state()
         return [problem for problem in problems if problem.file]
 
 
 class InspectWorld(Job[list[Problem]]):
     """Raises SiloError if there is no world to look at."""
 
-    def perform(self, site: "Site") -> list[Problem]:
+    def perform(self, context: "WorkerContext") -> list[Problem]:
         from silo_core.world.sharing import shared_parts
 
-        environment = site.environment
+        environment = context.environment
         first = environment.create_state()
-        site.allow()
+        context.set_deadline()
         second = environment.create_state()
-        site.allow()
+        context.set_deadline()
         shared = [
-            f"Two worlds share one {kind} at {pointer(trail)}, so a run would change the next one's world. "
+            f"Two worlds share one {kind} at {pointer(key_path)}, so a run would change the next one's world. "
             "Make it anew in create_state, or deep-copy it."
-            if trail
+            if key_path
             else "create_state returns the same object each time, so every run shares one world. Build a new one."
-            for trail, kind in shared_parts(first, second)
+            for key_path, kind in shared_parts(first, second)
         ]
         lost = [
-            f"The world does not survive JSON at {pointer(loss.trail) or '/'}: {loss.cause}. "
+            f"The world does not survive JSON at {pointer(loss.key_path) or '/'}: {loss.cause}. "
             "Give the value a type in State, or store it as plain JSON."
             for loss in tracked(environment, first).initial_losses
         ]
@@ -125,14 +125,14 @@ def _first_few(messages: list[str]) -> list[str]:
     return shown
 
 
-class InspectTools(Job[Registry]):
+class InspectTools(Job[Registered]):
     has_world: bool
 
-    def perform(self, site: "Site") -> Registry:
+    def perform(self, context: "WorkerContext") -> Registered:
         from silo_core.authoring.tools import BoundTool, Tool
         from silo_core.episode.loading import admit_tool
 
-        environment = site.environment
+        environment = context.environment
         # Binding seldom looks at the world, so broken data need not hide what is wrong with the tools.
         bound = environment.bind_tools(environment.create_state() if self.has_world else None)
         admitted: dict[str, BoundTool] = {}
@@ -153,9 +153,9 @@ class InspectTools(Job[Registry]):
         return _registry(environment, list(admitted), members, problems)
 
 
-class InspectVerifiers(Job[Registry]):
-    def perform(self, site: "Site") -> Registry:
-        environment = site.environment
+class InspectVerifiers(Job[Registered]):
+    def perform(self, context: "WorkerContext") -> Registered:
+        environment = context.environment
         problems: list[Problem] = []
         ids: list[str] = []
         for task in environment.tasks.tasks.values():
@@ -194,12 +194,12 @@ class TryVerifier(Stream[list[Problem]]):
 
     verifier_id: str
 
-    def perform(self, site: "Site") -> Iterator[list[Problem]]:
+    def perform(self, context: "WorkerContext") -> Iterator[list[Problem]]:
         from silo_core.authoring.verifiers import takes_context
         from silo_core.episode.grading import Ending, first_grade
         from silo_core.store.recording import Recording
 
-        environment = site.environment
+        environment = context.environment
         verifier = next(found for found in environment.verifiers if found.id == self.verifier_id)
         tasks = [task for task in environment.tasks.tasks.values() if task.verifier_id == verifier.id]
         if not tasks and not takes_context(verifier):  # With a context, it may need a real task's params.

@@ -42,14 +42,14 @@ def read_as(file: Path, kind: type[T], code: str, remedy: str) -> T:
     try:
         return msgspec.convert(read_json(file), kind)
     except msgspec.ValidationError as error:
-        raise SiloError(code, f"{error}. {remedy}", file, place_of_misfit(error, file)[2]) from None
+        raise SiloError(code, f"{error}. {remedy}", file, locate_error(error, file)[2]) from None
 
 
-def place_of_misfit(error: msgspec.ValidationError, file: Path) -> tuple[str, list[str], int]:
+def locate_error(error: msgspec.ValidationError, file: Path) -> tuple[str, list[str], int]:
     """The cause, the keys that lead to it, and its line."""
     cause, _, path = str(error).partition(" - at `$")
-    trail = re.findall(r"\w+", path) + re.findall(r"unknown field `(.*)`", cause)
-    return cause, trail, line_of(decode_text(file.read_bytes(), file), trail)
+    key_path = re.findall(r"\w+", path) + re.findall(r"unknown field `(.*)`", cause)
+    return cause, key_path, line_of(decode_text(file.read_bytes(), file), key_path)
 
 
 def parse_json(raw: bytes, source: Path | str, *, rows: bool = False) -> Json:

@@ -17,7 +17,7 @@ _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _STRING = re.compile(rb'"[^"]*"')
 
 
-class PastLimit(ValueError):
+class LimitExceeded(ValueError):
     """Its text completes "It is ..."."""
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from silo_core.jsondata.values import Trail, split
+from silo_core.jsondata.values import KeyPath, split
 
 
 class Paths:
@@ -14,11 +14,12 @@ class Paths:
         self._lengths = {len(pattern) for pattern in self._exact}
         self._patterns = [pattern for pattern in patterns if "*" in pattern]
 
-    def cover(self, trail: Trail) -> bool:
+    def cover(self, key_path: KeyPath) -> bool:
         for length in self._lengths:
-            if trail[:length] in self._exact:
+            if key_path[:length] in self._exact:
                 return True
         return bool(self._patterns) and any(
-            len(pattern) <= len(trail) and all(part in ("*", key) for part, key in zip(pattern, trail, strict=False))
+            len(pattern) <= len(key_path)
+            and all(part in ("*", key) for part, key in zip(pattern, key_path, strict=False))
             for pattern in self._patterns
         )

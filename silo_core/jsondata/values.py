@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import msgspec
 
 Json: TypeAlias = Any
-Trail: TypeAlias = tuple[str, ...]
+KeyPath: TypeAlias = tuple[str, ...]
 """The keys and list indexes that lead to a value: a JSON Pointer, split and unescaped."""
 
 encode = msgspec.json.Encoder().encode
@@ -57,18 +57,18 @@ def identity(value: Json) -> bytes:
     return _encode_sorted(value)
 
 
-def pointer(trail: Iterable[object]) -> str:
-    return "".join(["/" + str(key).replace("~", "~0").replace("/", "~1") for key in trail])
+def pointer(key_path: Iterable[object]) -> str:
+    return "".join(["/" + str(key).replace("~", "~0").replace("/", "~1") for key in key_path])
 
 
-def split(path: str) -> Trail:
+def split(path: str) -> KeyPath:
     keys = path.split("/")[1:]
     return tuple(key.replace("~1", "/").replace("~0", "~") for key in keys) if "~" in path else tuple(keys)
 
 
-def lookup(value: Json, trail: Iterable[str]) -> Json:
-    """The value at the end of a trail, or ABSENT."""
-    for key in trail:
+def lookup(value: Json, key_path: Iterable[str]) -> Json:
+    """The value at the end of a key_path, or ABSENT."""
+    for key in key_path:
         if isinstance(value, dict):
             value = value.get(key, ABSENT)
         elif isinstance(value, list) and key.isdecimal() and int(key) < len(value):

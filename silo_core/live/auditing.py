@@ -4,15 +4,15 @@ from functools import partial
 
 from silo_core.audit.findings import Attempt, Finding, Progress, TaskAudit
 from silo_core.errors import Problem, SiloError
-from silo_core.live.background import Inbox, Lane, Topic, Work
+from silo_core.live.background import BackgroundTask, Inbox, LatestOnlyThread, Topic
 from silo_core.live.environment import LiveEnvironment
-from silo_core.live.unsaved_attempt import Draft
+from silo_core.live.unsaved_attempt import UnsavedAttempt
 from silo_core.project.tasks import read_tasks
 
 
 class LiveAudit:
     def __init__(self, inbox: Inbox) -> None:
-        self.lane = Lane(inbox)
+        self.thread = LatestOnlyThread(inbox)
         self.environment: LiveEnvironment | None = None
         self.results: dict[str, TaskAudit] = {}
         self.closed: dict[str, list[Finding]] = {}
@@ -26,22 +26,29 @@ class LiveAudit:
         if (environment, task_id) != (self.environment, self._task_id):
             self.environment, self._task_id, self.results, self.closed = environment, task_id, {}, {}
         self.progress = Progress(task_id or "", 0)
-        self.lane.start(partial(self._audit, environment, task_id))
+        self.thread.start(partial(self._audit, environment, task_id))
 
     def after_save(self, environment: LiveEnvironment) -> None:
         if environment is self.environment:
             self.start(environment, self._task_id)
 
     def stop(self) -> None:
-        self.lane.cancel()
+        self.thread.cancel()
         self.environment, self.results, self.progress, self.problem = None, {}, None, None
 
-    def draft_of(self, task_id: str, attempt: Attempt, note: str = "") -> Draft | None:
+    def unsaved_attempt_of(self, task_id: str, attempt: Attempt, note: str = "") -> UnsavedAttempt | None:
         if not (self.environment and (task := self.environment.tasks.tasks.get(task_id))):
             return None
-        return Draft(self.environment.path, task, attempt.title, attempt.script, ought=attempt.ought, note=note)
+        return UnsavedAttempt(
+            self.environment.path,
+            task,
+            attempt.title,
+            attempt.script,
+            expected_verdict=attempt.expected_verdict,
+            note=note,
+        )
 
-    def _audit(self, environment: LiveEnvironment, task_id: str | None, work: Work) -> None:
+    def _audit(self, environment: LiveEnvironment, task_id: str | None, work: BackgroundTask) -> None:
         from silo_core.audit.auditor import Auditor
 
         def on_progress(progress: Progress) -> None:

@@ -65,7 +65,7 @@ class Inbox:
         return changed
 
 
-class Work:
+class BackgroundTask:
     """One piece of background work, as it sees itself."""
 
     def __init__(self, inbox: Inbox) -> None:
@@ -79,12 +79,12 @@ class Work:
         self.post(topic, lambda: vars(target).update(fields))
 
 
-class Lane:
+class LatestOnlyThread:
     """Does one thing at a time, in a thread. Starting the next cancels the one before."""
 
     def __init__(self, inbox: Inbox) -> None:
         self._inbox = inbox
-        self._work: Work | None = None
+        self._work: BackgroundTask | None = None
         self._threads: list[threading.Thread] = []
 
     @property
@@ -92,9 +92,9 @@ class Lane:
         """Stays true until the last of the work's results has been drained."""
         return self._work is not None and not self._work.cancel.is_set()
 
-    def start(self, task: Callable[[Work], object]) -> None:
+    def start(self, task: Callable[[BackgroundTask], object]) -> None:
         self.cancel()
-        work = self._work = Work(self._inbox)
+        work = self._work = BackgroundTask(self._inbox)
         thread = threading.Thread(target=self._do, args=(task, work), daemon=True)
         self._threads = [*(old for old in self._threads if old.is_alive()), thread]
         thread.start()
@@ -107,7 +107,7 @@ class Lane:
         for thread in self._threads:
             thread.join(5)
 
-    def _do(self, task: Callable[[Work], object], work: Work) -> None:
+    def _do(self, task: Callable[[BackgroundTask], object], work: BackgroundTask) -> None:
         try:
             task(work)
         except Cancelled:

@@ -13,7 +13,7 @@ from silo_core.episode.description import ToolInfo, VerifierInfo
 from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import Json
-from silo_core.live.background import Inbox, Lane, Topic, Work
+from silo_core.live.background import BackgroundTask, Inbox, LatestOnlyThread, Topic
 from silo_core.project.cases import case_files
 from silo_core.project.datasets import dataset_files, read_dataset
 from silo_core.project.fingerprints import Fingerprints, fingerprints_of
@@ -23,7 +23,7 @@ from silo_core.runner.cases import CaseResult, try_cases
 from silo_core.workers.describing import ListTools, ListVerifiers
 from silo_core.workers.pool import Pool
 
-Stage = Literal["structure", "determinism", "types"]
+ValidationPhase = Literal["structure", "determinism", "types"]
 
 # Validation waits this long after a save, so that re-grading has the processor first.
 _YIELD_SECONDS = 0.3
@@ -59,9 +59,9 @@ class LiveEnvironment:
         self.loading = self.trying_cases = True
         self.reload_ms: float | None = None
         self.saves = 0
-        self.findings: dict[Stage, list[Problem]] = {}
-        self.validating: set[Stage] = set()
-        self._lane, self._type_lane = Lane(inbox), Lane(inbox)
+        self.findings: dict[ValidationPhase, list[Problem]] = {}
+        self.validating: set[ValidationPhase] = set()
+        self.thread, self._mypy_thread = LatestOnlyThread(inbox), LatestOnlyThread(inbox)
 
     @property
     def broken(self) -> Problem | None:
@@ -71,8 +71,8 @@ class LiveEnvironment:
     @property
     def problems(self) -> list[Problem]:
         """Errors first. While the environment is broken, findings about an earlier save are left out."""
-        stages = [stage for stage in self.findings if not (self.broken and stage in self.validating)]
-        found = [self.load_problem, *self.file_problems, *(one for stage in stages for one in self.findings[stage])]
+        phases = [phase for phase in self.findings if not (self.broken and phase in self.validating)]
+        found = [self.load_problem, *self.file_problems, *(one for phase in phases for one in self.findings[phase])]
         distinct: dict[object, Problem] = {}
         at_fault = self.load_problem.where if self.load_problem else None
         for one in filter(None, found):
@@ -94,17 +94,17 @@ class LiveEnvironment:
         threading.Thread(target=self.pool.close).start()  # Killing its workers takes as long as loading a new one.
         self.pool, self.loading, self.trying_cases = Pool(self.path), True, True
         self.saves += 1
-        self.validating = set(get_args(Stage))
-        self._type_lane.start(self._check_types)
-        self._lane.start(partial(self._load, self.pool))
+        self.validating = set(get_args(ValidationPhase))
+        self._mypy_thread.start(self._check_types)
+        self.thread.start(partial(self._load, self.pool))
 
-    def close(self) -> list[Lane]:
+    def close(self) -> list[LatestOnlyThread]:
         self.pool.close()
-        for lane in (self._lane, self._type_lane):
-            lane.cancel()
-        return [self._lane, self._type_lane]
+        for thread in (self.thread, self._mypy_thread):
+            thread.cancel()
+        return [self.thread, self._mypy_thread]
 
-    def _load(self, pool: Pool, work: Work) -> None:
+    def _load(self, pool: Pool, work: BackgroundTask) -> None:
         if self.saves > 1 and work.cancel.wait(_OPEN_RUN_SECONDS):
             return
         began = time.perf_counter()
@@ -148,22 +148,22 @@ class LiveEnvironment:
             work, "determinism", lambda: [] if found["load_problem"] else check_determinism(self.path, work.cancel)
         )
 
-    def _check_types(self, work: Work) -> None:
+    def _check_types(self, work: BackgroundTask) -> None:
         if not work.cancel.wait(2 * _YIELD_SECONDS):
             from silo_core.validation.typecheck import typecheck
 
             self._validate(work, "types", lambda: typecheck(self.path, work.cancel))
 
-    def _validate(self, work: Work, stage: Stage, check: Callable[[], list[Problem]]) -> None:
+    def _validate(self, work: BackgroundTask, phase: ValidationPhase, check: Callable[[], list[Problem]]) -> None:
         try:
             require_python(self.path)
             findings = check()
         except (SiloError, OSError):
-            findings = []  # Loading meets the same obstacle, and reports it.
+            findings = []  # Loading meets the same regrade_error, and reports it.
 
         def take() -> None:
-            self.findings[stage] = findings
-            self.validating.discard(stage)
+            self.findings[phase] = findings
+            self.validating.discard(phase)
 
         work.post(Topic.ENVIRONMENTS, take)
 

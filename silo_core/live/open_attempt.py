@@ -6,8 +6,8 @@ from pathlib import Path
 
 from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.values import split
-from silo_core.live.background import Topic, Work, in_batches
-from silo_core.live.unsaved_attempt import BY_HAND, Draft
+from silo_core.live.background import BackgroundTask, Topic, in_batches
+from silo_core.live.unsaved_attempt import BY_HAND, UnsavedAttempt
 from silo_core.project.cases import Expectation
 from silo_core.project.tasks import Task
 from silo_core.runner.replaying import Replay, replay, store_replay
@@ -18,32 +18,32 @@ from silo_core.store.formats import Parent
 from silo_core.store.index import is_listed
 from silo_core.store.recording import Recording
 from silo_core.store.run import Run
-from silo_core.views.checks import Key, Timeline, keyed
-from silo_core.views.write_history import Authorship
+from silo_core.views.checks import CheckKey, Timeline, keyed
+from silo_core.views.write_history import WriteHistory
 from silo_core.workers.pool import Pool
 from silo_core.workers.worker import WorkerLost
 
 
-class Focus:
+class OpenAttempt:
     def __init__(self, environment: str, task: Task, agent: str, recording: Recording, run: Run | None = None) -> None:
         self.environment = environment
         self.task = task
         self.agent = agent
         self.recording = recording
         self.run = run
-        self.authorship = Authorship(recording)
+        self.write_history = WriteHistory(recording)
         self.last = len(recording.steps)
         self.step = self.last
         self.today: Grade | None = None
-        self.obstacle: Problem | None = None
+        self.regrade_error: Problem | None = None
         """Why today's verifier cannot be asked."""
         self.timeline = Timeline()
-        self.draft: Draft | None = None
+        self.unsaved: UnsavedAttempt | None = None
         self.replay: Replay | None = None
         """Its calls in today's environment, if that is not the one it was made in."""
 
     @classmethod
-    def of(cls, run: Run) -> "Focus":
+    def of(cls, run: Run) -> "OpenAttempt":
         return cls(run.info.environment, run.info.task, run.info.config.agent_path, run.recording, run)
 
     @property
@@ -56,30 +56,30 @@ class Focus:
 
     @property
     def playing(self) -> bool:
-        return self.draft is not None and self.draft.playing
+        return self.unsaved is not None and self.unsaved.playing
 
     @property
-    def ought(self) -> Expectation | None:
+    def expected_verdict(self) -> Expectation | None:
         """For one of the audit's attempts, the verdict that it ought to get."""
         if self.run and not is_listed(self.run.id):
             return "fail" if self.run.passed else None
-        return self.draft.ought if self.draft and self.draft.ought != "error" else None
+        return self.unsaved.expected_verdict if self.unsaved and self.unsaved.expected_verdict != "error" else None
 
     @property
     def parent(self) -> Parent | None:
-        return self.run.info.parent if self.run else self.draft.parent if self.draft else None
+        return self.run.info.parent if self.run else self.unsaved.parent if self.unsaved else None
 
     @property
     def running(self) -> bool:
         return self.run is not None and self.run.status == "running"
 
     @property
-    def gap(self) -> Problem | None:
-        return self.run.gap if self.run else None
+    def unreplayable_reason(self) -> Problem | None:
+        return self.run.unreplayable_reason if self.run else None
 
     def forget_today(self) -> None:
         """Its environment has gone, and with it all that today's code said."""
-        self.today, self.obstacle, self.replay, self.timeline = None, None, None, Timeline()
+        self.today, self.regrade_error, self.replay, self.timeline = None, None, None, Timeline()
 
     def catch_up(self) -> None:
         """Take in the steps recorded since. Someone who was at the end stays at the end."""
@@ -92,7 +92,7 @@ class Focus:
         steps = (self.recording.steps[number - 1] for number in numbers)
         return next((step.number for step in steps if step.changes or step.is_error), None)
 
-    def step_behind(self, key: Key) -> int:
+    def step_behind(self, key: CheckKey) -> int:
         """The call that made a check true or broke it. For one that was never true, the best suspect."""
         if True in self.timeline.marks(key, self.last):
             return self.timeline.turning_point(key, self.last) or 0
@@ -111,20 +111,20 @@ class Focus:
         refused = (step.number for step in self.recording.steps[moved : self.last] if step.is_error)
         return next(refused, moved or self.last)
 
-    def fork(self, environment: Path) -> Draft:
+    def fork(self, environment: Path) -> UnsavedAttempt:
         """A game that has made this attempt's calls up to the step on screen."""
         parent = Parent(self.run.id, self.step) if self.run else self.parent
         if parent and parent.step > self.step:
             parent = Parent(parent.run_id, self.step)
         script, original = script_of(self.recording, self.step), script_of(self.recording).calls
-        return Draft(environment, self.task, BY_HAND, script, parent, original, self.recording)
+        return UnsavedAttempt(environment, self.task, BY_HAND, script, parent, original, self.recording)
 
     def store_replay(self, environment: Path) -> Run:
         """Blocks until the run is made."""
         with Pool(environment) as pool:
             return store_replay(pool, self.task.id, self.recording, self.run)
 
-    def replay_in(self, pool: Pool, work: Work) -> None:
+    def replay_in(self, pool: Pool, work: BackgroundTask) -> None:
         try:
             replayed = replay(pool, self.task.id, self.recording)
         except WorkerLost as error:
@@ -133,10 +133,10 @@ class Focus:
             return  # The environment, or the grade, says what is in the way.
         work.assign(Topic.TRACE, self, replay=replayed)
 
-    def grade_in(self, pool: Pool, work: Work) -> None:
+    def grade_in(self, pool: Pool, work: BackgroundTask) -> None:
         """Grade every step with today's verifier, and go on doing so for as long as the run grows."""
-        if gap := self.gap:
-            work.assign(Topic.GRADE, self, obstacle=gap)
+        if damage := self.unreplayable_reason:
+            work.assign(Topic.GRADE, self, regrade_error=damage)
             return
         timeline, start = Timeline(), 0
         while True:
@@ -146,7 +146,7 @@ class Focus:
                 for batch in in_batches(grade_steps(pool, self.task.id, snapshot, start)):
                     work.post(Topic.GRADE, partial(self._take, timeline, dict(batch), len(snapshot.steps)))
             except Ungradable as error:
-                work.assign(Topic.GRADE, self, today=None, obstacle=error.problem, timeline=Timeline())
+                work.assign(Topic.GRADE, self, today=None, regrade_error=error.problem, timeline=Timeline())
             except SiloError:
                 return  # The environment does not load. It reports that itself, and the last grade stays, as stale.
             start = len(snapshot.steps)
@@ -158,5 +158,5 @@ class Focus:
 
     def _take(self, timeline: Timeline, grades: dict[int, Grade], last: int) -> None:
         timeline.update(grades)
-        self.timeline, self.obstacle = timeline, None
+        self.timeline, self.regrade_error = timeline, None
         self.today = grades.get(last, self.today)

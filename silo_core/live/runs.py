@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from silo_core.errors import Problem, SiloError
-from silo_core.live.background import Inbox, Lane, Topic, Work, in_batches
+from silo_core.live.background import BackgroundTask, Inbox, LatestOnlyThread, Topic, in_batches
 from silo_core.live.environment import LiveEnvironment
 from silo_core.live.watching import watch_folder
 from silo_core.project.layout import Project
@@ -24,12 +24,12 @@ _BATCH_SECONDS = 0.2  # Drawing a batch takes the processor from the grading.
 _HEAD_START_SECONDS = 0.5  # For the first screen, before a long list is read.
 
 
-class Today(NamedTuple):
+class CurrentGrade(NamedTuple):
     """Today's verdict on a run, or what keeps it from having one. `save` is the save that it was graded after."""
 
     verdict: Verdict | None
     reward: float
-    obstacle: Problem | None
+    regrade_error: Problem | None
     save: int
 
 
@@ -37,14 +37,14 @@ class LiveRuns:
     def __init__(self, project: Project, inbox: Inbox, on_change: Callable[[], None]) -> None:
         self.by_id: dict[str, RunSummary] = {}
         self.newest_first: list[RunSummary] = []
-        self.today: dict[str, Today] = {}
+        self.today: dict[str, CurrentGrade] = {}
         self.flipped: set[str] = set()
         self.ungradable: set[str] = set()
         self.listed = False
         self._project = project
         self._on_change = on_change
-        self._watcher = Lane(inbox)
-        self._graders: dict[str, Lane] = defaultdict(lambda: Lane(inbox))
+        self._watcher = LatestOnlyThread(inbox)
+        self._graders: dict[str, LatestOnlyThread] = defaultdict(lambda: LatestOnlyThread(inbox))
         self._grading: dict[str, int] = {}
         self._tallies: dict[tuple[str, str], tuple[int, int]] = {}
         self._must_count = True
@@ -56,11 +56,11 @@ class LiveRuns:
     def start(self) -> None:
         self._watcher.start(self._watch)
 
-    def close(self) -> list[Lane]:
-        lanes = [self._watcher, *self._graders.values()]
-        for lane in lanes:
-            lane.cancel()
-        return lanes
+    def close(self) -> list[LatestOnlyThread]:
+        threads = [self._watcher, *self._graders.values()]
+        for thread in threads:
+            thread.cancel()
+        return threads
 
     def verdict_of(self, run: RunSummary) -> Verdict | None:
         today = self.today.get(run.run_id)
@@ -99,7 +99,9 @@ class LiveRuns:
         self._grading.pop(environment, None)
         self._drop_grades([run.run_id for run in self.newest_first if run.environment == environment])
 
-    def _regrade(self, environment: LiveEnvironment, pool: Pool, save: int, runs: list[RunSummary], work: Work) -> None:
+    def _regrade(
+        self, environment: LiveEnvironment, pool: Pool, save: int, runs: list[RunSummary], work: BackgroundTask
+    ) -> None:
         try:
             for batch in in_batches(regrade_runs(pool.until(work.cancel), runs), _BATCH_SECONDS):
                 work.post(Topic.RUNS, partial(self._take_grades, batch, save))
@@ -121,11 +123,11 @@ class LiveRuns:
             if (run := self.by_id.get(regrade.run_id)) is None:
                 continue
             if grade := regrade.grade:
-                self.today[run.run_id] = Today(grade.verdict, grade.reward, None, save)
+                self.today[run.run_id] = CurrentGrade(grade.verdict, grade.reward, None, save)
                 if run.verdict not in (None, grade.verdict):
                     self.flipped.add(run.run_id)
             else:
-                self.today[run.run_id] = Today(None, 0.0, regrade.obstacle, save)
+                self.today[run.run_id] = CurrentGrade(None, 0.0, regrade.regrade_error, save)
                 self.ungradable.add(run.run_id)
 
     def _drop_grades(self, run_ids: Iterable[str]) -> None:
@@ -135,7 +137,7 @@ class LiveRuns:
             self.flipped.discard(run_id)
             self.ungradable.discard(run_id)
 
-    def _watch(self, work: Work) -> None:
+    def _watch(self, work: BackgroundTask) -> None:
         # Only the runs folder itself is watched: a watch on each run would exhaust the system's. So runs that are
         # still being written, or copied in, are looked at on each tick.
         unsettled: dict[str, RunSummary | None] = {}

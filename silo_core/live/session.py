@@ -9,16 +9,14 @@ from pathlib import Path
 
 from msgspec import UNSET, UnsetType
 
-from silo_core.errors import Problem, SiloError
+from silo_core.errors import SiloError
 from silo_core.jsondata.patterns import Paths
 from silo_core.live.auditing import LiveAudit
-from silo_core.live.background import Inbox, Lane, Topic, Work
+from silo_core.live.background import BackgroundTask, Inbox, LatestOnlyThread, Topic
 from silo_core.live.environment import LiveEnvironment
-from silo_core.live.open_attempt import Focus
 from silo_core.live.runs import LiveRuns
-from silo_core.live.selection import Stage
+from silo_core.live.selection import RunSelection
 from silo_core.live.sweeping import LiveSweep
-from silo_core.live.unsaved_attempt import Draft
 from silo_core.live.watching import watch_folder
 from silo_core.project.fingerprints import stamp_of
 from silo_core.project.layout import Project
@@ -44,14 +42,14 @@ class Session:
         self.surveyed = False
         self._stamps: dict[str, object] = {}
         self._stop_launch = threading.Event()
-        self._stage = Stage(project, self.inbox, self.environments, self.runs)
-        self._watcher, self._launcher = Lane(self.inbox), Lane(self.inbox)
+        self.selection = RunSelection(project, self.inbox, self.environments, self.runs)
+        self._watcher, self._launcher = LatestOnlyThread(self.inbox), LatestOnlyThread(self.inbox)
 
     def start(self, run: Path | None = None) -> None:
         """Begin watching, and open the given run or the newest."""
         newest = None if run else newest_run(self.project)
         if folder := run or (newest and self.project.runs / newest):
-            self.open(folder)
+            self.selection.open(folder)
         self._watcher.start(self._watch)
         self.runs.start()
 
@@ -60,66 +58,29 @@ class Session:
         self._stop_launch.set()
         self.sweep.stop(wait=True)
         self._launcher.join()  # So that the run in hand is stored as interrupted.
-        lanes = [self._watcher, *self._stage.lanes, self.audit.lane, *self.runs.close()]
-        for lane in lanes:
-            lane.cancel()
+        threads = [self._watcher, *self.selection.threads, self.audit.thread, *self.runs.close()]
+        for thread in threads:
+            thread.cancel()
         for environment in self.environments.values():
-            lanes += environment.close()
-        for lane in lanes:
-            lane.join()
-
-    @property
-    def focus(self) -> Focus | None:
-        return self._stage.focus
-
-    @property
-    def focus_problem(self) -> Problem | None:
-        """Why the run that was asked for cannot be opened."""
-        return self._stage.problem
-
-    @property
-    def wanted(self) -> str | None:
-        """The id of the run that is open, or about to be."""
-        return self._stage.wanted
-
-    @property
-    def game(self) -> Draft | None:
-        """The game being played by hand. It waits while other runs are looked at."""
-        return self._stage.game
-
-    @property
-    def environment(self) -> LiveEnvironment | None:
-        """The environment of what is on screen."""
-        return self._stage.environment
+            threads += environment.close()
+        for thread in threads:
+            thread.join()
 
     @property
     def bookkeeping(self) -> Paths:
-        return environment.bookkeeping if (environment := self.environment) else Paths(())
+        return environment.bookkeeping if (environment := self.selection.environment) else Paths(())
 
     @property
     def settled(self) -> bool:
         """Whether all that is shown reflects the last save."""
         loading = any(environment.trying_cases for environment in self.environments.values())
         working = (
-            any(lane.busy for lane in (*self._stage.lanes, self.audit.lane))
+            any(thread.busy for thread in (*self.selection.threads, self.audit.thread))
             or self.launching
             or self.sweep.running
             or self.runs.regrading
         )
         return self.surveyed and self.runs.listed and not (loading or working)
-
-    def open(self, folder: Path) -> None:
-        self._stage.open(folder)
-
-    def open_draft(self, draft: Draft) -> None:
-        """Follow its script in today's environment, and show that. Call it again after changing the script."""
-        self._stage.open_draft(draft)
-
-    def end_game(self, stored: Run | None = None) -> None:
-        self._stage.end_game(stored)
-
-    def go_to(self, step: int) -> None:
-        self._stage.go_to(step)
 
     def launch(self, environment: LiveEnvironment, task_id: str, agent: str) -> None:
         """Run an agent, and open its run as soon as it starts."""
@@ -132,9 +93,9 @@ class Session:
     def stop_launch(self) -> None:
         self._stop_launch.set()
 
-    def _launch(self, environment: Path, task_id: str, agent: str, stop: threading.Event, work: Work) -> None:
+    def _launch(self, environment: Path, task_id: str, agent: str, stop: threading.Event, work: BackgroundTask) -> None:
         def on_start(folder: Path) -> None:
-            work.post(Topic.RUNS, partial(self.open, folder))
+            work.post(Topic.RUNS, partial(self.selection.open, folder))
 
         try:
             config = Config(agent_path=agent, model=self._model_options(agent))
@@ -152,12 +113,12 @@ class Session:
     def _on_runs_changed(self) -> None:
         if self.runs.listed:
             self.sweep.notice(self.runs.newest_first)
-        self._stage.after_runs_changed()
+        self.selection.after_runs_changed()
         for environment in self.environments.values():
             if not (environment.load_problem or environment.is_typescript):
                 self.runs.regrade(environment)
 
-    def _watch(self, work: Work) -> None:
+    def _watch(self, work: BackgroundTask) -> None:
         work.post(Topic.ENVIRONMENTS, partial(self._take_survey, self._survey()))
         for paths in watch_folder(self.project.environments, work.cancel, recursive=True):
             if paths is None or paths:
@@ -178,12 +139,12 @@ class Session:
                 self.audit.stop()
             self.environments.pop(name).close()
             self.runs.forget_grades(name)
-            self._stage.after_removal(name)
+            self.selection.after_removal(name)
         saved = [name for name, stamp in stamps.items() if name not in self.environments or stamp != self._stamps[name]]
         for name in stamps:  # Each is put back in turn, which keeps them in order.
             known = self.environments.pop(name, None)
             path = self.project.environments / name
-            self.environments[name] = known or LiveEnvironment(path, self.inbox, self._stage.replay_focus)
+            self.environments[name] = known or LiveEnvironment(path, self.inbox, self.selection.replay_open_attempt)
         self._stamps, self.surveyed = stamps, True
         for name in saved:
             self._reload(self.environments[name])
@@ -191,8 +152,8 @@ class Session:
     def _reload(self, environment: LiveEnvironment) -> None:
         environment.reload()
         self.audit.after_save(environment)
-        self._stage.after_save(environment)
-        self.runs.regrade(environment, self.focus.task.id if self.focus else None)
+        self.selection.after_save(environment)
+        self.runs.regrade(environment, attempt.task.id if (attempt := self.selection.attempt) else None)
 
 
 def _counts(file: Path) -> bool:

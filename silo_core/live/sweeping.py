@@ -6,7 +6,7 @@ from functools import partial
 
 from silo_core.errors import Problem, SiloError
 from silo_core.evaluation.plan import Plan, read_plan
-from silo_core.live.background import Inbox, Lane, Topic, Work
+from silo_core.live.background import BackgroundTask, Inbox, LatestOnlyThread, Topic
 from silo_core.project.layout import Project
 from silo_core.store.index import RunSummary
 
@@ -18,7 +18,7 @@ class LiveSweep:
         """Whether one that was started here is in progress."""
         self._project = project
         self._inbox = inbox
-        self._lane = Lane(inbox)
+        self.thread = LatestOnlyThread(inbox)
         self._stop = threading.Event()
         self._newest: str | None = None
 
@@ -36,14 +36,14 @@ class LiveSweep:
         if self.running:
             raise SiloError("busy", "A sweep is in progress. Wait for it, or stop it with x.")
         self.plan, self.running, self._stop = plan, True, threading.Event()
-        self._lane.start(partial(self._run, plan, self._stop))
+        self.thread.start(partial(self._run, plan, self._stop))
 
     def stop(self, *, wait: bool = False) -> None:
         self._stop.set()
         if wait:
-            self._lane.join()
+            self.thread.join()
 
-    def _run(self, plan: Plan, stop: threading.Event, work: Work) -> None:
+    def _run(self, plan: Plan, stop: threading.Event, work: BackgroundTask) -> None:
         from silo_core.evaluation.sweep import run_sweep
 
         try:

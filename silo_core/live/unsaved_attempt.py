@@ -21,7 +21,7 @@ BY_HAND = "by hand"
 
 
 @dataclass
-class Draft:
+class UnsavedAttempt:
     """Only its script is kept. It is followed from the start after each change, which is how it survives a reload."""
 
     environment: Path
@@ -33,7 +33,7 @@ class Draft:
     """All the calls of the attempt that it was forked from."""
     previous: Recording | None = None
     """What its calls did last time, to notice when they no longer do."""
-    ought: Verdict | None = None
+    expected_verdict: Verdict | None = None
     """The verdict that the audit holds to be right, and below, what it said."""
     note: str = ""
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from silo_core.project.stubs import WIDTH
 
 
-class Unsafe(Exception):
+class CannotEdit(Exception):
     """The registry cannot be edited. Holds the reason, and the line if there is one."""
 
     def __init__(self, reason: str, line: int | None = None) -> None:
@@ -16,12 +16,12 @@ class Unsafe(Exception):
         self.line = line
 
 
-class Registry:
+class RegistryFile:
     """Works on bytes, because that is what the columns of a syntax tree count."""
 
     def __init__(self, file: Path) -> None:
         if not file.is_file():
-            raise Unsafe("it is missing")
+            raise CannotEdit("it is missing")
         raw = file.read_bytes()
         self._variable = file.parent.name
         self._mark = codecs.BOM_UTF8 if raw.startswith(codecs.BOM_UTF8) else b""
@@ -61,10 +61,10 @@ class Registry:
         expected.body.insert(place, ast.parse(statement).body[0])
         try:
             faithful = ast.dump(_parse(edited)) == ast.dump(expected)
-        except Unsafe:
+        except CannotEdit:
             faithful = False
         if not faithful:
-            raise Unsafe("an edit would change more than the list", listed.lineno)
+            raise CannotEdit("an edit would change more than the list", listed.lineno)
         return self._mark + edited
 
     def _import_place(self, before: int, module: str) -> tuple[int, int, bool]:
@@ -124,9 +124,9 @@ def _parse(source: bytes) -> ast.Module:
     try:
         return ast.parse(source.decode())
     except SyntaxError as error:
-        raise Unsafe(f"it is not valid Python ({error.msg})", error.lineno) from None
+        raise CannotEdit(f"it is not valid Python ({error.msg})", error.lineno) from None
     except ValueError:
-        raise Unsafe("it is not UTF-8 text") from None
+        raise CannotEdit("it is not UTF-8 text") from None
 
 
 def _find_list(tree: ast.Module, variable: str) -> tuple[int, ast.List]:
@@ -138,13 +138,13 @@ def _find_list(tree: ast.Module, variable: str) -> tuple[int, ast.List]:
         if node not in extended
     ]
     if len(bindings) > 1:
-        raise Unsafe(f"it sets {variable} more than once", bindings[1].lineno)
+        raise CannotEdit(f"it sets {variable} more than once", bindings[1].lineno)
     for index, node in enumerate(tree.body):
         if isinstance(node, ast.Assign | ast.AnnAssign) and isinstance(node.value, ast.List):
             targets = node.targets if isinstance(node, ast.Assign) else [node.target]
             if any(binding in targets for binding in bindings):
                 return index, node.value
-    raise Unsafe(f"it has no plain `{variable} = [...]`", bindings[0].lineno if bindings else None)
+    raise CannotEdit(f"it has no plain `{variable} = [...]`", bindings[0].lineno if bindings else None)
 
 
 def _sibling(statement: ast.stmt) -> str | None:

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from silo_core.errors import SiloError
 from silo_core.project.layout import check_name, entries, files_below
-from silo_core.project.registries import Registry, Unsafe
+from silo_core.project.registries import CannotEdit, RegistryFile
 from silo_core.project.stubs import tool_stub, verifier_stub
 from silo_core.project.writing import as_json, changing, create_file, replace_file
 
@@ -58,13 +58,13 @@ def _scaffold(environment: Path, kind: str, name: str, stub: Callable[[str], str
             raise SiloError(f"{kind}_exists", f'The {kind} "{other}" exists already. Choose another name.', file, line)
     _refuse_taken(folder, kind, identifier)
     try:
-        registry = Registry(registry_file)
+        registry = RegistryFile(registry_file)
         if registry.imports_from(identifier):
             message = f"The registry imports .{identifier} already. Remove that entry, or choose another name."
             raise SiloError(f"{kind}_exists", message, registry_file)
         identifier = _identifier(name, kind, registry.names())
         edited = registry.with_entry(identifier)
-    except Unsafe as reason:
+    except CannotEdit as reason:
         message = (
             f"Nothing was changed, because the registry cannot be edited safely: {reason}. Mend it and try again, or "
             f"write {kind}s/{identifier}.py yourself, then add the line `from .{identifier} import {identifier}` "

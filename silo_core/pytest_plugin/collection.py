@@ -6,7 +6,7 @@ import pytest
 
 from silo_core.errors import SiloError
 from silo_core.project.layout import MANIFEST, Project
-from silo_core.pytest_plugin.items import SiloFile, Subject
+from silo_core.pytest_plugin.items import EnvironmentTests, SiloFile
 
 
 class Collection:
@@ -19,7 +19,7 @@ class Collection:
             if not any(folder.is_relative_to(argument) for argument in arguments):
                 config.args.append(str(folder))
         strict = bool(config.getoption("silo_strict") or config.getini("silo_strict"))
-        self._subjects = {folder: Subject(folder, strict) for folder in folders}
+        self._subjects = {folder: EnvironmentTests(folder, strict) for folder in folders}
         self._on_the_way = {parent for folder in folders for parent in (folder, *folder.parents)}
 
     @pytest.hookimpl(tryfirst=True)

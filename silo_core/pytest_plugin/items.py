@@ -18,12 +18,12 @@ from silo_core.text import one_line, visible
 from silo_core.workers.pool import Pool
 
 
-class Outcome(NamedTuple):
+class ItemResult(NamedTuple):
     ok: bool
     lines: list[str]
 
 
-class Subject:
+class EnvironmentTests:
     """One environment under test."""
 
     def __init__(self, folder: Path, strict: bool) -> None:
@@ -32,10 +32,10 @@ class Subject:
         self._resources = ExitStack()
 
     @cached_property
-    def tests(self) -> dict[Path, tuple[str, Callable[[], Outcome]]]:
+    def tests(self) -> dict[Path, tuple[str, Callable[[], ItemResult]]]:
         """Each test's name and body, by the file that it stands for. No user code is run to list them."""
         folder, name = self._environment.path, self._environment.name
-        tests: dict[Path, tuple[str, Callable[[], Outcome]]] = {
+        tests: dict[Path, tuple[str, Callable[[], ItemResult]]] = {
             folder / MANIFEST: (f"validate[{name}]", self._validate)
         }
         for file in case_files(folder):
@@ -45,7 +45,7 @@ class Subject:
         problems = {problem.file: problem for problem in tasks.problems}
         for file in entries(folder / "tasks", ".json"):
             problem, task_id = problems.get(str(file)), ids.get(file, file.stem)
-            body = partial(Outcome, False, _described(problem)) if problem else partial(self._audit, task_id)
+            body = partial(ItemResult, False, _described(problem)) if problem else partial(self._audit, task_id)
             tests[file] = f"audit[{name}-{one_line(task_id)}]", body
         return tests
 
@@ -56,11 +56,11 @@ class Subject:
     def _pool(self) -> Pool:
         return self._resources.enter_context(Pool(self._environment.path))
 
-    def _validate(self) -> Outcome:
+    def _validate(self) -> ItemResult:
         report = self._environment.validate()
-        return Outcome(report.ok, [line for finding in report.findings for line in _described(finding)])
+        return ItemResult(report.ok, [line for finding in report.findings for line in _described(finding)])
 
-    def _try(self, file: Path) -> Outcome:
+    def _try(self, file: Path) -> ItemResult:
         result = try_case(self._pool, file)
         lines = _described(result.problem) if result.problem else [f"{result.name}: {result.message}"]
         if result.case and result.case.note:
@@ -71,15 +71,15 @@ class Subject:
             lines += ["Against the baseline:", *(f"  {line}" for line in result.diff)]
         if result.status == "changed":
             lines.append(f"If the change is meant, accept it with: silo test --env {self._environment.name} --update")
-        return Outcome(result.ok, lines)
+        return ItemResult(result.ok, lines)
 
-    def _audit(self, task_id: str) -> Outcome:
+    def _audit(self, task_id: str) -> ItemResult:
         report, lines = self._environment.audit(task_id, strict=self._strict), []
         for finding in report.findings:
             lines.append(f"{finding.level} {finding.kind}: {finding.message}")
             if finding.run_id:
                 lines.append(f"  See it with: silo-tui --run {finding.run_id}")
-        return Outcome(report.ok, [*lines, *(f"note: {note}" for task in report.tasks for note in task.skipped)])
+        return ItemResult(report.ok, [*lines, *(f"note: {note}" for task in report.tasks for note in task.skipped)])
 
 
 def _described(problem: Problem) -> list[str]:
@@ -87,7 +87,7 @@ def _described(problem: Problem) -> list[str]:
 
 
 class SiloFile(pytest.File):
-    def __init__(self, *, subject: Subject, **arguments: Any) -> None:
+    def __init__(self, *, subject: EnvironmentTests, **arguments: Any) -> None:
         super().__init__(**arguments)
         self._subject = subject
 
@@ -97,7 +97,7 @@ class SiloFile(pytest.File):
 
 
 class SiloTest(pytest.Item):
-    def __init__(self, *, body: Callable[[], Outcome], **arguments: Any) -> None:
+    def __init__(self, *, body: Callable[[], ItemResult], **arguments: Any) -> None:
         super().__init__(**arguments)
         self._body = body
 
@@ -105,7 +105,7 @@ class SiloTest(pytest.Item):
         try:
             outcome = self._body()
         except SiloError as error:
-            outcome = Outcome(False, _described(error.problem))
+            outcome = ItemResult(False, _described(error.problem))
         text = visible("\n".join(outcome.lines))
         if not outcome.ok:
             pytest.fail(text, pytrace=False)

@@ -14,7 +14,7 @@ from silo_core.jsondata.patch import Change, diff
 from silo_core.jsondata.values import copy
 from silo_core.project.cases import Case, Expectation, case_files, read_case, write_baseline, write_case
 from silo_core.project.scripts import Script
-from silo_core.runner.scripts import attempt, grade_of
+from silo_core.runner.scripts import grade_of, run_script
 from silo_core.runner.wording import change_line
 from silo_core.scoring.grade import Check, Grade, first_failure
 from silo_core.store.recording import Recording
@@ -83,7 +83,7 @@ def add_case(pool: Pool, name: str, task_id: str, script: Script, expect: Expect
     """The baseline is what the calls produce today. A case may be born broken: that is how a hole is pinned down."""
     if expect not in ("pass", "fail"):
         raise SiloError("case_invalid", f'A case expects "pass" or "fail", not "{expect}".')
-    recording = attempt(pool, task_id, script)
+    recording = run_script(pool, task_id, script)
     case = Case(
         task_id=task_id,
         expect=expect,
@@ -108,7 +108,7 @@ def try_case(pool: Pool, file: Path, *, update: bool = False) -> CaseResult:
     case = None
     try:
         case = read_case(file)
-        return _judge(file, case, attempt(pool, case.task_id, case.script), update=update)
+        return _judge(file, case, run_script(pool, case.task_id, case.script), update=update)
     except SiloError as error:
         return CaseResult(file, "broken", case, problem=error.problem)
 

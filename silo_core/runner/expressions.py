@@ -14,42 +14,49 @@ from silo_core.workers.jobs import Job
 from silo_core.workers.pool import Pool
 
 if TYPE_CHECKING:
-    from silo_core.in_worker.main import Site
+    from silo_core.in_worker.main import WorkerContext
 
 _LONGEST = 20_000
 
 
-class Answer(Struct, frozen=True):
+class ExpressionResult(Struct, frozen=True):
     text: str
     is_error: bool = False
 
 
-class _Evaluate(Job[Answer]):
+class _Evaluate(Job[ExpressionResult]):
     source: str
     task: Task
     recording: Recording
     step: int
 
-    def perform(self, site: "Site") -> Answer:
+    def perform(self, context: "WorkerContext") -> ExpressionResult:
         from silo_core.episode.tracebacks import problem_from
 
-        names, printed = self._names(site), list[str]()
+        names, printed = self._names(context), list[str]()
         try:
-            with site.printing.to(printed.append):
+            with context.printing.to(printed.append):
                 shown = _evaluate(self.source, names)
         except BaseException as error:
-            return Answer("\n".join([*printed, str(problem_from(error, "expression"))]), is_error=True)
-        return Answer("\n".join([*printed, shown])[:_LONGEST].strip("\n"))
+            return ExpressionResult("\n".join([*printed, str(problem_from(error, "expression"))]), is_error=True)
+        return ExpressionResult("\n".join([*printed, shown])[:_LONGEST].strip("\n"))
 
-    def _names(self, site: "Site") -> dict[str, Any]:
+    def _names(self, context: "WorkerContext") -> dict[str, Any]:
         from silo_core.authoring.verifiers import check, optional
         from silo_core.episode.grading import context_at, rebuilt_worlds
 
-        environment = site.environment
+        environment = context.environment
         final, initial = rebuilt_worlds(environment, self.recording, self.step)
-        context = context_at(environment.tasks.tasks.get(self.task.id, self.task), self.recording, self.step)
+        verifier_context = context_at(environment.tasks.tasks.get(self.task.id, self.task), self.recording, self.step)
         helpers = getattr(sys.modules.get(f"{environment.package}.state"), "__dict__", {})
-        return {"check": check, "optional": optional, **helpers, "final": final, "initial": initial, "context": context}
+        return {
+            "check": check,
+            "optional": optional,
+            **helpers,
+            "final": final,
+            "initial": initial,
+            "context": verifier_context,
+        }
 
 
 def _evaluate(source: str, names: dict[str, Any]) -> str:
@@ -64,11 +71,11 @@ def _evaluate(source: str, names: dict[str, Any]) -> str:
     )
 
 
-def evaluate(pool: Pool, source: str, task: Task, recording: Recording, step: int) -> Answer:
+def evaluate(pool: Pool, source: str, task: Task, recording: Recording, step: int) -> ExpressionResult:
     """`final` is a copy of the world after `step`. Nothing that the expression does outlives it."""
     try:
         with pool.lease() as worker:
             worker.reusable = False
             return worker.run(_Evaluate(source, task, recording, step), "The expression")
     except SiloError as error:
-        return Answer(error.message, is_error=True)
+        return ExpressionResult(error.message, is_error=True)

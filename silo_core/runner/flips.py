@@ -83,11 +83,11 @@ def _regrade(pool: Pool, runs: list[RunSummary], report: RegradeReport) -> None:
                 report.flipped.append(
                     Flip(run.run_id, run.task_id, run.verdict, now, _reason(regrade.grade), run.termination_reason)
                 )
-        elif obstacle := regrade.obstacle:
-            replayable = obstacle.code not in _BEYOND_REPLAY
-            replayable &= not (obstacle.file or "").endswith(formats.TRACE)
+        elif regrade_error := regrade.regrade_error:
+            replayable = regrade_error.code not in _BEYOND_REPLAY
+            replayable &= not (regrade_error.file or "").endswith(formats.TRACE)
             pointer = f" To try its calls on today's world: silo runs replay {run.run_id}" if replayable else ""
-            report.ungradable.append(UngradableRun(run.run_id, f"{obstacle}{pointer}"))
+            report.ungradable.append(UngradableRun(run.run_id, f"{regrade_error}{pointer}"))
 
 
 def _reason(grade: Grade) -> str:

@@ -22,26 +22,26 @@ from silo_core.workers.pool import Pool
 
 if TYPE_CHECKING:
     from silo_core.authoring.agents import AgentInput
-    from silo_core.in_worker.main import Site
+    from silo_core.in_worker.main import WorkerContext
 
 
-class Outcome(Struct, frozen=True):
+class CallResult(Struct, frozen=True):
     output: Json
     is_error: bool
 
 
-OVER = Outcome({"code": "episode_over", "message": "This episode has ended. No more calls can be made."}, True)
+OVER = CallResult({"code": "episode_over", "message": "This episode has ended. No more calls can be made."}, True)
 
 
 class _Relay(AgentJob, frozen=True):
     """Asks the host for each call, until it is given a script with the answer."""
 
-    def act(self, site: "Site", ctx: "AgentInput") -> Json:
-        wanted = site.ask(None)
+    def act(self, context: "WorkerContext", ctx: "AgentInput") -> Json:
+        wanted = context.ask(None)
         while isinstance(wanted, ScriptedCall):
-            site.allow(meaning="timeout")  # The client may think for an hour. A tool may not.
+            context.set_deadline(timeout_reason="timeout")  # The client may think for an hour. A tool may not.
             result = ctx.call_tool(wanted.tool, wanted.input)
-            wanted = site.ask(Outcome(result.output, result.is_error))
+            wanted = context.ask(CallResult(result.output, result.is_error))
         return {"output": wanted.output}
 
 
@@ -55,7 +55,7 @@ class HostedRun:
         self.tools = self._pool.run(ListTools(), "create_state")
         self._config = config
         self._wanted: queue.SimpleQueue[ScriptedCall | Script] = queue.SimpleQueue()
-        self._outcomes: queue.SimpleQueue[Outcome | None] = queue.SimpleQueue()
+        self._outcomes: queue.SimpleQueue[CallResult | None] = queue.SimpleQueue()
         self._turn = threading.Lock()
         self._ending: Run | SiloError | None = None
         self._thread = threading.Thread(target=self._host, daemon=True)
@@ -66,7 +66,7 @@ class HostedRun:
         self._outcomes.get()
         self.raise_failure()
 
-    def call(self, tool: str, arguments: Json) -> Outcome:
+    def call(self, tool: str, arguments: Json) -> CallResult:
         with self._turn:
             if self._ending is not None:
                 return OVER
@@ -95,7 +95,7 @@ class HostedRun:
             self._pool.close()
             self._outcomes.put(None)
 
-    def _next(self, outcome: Outcome | None) -> ScriptedCall | Script:
+    def _next(self, outcome: CallResult | None) -> ScriptedCall | Script:
         self._outcomes.put(outcome)
         try:
             return self._wanted.get(timeout=max(0, self._deadline - time.monotonic()) + 0.5)

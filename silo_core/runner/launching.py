@@ -23,13 +23,13 @@ from silo_core.store import formats
 from silo_core.store.events import Config
 from silo_core.store.formats import Parent
 from silo_core.store.run import Run
-from silo_core.store.run_locks import Claims, claim_run
+from silo_core.store.run_locks import RunLocks, lock_new_run
 from silo_core.workers.jobs import AgentJob, Job, Stream
 from silo_core.workers.pool import Pool
 from silo_core.workers.worker import Cancelled, Worker, WorkerLost, stall_seconds
 
 if TYPE_CHECKING:
-    from silo_core.in_worker.main import Site
+    from silo_core.in_worker.main import WorkerContext
 
 # How long an agent has, once a limit is reached, to return by itself before it is killed.
 _GRACE_SECONDS = 0.3
@@ -40,8 +40,8 @@ _BATCH = 16
 class _ImportAgent(Job[None]):
     agent: AgentSource | AgentJob
 
-    def perform(self, site: "Site") -> None:
-        site.agent(self.agent)
+    def perform(self, context: "WorkerContext") -> None:
+        context.agent(self.agent)
 
 
 class _Rollout(Job[None]):
@@ -52,18 +52,20 @@ class _Rollout(Job[None]):
     trial: int
     parent: Parent | None
 
-    def perform(self, site: "Site") -> None:
+    def perform(self, context: "WorkerContext") -> None:
         from silo_core.episode.driver import drive
         from silo_core.episode.episode import Episode
         from silo_core.episode.grading import first_grade
 
-        agent, episode = site.agent(self.agent), Episode(site.environment, self.task)
+        agent, episode = context.agent(self.agent), Episode(context.environment, self.task)
         with episode.writing(self.folder, self.config, self.parent) as writer:
-            site.allow(self.config.timeout_ms / 1000 + _GRACE_SECONDS, "timeout")
-            with site.printing.to(episode.log):
-                drive(episode, agent, self.config, self.trial, lambda limit: site.allow(_GRACE_SECONDS, limit))
-            site.allow()
-            grade = site.printing.into(lambda: first_grade(site.environment, self.task, episode.recording))
+            context.set_deadline(self.config.timeout_ms / 1000 + _GRACE_SECONDS, "timeout")
+            with context.printing.to(episode.log):
+                drive(
+                    episode, agent, self.config, self.trial, lambda limit: context.set_deadline(_GRACE_SECONDS, limit)
+                )
+            context.set_deadline()
+            grade = context.printing.into(lambda: first_grade(context.environment, self.task, episode.recording))
             writer.finish(episode.recording, grade)
 
 
@@ -74,13 +76,13 @@ class _Series(Stream[None]):
     """Its folder is the one that holds all runs."""
     trials: range
 
-    def perform(self, site: "Site") -> Iterator[None]:
-        names = chain.from_iterable(iter(site.hear, None))  # Of the folders, as the host claims them.
+    def perform(self, context: "WorkerContext") -> Iterator[None]:
+        names = chain.from_iterable(iter(context.receive, None))  # Of the folders, as the host locks them.
         for trial, name in zip(self.trials, names, strict=False):
-            replace(self.template, folder=self.template.folder / name, trial=trial).perform(site)
-            is_tidy = site.is_tidy
+            replace(self.template, folder=self.template.folder / name, trial=trial).perform(context)
+            is_reusable = context.is_reusable
             yield
-            if not is_tidy:
+            if not is_reusable:
                 return
 
 
@@ -149,7 +151,7 @@ class Launcher:
         try:
             with self._cancellable.lease() as worker:
                 self._import_agent(worker, agent, config)
-                with claim_run(project_of(self._pool.environment).runs) as folder:
+                with lock_new_run(project_of(self._pool.environment).runs) as folder:
                     if on_start:
                         on_start(folder)
                     self._supervise(worker, _Rollout(folder, task, agent, config, trial, parent))
@@ -162,31 +164,31 @@ class Launcher:
         home = project_of(self._pool.environment).runs
         series, made = _Series(_Rollout(home, task, agent, config, 0, None), trials), 0
         try:
-            with self._cancellable.lease() as worker, closing(Claims(home)) as claims:
+            with self._cancellable.lease() as worker, closing(RunLocks(home)) as locks:
                 self._import_agent(worker, agent, config)
                 began = time.monotonic()
                 try:
                     endings = worker.stream(series, "The run")
                     while True:
                         # Before it has used up its folders, so that it never waits for more.
-                        unclaimed = len(trials) - made - len(claims.folders)
-                        if unclaimed and len(claims.folders) <= _BATCH:
-                            worker.tell([claims.add().name for _ in range(min(unclaimed, _BATCH))])
+                        unclaimed = len(trials) - made - len(locks.folders)
+                        if unclaimed and len(locks.folders) <= _BATCH:
+                            worker.send([locks.add().name for _ in range(min(unclaimed, _BATCH))])
                             continue
-                        worker.dawdles = unclaimed > 0
+                        worker.batch_replies = unclaimed > 0
                         if next(endings, ABSENT) is ABSENT:
                             worker.reusable &= made == len(trials)  # Or it has been told names that it has not read.
                             return made
                         made += 1
-                        yield Run(claims.release_first())
+                        yield Run(locks.release_first())
                         began = time.monotonic()
                 except BaseException as error:
                     worker.kill()
                     # The worker may be some runs ahead of what has been heard from it.
-                    begun = [folder for folder in claims.folders if (folder / formats.INFO).exists()]
+                    begun = [folder for folder in locks.folders if (folder / formats.INFO).exists()]
                     self._recover(begun, error, began)
                 finally:
-                    _remove_unused(claims.folders)
+                    _remove_unused(locks.folders)
         except OSError as error:
             raise SiloError.from_os(error) from None
         yield from map(Run, begun)
@@ -211,10 +213,10 @@ class Launcher:
     def _recover(self, begun: list[Path], error: BaseException, began: float) -> None:
         """Raises the error again, unless it was a run's own doing and that run now says so."""
         if isinstance(error, WorkerLost | Cancelled | KeyboardInterrupt):
-            from silo_core.runner.recovery import salvage
+            from silo_core.runner.recovery import recover_run
 
             for folder in begun:
-                salvage(self._pool, folder, error, (time.monotonic() - began) * 1000)
+                recover_run(self._pool, folder, error, (time.monotonic() - began) * 1000)
         if not (begun and isinstance(error, WorkerLost)):
             raise error
 

@@ -17,23 +17,23 @@ from silo_core.workers.pool import Pool
 from silo_core.workers.worker import WorkerLost
 
 if TYPE_CHECKING:
-    from silo_core.in_worker.main import Site
+    from silo_core.in_worker.main import WorkerContext
 
 # How long someone who has interrupted a run is kept waiting for its verifier.
-_PARTING_SECONDS = 2.0
+_INTERRUPTED_GRADE_SECONDS = 2.0
 
 
 class _FirstGrade(Job[Grade]):
     task: Task
     recording: Recording
 
-    def perform(self, site: "Site") -> Grade:
+    def perform(self, context: "WorkerContext") -> Grade:
         from silo_core.episode.grading import first_grade
 
-        return site.printing.into(lambda: first_grade(site.environment, self.task, self.recording))
+        return context.printing.into(lambda: first_grade(context.environment, self.task, self.recording))
 
 
-def salvage(pool: Pool, folder: Path, error: BaseException, elapsed_ms: float) -> None:
+def recover_run(pool: Pool, folder: Path, error: BaseException, elapsed_ms: float) -> None:
     """End and grade a run from its folder, in which every finished call is already written."""
     run = Run(folder)
     if run.result:
@@ -55,7 +55,9 @@ def _grade(pool: Pool, task: Task, recording: Recording, *, hurried: bool) -> Gr
     """None if there was no time for it. The run then stays unfinished, and so opens as interrupted."""
     try:
         with pool.lease() as worker:
-            return worker.run(_FirstGrade(task, recording), "The verifier", _PARTING_SECONDS if hurried else None)
+            return worker.run(
+                _FirstGrade(task, recording), "The verifier", _INTERRUPTED_GRADE_SECONDS if hurried else None
+            )
     except SiloError as error:
         return None if hurried and error.code == "stalled" else Grade(problem=error.problem)
 
@@ -65,7 +67,7 @@ def _why(error: BaseException, config: Config, elapsed_ms: float) -> tuple[Reaso
         return "interrupted", elapsed_ms, None
     if not error.stalled:
         return "crashed", elapsed_ms, error.problem
-    if error.meaning == "max_tool_calls":
+    if error.timeout_reason == "max_tool_calls":
         return "max_tool_calls", elapsed_ms, None
     message = f"Still here when the {config.timeout_ms:,} ms ran out."
     if elapsed_ms < config.timeout_ms:  # A hosted run gives each call a clock of its own.

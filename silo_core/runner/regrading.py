@@ -18,9 +18,9 @@ from silo_core.workers.pool import Pool
 from silo_core.workers.worker import WorkerLost
 
 if TYPE_CHECKING:
-    from silo_core.in_worker.main import Site
+    from silo_core.in_worker.main import WorkerContext
 
-# Each stall costs the whole allowance, so a verifier that keeps stalling is not waited for on every run.
+# Each stall costs the whole deadline, so a verifier that keeps stalling is not waited for on every run.
 _STALLS_PER_TASK = 2
 
 
@@ -29,29 +29,29 @@ class Regrade(Struct, frozen=True):
 
     run_id: str
     grade: Grade | None = None
-    obstacle: Problem | None = None
+    regrade_error: Problem | None = None
 
 
-def grade_today(site: "Site", task_id: str, recording: Recording, step: int | None = None) -> Grade:
+def grade_today(context: "WorkerContext", task_id: str, recording: Recording, step: int | None = None) -> Grade:
     from silo_core.episode.grading import grade_recording
 
-    environment = site.environment
-    return site.printing.into(lambda: grade_recording(environment, environment.tasks.get(task_id), recording, step))
+    environment = context.environment
+    return context.printing.into(lambda: grade_recording(environment, environment.tasks.get(task_id), recording, step))
 
 
 class _RegradeRuns(Stream[Regrade]):
     runs: Path
     run_ids: list[str]
 
-    def perform(self, site: "Site") -> Iterator[Regrade]:
+    def perform(self, context: "WorkerContext") -> Iterator[Regrade]:
         for run_id in self.run_ids:
             try:
                 run = Run(self.runs / run_id)
-                if gap := run.gap:
-                    raise SiloError.of(gap)
-                yield Regrade(run_id, grade_today(site, run.info.task_id, run.recording))
+                if damage := run.unreplayable_reason:
+                    raise SiloError.of(damage)
+                yield Regrade(run_id, grade_today(context, run.info.task_id, run.recording))
             except SiloError as error:
-                yield Regrade(run_id, obstacle=error.problem)
+                yield Regrade(run_id, regrade_error=error.problem)
 
 
 def regrade_runs(pool: Pool, runs: Sequence[RunSummary]) -> Iterator[Regrade]:
@@ -64,7 +64,7 @@ def regrade_runs(pool: Pool, runs: Sequence[RunSummary]) -> Iterator[Regrade]:
             try:
                 for regrade in worker.stream(job, "The verifier"):
                     done += 1
-                    worker.dawdles = done < len(waiting)
+                    worker.batch_replies = done < len(waiting)
                     yield regrade
                 return
             except WorkerLost as error:
@@ -76,5 +76,5 @@ def regrade_runs(pool: Pool, runs: Sequence[RunSummary]) -> Iterator[Regrade]:
         stalls[culprit.task_id] += lost.stalled
         if stalls[culprit.task_id] == _STALLS_PER_TASK:
             skipped = Problem("skipped", f"Not graded, because the verifier of {culprit.task_id} keeps stalling.")
-            yield from (Regrade(run.run_id, obstacle=skipped) for run in waiting if run.task_id == culprit.task_id)
+            yield from (Regrade(run.run_id, regrade_error=skipped) for run in waiting if run.task_id == culprit.task_id)
             waiting = [run for run in waiting if run.task_id != culprit.task_id]

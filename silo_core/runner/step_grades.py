@@ -12,7 +12,7 @@ from silo_core.workers.pool import Pool
 from silo_core.workers.worker import WorkerLost
 
 if TYPE_CHECKING:
-    from silo_core.in_worker.main import Site
+    from silo_core.in_worker.main import WorkerContext
 
 
 class _GradeSteps(Stream[tuple[int, Grade | SiloError]]):
@@ -20,10 +20,10 @@ class _GradeSteps(Stream[tuple[int, Grade | SiloError]]):
     recording: Recording
     steps: list[int]
 
-    def perform(self, site: "Site") -> Iterator[tuple[int, Grade | SiloError]]:
+    def perform(self, context: "WorkerContext") -> Iterator[tuple[int, Grade | SiloError]]:
         for step in self.steps:
             try:
-                yield step, grade_today(site, self.task_id, self.recording, step)
+                yield step, grade_today(context, self.task_id, self.recording, step)
             except SiloError as error:
                 yield step, SiloError.of(error.problem)
 

@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 from silo_core.jsondata.patch import Change
 from silo_core.jsondata.values import ABSENT, Json, compact, identity
-from silo_core.store.events import Log, Message, ModelStep, ResultMismatch
+from silo_core.store.events import Log, MessageEvent, ModelStep, ResultMismatch
 from silo_core.text import one_line
 
 EARLY_ENDS = {
@@ -45,16 +45,16 @@ def change_line(change: Change, limit: int | None = 120) -> str:
     return f"+ {path}  {after}" if change.op == "add" else f"- {path}  {before}"
 
 
-Aside: TypeAlias = Log | Message | ModelStep | ResultMismatch
+NonCallEvent: TypeAlias = Log | MessageEvent | ModelStep | ResultMismatch
 """What is shown between the calls."""
 
 
-def aside_words(event: Aside) -> tuple[str, str]:
+def describe_event(event: NonCallEvent) -> tuple[str, str]:
     """Who or what speaks, and the text."""
     if isinstance(event, ResultMismatch):
         return "≠ the transcript had", event.recorded
     if not isinstance(event, ModelStep):
-        return event.role if isinstance(event, Message) else "print", event.text
+        return event.role if isinstance(event, MessageEvent) else "print", event.text
     facts = ["model"]
     if event.input_tokens is not None or event.output_tokens is not None:
         facts.append(f"{event.input_tokens or 0:,}→{event.output_tokens or 0:,} tokens")

@@ -27,7 +27,7 @@ def _to_the_second(second: int) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(second))
 
 
-class SweepPlace(Struct, frozen=True, rename="camel"):
+class SweepTrial(Struct, frozen=True, rename="camel"):
     eval_id: str
     trial: int
 
@@ -37,7 +37,7 @@ class Config(Struct, frozen=True, rename="camel"):
     timeout_ms: int = 120_000
     agent_path: str = ""
     model: ModelOptions | UnsetType = UNSET
-    sweep: SweepPlace | UnsetType = UNSET
+    sweep: SweepTrial | UnsetType = UNSET
 
 
 class Flag(Struct, frozen=True):
@@ -48,12 +48,12 @@ class Flag(Struct, frozen=True):
     path: str = ""
 
 
-class _Event(Struct, tag_field="type", rename="camel", omit_defaults=True):
+class _EventFields(Struct, tag_field="type", rename="camel", omit_defaults=True):
     seq: int
     at: str
 
 
-class RunStart(_Event, tag="run_start"):
+class RunStart(_EventFields, tag="run_start"):
     run_id: str
     environment: str
     task: Task
@@ -62,13 +62,13 @@ class RunStart(_Event, tag="run_start"):
     policy: str = ""
 
 
-class ToolCall(_Event, tag="tool_call"):
+class ToolCall(_EventFields, tag="tool_call"):
     call_id: int
     tool: str
     input: Json
 
 
-class ToolReturn(_Event, tag="tool_result"):
+class ToolReturn(_EventFields, tag="tool_result"):
     call_id: int
     tool: str
     output: Json
@@ -79,12 +79,12 @@ class ToolReturn(_Event, tag="tool_result"):
     problem: Problem | None = None
 
 
-class Message(_Event, tag="message"):
+class MessageEvent(_EventFields, tag="message"):
     role: str
     text: str
 
 
-class ModelStep(_Event, tag="model_step"):
+class ModelStep(_EventFields, tag="model_step"):
     """One turn of a model. The calls that follow it are those that it asked for."""
 
     text: str = ""
@@ -99,22 +99,22 @@ class ModelStep(_Event, tag="model_step"):
         return "assistant"
 
 
-class ResultMismatch(_Event, tag="result_mismatch"):
+class ResultMismatch(_EventFields, tag="result_mismatch"):
     """In an imported conversation, the call before this had another result than it has here."""
 
     call_id: int
     recorded: str
 
 
-class Log(_Event, tag="log"):
+class Log(_EventFields, tag="log"):
     text: str
 
 
-class AgentOutput(_Event, tag="agent_output"):
+class AgentOutput(_EventFields, tag="agent_output"):
     output: Json
 
 
-class RunEnd(_Event, tag="run_end"):
+class RunEnd(_EventFields, tag="run_end"):
     termination_reason: str
     error: str | None
     tool_calls: int
@@ -123,7 +123,7 @@ class RunEnd(_Event, tag="run_end"):
     problem: Problem | None = None
 
 
-class VerifierResult(_Event, tag="verifier_result"):
+class VerifierResult(_EventFields, tag="verifier_result"):
     verifier_id: str
     passed: bool
     reward: float
@@ -140,7 +140,7 @@ Event: TypeAlias = (
     RunStart
     | ToolCall
     | ToolReturn
-    | Message
+    | MessageEvent
     | ModelStep
     | ResultMismatch
     | Log
@@ -164,5 +164,5 @@ def parse_event(line: bytes) -> Event | None:
         raise
 
 
-def is_speech(event: Event) -> TypeGuard[Message | ModelStep]:
-    return isinstance(event, Message) or (isinstance(event, ModelStep) and bool(event.text))
+def is_message(event: Event) -> TypeGuard[MessageEvent | ModelStep]:
+    return isinstance(event, MessageEvent) or (isinstance(event, ModelStep) and bool(event.text))

@@ -15,9 +15,9 @@ from silo_core.project.fingerprints import Fingerprints
 from silo_core.project.layout import Project
 from silo_core.scoring.grade import Verdict
 from silo_core.store import formats
-from silo_core.store.events import SweepPlace
+from silo_core.store.events import SweepTrial
 from silo_core.store.run import Run, Status
-from silo_core.store.run_locks import is_claimed
+from silo_core.store.run_locks import is_locked
 
 # The number is that of RunSummary's shape: change one, change both.
 _FILE = "runs-1.sqlite"
@@ -44,7 +44,7 @@ class RunSummary(Struct, frozen=True, rename="camel", gc=False):
     failed_checks: tuple[str, ...] = ()
     input_tokens: int = 0
     output_tokens: int = 0
-    sweep: SweepPlace | None = None
+    sweep: SweepTrial | None = None
     error: str | None = None
     """Why the run's files cannot be read."""
 
@@ -114,7 +114,7 @@ def find_run(project: Project, name: str) -> Run:
 def summarise(project: Project, run_id: str) -> RunSummary | None:
     """None for a folder that is gone, or whose run is only just starting."""
     folder = project.runs / run_id
-    starting = not (folder / formats.INFO).exists() and (is_claimed(folder) or not _holds_files(folder))
+    starting = not (folder / formats.INFO).exists() and (is_locked(folder) or not _holds_files(folder))
     try:
         return None if starting else RunSummary.of(Run(folder))
     except SiloError as error:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from silo_core.errors import SiloError
 from silo_core.project.layout import Project, entries
 from silo_core.store.index import list_runs
-from silo_core.store.run_locks import is_claimed
+from silo_core.store.run_locks import is_locked
 
 
 def prunable(project: Project, keep: int) -> list[str]:
@@ -23,7 +23,7 @@ def delete_runs(project: Project, run_ids: Iterable[str]) -> None:
     try:
         for run_id in run_ids:
             folder, hidden = project.runs / run_id, project.runs / f".deleted-{run_id}"
-            if is_claimed(folder):
+            if is_locked(folder):
                 raise SiloError("run_in_progress", f"The run {run_id} is in progress. Stop it first.")
             with suppress(FileNotFoundError):
                 folder.rename(hidden)  # First out of sight, so that nobody reads half a run.

@@ -16,7 +16,7 @@ from silo_core.store import formats
 from silo_core.store.events import parse_event
 from silo_core.store.formats import Result, RunInfo, StateDiff
 from silo_core.store.recording import Recording
-from silo_core.store.run_locks import is_claimed
+from silo_core.store.run_locks import is_locked
 from silo_core.world.initial import read_world
 
 T = TypeVar("T")
@@ -40,7 +40,7 @@ class Run:
         self.id = path.name
         self.problems: list[Problem] = []
         self.trace_length = 0
-        self._gap: Problem | None = None
+        self._unreplayable_reason: Problem | None = None
         self._lines = 0
         self.info, self.result, self.status = self._read_outcome()
 
@@ -87,10 +87,10 @@ class Run:
         return recording
 
     @property
-    def gap(self) -> Problem | None:
+    def unreplayable_reason(self) -> Problem | None:
         """The damage that has cost it calls or its answer. What is left must not be taken for the agent's attempt."""
         _ = self.recording  # Reading the trace is what finds it.
-        return self._gap
+        return self._unreplayable_reason
 
     def examine(self) -> None:
         """Add to `problems` what only shows when every file is read and the final world is rebuilt."""
@@ -123,7 +123,7 @@ class Run:
         except SiloError:
             info = self._read_info()  # The first look may have fallen within the one write that finishes a run.
         if info.finished_at is None:
-            if is_claimed(self.path):
+            if is_locked(self.path):
                 return info, None, "running"
             info = self._read_info()  # It may have finished between the two looks.
             if info.finished_at is None:
@@ -172,7 +172,7 @@ class Run:
             self._note(damage)
             # A run that died while writing a line has lost nothing that it had finished.
             if lacking or not (recording.end or (torn and status == "interrupted")):
-                self._gap = damage
+                self._unreplayable_reason = damage
 
     def _read_events(self, recording: Recording) -> tuple[Problem | None, bool]:
         """Gives what stopped the reading, and whether that was an unfinished last line."""

@@ -18,9 +18,9 @@ def new_id(kind: str) -> str:
 
 
 @contextmanager
-def claim_run(runs: Path) -> Iterator[Path]:
+def lock_new_run(runs: Path) -> Iterator[Path]:
     """A new, empty run folder, which counts as running until the block ends."""
-    with closing(Claims(runs)) as claims:
+    with closing(RunLocks(runs)) as claims:
         yield claims.add()
 
 
@@ -34,7 +34,7 @@ def _new_folder(runs: Path) -> Path:
             raise NotADirectoryError(20, "Not a directory", str(runs))
 
 
-class Claims:
+class RunLocks:
     """Folders claimed ahead of their runs, oldest first."""
 
     def __init__(self, runs: Path) -> None:
@@ -60,7 +60,7 @@ class Claims:
             self.release_first()
 
 
-def is_claimed(folder: Path) -> bool:
+def is_locked(folder: Path) -> bool:
     try:
         handle = os.open(folder, os.O_RDONLY)
     except OSError:

@@ -11,13 +11,13 @@ from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.chat_forms import anthropic_result, anthropic_tool, openai_tool
 from silo_core.jsondata.values import as_result_text, as_text
 from silo_core.project.layout import Project
-from silo_core.store.events import Message, ModelStep, RunStart, ToolReturn
+from silo_core.store.events import MessageEvent, ModelStep, RunStart, ToolReturn
 from silo_core.store.recording import Step
 from silo_core.store.run import Run
 from silo_core.workers.describing import ListTools
 from silo_core.workers.pool import Pool
 
-Form = Literal["openai", "anthropic"]
+ExportFormat = Literal["openai", "anthropic"]
 
 
 @dataclass
@@ -30,7 +30,7 @@ class _Turn:
 
 
 def export_runs(
-    project: Project, runs: Iterable[Run], form: Form, on_damaged: Callable[[Problem], object] | None = None
+    project: Project, runs: Iterable[Run], form: ExportFormat, on_damaged: Callable[[Problem], object] | None = None
 ) -> Iterator[dict[str, Any]]:
     """A damaged run raises, unless there is `on_damaged` to hear why it is left out."""
 
@@ -67,7 +67,7 @@ def _turns(run: Run) -> list[_Turn]:
     for event in recording.events:
         if isinstance(event, RunStart):
             policy = event.policy
-        elif isinstance(event, Message | ModelStep):
+        elif isinstance(event, MessageEvent | ModelStep):
             turns.append(_Turn(event.role, event.text, is_models=isinstance(event, ModelStep)))
         elif isinstance(event, ToolReturn):
             if not (turns and turns[-1].role == "assistant" and (turns[-1].is_models or not turns[-1].calls)):

@@ -44,7 +44,7 @@ def read_transcripts(file: Path) -> list[Transcript]:
 
 
 def _script(holder: dict[str, Json]) -> Script:
-    reader = _Reader()
+    reader = _ConversationReader()
     reader.say("system", _text(holder.get("system")))
     for position, message in enumerate(holder["messages"], 1):
         try:
@@ -57,7 +57,7 @@ def _script(holder: dict[str, Json]) -> Script:
     return Script(reader.calls, answers[-1] if answers else None, reader.messages, reader.results)
 
 
-class _Reader:
+class _ConversationReader:
     def __init__(self) -> None:
         self.calls: list[ScriptedCall] = []
         self.messages: list[ScriptedMessage] = []

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from silo_core.errors import Problem
-from silo_core.in_worker.validation import Registry
+from silo_core.in_worker.validation import Registered
 from silo_core.validation.sources import Sources, argument, literal_text, top_level
 
 _KINDS = {"tool": "tool", "define_tool": "tool", "verifier": "verifier"}
@@ -21,7 +21,7 @@ class _Definition(NamedTuple):
 
 
 def check_definitions(
-    environment: Path, sources: Sources, tools: Registry | None, verifiers: Registry | None
+    environment: Path, sources: Sources, tools: Registered | None, verifiers: Registered | None
 ) -> list[Problem]:
     """A registry is None if it could not be loaded. Then only what no code mentions counts as unregistered."""
     found = []
@@ -49,7 +49,7 @@ def check_definitions(
     return found
 
 
-def _lists(registry: Registry, file: str, defined: _Definition) -> bool:
+def _lists(registry: Registered, file: str, defined: _Definition) -> bool:
     if (file, defined.variable) in registry.variables or (file, defined.line) in registry.places:
         return True
     # The registry may hold a wrapped copy. A file that was never imported can only have a namesake.

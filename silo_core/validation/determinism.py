@@ -9,15 +9,15 @@ from msgspec import Struct
 
 from silo_core.errors import Problem, SiloError
 from silo_core.in_worker.validation import tracked
-from silo_core.jsondata.values import Json, Trail, decode, pointer, same
+from silo_core.jsondata.values import Json, KeyPath, decode, pointer, same
 from silo_core.project.manifest import entrypoint_of
-from silo_core.workers.fork_server import HASH_SEEDS, shared_nursery
-from silo_core.workers.fresh import move_clock_on, run_fresh
+from silo_core.workers.fork_server import HASH_SEEDS, shared_fork_server
+from silo_core.workers.fresh import advance_clock, run_in_new_process
 from silo_core.workers.jobs import Job
 from silo_core.workers.worker import Cancelled
 
 if TYPE_CHECKING:
-    from silo_core.in_worker.main import Site
+    from silo_core.in_worker.main import WorkerContext
 
 
 _PATHS_REPORTED = 5
@@ -32,12 +32,12 @@ class _Worlds(Struct):
 class _MakeWorlds(Job[_Worlds]):
     later: bool
 
-    def perform(self, site: "Site") -> _Worlds:
+    def perform(self, context: "WorkerContext") -> _Worlds:
         if self.later:
-            move_clock_on()
-        environment, raw = site.environment, []
+            advance_clock()
+        environment, raw = context.environment, []
         for _ in range(2):  # The second shows a counter or a generator that outlives create_state.
-            site.allow()
+            context.set_deadline()
             raw.append(tracked(environment, environment.create_state()).initial.raw)
         return _Worlds(raw, environment.state_source)
 
@@ -51,7 +51,7 @@ def check_determinism(environment: Path, cancel: threading.Event | None = None) 
     try:
         entrypoint_of(environment)
         for seed in HASH_SEEDS:
-            shared_nursery(seed)  # So that they warm up side by side.
+            shared_fork_server(seed)  # So that they warm up side by side.
         first = _make(environment, HASH_SEEDS[0], False, cancel)
     except SiloError:
         return []
@@ -66,12 +66,12 @@ def check_determinism(environment: Path, cancel: threading.Event | None = None) 
             found.append(Problem("state_nondeterministic", message, *place, error.problem.traceback))
             break
     if len(distinct := dict.fromkeys(worlds)) > 1:
-        trails = _differences([decode(raw) for raw in distinct], ())
-        by_field: dict[Trail, Trail] = {}
-        for trail in trails:
-            by_field.setdefault(trail[:1], trail)
-        for trail in list(by_field.values())[:_PATHS_REPORTED]:
-            message = f"Two fresh worlds differ at {pointer(trail) or '/'}. {_REMEDY}"
+        key_paths = _differences([decode(raw) for raw in distinct], ())
+        by_field: dict[KeyPath, KeyPath] = {}
+        for key_path in key_paths:
+            by_field.setdefault(key_path[:1], key_path)
+        for key_path in list(by_field.values())[:_PATHS_REPORTED]:
+            message = f"Two fresh worlds differ at {pointer(key_path) or '/'}. {_REMEDY}"
             found.append(Problem("state_nondeterministic", message, *first.source))
     return found
 
@@ -79,22 +79,22 @@ def check_determinism(environment: Path, cancel: threading.Event | None = None) 
 def _make(environment: Path, seed: int, later: bool, cancel: threading.Event) -> _Worlds:
     if cancel.is_set():
         raise Cancelled
-    return run_fresh(environment, seed, _MakeWorlds(later), "create_state", cancel.is_set)
+    return run_in_new_process(environment, seed, _MakeWorlds(later), "create_state", cancel.is_set)
 
 
-def _differences(values: list[Json], trail: Trail) -> Iterator[Trail]:
+def _differences(values: list[Json], key_path: KeyPath) -> Iterator[KeyPath]:
     """Where the values disagree. It stops above keys that differ, so that a random id is never part of a path."""
     first = values[0]
     if all(same(first, value) for value in values):
         return
     if all(isinstance(value, dict) and value.keys() == first.keys() for value in values):
         for key in sorted(first):
-            yield from _differences([value[key] for value in values], (*trail, key))
+            yield from _differences([value[key] for value in values], (*key_path, key))
     elif all(_is_rows(value) and len(value) == len(first) for value in values):
         for index, items in enumerate(zip(*values, strict=True)):
-            yield from _differences(list(items), (*trail, str(index)))
+            yield from _differences(list(items), (*key_path, str(index)))
     else:
-        yield trail
+        yield key_path
 
 
 def _is_rows(value: Json) -> bool:

@@ -22,7 +22,7 @@ from silo_core.validation.report import in_order
 from silo_core.workers.fork_server import import_path
 from silo_core.workers.worker import Cancelled
 
-_GLANCE_SECONDS = 0.02
+_POLL_SECONDS = 0.02
 _CONFIG_REMEDY = "Mend the file, or delete it to get strict checking."
 
 # Only the host holds the other end of stdin, so mypy ends when the host does. The alarm is for a mypy that is stuck.
@@ -80,7 +80,7 @@ def _workspace(folder: Path, cancel: threading.Event) -> Iterator[tuple[Path, in
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
-                cancel.wait(_GLANCE_SECONDS)
+                cancel.wait(_POLL_SECONDS)
             else:
                 yield folder.resolve(), lock.fileno()
                 return
@@ -128,7 +128,7 @@ def _run_mypy(folder: Path, config: Path, lock: int, cancel: threading.Event) ->
         try:
             while not cancel.is_set():
                 with suppress(subprocess.TimeoutExpired):
-                    output, complaints = process.communicate(timeout=_GLANCE_SECONDS)
+                    output, complaints = process.communicate(timeout=_POLL_SECONDS)
                     return subprocess.CompletedProcess(command, process.returncode, output, complaints)
             raise Cancelled
         finally:

@@ -14,8 +14,8 @@ from silo_core.in_worker.validation import (
     InspectVerifiers,
     InspectWorld,
     LocateCode,
-    Place,
-    Registry,
+    Registered,
+    SourceLine,
     TryVerifier,
 )
 from silo_core.project.datasets import dataset_files
@@ -63,7 +63,7 @@ def check_environment(pool: Pool) -> Report:
     return Report.of(path.name, counts, findings)
 
 
-def _check_code(pool: Pool, findings: list[Problem]) -> tuple[Registry | None, Registry | None]:
+def _check_code(pool: Pool, findings: list[Problem]) -> tuple[Registered | None, Registered | None]:
     """Each step is a job of its own, so that one which loops or crashes does not hide the others' findings."""
     try:
         pool.run(Load(), "Loading the environment")
@@ -103,5 +103,5 @@ def _check_code(pool: Pool, findings: list[Problem]) -> tuple[Registry | None, R
     return tools, verifiers
 
 
-def _placed(problem: Problem, place: Place) -> Problem:
+def _placed(problem: Problem, place: SourceLine) -> Problem:
     return problem if problem.file else replace(problem, file=place[0], line=place[1])

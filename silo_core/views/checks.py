@@ -6,18 +6,18 @@ from typing import Literal, NamedTuple
 
 from silo_core.scoring.grade import Check, Grade
 
-Key = tuple[str, int]
+CheckKey = tuple[str, int]
 """A check's label, and how many checks before it had the same."""
 
 
 class CheckChange(NamedTuple):
-    key: Key
+    key: CheckKey
     check: Check
     status: Literal["same", "new", "gone", "changed"]
     was: Check | None = None
 
 
-def keyed(grade: Grade | None) -> dict[Key, Check]:
+def keyed(grade: Grade | None) -> dict[CheckKey, Check]:
     seen, checks = Counter[str](), {}
     for check in grade.checks if grade else ():
         checks[check.label, seen[check.label]] = check
@@ -44,7 +44,7 @@ class Timeline:
 
     def __init__(self) -> None:
         self.grades: dict[int, Grade] = {}
-        self._marks: dict[Key, list[bool | None]] = {}
+        self._marks: dict[CheckKey, list[bool | None]] = {}
 
     def update(self, grades: Mapping[int, Grade]) -> None:
         for step, grade in grades.items():
@@ -60,17 +60,17 @@ class Timeline:
     def is_complete(self, last: int) -> bool:
         return len(self.grades) > last
 
-    def marks(self, key: Key, last: int) -> list[bool | None]:
+    def marks(self, key: CheckKey, last: int) -> list[bool | None]:
         marks = self._marks.get(key, [])[: last + 1]
         return marks + [None] * (last + 1 - len(marks))
 
-    def turning_point(self, key: Key, last: int) -> int | None:
+    def turning_point(self, key: CheckKey, last: int) -> int | None:
         """The step that left the check as it is in the end, or None if it was so from the start."""
         backwards = self.marks(key, last)[::-1]
         others = [backwards.index(mark) for mark in (True, False, None) if mark != backwards[0] and mark in backwards]
         return last + 1 - min(others) if others else None
 
-    def story(self, key: Key, last: int) -> str:
+    def story(self, key: CheckKey, last: int) -> str:
         if not self.is_complete(last) or not last:
             return ""
         marks, turn = self.marks(key, last), self.turning_point(key, last)
@@ -78,7 +78,7 @@ class Timeline:
             return "" if turn is None else f"since step {turn}"
         return f"broke at step {turn}" if True in marks else "never true"
 
-    def last_change(self, key: Key, last: int) -> int | None:
+    def last_change(self, key: CheckKey, last: int) -> int | None:
         """The last step at which the check's detail moved: the nearest thing to a cause for one that was never true."""
         final = keyed(self.grades.get(last)).get(key)
         earlier = (step for step in range(last - 1, -1, -1) if keyed(self.grades.get(step)).get(key) != final)

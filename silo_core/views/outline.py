@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from silo_core.jsondata.patch import Change, diff
 from silo_core.jsondata.patterns import Paths
-from silo_core.jsondata.values import ABSENT, Json, Trail, children, compact, lookup, pointer, split
+from silo_core.jsondata.values import ABSENT, Json, KeyPath, children, compact, lookup, pointer, split
 
 _TITLE_FIELDS = ("name", "title", "subject", "label", "summary", "description", "action", "email", "status")
 
@@ -15,14 +15,14 @@ class Line(NamedTuple):
     kind: Literal["collection", "row", "field"]
     depth: int
     label: str
-    trail: Trail
+    key_path: KeyPath
     change: Change | None = None
     """For a row, only if it was added or removed whole."""
     title: str = ""
 
     def matches(self, words: str) -> bool:
         values = (self.change.before, self.change.value) if self.change and self.kind == "field" else ()
-        shown = [*self.trail, self.title, *(compact(value) for value in values if value is not ABSENT)]
+        shown = [*self.key_path, self.title, *(compact(value) for value in values if value is not ABSENT)]
         return all(word in " ".join(shown).lower() for word in words.lower().split())
 
 
@@ -39,7 +39,7 @@ def row_title(row: Json) -> str:
     return next((value for value in row.values() if isinstance(value, str) and " " in value), "")
 
 
-Memory = dict[Trail, tuple[Json, Json, list[Line]]]
+Memory = dict[KeyPath, tuple[Json, Json, list[Line]]]
 """Each row's lines, with the two rows that they came from. From one step to the next, few rows are new objects."""
 
 
@@ -55,7 +55,7 @@ def outline(before: Json, after: Json, bookkeeping: Paths | None = None, memory:
         else:
             lines = _lines(diff(old, new, pointer([name])), after)
         if bookkeeping and bookkeeping.cover((name,)):
-            minor += [line for line in lines if len(line.trail) < 3]
+            minor += [line for line in lines if len(line.key_path) < 3]
         else:
             major += lines
     return major + minor
@@ -78,7 +78,7 @@ def _lines(changes: list[Change], after: Json) -> list[Line]:
     for top, grouped in groupby(((split(change.path), change) for change in changes), key=lambda pair: pair[0][:1]):
         located = list(grouped)
         if len(located[0][0]) < 2:
-            lines += [Line("field", 0, "".join(top) or "world", trail, change) for trail, change in located]
+            lines += [Line("field", 0, "".join(top) or "world", key_path, change) for key_path, change in located]
             continue
         lines.append(Line("collection", 0, top[0], top))
         in_list = isinstance(lookup(after, top), list)
@@ -87,28 +87,28 @@ def _lines(changes: list[Change], after: Json) -> list[Line]:
     return lines
 
 
-def _row_lines(name: str, row: Json, changes: list[tuple[Trail, Change]], world: Json) -> Iterator[Line]:
+def _row_lines(name: str, row: Json, changes: list[tuple[KeyPath, Change]], world: Json) -> Iterator[Line]:
     headed = False
-    for trail, change in changes:
+    for key_path, change in changes:
         whole = change.value if change.op == "add" else change.before
-        if len(trail) > 2:
+        if len(key_path) > 2:
             if not headed:
                 headed = True
-                yield Line("row", 1, name, trail[:2], title=row_title(row))
-            yield Line("field", 2, field_name(world, trail, 2), trail, change, row_title(row))
+                yield Line("row", 1, name, key_path[:2], title=row_title(row))
+            yield Line("field", 2, field_name(world, key_path, 2), key_path, change, row_title(row))
         elif change.op == "replace" or not isinstance(whole, dict):
-            yield Line("field", 1, name, trail, change)
+            yield Line("field", 1, name, key_path, change)
         else:
             title = row_title(whole)
-            yield Line("row", 1, name, trail, change, title)
+            yield Line("row", 1, name, key_path, change, title)
             for key, value in children(change.value):
-                yield Line("field", 2, key, (*trail, key), Change("add", change.path + pointer([key]), value), title)
+                yield Line("field", 2, key, (*key_path, key), Change("add", change.path + pointer([key]), value), title)
 
 
-def field_name(world: Json, trail: Trail, start: int = 0) -> str:
-    """`items[2].price`: the trail from `start` on, as one would write it."""
-    parent, parts = lookup(world, trail[:start]), []
-    for key in trail[start:]:
+def field_name(world: Json, key_path: KeyPath, start: int = 0) -> str:
+    """`items[2].price`: the key_path from `start` on, as one would write it."""
+    parent, parts = lookup(world, key_path[:start]), []
+    for key in key_path[start:]:
         parts.append(f"[{key}]" if isinstance(parent, list) else f".{key}")
         parent = lookup(parent, [key])
     return "".join(parts).removeprefix(".")

@@ -6,7 +6,7 @@ from heapq import merge
 from typing import NamedTuple
 
 from silo_core.jsondata.patch import Change, apply
-from silo_core.jsondata.values import ABSENT, Json, Trail, lookup, pointer, same, split
+from silo_core.jsondata.values import ABSENT, Json, KeyPath, lookup, pointer, same, split
 from silo_core.store.recording import Recording, Step
 
 
@@ -14,35 +14,35 @@ class Write(NamedTuple):
     """One change, as it touched the value asked about. `within` is where, if it was only a part of that value."""
 
     step: Step
-    within: Trail
+    within: KeyPath
     before: Json
     after: Json
 
 
-class _Entry(NamedTuple):
+class _IndexedChange(NamedTuple):
     order: int
     step: Step
-    trail: Trail
+    key_path: KeyPath
     change: Change
 
 
-class Authorship:
+class WriteHistory:
     """Files a recording's changes by collection and row, so that a question about one field reads few of them."""
 
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
         self._steps_filed = 0
         self._filed = 0
-        self._at: dict[Trail, list[_Entry]] = defaultdict(list)
-        self._below: dict[Trail, list[_Entry]] = defaultdict(list)
+        self._at: dict[KeyPath, list[_IndexedChange]] = defaultdict(list)
+        self._below: dict[KeyPath, list[_IndexedChange]] = defaultdict(list)
         # Top-level lists that only ever grew at the end. In any other, an index does not name one row for good.
         self._lengths: dict[str, int] = {}
 
-    def writes(self, trail: Trail, step: int) -> Iterator[Write]:
-        """The changes that made the value at `trail` what it is after `step`, newest first."""
-        world, place = self._recording.world(step), list(trail)
-        in_list = [isinstance(lookup(world, trail[:depth]), list) for depth in range(len(trail))]
-        for _, call, at, change in self._candidates(trail, in_list):
+    def writes(self, key_path: KeyPath, step: int) -> Iterator[Write]:
+        """The changes that made the value at `key_path` what it is after `step`, newest first."""
+        world, place = self._recording.world(step), list(key_path)
+        in_list = [isinstance(lookup(world, key_path[:depth]), list) for depth in range(len(key_path))]
+        for _, call, at, change in self._candidates(key_path, in_list):
             if call.number > step:
                 continue
             depth = len(at) - 1
@@ -63,25 +63,27 @@ class Authorship:
             elif list(at[: len(place)]) == place:
                 yield Write(call, at[len(place) :], change.before, change.value)
 
-    def author(self, trail: Trail, change: Change, step: int) -> Step | None:
+    def author(self, key_path: KeyPath, change: Change, step: int) -> Step | None:
         """The last call behind one line of a diff that ends at `step`."""
         world = self._recording.world(step)
-        if change.op == "remove" and isinstance(items := lookup(world, trail[:-1]), list):
-            found = self._remover(trail[:-1], items, change.before, step)
+        if change.op == "remove" and isinstance(items := lookup(world, key_path[:-1]), list):
+            found = self._remover(key_path[:-1], items, change.before, step)
         else:
-            found = next((write.step for write in self.writes(trail, step)), None)
+            found = next((write.step for write in self.writes(key_path, step)), None)
         # A diff pairs unlike items by position, so a line may show a value that nobody wrote, but that was moved there.
         lists = (
-            trail[:depth] for depth in reversed(range(len(trail))) if isinstance(lookup(world, trail[:depth]), list)
+            key_path[:depth]
+            for depth in reversed(range(len(key_path)))
+            if isinstance(lookup(world, key_path[:depth]), list)
         )
         nearby = (write for at in lists for write in self.writes(at, step) if len(write.within) <= 1)
         moves = (write.step for write in nearby if not write.within or ABSENT in (write.before, write.after))
         return found or next(moves, None)
 
-    def _remover(self, trail: Trail, items: list[Json], item: Json, step: int) -> Step | None:
+    def _remover(self, key_path: KeyPath, items: list[Json], item: Json, step: int) -> Step | None:
         """A removed item has no index, and may have been edited first. So undo the list's changes until it is back."""
         slots: list[tuple[Json, Step | None]] = [(value, None) for value in items]
-        for call, within, before, after in self.writes(trail, step):
+        for call, within, before, after in self.writes(key_path, step):
             if not within:
                 return call
             index, rest = int(within[0]), within[1:]
@@ -100,14 +102,14 @@ class Authorship:
                 return remover
         return None
 
-    def _candidates(self, trail: Trail, in_list: list[bool]) -> Iterator[_Entry]:
+    def _candidates(self, key_path: KeyPath, in_list: list[bool]) -> Iterator[_IndexedChange]:
         self._catch_up()
-        depth = min(len(trail), 2)
+        depth = min(len(key_path), 2)
         if depth and in_list[0]:
             depth = 0
-        elif depth == 2 and in_list[1] and trail[0] not in self._lengths:
+        elif depth == 2 and in_list[1] and key_path[0] not in self._lengths:
             depth = 1
-        lists = [self._below[trail[:depth]], *(self._at[trail[:above]] for above in range(depth))]
+        lists = [self._below[key_path[:depth]], *(self._at[key_path[:above]] for above in range(depth))]
         return merge(*map(reversed, lists), key=lambda entry: -entry.order)
 
     def _catch_up(self) -> None:
@@ -118,18 +120,18 @@ class Authorship:
         for call in steps:
             for change in call.changes:
                 self._filed += 1
-                self._file(_Entry(self._filed, call, split(change.path), change))
+                self._file(_IndexedChange(self._filed, call, split(change.path), change))
 
-    def _file(self, entry: _Entry) -> None:
-        trail, op = entry.trail, entry.change.op
-        for depth in range(min(len(trail), 2) + 1):
-            self._below[trail[:depth]].append(entry)
-        if len(trail) < 2:
-            self._at[trail].append(entry)
-        if not trail:
+    def _file(self, entry: _IndexedChange) -> None:
+        key_path, op = entry.key_path, entry.change.op
+        for depth in range(min(len(key_path), 2) + 1):
+            self._below[key_path[:depth]].append(entry)
+        if len(key_path) < 2:
+            self._at[key_path].append(entry)
+        if not key_path:
             self._lengths.clear()
-        elif trail[0] in self._lengths and (len(trail) == 1 or (len(trail) == 2 and op != "replace")):
-            if op == "add" and trail[1:] == (str(self._lengths[trail[0]]),):
-                self._lengths[trail[0]] += 1
+        elif key_path[0] in self._lengths and (len(key_path) == 1 or (len(key_path) == 2 and op != "replace")):
+            if op == "add" and key_path[1:] == (str(self._lengths[key_path[0]]),):
+                self._lengths[key_path[0]] += 1
             else:
-                del self._lengths[trail[0]]
+                del self._lengths[key_path[0]]

@@ -6,14 +6,14 @@ from silo_core.episode.description import ToolInfo, VerifierInfo, describe_tools
 from silo_core.workers.jobs import Job
 
 if TYPE_CHECKING:
-    from silo_core.in_worker.main import Site
+    from silo_core.in_worker.main import WorkerContext
 
 
 class ListTools(Job[list[ToolInfo]]):
-    def perform(self, site: "Site") -> list[ToolInfo]:
-        return describe_tools(site.environment)
+    def perform(self, context: "WorkerContext") -> list[ToolInfo]:
+        return describe_tools(context.environment)
 
 
 class ListVerifiers(Job[list[VerifierInfo]]):
-    def perform(self, site: "Site") -> list[VerifierInfo]:
-        return describe_verifiers(site.environment)
+    def perform(self, context: "WorkerContext") -> list[VerifierInfo]:
+        return describe_verifiers(context.environment)

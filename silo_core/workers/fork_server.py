@@ -1,4 +1,4 @@
-"""The host's end of the nursery."""
+"""The host's end of the fork server."""
 
 import atexit
 import contextlib
@@ -13,11 +13,12 @@ import threading
 NUMBER = struct.Struct("q")
 SPAWN = 0  # Any other number is the id of a worker to end.
 
-# Each seed keeps a nursery alive, so there are few. These were picked for ordering sets of common words differently.
+# Each seed keeps a fork server alive, so there are few.
+# These were picked for ordering sets of common words differently.
 HASH_SEEDS = (55, 77, 105)
 
 
-class Nursery:
+class ForkServer:
     def __init__(self, hash_seed: int | None, preload: tuple[str, ...]) -> None:
         self._control, theirs = socket.socketpair()
         self._asking = threading.Lock()
@@ -46,7 +47,7 @@ class Nursery:
         try:
             return self._ask(SPAWN, fds)
         except ConnectionError:
-            from silo_core.errors import SiloError  # Not at the top, where it would hold up the nursery's start.
+            from silo_core.errors import SiloError  # Not at the top, where it would hold up the fork server's start.
 
             message = f"No worker could be started. To see why: {sys.executable} -c 'import silo_core.in_worker.main'"
             raise SiloError("worker_failed", message) from None
@@ -77,27 +78,27 @@ class Nursery:
 
 
 def import_path() -> list[str]:
-    """What the host was told to import from. The nursery starts in another folder, so it is made absolute."""
+    """What the host was told to import from. The fork server starts in another folder, so it is made absolute."""
     named = [os.path.abspath(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
     home = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
     return named if home.endswith("-packages") else [*named, home]
 
 
-_nurseries: dict[tuple[int, int | None, tuple[str, ...]], Nursery] = {}
+_servers: dict[tuple[int, int | None, tuple[str, ...]], ForkServer] = {}
 _starting = threading.Lock()
 
 
-def shared_nursery(hash_seed: int | None = None, preload: tuple[str, ...] = ()) -> Nursery:
-    """This process's nursery. It warms up in the background, so it pays to ask early."""
+def shared_fork_server(hash_seed: int | None = None, preload: tuple[str, ...] = ()) -> ForkServer:
+    """This process's fork server. It warms up in the background, so it pays to ask early."""
     key = (os.getpid(), hash_seed, preload)
     with _starting:
-        if key not in _nurseries or not _nurseries[key].alive:
-            _nurseries[key] = Nursery(hash_seed, preload)
-        return _nurseries[key]
+        if key not in _servers or not _servers[key].alive:
+            _servers[key] = ForkServer(hash_seed, preload)
+        return _servers[key]
 
 
 @atexit.register
-def _close_nurseries() -> None:
-    for (owner, *_), nursery in _nurseries.items():
+def _close_servers() -> None:
+    for (owner, *_), server in _servers.items():
         if owner == os.getpid():
-            nursery.close()
+            server.close()

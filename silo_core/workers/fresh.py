@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
-from silo_core.workers.fork_server import shared_nursery
+from silo_core.workers.fork_server import shared_fork_server
 from silo_core.workers.jobs import Job
 from silo_core.workers.worker import Worker
 
@@ -16,14 +16,16 @@ T = TypeVar("T")
 _LATER_SECONDS = ((500 * 24 + 7) * 60 + 23) * 60 + 29
 
 
-def run_fresh(environment: Path, hash_seed: int, job: Job[T], doing: str, is_cancelled: Callable[[], bool]) -> T:
+def run_in_new_process(
+    environment: Path, hash_seed: int, job: Job[T], doing: str, is_cancelled: Callable[[], bool]
+) -> T:
     """Not from a Pool, which would import the environment before the job could move the clock."""
-    with closing(Worker(shared_nursery(hash_seed), environment)) as worker:
+    with closing(Worker(shared_fork_server(hash_seed), environment)) as worker:
         worker.is_cancelled = is_cancelled
         return worker.run(job, doing)
 
 
-def move_clock_on() -> None:
+def advance_clock() -> None:
     """In the worker, for good. Call it before the environment is imported, whose constants may read the clock too."""
     import time_machine
 

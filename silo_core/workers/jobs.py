@@ -14,27 +14,27 @@ from silo_core.errors import Problem
 
 if TYPE_CHECKING:
     from silo_core.authoring.agents import AgentInput
-    from silo_core.in_worker.main import Site
+    from silo_core.in_worker.main import WorkerContext
 
 T = TypeVar("T")
 
 
 class Job(Struct, Generic[T]):
-    def perform(self, site: "Site") -> T:
+    def perform(self, context: "WorkerContext") -> T:
         raise NotImplementedError
 
 
 class Stream(Struct, Generic[T]):
     """A job with many results. Each one restarts the clock."""
 
-    def perform(self, site: "Site") -> Iterator[T]:
+    def perform(self, context: "WorkerContext") -> Iterator[T]:
         raise NotImplementedError
 
 
 class AgentJob(Struct, frozen=True):
     """An agent of Silo's own, which may talk to the host."""
 
-    def act(self, site: "Site", ctx: "AgentInput") -> object:
+    def act(self, context: "WorkerContext", ctx: "AgentInput") -> object:
         raise NotImplementedError
 
 
@@ -44,23 +44,23 @@ class Question(Struct):
     value: object
 
 
-class Welcome(Struct):
-    """The first message to a worker. The nursery's own surroundings may be out of date."""
+class WorkerInit(Struct):
+    """The first message to a worker. The fork server's own surroundings may be out of date."""
 
     environment: Path
     variables: dict[str, str]
 
 
 class Load(Job[None]):
-    def perform(self, site: "Site") -> None:
-        _ = site.environment
+    def perform(self, context: "WorkerContext") -> None:
+        _ = context.environment
 
 
-class Allowance(Struct):
+class Deadline(Struct):
     """The worker's word on how long its next stretch may take, and what it would mean to overrun."""
 
     seconds: float | None
-    meaning: str
+    timeout_reason: str
 
 
 class Item(Struct):

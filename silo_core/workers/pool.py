@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from silo_core.errors import Problem
 from silo_core.project.manifest import entrypoint_of
-from silo_core.workers.fork_server import shared_nursery
+from silo_core.workers.fork_server import shared_fork_server
 from silo_core.workers.jobs import Job, Load
 from silo_core.workers.worker import Cancelled, Worker
 
@@ -52,7 +52,7 @@ class Pool:
         idle = self._take_idle()
         if idle is None:
             entrypoint_of(self.environment)  # What can be refused without a process should be.
-        worker = idle or Worker(shared_nursery(self._hash_seed, self._preload), self.environment)
+        worker = idle or Worker(shared_fork_server(self._hash_seed, self._preload), self.environment)
         worker.is_cancelled, worker.on_slow = self.is_cancelled, self.on_slow
         loaded = idle is not None
         try:

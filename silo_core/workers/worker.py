@@ -12,18 +12,18 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
-from silo_core.episode.tracebacks import is_authors
+from silo_core.episode.tracebacks import is_user_file
 from silo_core.errors import Problem, SiloError
 from silo_core.workers.channel import Channel
-from silo_core.workers.fork_server import Nursery
-from silo_core.workers.jobs import Allowance, Done, Job, Question, Stream, Welcome
+from silo_core.workers.fork_server import ForkServer
+from silo_core.workers.jobs import Deadline, Done, Job, Question, Stream, WorkerInit
 
 T = TypeVar("T")
 
 _FRAME = re.compile(r'File "(.+)", line (\d+) in (.+)')
 _SLOW_SECONDS = 2.0
-_DAWDLE_SECONDS = 0.002
-_GLANCE_SECONDS = 0.02
+_BATCH_SECONDS = 0.002
+_POLL_SECONDS = 0.02
 
 
 def stall_seconds() -> float:
@@ -39,22 +39,22 @@ class Cancelled(BaseException):
 
 
 class WorkerLost(SiloError):
-    """The worker was stuck and has been killed, or it died. `meaning` is from its last allowance."""
+    """The worker was stuck and has been killed, or it died. `timeout_reason` is from its last deadline."""
 
     stalled: bool
-    meaning: str
+    timeout_reason: str
 
 
 class Worker:
-    def __init__(self, nursery: Nursery, environment: Path) -> None:
+    def __init__(self, server: ForkServer, environment: Path) -> None:
         ours, theirs = socket.socketpair()
         self._stacks, stack_writer = os.pipe()
-        self._nursery = nursery
+        self._server = server
         self._channel = Channel(ours)
         self._ending = threading.Lock()
         self._exit_code: int | None = None
         self.reusable = True
-        self.dawdles = False
+        self.batch_replies = False
         """Whether to let this job's messages gather. A worker pays dearly for each one that has to wake its host."""
         self.prepared: set[object] = set()
         """What its borrowers have had it load."""
@@ -64,14 +64,14 @@ class Worker:
         self.is_cancelled: Callable[[], bool] = lambda: False
         self.on_slow: Callable[[Problem], None] | None = None
         try:
-            self.pid = nursery.spawn([theirs.fileno(), stack_writer])
+            self.pid = server.spawn([theirs.fileno(), stack_writer])
         except BaseException:
             self._release()
             raise
         finally:
             theirs.close()
             os.close(stack_writer)
-        self.tell(Welcome(environment, dict(os.environ)))
+        self.send(WorkerInit(environment, dict(os.environ)))
 
     def run(self, job: Job[T], doing: str, seconds: float | None = None) -> T:
         """`doing` names the work in a message, as in "The verifier did not finish"."""
@@ -93,7 +93,7 @@ class Worker:
         with self._ending:
             self.reusable = False
             if self._exit_code is None:
-                self._exit_code = self._nursery.end(self.pid)
+                self._exit_code = self._server.end(self.pid)
             return self._exit_code
 
     def close(self) -> None:
@@ -105,25 +105,25 @@ class Worker:
             self._channel.socket.close()
             os.close(self._stacks)
 
-    def tell(self, message: object) -> None:
+    def send(self, message: object) -> None:
         with contextlib.suppress(ConnectionError):  # Waiting for the answer is what reports a dead worker.
             self._channel.send(message)
 
     def _exchange(self, job: object, doing: str, seconds: float | None) -> Iterator[Any]:
         """The job is sent at once, and not when the first answer is asked for."""
         was_reusable, self.reusable = self.reusable, False  # Until the job is seen to end.
-        self.dawdles = False
-        self.tell(job)
-        return self._answers(Allowance(seconds, ""), doing, was_reusable)
+        self.batch_replies = False
+        self.send(job)
+        return self._answers(Deadline(seconds, ""), doing, was_reusable)
 
-    def _answers(self, allowance: Allowance, doing: str, was_reusable: bool) -> Iterator[Any]:
+    def _answers(self, deadline: Deadline, doing: str, was_reusable: bool) -> Iterator[Any]:
         while True:
-            message = self._receive(allowance, doing)
-            if isinstance(message, Allowance):
-                allowance = message
+            message = self._receive(deadline, doing)
+            if isinstance(message, Deadline):
+                deadline = message
                 continue
             if isinstance(message, Question):
-                self.tell(self.on_question(message.value))
+                self.send(self.on_question(message.value))
                 continue
             if isinstance(message, Done):
                 self.processor_seconds = message.processor_seconds
@@ -134,14 +134,14 @@ class Worker:
             if isinstance(message, Done):
                 return
 
-    def _receive(self, allowance: Allowance, doing: str) -> Any:
-        seconds = stall_seconds() if allowance.seconds is None else allowance.seconds
-        began, on_slow = time.monotonic(), self.on_slow if allowance.seconds is None else None
+    def _receive(self, deadline: Deadline, doing: str) -> Any:
+        seconds = stall_seconds() if deadline.seconds is None else deadline.seconds
+        began, on_slow = time.monotonic(), self.on_slow if deadline.seconds is None else None
         try:
-            if self.dawdles and self._channel.is_drained:
-                time.sleep(_DAWDLE_SECONDS)
+            if self.batch_replies and self._channel.is_drained:
+                time.sleep(_BATCH_SECONDS)
             while not self.is_cancelled():
-                if self._channel.wait(_GLANCE_SECONDS):
+                if self._channel.wait(_POLL_SECONDS):
                     return self._channel.receive()
                 waited = time.monotonic() - began
                 if waited > seconds:
@@ -150,14 +150,14 @@ class Worker:
                         message += " If it only needs longer, raise SILO_STALL_SECONDS."
                     problem = self._locate("stalled", message)
                     self.kill()
-                    raise _lost(problem, allowance)
+                    raise _lost(problem, deadline)
                 if on_slow and waited > _SLOW_SECONDS:
                     on_slow(self._locate("slow", f"{doing} has not finished after {waited:.0f} s. An endless loop?"))
                     on_slow = None
         except EOFError:
             if not self.is_cancelled():
                 problem = _located("crashed", f"{doing} {_describe_death(self.kill())}.", self._read_stacks(0))
-                raise _lost(problem, allowance) from None
+                raise _lost(problem, deadline) from None
         self.kill()
         raise Cancelled
 
@@ -177,17 +177,17 @@ class Worker:
 
 def _located(code: str, message: str, stacks: str) -> Problem:
     current = stacks.partition("Current thread")[2]
-    frames = [frame for frame in _FRAME.findall(current or stacks) if is_authors(frame[0])]
-    frames = frames or [frame for frame in _FRAME.findall(stacks) if is_authors(frame[0])]
+    frames = [frame for frame in _FRAME.findall(current or stacks) if is_user_file(frame[0])]
+    frames = frames or [frame for frame in _FRAME.findall(stacks) if is_user_file(frame[0])]
     if not frames:
         return Problem(code, message)
     trace = "".join(f'  File "{file}", line {line}, in {name}\n' for file, line, name in reversed(frames[:20]))
     return Problem(code, message, frames[0][0], int(frames[0][1]), f"Stack (most recent call last):\n{trace}")
 
 
-def _lost(problem: Problem, allowance: Allowance) -> WorkerLost:
+def _lost(problem: Problem, deadline: Deadline) -> WorkerLost:
     lost = WorkerLost(problem.code, problem.message, problem.file, problem.line, problem.traceback)
-    lost.stalled, lost.meaning = problem.code == "stalled", allowance.meaning
+    lost.stalled, lost.timeout_reason = problem.code == "stalled", deadline.timeout_reason
     return lost
 
 

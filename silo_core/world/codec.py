@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, get_args, get_origin
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
-from silo_core.jsondata.values import ABSENT, Json, Trail, children, decode, encode, lookup
+from silo_core.jsondata.values import ABSENT, Json, KeyPath, children, decode, encode, lookup
 from silo_core.world.likeness import is_flat, likeness
 from silo_core.world.members import members, schema_nodes, sort_sets
 
@@ -19,14 +19,14 @@ _MARKER = f"silo-table-{os.urandom(6).hex()}-"
 class Loss(NamedTuple):
     """A value that would not come back from JSON as it is."""
 
-    trail: Trail
+    key_path: KeyPath
     cause: str
 
 
 class Capture(NamedTuple):
     raw: bytes
     value: Json
-    twin: object
+    reloaded: object
     """What `raw` loads as. While the original equals it, nothing has changed that JSON cannot show."""
     losses: list[Loss]
     likeness: list[object] | None = None
@@ -56,15 +56,15 @@ class Detached:
     def occurs_in(self, value: object) -> bool:
         return bool(self.tables) and _MARKER.encode() in encode(value)
 
-    def locate(self, skeleton: Json) -> dict[str, Trail]:
+    def locate(self, skeleton: Json) -> dict[str, KeyPath]:
         """Where each marker is. Breadth first, because tables are nearly always at the top."""
-        found: dict[str, Trail] = {}
-        level: list[tuple[Trail, Json]] = [((), skeleton)]
+        found: dict[str, KeyPath] = {}
+        level: list[tuple[KeyPath, Json]] = [((), skeleton)]
         while level:
-            found |= {value: trail for trail, value in level if isinstance(value, str) and value in self.tables}
+            found |= {value: key_path for key_path, value in level if isinstance(value, str) and value in self.tables}
             if len(found) == len(self.tables):
                 break
-            level = [((*trail, key), child) for trail, value in level for key, child in children(value)]
+            level = [((*key_path, key), child) for key_path, value in level for key, child in children(value)]
         return found
 
 
@@ -98,20 +98,20 @@ class Codec:
 
     def unchanged(self, thing: object, raw: bytes, last: Capture) -> bool:
         """Equal bytes are not enough: NaN is written as null, a subclass as its base, and private fields not at all."""
-        return raw == last.raw and thing == last.twin
+        return raw == last.raw and thing == last.reloaded
 
     def capture(self, thing: object, raw: bytes, detached: Detached | None = None) -> Capture:
         value, known = decode(raw), None
         try:
-            twin = value if self.plain else self.load(raw, detached)
-            losses = [] if thing == twin else list(_losses(thing, twin, value, (), detached))
-            if not self.plain and (again := self.dump(twin, detached and Detached())) != raw:
-                losses += _swapped_booleans(sort_sets(thing, value), sort_sets(twin, decode(again)))
-            elif not losses and is_flat(twin):
-                known = likeness(twin)
+            reloaded = value if self.plain else self.load(raw, detached)
+            losses = [] if thing == reloaded else list(_losses(thing, reloaded, value, (), detached))
+            if not self.plain and (again := self.dump(reloaded, detached and Detached())) != raw:
+                losses += _swapped_booleans(sort_sets(thing, value), sort_sets(reloaded, decode(again)))
+            elif not losses and is_flat(reloaded):
+                known = likeness(reloaded)
         except ValidationError as error:
-            twin, losses = ABSENT, [Loss(*describe_error(detail, value)) for detail in error.errors()]
-        return Capture(raw, sort_sets(thing, value) if self.has_sets or losses else value, twin, losses, known)
+            reloaded, losses = ABSENT, [Loss(*describe_error(detail, value)) for detail in error.errors()]
+        return Capture(raw, sort_sets(thing, value) if self.has_sets or losses else value, reloaded, losses, known)
 
 
 @cache
@@ -131,19 +131,19 @@ def is_undeclared(detail: ErrorDetails) -> bool:
     return detail["type"] in ("extra_forbidden", "unexpected_keyword_argument")
 
 
-def describe_error(detail: ErrorDetails, value: Json) -> tuple[Trail, str]:
+def describe_error(detail: ErrorDetails, value: Json) -> tuple[KeyPath, str]:
     """Where in `value` a validation error is, without the names that pydantic gives to a union's members."""
-    trail: Trail = ()
+    key_path: KeyPath = ()
     for position, key in enumerate(map(str, detail["loc"]), 1):
         is_missing_key = detail["type"] == "missing" and position == len(detail["loc"])
-        if is_missing_key or lookup(value, (*trail, key)) is not ABSENT:
-            trail = (*trail, key)
+        if is_missing_key or lookup(value, (*key_path, key)) is not ABSENT:
+            key_path = (*key_path, key)
     if is_undeclared(detail):
-        return trail, "The model has no such field"
-    found = lookup(value, trail)
+        return key_path, "The model has no such field"
+    found = lookup(value, key_path)
     if isinstance(found, str) and found.startswith(_MARKER):
-        return trail, "It holds a Table, but is declared as another type. Declare it in State as Table[Row]"
-    return trail, detail["msg"] + ("" if found is ABSENT else f", not {reprlib.repr(found)}")
+        return key_path, "It holds a Table, but is declared as another type. Declare it in State as Table[Row]"
+    return key_path, detail["msg"] + ("" if found is ABSENT else f", not {reprlib.repr(found)}")
 
 
 def _is_plain(kind: Any) -> bool:
@@ -152,39 +152,41 @@ def _is_plain(kind: Any) -> bool:
     return get_origin(kind) in (dict, Mapping) and get_args(kind) in ((str, Any), (str, object))
 
 
-def _losses(thing: object, twin: object, written: Json, trail: Trail, detached: Detached | None) -> Iterator[Loss]:
-    if thing is twin or thing == twin:
+def _losses(
+    thing: object, reloaded: object, written: Json, key_path: KeyPath, detached: Detached | None
+) -> Iterator[Loss]:
+    if thing is reloaded or thing == reloaded:
         return
-    if isinstance(thing, Detachable) and isinstance(twin, str) and detached and twin in detached.tables:
-        if not detached.tables[twin][1].plain:
-            yield Loss(trail, "Its rows would come back as plain dicts. Declare it in State as Table[Row]")
+    if isinstance(thing, Detachable) and isinstance(reloaded, str) and detached and reloaded in detached.tables:
+        if not detached.tables[reloaded][1].plain:
+            yield Loss(key_path, "Its rows would come back as plain dicts. Declare it in State as Table[Row]")
         return
-    ours, theirs = members(thing, written), members(twin, written)
-    comparable = type(thing) is type(twin) or (isinstance(thing, Mapping) and isinstance(twin, Mapping))
+    ours, theirs = members(thing, written), members(reloaded, written)
+    comparable = type(thing) is type(reloaded) or (isinstance(thing, Mapping) and isinstance(reloaded, Mapping))
     if ours is None or theirs is None or not comparable or isinstance(thing, set | frozenset):
-        yield Loss(trail, f"{_sketch(thing)} would come back as {_sketch(twin)}")
+        yield Loss(key_path, f"{_sketch(thing)} would come back as {_sketch(reloaded)}")
         return
-    if isinstance(thing, BaseModel) and isinstance(twin, BaseModel):
+    if isinstance(thing, BaseModel) and isinstance(reloaded, BaseModel):
         for name, private in (thing.__pydantic_private__ or {}).items():
-            if private != (twin.__pydantic_private__ or {}).get(name, ABSENT):
-                yield Loss((*trail, name), "A private field is not part of the world. Make it an ordinary field")
-    if isinstance(thing, Mapping) and isinstance(twin, Mapping):
-        for key in thing.keys() - twin.keys():
+            if private != (reloaded.__pydantic_private__ or {}).get(name, ABSENT):
+                yield Loss((*key_path, name), "A private field is not part of the world. Make it an ordinary field")
+    if isinstance(thing, Mapping) and isinstance(reloaded, Mapping):
+        for key in thing.keys() - reloaded.keys():
             if not isinstance(key, str):
-                yield Loss((*trail, str(key)), f"The key {key!r} would come back as text")
+                yield Loss((*key_path, str(key)), f"The key {key!r} would come back as text")
     for key, part in ours.items():
         if key in theirs:
-            yield from _losses(part, theirs[key], lookup(written, [key]), (*trail, key), detached)
+            yield from _losses(part, theirs[key], lookup(written, [key]), (*key_path, key), detached)
         else:
-            yield Loss((*trail, key), "Its type does not declare it, so it would be dropped")
+            yield Loss((*key_path, key), "Its type does not declare it, so it would be dropped")
 
 
-def _swapped_booleans(written: Json, again: Json, trail: Trail = ()) -> Iterator[Loss]:
+def _swapped_booleans(written: Json, again: Json, key_path: KeyPath = ()) -> Iterator[Loss]:
     """Such as `1` in a bool's field. Reading converts it, and `==` cannot tell."""
     if isinstance(written, int | float) and written == again and isinstance(written, bool) != isinstance(again, bool):
-        yield Loss(trail, f"{written!r} would come back as {again!r}")
+        yield Loss(key_path, f"{written!r} would come back as {again!r}")
     for key, part in children(written):
-        yield from _swapped_booleans(part, lookup(again, [key]), (*trail, key))
+        yield from _swapped_booleans(part, lookup(again, [key]), (*key_path, key))
 
 
 def _sketch(thing: object) -> str:

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 
 from silo_core.jsondata.patch import Change, diff
 from silo_core.jsondata.patterns import Paths
-from silo_core.jsondata.values import ABSENT, Json, Trail, children, identity, lookup, split
+from silo_core.jsondata.values import ABSENT, Json, KeyPath, children, identity, lookup, split
 from silo_core.store.recording import Recording
 from silo_core.text import words_of
 
-Rows = dict[str | int, Json]
+RowsById = dict[str | int, Json]
 
 
 def is_id_name(name: str) -> bool:
@@ -21,8 +21,8 @@ class Ids:
 
     def __init__(self, world: Json, bookkeeping: Paths) -> None:
         self._bookkeeping = bookkeeping
-        self._holding: dict[str | int, list[tuple[str, Rows]]] = defaultdict(list)
-        self._fields: dict[str, Rows] = defaultdict(dict)
+        self._holding: dict[str | int, list[tuple[str, RowsById]]] = defaultdict(list)
+        self._fields: dict[str, RowsById] = defaultdict(dict)
         self._walk(world, ())
 
     def peers(self, name: str, value: Json) -> list[tuple[Json, Json]]:
@@ -43,23 +43,23 @@ class Ids:
         places = self._holding.get(value, []) if type(value) in (str, int) else []
         return places[0][1][value] if places else None
 
-    def named(self, name: str) -> Rows:
+    def named(self, name: str) -> RowsById:
         return self._fields.get("".join(words_of(name)).removesuffix("s"), {})
 
-    def _walk(self, value: Json, trail: Trail) -> None:
-        if self._bookkeeping.cover(trail):
+    def _walk(self, value: Json, key_path: KeyPath) -> None:
+        if self._bookkeeping.cover(key_path):
             return
-        if trail and (rows := _rows(value, at_top=len(trail) == 1)):
+        if key_path and (rows := _rows(value, at_top=len(key_path) == 1)):
             for key in rows:
-                self._holding[key].append(("".join(words_of(trail[-1])), rows))
+                self._holding[key].append(("".join(words_of(key_path[-1])), rows))
         for key, child in children(value):
             if isinstance(child, dict | list):
-                self._walk(child, (*trail, key))
+                self._walk(child, (*key_path, key))
             elif type(child) in (str, int) and key[-2:].lower() == "id":
                 self._fields["".join(words_of(key))][child] = None
 
 
-def _rows(value: Json, *, at_top: bool) -> Rows:
+def _rows(value: Json, *, at_top: bool) -> RowsById:
     if isinstance(value, list):
         return {row["id"]: row for row in value if isinstance(row, dict) and type(row.get("id")) in (str, int)}
     if not isinstance(value, dict):
@@ -87,9 +87,9 @@ def outcome(recording: Recording) -> Json:
     for step in recording.steps:
         given = set(map(str, _scalars(step.input)))
         for change in step.changes:
-            if change.op == "add" and isinstance(change.value, dict) and (trail := split(change.path)):
-                made = change.value.get("id", trail[-1])
-                rows = _rows(lookup(world, trail[:-1]), at_top=True)
+            if change.op == "add" and isinstance(change.value, dict) and (key_path := split(change.path)):
+                made = change.value.get("id", key_path[-1])
+                rows = _rows(lookup(world, key_path[:-1]), at_top=True)
                 if type(made) in (str, int) and str(made) not in given and (made in rows or str(made) in rows):
                     names.setdefault(str(made), f"\0{len(names)}")
     return _renamed(world, recording.world(0), names, "") if names else world
@@ -116,8 +116,8 @@ def same_but_for_order(a: Json, b: Json, bookkeeping: Paths) -> bool:
     """Two writes that each append to one list are independent, though the list shows their order."""
     lists = set()
     for change in real_changes(diff(a, b), bookkeeping):
-        trail = split(change.path)
-        within = (trail[:depth] for depth in range(len(trail)) if isinstance(lookup(a, trail[:depth]), list))
+        key_path = split(change.path)
+        within = (key_path[:depth] for depth in range(len(key_path)) if isinstance(lookup(a, key_path[:depth]), list))
         if (at := next(within, None)) is None or lookup(b, at) is ABSENT:
             return False
         lists.add(at)
@@ -130,5 +130,5 @@ def _unordered(value: Json) -> Json:
     return {key: _unordered(item) for key, item in value.items()} if isinstance(value, dict) else value
 
 
-def rows_touched(changes: Iterable[Change], bookkeeping: Paths) -> set[Trail]:
+def rows_touched(changes: Iterable[Change], bookkeeping: Paths) -> set[KeyPath]:
     return {split(change.path)[:2] for change in real_changes(changes, bookkeeping)}

@@ -14,7 +14,7 @@ _NOTHING_BUT_JSON = (
 )
 
 
-def mark(thing: object) -> bytes:
+def exact_bytes(thing: object) -> bytes:
     """Only ever compared, never loaded. `1`, `1.0` and `True` differ, as do NaN and None.
 
     Raises TypeError for a tuple, a date or a subclass. It takes half the time of pickling, which is as exact.

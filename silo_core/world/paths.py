@@ -11,11 +11,11 @@ from pydantic.alias_generators import to_camel
 
 from silo_core.errors import did_you_mean
 from silo_core.jsondata.patterns import Paths
-from silo_core.jsondata.values import Trail, children, decode, pointer, split
+from silo_core.jsondata.values import KeyPath, children, decode, pointer, split
 from silo_core.world.codec import Codec, Detached, codec_for
 from silo_core.world.table import Table, internals
 
-Place: TypeAlias = str | Sequence[str | int]
+PathSpec: TypeAlias = str | Sequence[str | int]
 _ROWS_SAMPLED = 20
 
 
@@ -27,7 +27,7 @@ class Skeleton:
         detached = Detached()
         self.value = decode(codec_for(self.kind).dump(state, detached))
         self.markers: dict[str, tuple[Table[Any], Codec]] = detached.tables
-        self.tables = {trail: detached.tables[marker] for marker, trail in detached.locate(self.value).items()}
+        self.tables = {key_path: detached.tables[marker] for marker, key_path in detached.locate(self.value).items()}
 
 
 class _Declared(NamedTuple):
@@ -36,17 +36,17 @@ class _Declared(NamedTuple):
     kind: Any
 
 
-def checked_paths(places: Iterable[Place], worlds: list[Skeleton]) -> Paths:
-    for trail in (trails := trails_of(places)):
-        _check(trail, worlds)
-    return Paths(map(pointer, trails))
+def checked_paths(places: Iterable[PathSpec], worlds: list[Skeleton]) -> Paths:
+    for key_path in (key_paths := key_paths_of(places)):
+        _check(key_path, worlds)
+    return Paths(map(pointer, key_paths))
 
 
-def trails_of(places: Iterable[Place]) -> list[Trail]:
-    return [_trail(place) for place in ([places] if isinstance(places, str) else places)]
+def key_paths_of(places: Iterable[PathSpec]) -> list[KeyPath]:
+    return [_key_path(place) for place in ([places] if isinstance(places, str) else places)]
 
 
-def _trail(place: Place) -> Trail:
+def _key_path(place: PathSpec) -> KeyPath:
     if isinstance(place, str):
         return split("/" + place.removeprefix("/").removesuffix("/"))
     if not isinstance(place, Sequence) or not place:
@@ -54,10 +54,10 @@ def _trail(place: Place) -> Trail:
     return tuple(key if isinstance(key, str) else str(key) for key in place)
 
 
-def _check(trail: Trail, worlds: list[Skeleton]) -> None:
+def _check(key_path: KeyPath, worlds: list[Skeleton]) -> None:
     # Each node goes with its world, whose markers it may hold.
     level = [(world, node) for world in worlds for node in (world.value, _Declared(world.kind))]
-    for depth, key in enumerate(trail):
+    for depth, key in enumerate(key_path):
         level = [(world, form) for world, node in level for form in _forms(node, world)]
         nodes = [node for _, node in level]
         fields = [_fields(node) for node in nodes]
@@ -69,10 +69,10 @@ def _check(trail: Trail, worlds: list[Skeleton]) -> None:
             is_snake = "_" in key and to_camel(key) in known
             if is_closed or is_top or is_snake:
                 hint = f" Paths use the names in the JSON. Did you mean {to_camel(key)}?"
-                fault = f'{pointer(trail[:depth]) or "the world"} has no "{key}"'
+                fault = f'{pointer(key_path[:depth]) or "the world"} has no "{key}"'
                 hint = hint if is_snake else did_you_mean(key, known)
-                raise ValueError(f"The path {pointer(trail)} can never match: {fault}.{hint}")
-        if depth < len(trail) - 1:
+                raise ValueError(f"The path {pointer(key_path)} can never match: {fault}.{hint}")
+        if depth < len(key_path) - 1:
             level = [(world, child) for world, node in level for child in _below(node, key)]
 
 

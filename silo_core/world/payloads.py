@@ -5,7 +5,7 @@ from itertools import islice, tee
 
 from pydantic_core import to_json
 
-from silo_core.jsondata.limits import PAYLOAD_BYTES, PAYLOAD_TOO_LARGE, TOO_DEEP, PastLimit, is_too_deep
+from silo_core.jsondata.limits import PAYLOAD_BYTES, PAYLOAD_TOO_LARGE, TOO_DEEP, LimitExceeded, is_too_deep
 from silo_core.jsondata.values import Json, decode
 from silo_core.world.members import sort_sets
 
@@ -25,7 +25,7 @@ def _unfold(unknown: object) -> object:
 def to_payload(thing: object) -> Json:
     """A copy as JSON values. Models, dataclasses, dates and sets are converted; anything else raises ValueError.
 
-    For what is too large or too deep, the error is a PastLimit.
+    For what is too large or too deep, the error is a LimitExceeded.
     """
     if isinstance(thing, _LAZY):
         return _drained(iter(thing))
@@ -56,7 +56,7 @@ def _drained(items: Iterator[object]) -> list[Json]:
         if raw == b"[]":
             return taken
         if (size := size + len(raw) - 1) > PAYLOAD_BYTES:
-            raise PastLimit(PAYLOAD_TOO_LARGE)
+            raise LimitExceeded(PAYLOAD_TOO_LARGE)
         taken += _read(raw, list(again))
 
 
@@ -65,12 +65,12 @@ def _written(thing: object) -> bytes:
         raw = to_json(thing, by_alias=True, inf_nan_mode="constants", fallback=_unfold)
     except (ValueError, TypeError) as error:
         if "depth exceeded" in str(error):
-            raise PastLimit(TOO_DEEP) from None
+            raise LimitExceeded(TOO_DEEP) from None
         raise ValueError(str(error).removeprefix("Error serializing to JSON: ").removeprefix("TypeError: ")) from None
     if len(raw) > PAYLOAD_BYTES:
-        raise PastLimit(PAYLOAD_TOO_LARGE)
+        raise LimitExceeded(PAYLOAD_TOO_LARGE)
     if is_too_deep(raw):
-        raise PastLimit(TOO_DEEP)
+        raise LimitExceeded(TOO_DEEP)
     return raw
 
 

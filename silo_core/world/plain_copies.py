@@ -1,6 +1,7 @@
 """Copies of a plain world for verifiers, without parsing all of it for each grade.
 
-Rows that were lent before are lent again, but only if nobody has altered them and nobody still holds any part of them.
+RowsById that were lent before are lent again, but only if nobody has altered them
+and nobody still holds any part of them.
 """
 
 import gc
@@ -9,7 +10,7 @@ import threading
 from collections.abc import Callable
 
 from silo_core.jsondata.values import Json, children, copy
-from silo_core.world.exact_bytes import mark
+from silo_core.world.exact_bytes import exact_bytes
 
 _BATCH = 32
 _CONTAINERS = (dict, list)
@@ -20,7 +21,7 @@ class _Batch:
 
     def __init__(self, originals: list[Json]) -> None:
         self._originals = originals
-        self._mark = mark(originals)
+        self._mark = exact_bytes(originals)
         self._rows: list[Json] = []
         self._parts: list[Json] = []
         self._counts: list[int] = []
@@ -35,7 +36,7 @@ class _Batch:
 
     def _is_intact(self) -> bool:
         try:
-            return self._count() == self._counts and mark(self._rows) == self._mark
+            return self._count() == self._counts and exact_bytes(self._rows) == self._mark
         except Exception:  # It has been given something that is not JSON.
             return False
 

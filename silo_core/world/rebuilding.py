@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from silo_core.errors import SiloError
 from silo_core.jsondata.patch import Change, apply
-from silo_core.jsondata.values import Json, Trail, decode, encode, lookup, pointer
+from silo_core.jsondata.values import Json, KeyPath, decode, encode, lookup, pointer
 from silo_core.world.codec import Codec, Detached, describe_error
 from silo_core.world.initial import InitialWorld
 from silo_core.world.plain_copies import PlainCopies
@@ -20,10 +20,10 @@ _MANY_CHANGED = 50
 
 
 class _KnownTable(NamedTuple):
-    trail: Trail
+    key_path: KeyPath
     rows: dict[str, Json]
     stored: StoredRows
-    vetted: dict[str, tuple[Json, bytes]]
+    validated: dict[str, tuple[Json, bytes]]
     """The last changed row seen under each id, if it fitted."""
 
     def holding(self, rows: dict[str, Json]) -> Table[Any]:
@@ -33,7 +33,9 @@ class _KnownTable(NamedTuple):
         if len(changed) > _MANY_CHANGED:
             # A long run is graded at every step, and nearly all of these rows are as they were a step ago.
             table = table_over(
-                StoredRows(self.stored.rows | {key: self._vet(key, rows[key]) for key in changed}, self.stored.codec)
+                StoredRows(
+                    self.stored.rows | {key: self._validate(key, rows[key]) for key in changed}, self.stored.codec
+                )
             )
         else:
             table = table_over(self.stored)
@@ -44,14 +46,14 @@ class _KnownTable(NamedTuple):
         return table
 
     def _load(self, key: str, row: Json) -> Any:
-        with _fitting(row, (*self.trail, key)):
+        with _fitting(row, (*self.key_path, key)):
             return self.stored.codec.load(encode(row))
 
-    def _vet(self, key: str, row: Json) -> bytes:
-        if key not in self.vetted or self.vetted[key][0] is not row:
+    def _validate(self, key: str, row: Json) -> bytes:
+        if key not in self.validated or self.validated[key][0] is not row:
             self._load(key, row)
-            self.vetted[key] = row, encode(row)
-        return self.vetted[key][1]
+            self.validated[key] = row, encode(row)
+        return self.validated[key][1]
 
 
 class Rebuilder:
@@ -68,11 +70,11 @@ class Rebuilder:
             return self._copies_of(initial).of(world)
         detached, markers = Detached(), []
         for known in self._tables_of(initial):
-            rows = lookup(world, known.trail)
+            rows = lookup(world, known.key_path)
             if not isinstance(rows, dict):
                 continue
             markers.append(
-                Change("replace", pointer(known.trail), detached.add(known.holding(rows), known.stored.codec))
+                Change("replace", pointer(known.key_path), detached.add(known.holding(rows), known.stored.codec))
             )
         with _fitting(world):
             raw = initial.raw if world is initial.value and not markers else encode(apply(world, markers))
@@ -84,19 +86,21 @@ class Rebuilder:
             state = self._codec.load(initial.raw)
             skeleton = self._codec.dump(state, detached)
         tables = []
-        for marker, trail in detached.locate(decode(skeleton)).items():
-            if isinstance(rows := lookup(initial.value, trail), dict):
+        for marker, key_path in detached.locate(decode(skeleton)).items():
+            if isinstance(rows := lookup(initial.value, key_path), dict):
                 stored = StoredRows({key: encode(row) for key, row in rows.items()}, detached.tables[marker][1])
-                tables.append(_KnownTable(trail, rows, stored, {}))
+                tables.append(_KnownTable(key_path, rows, stored, {}))
         return tables
 
 
 @contextmanager
-def _fitting(value: Json, at: Trail = ()) -> Iterator[None]:
+def _fitting(value: Json, at: KeyPath = ()) -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
-        trail, cause = describe_error(error.errors()[0], value)
-        raise SiloError(UNFIT, f"The world does not fit State at {pointer((*at, *trail)) or '/'}: {cause}.") from None
+        key_path, cause = describe_error(error.errors()[0], value)
+        raise SiloError(
+            UNFIT, f"The world does not fit State at {pointer((*at, *key_path)) or '/'}: {cause}."
+        ) from None
     except Exception as error:  # From one of the author's validators.
         raise SiloError(UNFIT, f"The world does not fit State: {type(error).__name__}: {error}") from None

@@ -46,7 +46,7 @@ def _count_when_unshared() -> int:
 _UNSHARED = _count_when_unshared() if sys.implementation.name == "cpython" else 0
 
 
-def is_private(rows: Mapping[str, object], key: str) -> bool:
+def is_unreferenced(rows: Mapping[str, object], key: str) -> bool:
     """In any doubt, no."""
     level = [rows[key]]
     while level := [part for part in level if _KINDS[type(part)] != "immutable" and part is not _EMPTY]:

@@ -7,30 +7,30 @@ from typing import Any
 
 from pydantic import BaseModel, RootModel
 
-from silo_core.jsondata.values import Trail
+from silo_core.jsondata.values import KeyPath
 from silo_core.world.members import members
 from silo_core.world.table import Table, internals
 
 
-def shared_parts(first: object, second: object) -> list[tuple[Trail, str]]:
+def shared_parts(first: object, second: object) -> list[tuple[KeyPath, str]]:
     """The path and type of each outermost shared object that can be changed."""
     owned = {id(thing): thing for _, thing in _mutables(first, ())}
-    return [(trail, type(thing).__name__) for trail, thing in _mutables(second, owned) if id(thing) in owned]
+    return [(key_path, type(thing).__name__) for key_path, thing in _mutables(second, owned) if id(thing) in owned]
 
 
-def _mutables(world: object, closed: Container[int]) -> Iterator[tuple[Trail, object]]:
+def _mutables(world: object, closed: Container[int]) -> Iterator[tuple[KeyPath, object]]:
     """Each mutable object once, without looking inside those whose id is in `closed`."""
     seen: dict[int, object] = {}
-    waiting: list[tuple[Trail, object]] = [((), world)]
+    waiting: list[tuple[KeyPath, object]] = [((), world)]
     while waiting:
-        trail, thing = waiting.pop()
+        key_path, thing = waiting.pop()
         if isinstance(thing, str | int | float | None | Enum | type) or id(thing) in seen:
             continue
         seen[id(thing)] = thing
         if _is_mutable(thing):
-            yield trail, thing
+            yield key_path, thing
         if id(thing) not in closed:
-            waiting += reversed([((*trail, *keys), part) for keys, part in _parts(thing)])
+            waiting += reversed([((*key_path, *keys), part) for keys, part in _parts(thing)])
 
 
 def _is_mutable(thing: Any) -> bool:
@@ -41,7 +41,7 @@ def _is_mutable(thing: Any) -> bool:
     return isinstance(thing, MutableMapping | MutableSequence | MutableSet)
 
 
-def _parts(thing: object) -> list[tuple[Trail, object]]:
+def _parts(thing: object) -> list[tuple[KeyPath, object]]:
     if isinstance(thing, RootModel):
         return [((), thing.root)]
     # A Table's untouched rows are bytes, which nobody can change.

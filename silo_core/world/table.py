@@ -1,4 +1,4 @@
-"""Rows by id, at a cost that depends on the rows touched and not on the size of the world."""
+"""RowsById by id, at a cost that depends on the rows touched and not on the size of the world."""
 
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from copy import deepcopy
@@ -29,9 +29,9 @@ class StoredRows:
         """What to compare a row with. It is never handed out, so one serves every world."""
         if key not in self._captures:
             raw = self.rows[key]
-            twin = self.codec.load(raw)
-            known = likeness(twin) if is_flat(twin) and self.codec.dump(twin) == raw else None
-            self._captures[key] = Capture(raw, decode(raw), twin, [], known)
+            duplicate = self.codec.load(raw)
+            known = likeness(duplicate) if is_flat(duplicate) and self.codec.dump(duplicate) == raw else None
+            self._captures[key] = Capture(raw, decode(raw), duplicate, [], known)
         return self._captures[key]
 
     @cached_property
@@ -117,10 +117,10 @@ class Table(MutableMapping[str, Row], Detachable):
         return Table(self)
 
     def __deepcopy__(self, memo: dict[int, object]) -> "Table[Row]":
-        twin: Table[Row] = table_over(self._stored)
-        twin._touched = deepcopy(self._touched, memo)
-        twin._removed, twin._added = set(self._removed), dict(self._added)
-        return twin
+        duplicate: Table[Row] = table_over(self._stored)
+        duplicate._touched = deepcopy(self._touched, memo)
+        duplicate._removed, duplicate._added = set(self._removed), dict(self._added)
+        return duplicate
 
     def __reduce__(self) -> tuple[object, ...]:
         return Table, (dict(self),)

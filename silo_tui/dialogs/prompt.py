@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Input
 
-from silo_core.runner.expressions import Answer
+from silo_core.runner.expressions import ExpressionResult
 from silo_tui.dialogs.dialog import Dialog, frame
 from silo_tui.dialogs.picker import Choices
 from silo_tui.text import line
@@ -23,12 +23,12 @@ class Prompt(Dialog[None]):
         Binding("pagedown", "page(1)"),
     ]
 
-    def __init__(self, title: str, evaluate: Callable[[str], Answer], history: list[str]) -> None:
+    def __init__(self, title: str, evaluate: Callable[[str], ExpressionResult], history: list[str]) -> None:
         """`evaluate` runs off the screen's thread. What is typed is added to `history`."""
         super().__init__()
         self._title, self._evaluate, self._history = title, evaluate, history
         self._recalled = len(history)
-        self._answers: list[tuple[str, Answer | None]] = []
+        self._answers: list[tuple[str, ExpressionResult | None]] = []
         self._input = Input(placeholder="Python, such as: final == initial", compact=True)
         self._output = Choices()
         self._output.picked = False

@@ -29,7 +29,7 @@ class _Page(RowList):
             self.call_after_refresh(self.reveal_cursor)
 
 
-class Reader(Dialog[object]):
+class TextDialog(Dialog[object]):
     """Gives the target of the row that was chosen."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q,question_mark", "leave"), Binding("y", "copy")]

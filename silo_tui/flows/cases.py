@@ -4,7 +4,7 @@ import asyncio
 from functools import partial
 
 from silo_core.errors import Problem, SiloError
-from silo_core.live.unsaved_attempt import Draft, keep_as_case
+from silo_core.live.unsaved_attempt import UnsavedAttempt, keep_as_case
 from silo_core.project.agents import agent_label
 from silo_core.project.cases import Expectation, free_case_name
 from silo_core.project.manifest import require_python
@@ -15,45 +15,55 @@ from silo_core.text import count
 from silo_tui.dialogs.form import Field, Form, Values
 from silo_tui.dialogs.picker import Choice, confirmation
 from silo_tui.flows.running import open_attempt, selected_environment
-from silo_tui.targets import Subject, ToRun
+from silo_tui.targets import ToRun, TreeItem
 from silo_tui.workbench import Workbench
 
 _EXPECTATIONS = [Choice("pass", "pass", "a right attempt: it must always pass"), Choice("fail", "fail", "a wrong one")]
 
 
 async def save_case(bench: Workbench) -> None:
-    if (row := bench.pane.current) and isinstance(draft := row.target, Draft) and draft.ought in ("pass", "fail"):
-        name = free_case_name(draft.environment, [draft.task.id, draft.label])
+    if (
+        (row := bench.pane.current)
+        and isinstance(unsaved := row.target, UnsavedAttempt)
+        and unsaved.expected_verdict in ("pass", "fail")
+    ):
+        name = free_case_name(unsaved.environment, [unsaved.task.id, unsaved.label])
         report_case(
             bench,
             await asyncio.to_thread(
-                keep_as_case, draft.environment, name, draft.task.id, draft.script, draft.ought, draft.note
+                keep_as_case,
+                unsaved.environment,
+                name,
+                unsaved.task.id,
+                unsaved.script,
+                unsaved.expected_verdict,
+                unsaved.note,
             ),
         )
         return
-    focus, environment = open_attempt(bench)
-    if gap := focus.gap:
-        raise SiloError.of(gap)
+    attempt, environment = open_attempt(bench)
+    if damage := attempt.unreplayable_reason:
+        raise SiloError.of(damage)
     name, script = (
-        free_case_name(environment.path, [focus.task.id, agent_label(focus.agent)]),
-        script_of(focus.recording),
+        free_case_name(environment.path, [attempt.task.id, agent_label(attempt.agent)]),
+        script_of(attempt.recording),
     )
     keep = partial(keep_as_case, environment.path)
-    if focus.ought:  # The audit has said what it must do, so there is nothing to ask.
-        note = focus.draft.note if focus.draft else ""
-        report_case(bench, await asyncio.to_thread(keep, name, focus.task.id, script, focus.ought, note))
+    if attempt.expected_verdict:  # The audit has said what it must do, so there is nothing to ask.
+        note = attempt.unsaved.note if attempt.unsaved else ""
+        report_case(bench, await asyncio.to_thread(keep, name, attempt.task.id, script, attempt.expected_verdict, note))
         return
-    if focus.running:
+    if attempt.running:
         raise SiloError("run_in_progress", "This run is in progress. Wait for it, or stop it with x.")
 
     def save(values: Values) -> CaseResult:
         if values["must"] not in ("pass", "fail"):
             raise SiloError("case_invalid", "A case must pass, or must fail.")
         expect: Expectation = "pass" if values["must"] == "pass" else "fail"
-        return keep(values["name"], focus.task.id, script, expect, values["note"])
+        return keep(values["name"], attempt.task.id, script, expect, values["note"])
 
     fields = [
-        Field("must", "", "pass" if focus.grade and focus.grade.passed else "fail", True, _EXPECTATIONS),
+        Field("must", "", "pass" if attempt.grade and attempt.grade.passed else "fail", True, _EXPECTATIONS),
         Field("name", "", name, True),
         Field("note", "Why it is right, or wrong"),
     ]
@@ -70,8 +80,8 @@ def show_cases(bench: Workbench) -> None:
     """The first that needs attention, if any does."""
     for environment in bench.session.environments.values():
         for case in sorted(environment.failing_cases, key=lambda case: case.status):
-            return bench.go(Subject(environment.name, "case", case.name))
-    return bench.go(Subject(selected_environment(bench).name, "case"))
+            return bench.go(TreeItem(environment.name, "case", case.name))
+    return bench.go(TreeItem(selected_environment(bench).name, "case"))
 
 
 async def update_baselines(bench: Workbench) -> None:
@@ -85,10 +95,10 @@ async def update_baselines(bench: Workbench) -> None:
 
 async def delete_run(bench: Workbench) -> None:
     session, shown = bench.session, [run.run_id for run in bench.runs_pane.shown]
-    if (run_id := session.wanted) is None:
+    if (run_id := session.selection.wanted) is None:
         raise SiloError("no_run", "No stored run is open.")
-    if session.environment and session.environment.is_typescript:
-        require_python(session.environment.path)
+    if session.selection.environment and session.selection.environment.is_typescript:
+        require_python(session.selection.environment.path)
     if await bench.ask(confirmation(f"Delete {run_id}?", "Delete it")):
         await asyncio.to_thread(delete_runs, session.project, [run_id])
         at = shown.index(run_id) if run_id in shown else len(shown)

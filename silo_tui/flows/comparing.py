@@ -6,14 +6,14 @@ from functools import partial
 
 from silo_core.errors import SiloError
 from silo_core.project.agents import agent_label
-from silo_core.runner.expressions import Answer, evaluate
+from silo_core.runner.expressions import ExpressionResult, evaluate
 from silo_core.runner.replaying import Replay, replay
 from silo_core.store.run import Run
 from silo_core.workers.pool import Pool
 from silo_core.workers.worker import Cancelled
 from silo_tui.dialogs.picker import Choice, Picker
 from silo_tui.dialogs.prompt import Prompt
-from silo_tui.dialogs.reader import Reader
+from silo_tui.dialogs.reader import TextDialog
 from silo_tui.flows.running import open_attempt
 from silo_tui.panes.comparison import Side, add_comparison
 from silo_tui.targets import ToRun
@@ -26,13 +26,17 @@ _STORE = "store"
 
 
 async def compare_runs(bench: Workbench) -> None:
-    session, focus = bench.session, bench.session.focus
-    others = [run for run in session.runs.newest_first if run.run_id != session.wanted and run.status != "unreadable"]
-    if focus is None or not others:
+    session, attempt = bench.session, bench.session.selection.attempt
+    others = [
+        run
+        for run in session.runs.newest_first
+        if run.run_id != session.selection.wanted and run.status != "unreadable"
+    ]
+    if attempt is None or not others:
         raise SiloError("no_run", "Comparing takes two runs. Press r to make another.")
-    parent = focus.parent.run_id if focus.parent else None
+    parent = attempt.parent.run_id if attempt.parent else None
     others.sort(
-        key=lambda run: (run.run_id != parent, run.environment != focus.environment, run.task_id != focus.task.id)
+        key=lambda run: (run.run_id != parent, run.environment != attempt.environment, run.task_id != attempt.task.id)
     )
     choices = [
         Choice(
@@ -46,24 +50,24 @@ async def compare_runs(bench: Workbench) -> None:
     if run_id := await bench.ask(Picker("Compare with", choices)):
         other = await asyncio.to_thread(Run, session.project.runs / run_id)
         recording = await asyncio.to_thread(lambda: other.recording)
-        for attempt in (focus.recording, recording):
-            if attempt.initial:
-                attempt.world()  # A damaged run is refused here, and not while it is drawn.
-        left: Side = (agent_label(focus.agent), focus.recording, focus.recorded or focus.today)
+        for side in (attempt.recording, recording):
+            if side.initial:
+                side.world()  # A damaged run is refused here, and not while it is drawn.
+        left: Side = (agent_label(attempt.agent), attempt.recording, attempt.recorded or attempt.today)
         right: Side = (f"{agent_label(other.info.config.agent_path)} {other.id}", recording, other.grade)
         fill = partial(add_comparison, left=left, right=right)
-        bench.go(await bench.ask(Reader("Compare, as recorded", fill, wide=True)))
+        bench.go(await bench.ask(TextDialog("Compare, as recorded", fill, wide=True)))
 
 
 async def show_replay(bench: Workbench) -> None:
-    focus, environment = open_attempt(bench)
+    attempt, environment = open_attempt(bench)
 
     def replayed() -> Replay:
         with Pool(environment.path) as pool:
-            return replay(pool, focus.task.id, focus.recording)
+            return replay(pool, attempt.task.id, attempt.recording)
 
-    if focus.recording.initial:
-        focus.recording.world()  # A damaged run is refused here, and not while it is drawn.
+    if attempt.recording.initial:
+        attempt.recording.world()  # A damaged run is refused here, and not while it is drawn.
     result = await asyncio.to_thread(replayed)
 
     def fill(rows: Rows) -> None:
@@ -71,25 +75,27 @@ async def show_replay(bench: Workbench) -> None:
         if result.initial_world_differs:
             rows.hint("Today's initial world differs from the recorded one.")
         rows.gap()
-        recorded: Side = ("recorded", focus.recording, focus.recorded or focus.today)
+        recorded: Side = ("recorded", attempt.recording, attempt.recorded or attempt.today)
         add_comparison(rows, recorded, ("today", result.current, result.current.grade))
 
     outcome = f"first differs at step {result.first_divergence}" if result.diverged else "every call does the same"
-    chosen = await bench.ask(Reader(f"Replay: {outcome}", fill, wide=True))
-    bench.go(ToRun((await asyncio.to_thread(focus.store_replay, environment.path)).id) if chosen == _STORE else chosen)
+    chosen = await bench.ask(TextDialog(f"Replay: {outcome}", fill, wide=True))
+    bench.go(
+        ToRun((await asyncio.to_thread(attempt.store_replay, environment.path)).id) if chosen == _STORE else chosen
+    )
 
 
 async def expression(bench: Workbench) -> None:
-    focus, environment = open_attempt(bench)
+    attempt, environment = open_attempt(bench)
     closed = threading.Event()
 
-    def answer(source: str) -> Answer:
+    def answer(source: str) -> ExpressionResult:
         try:
-            return evaluate(environment.pool.until(closed), source, focus.task, focus.recording, focus.step)
+            return evaluate(environment.pool.until(closed), source, attempt.task, attempt.recording, attempt.step)
         except Cancelled:
-            return Answer("The environment was saved meanwhile. Try again.", is_error=True)
+            return ExpressionResult("The environment was saved meanwhile. Try again.", is_error=True)
 
     try:
-        await bench.ask(Prompt(f"Python at step {focus.step}", answer, bench.expressions))
+        await bench.ask(Prompt(f"Python at step {attempt.step}", answer, bench.expressions))
     finally:
         closed.set()

@@ -9,7 +9,7 @@ from silo_core.project.templates import TITLES, create_environment
 from silo_tui.dialogs.form import Field, Form, Values
 from silo_tui.dialogs.picker import Choice
 from silo_tui.flows.running import selected_environment
-from silo_tui.targets import Subject
+from silo_tui.targets import TreeItem
 from silo_tui.workbench import Workbench
 
 if TYPE_CHECKING:
@@ -26,15 +26,15 @@ def _options(names: Iterable[str]) -> list[Choice[str]]:
     return [Choice(name, name) for name in names]
 
 
-async def _create(bench: Workbench, title: str, fields: list[Field], create: Callable[[Values], Subject]) -> None:
+async def _create(bench: Workbench, title: str, fields: list[Field], create: Callable[[Values], TreeItem]) -> None:
     if subject := await bench.ask(Form(title, fields, create)):
         bench.go(subject)
         bench.say(f"Created {subject.name or subject.environment}. Press e to edit it.")
 
 
 async def new_environment(bench: Workbench) -> None:
-    def create(values: Values) -> Subject:
-        return Subject(
+    def create(values: Values) -> TreeItem:
+        return TreeItem(
             create_environment(bench.session.project, values["name"], values["template"]).name, "environment"
         )
 
@@ -48,12 +48,12 @@ async def new_environment(bench: Workbench) -> None:
 async def new_data(bench: Workbench) -> None:
     environment = _open(selected_environment(bench).path)
 
-    def create(values: Values) -> Subject:
+    def create(values: Values) -> TreeItem:
         if values["file"]:
             environment.data.add_file(values["name"], bench.session.project.root / Path(values["file"]).expanduser())
         else:
             environment.data.add(values["name"], [])
-        return Subject(environment.name, "data", values["name"])
+        return TreeItem(environment.name, "data", values["name"])
 
     fields = [Field("name", "Such as orders", required=True), Field("file", "A JSON file to copy; none for no rows")]
     await _create(bench, f"New data in {environment.name}", fields, create)
@@ -62,9 +62,9 @@ async def new_data(bench: Workbench) -> None:
 async def new_tool(bench: Workbench) -> None:
     environment = _open(selected_environment(bench).path)
 
-    def create(values: Values) -> Subject:
+    def create(values: Values) -> TreeItem:
         environment.tools.scaffold(values["name"], values["description"])
-        return Subject(environment.name, "tool", values["name"])
+        return TreeItem(environment.name, "tool", values["name"])
 
     fields = [Field("name", "Such as close_ticket", required=True), Field("description", "What the agent is told")]
     await _create(bench, f"New tool in {environment.name}", fields, create)
@@ -74,9 +74,9 @@ async def new_task(bench: Workbench) -> None:
     live = selected_environment(bench)
     environment, shared = _open(live.path), [one.id for one in live.verifiers if one.task_id is None]
 
-    def create(values: Values) -> Subject:
+    def create(values: Values) -> TreeItem:
         environment.tasks.add(**values)
-        return Subject(environment.name, "task", values["id"])
+        return TreeItem(environment.name, "task", values["id"])
 
     task_id = next_id("TASK", live.tasks.tasks)
     fields = [
@@ -95,9 +95,9 @@ async def new_verifier(bench: Workbench) -> None:
     tasks = list(live.tasks.tasks.values())
     waiting = next((task for task in tasks if task.verifier_id not in written), None)
 
-    def create(values: Values) -> Subject:
+    def create(values: Values) -> TreeItem:
         environment.verifiers.scaffold(values["id"], task=values["task"], name=values["name"])
-        return Subject(environment.name, "verifier", values["id"])
+        return TreeItem(environment.name, "verifier", values["id"])
 
     fields = [
         Field("name", "What it establishes"),

@@ -5,7 +5,7 @@ from rich.text import Text
 from silo_core.episode.description import ToolInfo
 from silo_core.errors import SiloError
 from silo_core.jsondata.values import ABSENT, Json, as_text
-from silo_core.live.unsaved_attempt import Draft
+from silo_core.live.unsaved_attempt import UnsavedAttempt
 from silo_core.project.scripts import ScriptedCall
 from silo_core.runner.wording import brief_arguments
 from silo_core.text import count
@@ -20,42 +20,46 @@ from silo_tui.workbench import Workbench
 async def play(bench: Workbench) -> None:
     """Start a game, go back to the one in hand, or make its next call."""
     session = bench.session
-    if session.game is None:
+    if session.selection.manual_attempt is None:
         if not (selected := await selected_task(bench)):
             return
-        bench.go(Draft(selected[0].path, selected[1]))
-    elif not (session.focus and session.focus.playing):
-        bench.go(session.game)
-    if session.game:
-        await _choose_call(bench, session.game)
+        bench.go(UnsavedAttempt(selected[0].path, selected[1]))
+    elif not (session.selection.attempt and session.selection.attempt.playing):
+        bench.go(session.selection.manual_attempt)
+    if session.selection.manual_attempt:
+        await _choose_call(bench, session.selection.manual_attempt)
 
 
 async def fork(bench: Workbench) -> None:
-    focus, environment = open_attempt(bench)
-    game = focus.fork(environment.path)
-    if focus.playing or await _may_discard(bench):
-        bench.go(game)
-        upcoming = game.next_call
+    attempt, environment = open_attempt(bench)
+    manual = attempt.fork(environment.path)
+    if attempt.playing or await _may_discard(bench):
+        bench.go(manual)
+        upcoming = manual.next_call
         tool = next((tool for tool in environment.tools if upcoming and tool.name == upcoming.tool), None)
-        await (_fill_in(bench, game, tool, upcoming.input) if tool and upcoming else _choose_call(bench, game))
+        await (_fill_in(bench, manual, tool, upcoming.input) if tool and upcoming else _choose_call(bench, manual))
 
 
 def undo(bench: Workbench) -> None:
-    if (game := _game(bench)).script.calls:
-        game.undo()
-        bench.go(game)
+    if (manual := _manual_attempt(bench)).script.calls:
+        manual.undo()
+        bench.go(manual)
     else:
         bench.say("There is no call to undo.")
 
 
 async def finish(bench: Workbench) -> None:
-    game = _game(bench)
-    field = Field("answer", "What the agent would say at the end; may be empty", as_text(game.script.output))
+    manual = _manual_attempt(bench)
+    field = Field("answer", "What the agent would say at the end; may be empty", as_text(manual.script.output))
     form = Form(
-        "Finish", [field], lambda values: game.store(values["answer"]), about=game.task.instruction, verb="Store"
+        "Finish",
+        [field],
+        lambda values: manual.store(values["answer"]),
+        about=manual.task.instruction,
+        verb="Store",
     )
     if run := await bench.ask(form):
-        bench.session.end_game(run)
+        bench.session.selection.end_manual_attempt(run)
         bench.watch_run()
 
 
@@ -64,10 +68,10 @@ async def stop(bench: Workbench) -> None:
         bench.session.stop_launch()
     elif bench.session.sweep.running:
         bench.session.sweep.stop()
-    elif bench.session.game is None:
+    elif bench.session.selection.manual_attempt is None:
         bench.say("Nothing that was started here is in progress.")
     elif await _may_discard(bench):
-        bench.session.end_game()
+        bench.session.selection.end_manual_attempt()
 
 
 async def leave(bench: Workbench) -> None:
@@ -75,40 +79,40 @@ async def leave(bench: Workbench) -> None:
         bench.app.exit()
 
 
-def _game(bench: Workbench) -> Draft:
-    if bench.session.game is None:
+def _manual_attempt(bench: Workbench) -> UnsavedAttempt:
+    if bench.session.selection.manual_attempt is None:
         raise SiloError("no_game", "Nothing is being played by hand. Press p to start, or f to fork from this step.")
-    return bench.session.game
+    return bench.session.selection.manual_attempt
 
 
 async def _may_discard(bench: Workbench) -> bool:
-    game = bench.session.game
-    if game is None or not game.has_own_calls:
+    manual = bench.session.selection.manual_attempt
+    if manual is None or not manual.has_own_calls:
         return True
-    calls = count(len(game.script.calls), "call")
+    calls = count(len(manual.script.calls), "call")
     return bool(await bench.ask(confirmation(f"The game by hand ({calls}) is not stored", "Discard it")))
 
 
-async def _choose_call(bench: Workbench, game: Draft) -> None:
-    environment = bench.session.environments.get(game.environment.name)
+async def _choose_call(bench: Workbench, manual: UnsavedAttempt) -> None:
+    environment = bench.session.environments.get(manual.environment.name)
     tools = {tool.name: tool for tool in (environment.tools if environment else ())}
     choices: list[Choice[ScriptedCall | str]] = [
         Choice(ScriptedCall(name), name, tool.description.partition("\n")[0], "reads" if tool.read_only else "")
         for name, tool in tools.items()
     ]
-    if (upcoming := game.next_call) and upcoming.tool in tools:
+    if (upcoming := manual.next_call) and upcoming.tool in tools:
         choices.insert(0, Choice(upcoming, upcoming.tool, brief_arguments(upcoming.input), "as before"))
     choices.append(Choice("finish", "Finish", "Give an answer and store the run", "w"))
-    chosen = await bench.ask(Picker(f"{game.task.id} by hand: call", choices, about=game.task.instruction))
+    chosen = await bench.ask(Picker(f"{manual.task.id} by hand: call", choices, about=manual.task.instruction))
     if isinstance(chosen, ScriptedCall):
-        await _fill_in(bench, game, tools[chosen.tool], chosen.input)
+        await _fill_in(bench, manual, tools[chosen.tool], chosen.input)
     elif chosen:
         await finish(bench)
 
 
-async def _fill_in(bench: Workbench, game: Draft, tool: ToolInfo, example: Json) -> None:
+async def _fill_in(bench: Workbench, manual: UnsavedAttempt, tool: ToolInfo, example: Json) -> None:
     arguments = arguments_of(tool.input_schema, example)
-    texts, world = texts_of(arguments, example), game.world
+    texts, world = texts_of(arguments, example), manual.world
     fields = [
         Field(
             argument.name,
@@ -126,7 +130,7 @@ async def _fill_in(bench: Workbench, game: Draft, tool: ToolInfo, example: Json)
     def submit(values: Values) -> ScriptedCall:
         return ScriptedCall(tool.name, payload_of(arguments, values))
 
-    title = f"Step {len(game.script.calls) + 1}: {tool.name}"
+    title = f"Step {len(manual.script.calls) + 1}: {tool.name}"
     if call := await bench.ask(Form(title, fields, submit, about=tool.description, verb="Send", preview=preview)):
-        game.add(call)
-        bench.go(game)
+        manual.add(call)
+        bench.go(manual)

@@ -16,7 +16,9 @@ _PLAYBACK_SECONDS = 0.6
 
 
 def step(by: int) -> Action:
-    return lambda bench: bench.go(ToStep(bench.session.focus.step + by)) if bench.session.focus else None
+    return lambda bench: (
+        bench.go(ToStep(bench.session.selection.attempt.step + by)) if bench.session.selection.attempt else None
+    )
 
 
 def first_step(bench: Workbench) -> None:
@@ -24,13 +26,13 @@ def first_step(bench: Workbench) -> None:
 
 
 def last_step(bench: Workbench) -> None:
-    if bench.session.focus:
-        bench.go(ToStep(bench.session.focus.last))
+    if bench.session.selection.attempt:
+        bench.go(ToStep(bench.session.selection.attempt.last))
 
 
 def notable_step(direction: int) -> Action:
     def go(bench: Workbench) -> None:
-        if (focus := bench.session.focus) and (number := focus.next_notable(direction)):
+        if (attempt := bench.session.selection.attempt) and (number := attempt.next_notable(direction)):
             bench.go(ToStep(number))
         else:
             bench.say(f"No {'later' if direction > 0 else 'earlier'} step changed the world or failed.")
@@ -39,19 +41,19 @@ def notable_step(direction: int) -> Action:
 
 
 def play_or_pause(bench: Workbench) -> None:
-    focus = bench.session.focus
+    attempt = bench.session.selection.attempt
     if bench.playback:
         bench.playback.stop()
         bench.playback = None
-    elif focus:
+    elif attempt:
 
         def advance() -> None:
-            if bench.session.focus is focus:
-                bench.go(ToStep(focus.step + 1))
-            if bench.playback and (bench.session.focus is not focus or focus.step == focus.last):
+            if bench.session.selection.attempt is attempt:
+                bench.go(ToStep(attempt.step + 1))
+            if bench.playback and (bench.session.selection.attempt is not attempt or attempt.step == attempt.last):
                 play_or_pause(bench)
 
-        if focus.step == focus.last:
+        if attempt.step == attempt.last:
             first_step(bench)
         bench.playback = bench.set_interval(_PLAYBACK_SECONDS, advance)
 
@@ -108,10 +110,10 @@ def only_flips(bench: Workbench) -> None:
 
 def why(bench: Workbench) -> None:
     """The step behind the first failed check."""
-    focus = bench.session.focus
-    failed = [key for key, check in keyed(focus.today if focus else None).items() if not check.passed]
-    if focus and failed:
-        bench.go(ToStep(focus.step_behind(failed[0])))
+    attempt = bench.session.selection.attempt
+    failed = [key for key, check in keyed(attempt.today if attempt else None).items() if not check.passed]
+    if attempt and failed:
+        bench.go(ToStep(attempt.step_behind(failed[0])))
     else:
         bench.say("No check fails here.")
 

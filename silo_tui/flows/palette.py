@@ -6,9 +6,9 @@ from itertools import groupby
 from silo_core.project.agents import agent_label
 from silo_core.project.templates import TITLES, create_environment
 from silo_tui.dialogs.picker import Choice, Picker
-from silo_tui.dialogs.reader import Reader
+from silo_tui.dialogs.reader import TextDialog
 from silo_tui.panes.tree import GROUPS, members
-from silo_tui.targets import Subject, ToRun
+from silo_tui.targets import ToRun, TreeItem
 from silo_tui.text import key_names, line
 from silo_tui.widgets.rows import Row, Rows
 from silo_tui.workbench import Command, Workbench
@@ -34,7 +34,7 @@ async def palette(bench: Workbench) -> None:
 
 def _destinations(bench: Workbench) -> Iterator[Choice[object]]:
     for environment in bench.session.environments.values():
-        yield Choice(Subject(environment.name, "environment"), environment.name, "environment")
+        yield Choice(TreeItem(environment.name, "environment"), environment.name, "environment")
         for member in (member for kind in GROUPS for member in members(environment, kind)):
             subject = member.subject
             yield Choice(subject, subject.name or "", f"{environment.name} {subject.kind} · {member.note}".rstrip(" ·"))
@@ -55,7 +55,7 @@ def show_help(bench: Workbench) -> None:
             for command in commands:
                 add(key_names(command.keys) or command.shown_as or "palette", command.title)
 
-    bench.app.push_screen(Reader("Keys", fill))
+    bench.app.push_screen(TextDialog("Keys", fill))
 
 
 async def choose_theme(bench: Workbench) -> None:

@@ -2,7 +2,7 @@
 
 from silo_core.errors import SiloError
 from silo_core.live.environment import LiveEnvironment
-from silo_core.live.open_attempt import Focus
+from silo_core.live.open_attempt import OpenAttempt
 from silo_core.project.agents import IDLE, describe_agent, find_agent_file, known_agents
 from silo_core.project.manifest import require_python
 from silo_core.project.models import is_model
@@ -15,7 +15,7 @@ def selected_environment(bench: Workbench) -> LiveEnvironment:
     """The one pointed at in the tree while that is being looked at, or else the open run's."""
     session, subject = bench.session, bench.tree_pane.subject
     pointed = session.environments.get(subject.environment) if subject else None
-    environment = (pointed if _browsing(bench) else session.environment) or pointed
+    environment = (pointed if _browsing(bench) else session.selection.environment) or pointed
     if environment is None:
         raise SiloError("environment_not_found", "There is no environment. Press Ctrl+P and choose New environment.")
     require_python(environment.path)
@@ -24,16 +24,22 @@ def selected_environment(bench: Workbench) -> LiveEnvironment:
 
 async def selected_task(bench: Workbench) -> tuple[LiveEnvironment, Task] | None:
     """As for the environment. It asks only when the screen does not say."""
-    environment, subject, focus = selected_environment(bench), bench.tree_pane.subject, bench.session.focus
+    environment, subject, attempt = (
+        selected_environment(bench),
+        bench.tree_pane.subject,
+        bench.session.selection.attempt,
+    )
     tasks = list(environment.tasks.tasks.values())
     if not tasks:
         raise SiloError("task_not_found", f"{environment.name} has no task. Press Ctrl+P and choose New task.")
-    if subject and subject.name and (_browsing(bench) or focus is None):
+    if subject and subject.name and (_browsing(bench) or attempt is None):
         meant = [
             task for task in tasks if subject.name == (task.verifier_id if subject.kind == "verifier" else task.id)
         ]
     else:
-        meant = [task for task in tasks if focus and (focus.environment, focus.task.id) == (environment.name, task.id)]
+        meant = [
+            task for task in tasks if attempt and (attempt.environment, attempt.task.id) == (environment.name, task.id)
+        ]
     if len(candidates := meant or tasks) == 1:
         return environment, candidates[0]
     task = await bench.ask(Picker("Which task?", [Choice(task, task.id, task.title) for task in candidates]))
@@ -77,12 +83,12 @@ async def run_agent(bench: Workbench) -> None:
         bench.watch_run()
 
 
-def open_attempt(bench: Workbench) -> tuple[Focus, LiveEnvironment]:
+def open_attempt(bench: Workbench) -> tuple[OpenAttempt, LiveEnvironment]:
     """What is on screen, for a command that needs its environment's code."""
-    focus, environment = bench.session.focus, bench.session.environment
-    if focus is None:
+    attempt, environment = bench.session.selection.attempt, bench.session.selection.environment
+    if attempt is None:
         raise SiloError("no_run", "No run is open. Press r to run an agent, or p to play by hand.")
     if environment is None:
-        raise SiloError("environment_not_found", f'This project has no environment "{focus.environment}".')
+        raise SiloError("environment_not_found", f'This project has no environment "{attempt.environment}".')
     require_python(environment.path)
-    return focus, environment
+    return attempt, environment

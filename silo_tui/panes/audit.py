@@ -6,7 +6,7 @@ from silo_core.audit.findings import Attempt, Finding, TaskAudit
 from silo_core.live.background import Topic
 from silo_core.live.session import Session
 from silo_core.text import count
-from silo_core.views.checks import Key, keyed
+from silo_core.views.checks import CheckKey, keyed
 from silo_tui.panes.pane import Pane, add_problem
 from silo_tui.text import LEVEL_SIGNS, Part, joined, line, tick, word
 from silo_tui.widgets.rows import Row, Rows, wrap
@@ -56,11 +56,13 @@ class AuditPane(Pane):
             if self.matches(audit.task_id, finding.kind, message):
                 key = (audit.task_id, finding.keys[0])
                 self._findings[key] = finding
-                draft = finding.attempt and self.session.audit.draft_of(audit.task_id, finding.attempt, finding.message)
+                unsaved = finding.attempt and self.session.audit.unsaved_attempt_of(
+                    audit.task_id, finding.attempt, finding.message
+                )
                 first, *rest = wrap(f"{finding.kind}  {message}", rows.width - 2)
                 text = line(sign, (first, style))
                 text.stylize("name", 2, 2 + len(finding.kind))
-                rows.add(Row(text, target=draft, key=key, copy=finding.message))
+                rows.add(Row(text, target=unsaved, key=key, copy=finding.message))
                 for words in rest:
                     rows.add(Row(line("  ", (words, style)), selectable=False))
 
@@ -77,10 +79,14 @@ class AuditPane(Pane):
         for note in audit.skipped:
             rows.prose(note, "muted")
 
-    def _attempt_row(self, task_id: str, checks: list[Key], attempt: Attempt) -> Row:
+    def _attempt_row(self, task_id: str, checks: list[CheckKey], attempt: Attempt) -> Row:
         graded = keyed(attempt.grade)
         marks = joined([tick(graded[key].passed if key in graded else None) for key in checks], " ")
         verdict, style = word(attempt.grade.verdict)
         text = line(marks, "  ", (f"{verdict:<5} ", style), (attempt.title, "" if attempt.is_misgraded else "muted"))
-        alarm = line((f"! must {attempt.ought}", "warn")) if attempt.is_misgraded and attempt.ought else None
-        return Row(text, alarm, self.session.audit.draft_of(task_id, attempt))
+        alarm = (
+            line((f"! must {attempt.expected_verdict}", "warn"))
+            if attempt.is_misgraded and attempt.expected_verdict
+            else None
+        )
+        return Row(text, alarm, self.session.audit.unsaved_attempt_of(task_id, attempt))

@@ -52,9 +52,9 @@ class Header(_Bar):
         self._session = session
 
     def text(self) -> Text:
-        focus = self._session.focus
-        trail: list[Part] = [focus.environment, focus.task.id, agent_label(focus.agent)] if focus else []
-        left = line((" Silo  ", "bold"), joined(trail, " › "))
+        attempt = self._session.selection.attempt
+        crumbs: list[Part] = [attempt.environment, attempt.task.id, agent_label(attempt.agent)] if attempt else []
+        left = line((" Silo  ", "bold"), joined(crumbs, " › "))
         left.stylize("name", 0, 5)
         # Alarms always show. The rest goes, from the end, when there is no room.
         parts = self._alarms()
@@ -82,7 +82,7 @@ class Header(_Bar):
 
     def _status(self) -> list[Part]:
         session = self._session
-        environment = session.environment or next(iter(session.environments.values()), None)
+        environment = session.selection.environment or next(iter(session.environments.values()), None)
         parts: list[Part] = []
         if environment and environment.is_typescript:
             parts.append(("TypeScript: read-only", "warn"))
@@ -112,7 +112,7 @@ class Banner(_Bar):
             self.refresh(layout=True)
 
     def text(self) -> Text:
-        for environment in (self._session.environment, *self._session.environments.values()):
+        for environment in (self._session.selection.environment, *self._session.environments.values()):
             if environment and (problem := environment.broken):
                 prefix = f"{environment.name}/" if len(self._session.environments) > 1 else ""
                 where = f"✗ {prefix}{short_place(problem)}  "

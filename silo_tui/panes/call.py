@@ -2,9 +2,9 @@
 
 from silo_core.jsondata.values import as_text
 from silo_core.live.background import Topic
-from silo_core.live.open_attempt import Focus
+from silo_core.live.open_attempt import OpenAttempt
 from silo_core.runner.replaying import Replay, same_effect
-from silo_core.runner.wording import EARLY_ENDS, Aside, aside_words, early_end
+from silo_core.runner.wording import EARLY_ENDS, NonCallEvent, describe_event, early_end
 from silo_core.store.events import Log, ToolReturn
 from silo_core.store.recording import Step
 from silo_tui.panes.comparison import effect_differences
@@ -32,22 +32,22 @@ class CallPane(Pane):
     FILTERS = False
 
     def build(self, rows: Rows) -> int | None:
-        if (focus := self.session.focus) is None:
+        if (attempt := self.session.selection.attempt) is None:
             rows.hint(NO_RUN)
             return None
-        if focus.step:
-            self._add_step(rows, focus.recording.steps[focus.step - 1], focus.replay)
+        if attempt.step:
+            self._add_step(rows, attempt.recording.steps[attempt.step - 1], attempt.replay)
         else:
-            self._add_start(rows, focus)
-        self._add_asides(rows, focus)
-        if focus.step == focus.last:
-            self._add_ending(rows, focus)
+            self._add_start(rows, attempt)
+        self._add_asides(rows, attempt)
+        if attempt.step == attempt.last:
+            self._add_ending(rows, attempt)
         return None
 
-    def _add_start(self, rows: Rows, focus: Focus) -> None:
-        rows.heading(focus.task.id, f"  {focus.task.title}")
-        rows.prose(focus.task.instruction)
-        if run := focus.run:
+    def _add_start(self, rows: Rows, attempt: OpenAttempt) -> None:
+        rows.heading(attempt.task.id, f"  {attempt.task.title}")
+        rows.prose(attempt.task.instruction)
+        if run := attempt.run:
             rows.gap()
             config = run.info.config
             limits = f"{config.max_tool_calls} calls, {duration(config.timeout_ms)}" if config.timeout_ms else "none"
@@ -71,22 +71,22 @@ class CallPane(Pane):
             rows.heading("The fault", line(("  not shown to the agent", "muted")))
             add_problem(rows, step.problem)
 
-    def _add_asides(self, rows: Rows, focus: Focus) -> None:
+    def _add_asides(self, rows: Rows, attempt: OpenAttempt) -> None:
         """What was said and printed between this call's end and the next one's."""
         printing = False
-        for event in focus.recording.events_after(focus.step):
+        for event in attempt.recording.events_after(attempt.step):
             if isinstance(event, ToolReturn):
                 return
-            if isinstance(event, Aside):
-                speaker, text = aside_words(event)
+            if isinstance(event, NonCallEvent):
+                speaker, text = describe_event(event)
                 if not (printing and isinstance(event, Log)):
                     rows.heading("Printed next" if isinstance(event, Log) else speaker.capitalize())
                 printing = isinstance(event, Log)
                 if text:
                     rows.prose(text, indent=2)
 
-    def _add_ending(self, rows: Rows, focus: Focus) -> None:
-        recording = focus.recording
+    def _add_ending(self, rows: Rows, attempt: OpenAttempt) -> None:
+        recording = attempt.recording
         if call := recording.pending:
             rows.heading("Unfinished call", line("  ", (call.tool, "name")))
             add_value(rows, "Arguments", call.input)

@@ -10,7 +10,7 @@ from silo_core.errors import SiloError
 from silo_core.jsondata.patch import Change
 from silo_core.jsondata.values import compact, pointer
 from silo_core.live.background import Topic
-from silo_core.live.open_attempt import Focus
+from silo_core.live.open_attempt import OpenAttempt
 from silo_core.live.session import Session
 from silo_core.store.recording import Step
 from silo_core.views.outline import Line, Memory, changed_part, outline
@@ -72,52 +72,52 @@ class DiffPane(Pane):
         self.rebuild()
 
     def caption(self) -> str:
-        if (focus := self.session.focus) is None:
+        if (attempt := self.session.selection.attempt) is None:
             return ""
-        if focus.recording.initial is None:
+        if attempt.recording.initial is None:
             return "initial → final"
         if self.span == "this step":
-            return f"step {focus.step} alone"
-        return "initial → " + ("final" if self.span == "whole run" else f"step {focus.step}")
+            return f"step {attempt.step} alone"
+        return "initial → " + ("final" if self.span == "whole run" else f"step {attempt.step}")
 
     def build(self, rows: Rows) -> int | None:
-        if (focus := self.session.focus) is None:
+        if (attempt := self.session.selection.attempt) is None:
             rows.hint(NO_RUN)
             return None
-        end = focus.last if self.span == "whole run" else focus.step
+        end = attempt.last if self.span == "whole run" else attempt.step
         start = max(0, end - 1) if self.span == "this step" else 0
         try:
             lines = outline(
-                focus.recording.world(start), focus.recording.world(end), self.session.bookkeeping, self._memory
+                attempt.recording.world(start), attempt.recording.world(end), self.session.bookkeeping, self._memory
             )
         except SiloError as error:
-            self._add_coarse(rows, focus, error)
+            self._add_coarse(rows, attempt, error)
             return None
         if self.filter:
             lines = self._filtered(lines)
         elif not lines:
-            changing = "n goes to the next step that changes it." if focus.next_notable(1) else ""
+            changing = "n goes to the next step that changes it." if attempt.next_notable(1) else ""
             rows.hint(f"The world is unchanged. {changing}")
-        rows.lazily(lines, lambda entry: self._row(focus, entry, end))
+        rows.lazily(lines, lambda entry: self._row(attempt, entry, end))
         return None
 
     def _filtered(self, lines: list[Line]) -> list[Line]:
         """The lines that match, under their headings."""
-        matching = {entry.trail for entry in lines if entry.kind != "collection" and entry.matches(self.filter)}
-        wanted = matching | {trail[:depth] for trail in matching for depth in (1, 2)}
-        return [entry for entry in lines if entry.trail in wanted]
+        matching = {entry.key_path for entry in lines if entry.kind != "collection" and entry.matches(self.filter)}
+        wanted = matching | {key_path[:depth] for key_path in matching for depth in (1, 2)}
+        return [entry for entry in lines if entry.key_path in wanted]
 
-    def _row(self, focus: Focus, entry: Line, end: int) -> Row:
-        change = entry.change or Change("replace", pointer(entry.trail))
-        author = None if entry.kind == "collection" else focus.authorship.author(entry.trail, change, end)
+    def _row(self, attempt: OpenAttempt, entry: Line, end: int) -> Row:
+        change = entry.change or Change("replace", pointer(entry.key_path))
+        author = None if entry.kind == "collection" else attempt.write_history.author(entry.key_path, change, end)
         text = outline_text(entry)
         label = step_label(author, self.rows.width - text.cell_len) if author and entry.change else None
         return Row(text, label, ToStep(author.number) if author else None, copy=compact(change))
 
-    def _add_coarse(self, rows: Rows, focus: Focus, error: SiloError) -> None:
+    def _add_coarse(self, rows: Rows, attempt: OpenAttempt, error: SiloError) -> None:
         """What `state-diff.json` says, for a run whose worlds cannot be rebuilt."""
         try:
-            coarse = focus.run.state_diff if focus.run else None
+            coarse = attempt.run.state_diff if attempt.run else None
         except SiloError:
             coarse = None
         for scalar in coarse.scalars if coarse else ():

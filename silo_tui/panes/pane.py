@@ -12,7 +12,7 @@ from silo_core.live.session import Session
 from silo_core.views.source import source_line
 from silo_tui.text import line
 from silo_tui.widgets.row_list import RowList
-from silo_tui.widgets.rows import Place, Rows
+from silo_tui.widgets.rows import FileLine, Rows
 from silo_tui.widgets.titled import Titled
 
 NO_RUN = "No run is open. Press r to run an agent on a task."
@@ -72,8 +72,8 @@ class Pane(RowList, Titled):
             self.rebuild()
 
 
-def place_of(problem: Problem) -> Place | None:
-    return Place(problem.file, problem.line) if problem.file else None
+def place_of(problem: Problem) -> FileLine | None:
+    return FileLine(problem.file, problem.line) if problem.file else None
 
 
 def short_place(problem: Problem) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from silo_core.errors import Problem
 from silo_core.live.background import Topic
-from silo_core.live.open_attempt import Focus
+from silo_core.live.open_attempt import OpenAttempt
 from silo_core.live.session import Session
 from silo_core.views.source import source_line
 from silo_tui.panes.pane import Pane, place_of, short_place, shortened
@@ -17,17 +17,17 @@ _MOST_FROM_STEPS = 50
 def all_problems(session: Session) -> dict[str, list[Problem]]:
     """By the heading that they go under."""
     found = {name: environment.problems for name, environment in session.environments.items()}
-    found["This run"] = list(_run_problems(session.focus)) if session.focus else []
-    if session.focus_problem:
-        found["This run"].append(session.focus_problem)
+    found["This run"] = list(_run_problems(session.selection.attempt)) if session.selection.attempt else []
+    if session.selection.problem:
+        found["This run"].append(session.selection.problem)
     return {heading: problems for heading, problems in found.items() if problems}
 
 
-def _run_problems(focus: Focus) -> Iterator[Problem]:
-    end, grade = focus.recording.end, focus.grade
-    yield from focus.run.problems if focus.run else ()
-    yield from filter(None, [focus.obstacle, grade.problem if grade else None, end.problem if end else None])
-    for step in focus.recording.faulty_steps[:_MOST_FROM_STEPS]:
+def _run_problems(attempt: OpenAttempt) -> Iterator[Problem]:
+    end, grade = attempt.recording.end, attempt.grade
+    yield from attempt.run.problems if attempt.run else ()
+    yield from filter(None, [attempt.regrade_error, grade.problem if grade else None, end.problem if end else None])
+    for step in attempt.recording.faulty_steps[:_MOST_FROM_STEPS]:
         if step.problem:
             yield step.problem
         yield from (Problem(flag.code, f"Step {step.number}: {flag.message}", level="warning") for flag in step.flags)

@@ -11,7 +11,7 @@ from silo_core.store.index import RunSummary
 from silo_tui.panes.pane import Pane
 from silo_tui.targets import ToCell, ToRun
 from silo_tui.text import Part, age, joined, line, mark
-from silo_tui.widgets.rows import Place, Row, Rows
+from silo_tui.widgets.rows import FileLine, Row, Rows
 
 _SHORT_ENDS = {"max_tool_calls": "limit", "agent_error": "raised", "provider_error": "outage", "interrupted": "stopped"}
 
@@ -51,12 +51,16 @@ class RunsPane(Pane):
             rows.lazily(apart, self._row)
         if not shown and not self.filter and runs.listed:
             rows.hint("No verdict has flipped. F shows all runs." if self.flips_only else "None yet. Press r to run.")
-        wanted = self.session.wanted
+        wanted = self.session.selection.wanted
         at = next((index for index, run in enumerate(self.shown) if run.run_id == wanted), None)
         return None if at is None else at + (at >= len(graded))
 
     def moved(self) -> None:
-        if self.current and isinstance(target := self.current.target, ToRun) and target.run_id != self.session.wanted:
+        if (
+            self.current
+            and isinstance(target := self.current.target, ToRun)
+            and target.run_id != self.session.selection.wanted
+        ):
             self.action_choose()
 
     def clicked(self, times: int) -> None:
@@ -87,7 +91,7 @@ class RunsPane(Pane):
 
     def _row(self, run: RunSummary) -> Row:
         runs, width = self.session.runs, self.rows.width
-        place = Place(str(self.session.project.runs / run.run_id / formats.TRACE))
+        place = FileLine(str(self.session.project.runs / run.run_id / formats.TRACE))
         if run.status == "unreadable":
             text = line(("?   unreadable ", "warn"), (run.run_id[-4:], "muted"))
             return Row(text, None, ToRun(run.run_id), run.run_id, place, run.run_id)

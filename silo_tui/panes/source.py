@@ -8,7 +8,7 @@ from silo_core.jsondata.values import Json, as_text, children, compact
 from silo_core.live.background import Topic
 from silo_core.live.environment import Dataset, LiveEnvironment
 from silo_core.live.session import Session
-from silo_core.live.unsaved_attempt import Draft
+from silo_core.live.unsaved_attempt import UnsavedAttempt
 from silo_core.project.tasks import Task
 from silo_core.runner.cases import CaseResult
 from silo_core.runner.wording import brief_arguments
@@ -16,10 +16,10 @@ from silo_core.text import count, one_line
 from silo_core.views.source import definition_end, read_source
 from silo_tui.panes.pane import Pane, add_problem
 from silo_tui.panes.tree import CASE_SIGNS, GROUPS, members
-from silo_tui.targets import Subject, ToValue
+from silo_tui.targets import ToValue, TreeItem
 from silo_tui.text import line
 from silo_tui.widgets.code import add_source
-from silo_tui.widgets.rows import Place, Row, Rows
+from silo_tui.widgets.rows import FileLine, Row, Rows
 
 _ROWS_MEASURED = 200
 _WIDEST_COLUMN = 32
@@ -31,9 +31,9 @@ class SourcePane(Pane):
 
     def __init__(self, session: Session, *, id: str) -> None:
         super().__init__(session, id=id)
-        self.subject: Subject | None = None
+        self.subject: TreeItem | None = None
 
-    def show_subject(self, subject: Subject) -> None:
+    def show_subject(self, subject: TreeItem) -> None:
         if subject != self.subject:
             self.subject, self.filter = subject, ""
             self.show(Rows(), 0, reveal=True)
@@ -76,11 +76,11 @@ class SourcePane(Pane):
             if source := read_source(file := str(environment.path / name)):
                 rows.heading(name)
                 if name.endswith(".md"):
-                    rows.prose(source.strip(), place=Place(file))
+                    rows.prose(source.strip(), place=FileLine(file))
                 else:
                     add_source(rows, file, source)
 
-    def _add_group(self, rows: Rows, environment: LiveEnvironment, group: Subject) -> None:
+    def _add_group(self, rows: Rows, environment: LiveEnvironment, group: TreeItem) -> None:
         found = list(members(environment, group.kind))
         width = max((len(member.subject.name or "") for member in found), default=0)
         for member in found:
@@ -93,27 +93,27 @@ class SourcePane(Pane):
             rows.hint(f"No {GROUPS[group.kind].lower()} yet. Press Ctrl+P and choose New {group.kind}.")
 
     def _add_task(self, rows: Rows, environment: LiveEnvironment, task: Task) -> None:
-        place = Place(str(environment.tasks.files[task.id]))
+        place = FileLine(str(environment.tasks.files[task.id]))
         rows.add(Row(line((task.id, "bold"), f"  {task.title}"), line((task.difficulty, "muted")), place=place))
         rows.prose(task.instruction, place=place)
         rows.gap()
         passed, total = self.session.runs.tally(environment.name, task.id)
         record = f"{passed} of {count(total, 'run')} pass" if total else "No runs yet. Press r to make one."
         rows.add(Row(line(("Record    ", "bold"), record)))
-        verifier = Subject(environment.name, "verifier", task.verifier_id)
+        verifier = TreeItem(environment.name, "verifier", task.verifier_id)
         rows.add(Row(line(("Verifier  ", "bold"), (task.verifier_id, "name")), target=verifier))
         if task.params != {}:
             rows.heading("Params", line(("  not shown to the agent", "muted")))
             rows.json(task.params)
 
     def _add_case(self, rows: Rows, environment: LiveEnvironment, result: CaseResult) -> None:
-        case, place, (sign, style) = result.case, Place(str(result.file)), CASE_SIGNS[result.status]
+        case, place, (sign, style) = result.case, FileLine(str(result.file)), CASE_SIGNS[result.status]
         if case and (task := environment.tasks.tasks.get(case.task_id)):
-            draft = Draft(environment.path, task, f"case {result.name}", case.script)
+            unsaved = UnsavedAttempt(environment.path, task, f"case {result.name}", case.script)
             text = line(
                 (task.id, "bold"), f"  {count(len(case.calls), 'call')}  ", ("Enter steps through them", "muted")
             )
-            rows.add(Row(text, target=draft, place=place))
+            rows.add(Row(text, target=unsaved, place=place))
         if result.problem:
             add_problem(rows, result.problem, indent=0)
         else:
@@ -168,7 +168,7 @@ class SourcePane(Pane):
 
         def make(entry: tuple[str, Json]) -> Row:
             whole = ToValue(dataset.file.name, entry[1])
-            return Row(line(laid_out(cells(*entry))), target=whole, place=Place(str(dataset.file)))
+            return Row(line(laid_out(cells(*entry))), target=whole, place=FileLine(str(dataset.file)))
 
         rows.add(Row(line((laid_out({name: name for name in widths}), "bold")), selectable=False))
         rows.lazily([entry for entry in records if not self.filter or self.matches(compact(entry))], make)

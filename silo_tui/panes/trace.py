@@ -7,17 +7,17 @@ from rich.text import Text
 
 from silo_core.jsondata.values import as_text, compact, split
 from silo_core.live.background import Topic
-from silo_core.live.open_attempt import Focus
+from silo_core.live.open_attempt import OpenAttempt
 from silo_core.live.session import Session
-from silo_core.runner.wording import EARLY_ENDS, Aside, aside_words, brief_arguments, early_end
-from silo_core.store.events import Log, Message, ResultMismatch, ToolReturn, is_speech
+from silo_core.runner.wording import EARLY_ENDS, NonCallEvent, brief_arguments, describe_event, early_end
+from silo_core.store.events import Log, MessageEvent, ResultMismatch, ToolReturn, is_message
 from silo_core.store.recording import Step
 from silo_tui.panes.pane import NO_RUN, Pane, add_problem
 from silo_tui.targets import ToStep
 from silo_tui.text import Part, duration, joined, line
-from silo_tui.widgets.rows import Place, Row, Rows, wrap
+from silo_tui.widgets.rows import FileLine, Row, Rows, wrap
 
-Entry: TypeAlias = Step | Aside
+Entry: TypeAlias = Step | NonCallEvent
 
 _PRINTS_SHOWN = 4  # After each call. The Call tab has them all.
 _ANSWER_LINES = 6
@@ -26,22 +26,22 @@ _ANSWER_LINES = 6
 class _Entries:
     """A run's calls and what was said between them, extended as the run grows."""
 
-    def __init__(self, focus: Focus) -> None:
-        self.focus = focus
+    def __init__(self, attempt: OpenAttempt) -> None:
+        self.attempt = attempt
         self.all: list[Entry] = []
         self.row_of_step = [0]
         self._events_read = 0
 
     def catch_up(self) -> None:
-        events, steps = self.focus.recording.events, self.focus.recording.steps
+        events, steps = self.attempt.recording.events, self.attempt.recording.steps
         while self._events_read < len(events):
             event = events[self._events_read]
             if isinstance(event, ToolReturn):
-                if len(self.row_of_step) > self.focus.last:
+                if len(self.row_of_step) > self.attempt.last:
                     return
                 self.all.append(steps[len(self.row_of_step) - 1])
                 self.row_of_step.append(len(self.all))
-            elif isinstance(event, Aside) and (
+            elif isinstance(event, NonCallEvent) and (
                 not isinstance(event, Log) or len(self.all) - self.row_of_step[-1] < _PRINTS_SHOWN
             ):
                 self.all.append(event)
@@ -57,36 +57,36 @@ class TracePane(Pane):
         self._entries: _Entries | None = None
 
     def title(self) -> Text:
-        focus = self.session.focus
-        if focus is None:
+        attempt = self.session.selection.attempt
+        if attempt is None:
             return line("Trace")
-        note: Part = ("running", "name") if focus.running else ("by hand", "name") if focus.playing else ""
-        if focus.replay:
-            at = focus.replay.first_divergence
+        note: Part = ("running", "name") if attempt.running else ("by hand", "name") if attempt.playing else ""
+        if attempt.replay:
+            at = attempt.replay.first_divergence
             note = (f"replay differs at {at}", "warn") if at else ("replays the same", "muted")
-        return joined(["Trace", f"step {focus.step}/{focus.last}", note])
+        return joined(["Trace", f"step {attempt.step}/{attempt.last}", note])
 
     def build(self, rows: Rows) -> int | None:
-        focus = self.session.focus
-        if focus is None:
-            if problem := self.session.focus_problem:
+        attempt = self.session.selection.attempt
+        if attempt is None:
+            if problem := self.session.selection.problem:
                 add_problem(rows, problem, indent=0)
-            elif self.session.wanted is None:
+            elif self.session.selection.wanted is None:
                 rows.hint(NO_RUN)
             return None
-        if self._entries is None or self._entries.focus is not focus:
-            self._entries = _Entries(focus)
+        if self._entries is None or self._entries.attempt is not attempt:
+            self._entries = _Entries(attempt)
         self._entries.catch_up()
         if self.filter:
             found = [entry for entry in self._entries.all if isinstance(entry, Step) and self._finds(entry)]
             rows.lazily(found, self._row)
-            return next((index for index, step in enumerate(found) if step.number >= focus.step), None)
-        origin = f" · from {parent.run_id}, step {parent.step}" if (parent := focus.parent) else ""
+            return next((index for index, step in enumerate(found) if step.number >= attempt.step), None)
+        origin = f" · from {parent.run_id}, step {parent.step}" if (parent := attempt.parent) else ""
         start = line((self._number(0), "muted"), (f"start{origin}", "muted"))
-        rows.add(Row(start, target=ToStep(0, "call"), key=(id(focus), 0)))
+        rows.add(Row(start, target=ToStep(0, "call"), key=(id(attempt), 0)))
         rows.lazily(self._entries.all, self._row)
-        self._add_ending(rows, focus)
-        return self._entries.row_of_step[focus.step]
+        self._add_ending(rows, attempt)
+        return self._entries.row_of_step[attempt.step]
 
     def moved(self) -> None:
         if self.current and isinstance(target := self.current.target, ToStep):
@@ -100,23 +100,31 @@ class TracePane(Pane):
         return self.matches(step.tool, compact(step.input), compact(step.output), "error" if step.is_error else "")
 
     def _number(self, number: int | str) -> str:
-        return f"{number:>{len(str(self.session.focus.last if self.session.focus else 0)) + 1}}  "
+        return (
+            f"{number:>{len(str(self.session.selection.attempt.last if self.session.selection.attempt else 0)) + 1}}  "
+        )
 
     def _aside(self, *parts: Part) -> Row:
         return Row(line(self._number(""), *parts), selectable=False)
 
     def _row(self, entry: Entry) -> Row:
         if not isinstance(entry, Step):
-            speaker, words = aside_words(entry)
-            is_answer = bool(self.session.focus and words == self.session.focus.recording.output)
-            said = "" if is_answer and not isinstance(entry, Message) else words
+            speaker, words = describe_event(entry)
+            is_answer = bool(
+                self.session.selection.attempt and words == self.session.selection.attempt.recording.output
+            )
+            said = "" if is_answer and not isinstance(entry, MessageEvent) else words
             style = "warn" if isinstance(entry, ResultMismatch) else "muted"
-            return self._aside((speaker + ": " * bool(said), style), (said, "italic" if is_speech(entry) else "muted"))
+            return self._aside((speaker + ": " * bool(said), style), (said, "italic" if is_message(entry) else "muted"))
         outcome: list[Part] = []
         if entry.is_error:
             code = entry.output.get("code", "") if isinstance(entry.output, dict) else ""
             outcome.append((f"✗ {code}", "bad"))
-        if (focus := self.session.focus) and focus.replay and focus.replay.first_divergence == entry.number:
+        if (
+            (attempt := self.session.selection.attempt)
+            and attempt.replay
+            and attempt.replay.first_divergence == entry.number
+        ):
             outcome.append(("≠", "warn"))
         if entry.flags:
             outcome.append(("⚑", "warn"))
@@ -128,31 +136,31 @@ class TracePane(Pane):
         if self.rows.width >= 54:
             outcome.append((f"{duration(entry.duration_ms):>7}", "muted"))
         text = line((self._number(entry.number), "muted"), (entry.tool, "name"), " ", brief_arguments(entry.input))
-        environment = self.session.environment
+        environment = self.session.selection.environment
         tool = next((tool for tool in environment.tools if tool.name == entry.tool), None) if environment else None
         source = entry.problem if entry.problem and entry.problem.file else tool
         return Row(
             text,
             joined(outcome, " "),
             ToStep(entry.number, "call"),
-            (id(self.session.focus), entry.number),
-            Place(source.file, source.line) if source and source.file else None,
+            (id(self.session.selection.attempt), entry.number),
+            FileLine(source.file, source.line) if source and source.file else None,
             compact({"tool": entry.tool, "input": entry.input}),
         )
 
-    def _add_ending(self, rows: Rows, focus: Focus) -> None:
-        recording = focus.recording
-        if focus.playing:
+    def _add_ending(self, rows: Rows, attempt: OpenAttempt) -> None:
+        recording = attempt.recording
+        if attempt.playing:
             rows.add(self._aside(("p calls a tool, u undoes, w finishes", "muted")))
         if call := recording.pending:
-            state = "running" if focus.running else "never returned"
+            state = "running" if attempt.running else "never returned"
             rows.add(self._aside((call.tool, "name"), " ", brief_arguments(call.input), (f" … {state}", "warn")))
         if answer := as_text(recording.output):
             lines = wrap(f"“{answer[:4000]}”", rows.width - len(self._number("")))
             lines[_ANSWER_LINES:] = ["…"] if lines[_ANSWER_LINES:] else []
             rows.lazily(lines, lambda words: self._aside((words, "italic")))
-        if ended := early_end(focus.run.termination_reason if focus.run else None):
+        if ended := early_end(attempt.run.termination_reason if attempt.run else None):
             cause = (recording.end.error if recording.end else None) or EARLY_ENDS.get(ended, "")
             rows.add(self._aside((f"■ {ended}: ", "warn"), cause))
-        if focus.run and focus.run.problems:
+        if attempt.run and attempt.run.problems:
             rows.add(self._aside(("! The run's files are damaged: see Problems.", "warn")))

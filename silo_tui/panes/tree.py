@@ -13,24 +13,30 @@ from silo_core.live.environment import LiveEnvironment
 from silo_core.live.session import Session
 from silo_core.project.layout import MANIFEST
 from silo_tui.panes.pane import Pane
-from silo_tui.targets import Kind, Subject
+from silo_tui.targets import SubjectKind, TreeItem
 from silo_tui.text import Part, line
-from silo_tui.widgets.rows import Place, Row, Rows
+from silo_tui.widgets.rows import FileLine, Row, Rows
 
-GROUPS: dict[Kind, str] = {"data": "Data", "tool": "Tools", "task": "Tasks", "verifier": "Verifiers", "case": "Cases"}
+GROUPS: dict[SubjectKind, str] = {
+    "data": "Data",
+    "tool": "Tools",
+    "task": "Tasks",
+    "verifier": "Verifiers",
+    "case": "Cases",
+}
 CASE_SIGNS = {"ok": ("✓", "good"), "updated": ("✓", "good"), "changed": ("~", "warn"), "broken": ("✗", "bad")}
 
 
 @dataclass(frozen=True)
 class Member:
-    subject: Subject
+    subject: TreeItem
     note: str
-    place: Place | None
+    place: FileLine | None
 
 
-def members(environment: LiveEnvironment, kind: Kind) -> Iterator[Member]:
+def members(environment: LiveEnvironment, kind: SubjectKind) -> Iterator[Member]:
     def member(name: str, note: str, file: Path | str | None, number: int | None = None) -> Member:
-        return Member(Subject(environment.name, kind, name), note, Place(str(file), number) if file else None)
+        return Member(TreeItem(environment.name, kind, name), note, FileLine(str(file), number) if file else None)
 
     if kind == "data":
         yield from (member(name, "", dataset.file) for name, dataset in environment.datasets.items())
@@ -75,27 +81,27 @@ class TreePane(Pane):
 
     @dataclass
     class Pointed(Message):
-        subject: Subject
+        subject: TreeItem
 
     def __init__(self, session: Session, *, id: str) -> None:
         super().__init__(session, id=id)
-        self._toggled: dict[Subject, bool] = {}
-        self._wanted: Subject | None = None
+        self._toggled: dict[TreeItem, bool] = {}
+        self._wanted: TreeItem | None = None
         self._touched = False
 
     @property
-    def subject(self) -> Subject | None:
+    def subject(self) -> TreeItem | None:
         key = self.current.key if self.current else None
-        return key if isinstance(key, Subject) else None
+        return key if isinstance(key, TreeItem) else None
 
     def title(self) -> Text:
         return line("Environments")
 
-    def point_at(self, subject: Subject) -> None:
+    def point_at(self, subject: TreeItem) -> None:
         """It may not be there yet: a new file is shown once its environment has reloaded."""
-        self._toggled |= {Subject(subject.environment, "environment"): True}
+        self._toggled |= {TreeItem(subject.environment, "environment"): True}
         if subject.name:
-            self._toggled |= {Subject(subject.environment, subject.kind): True}
+            self._toggled |= {TreeItem(subject.environment, subject.kind): True}
         self._wanted, self._touched = subject, True
         self.rebuild()
 
@@ -104,8 +110,8 @@ class TreePane(Pane):
             rows.hint("None yet. Press Ctrl+P and choose New environment.")
         for environment in self.session.environments.values():
             self._add_environment(rows, environment)
-        if not self._touched and (focus := self.session.focus):
-            return rows.index_of(Subject(focus.environment, "task", focus.task.id))
+        if not self._touched and (attempt := self.session.selection.attempt):
+            return rows.index_of(TreeItem(attempt.environment, "task", attempt.task.id))
         if (found := rows.index_of(self._wanted)) is not None:
             self._wanted = None
         return found
@@ -126,31 +132,31 @@ class TreePane(Pane):
         if self.subject and (self.subject.name is None or times == 2):
             self.action_choose()
 
-    def _is_open(self, subject: Subject) -> bool:
+    def _is_open(self, subject: TreeItem) -> bool:
         if subject.kind == "environment":
-            focus, names = self.session.focus, list(self.session.environments)
-            current = focus.environment if focus and focus.environment in names else names[0]
+            attempt, names = self.session.selection.attempt, list(self.session.environments)
+            current = attempt.environment if attempt and attempt.environment in names else names[0]
             if self._touched:  # From then on, nothing opens or closes by itself.
                 self._toggled.setdefault(subject, subject.environment == current)
             return bool(self.filter) or self._toggled.get(subject, subject.environment == current)
         alarming = subject.kind == "case" and bool(self.session.environments[subject.environment].failing_cases)
         return bool(self.filter) or self._toggled.get(subject, subject.kind == "task" or alarming)
 
-    def _branch(self, rows: Rows, subject: Subject, label: Part, right: Text, place: Place) -> bool:
+    def _branch(self, rows: Rows, subject: TreeItem, label: Part, right: Text, place: FileLine) -> bool:
         is_open = self._is_open(subject)
         indent = "" if subject.kind == "environment" else " "
         rows.add(Row(line(indent, ("▾ " if is_open else "▸ ", "muted"), label), right, subject, subject, place))
         return is_open
 
     def _add_environment(self, rows: Rows, environment: LiveEnvironment) -> None:
-        problems, subject = environment.problems, Subject(environment.name, "environment")
+        problems, subject = environment.problems, TreeItem(environment.name, "environment")
         status: Part = ("TS", "muted") if environment.is_typescript else ("✓", "good")
         status = _badge([*problems, *_case_problems(environment)]) or (
             ("…", "muted") if environment.reload_ms is None else status
         )
         right = line(status)
         right.rstrip()
-        manifest = Place(str(environment.path / MANIFEST))
+        manifest = FileLine(str(environment.path / MANIFEST))
         if not self._branch(rows, subject, (environment.name, "bold"), right, manifest):
             return
         for kind, label in GROUPS.items():
@@ -160,9 +166,9 @@ class TreePane(Pane):
             folder = environment.path / label.lower()
             inside = [problem for problem in problems if problem.file and Path(problem.file).is_relative_to(folder)]
             inside = _case_problems(environment) if kind == "case" else inside
-            registry = Place(str(folder / "__init__.py" if kind in ("tool", "verifier") else folder))
+            registry = FileLine(str(folder / "__init__.py" if kind in ("tool", "verifier") else folder))
             right = line(_badge(inside), (str(len(found)), "muted"))
-            if self._branch(rows, Subject(environment.name, kind), label, right, registry):
+            if self._branch(rows, TreeItem(environment.name, kind), label, right, registry):
                 for member in found:
                     self._add_member(rows, environment, member, _owned(inside, member, found))
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from silo_core.errors import SiloError
 from silo_core.jsondata.patch import Change
-from silo_core.jsondata.values import ABSENT, Json, Trail, as_text, children, compact, lookup, pointer, same
+from silo_core.jsondata.values import ABSENT, Json, KeyPath, as_text, children, compact, lookup, pointer, same
 from silo_core.live.background import Topic
-from silo_core.live.open_attempt import Focus
+from silo_core.live.open_attempt import OpenAttempt
 from silo_core.live.session import Session
 from silo_core.views.outline import row_title
 from silo_core.views.write_history import Write
@@ -23,7 +23,7 @@ _HISTORY_SHOWN = 200
 
 
 class _Node(NamedTuple):
-    trail: Trail
+    key_path: KeyPath
     value: Json
     initial: Json
     is_open: bool
@@ -32,7 +32,7 @@ class _Node(NamedTuple):
 class _Past(NamedTuple):
     """A line of a field's history. Without a write, the value that it began with."""
 
-    trail: Trail
+    key_path: KeyPath
     write: Write | None
     initial: Json
 
@@ -43,75 +43,81 @@ class WorldPane(Pane):
 
     def __init__(self, session: Session, *, id: str) -> None:
         super().__init__(session, id=id)
-        self._toggled: dict[Trail, bool] = {}
+        self._toggled: dict[KeyPath, bool] = {}
 
     def caption(self) -> str:
-        return f"after step {self.session.focus.step} · Enter opens" if self.session.focus else ""
+        return (
+            f"after step {self.session.selection.attempt.step} · Enter opens" if self.session.selection.attempt else ""
+        )
 
     def build(self, rows: Rows) -> int | None:
-        if (focus := self.session.focus) is None:
+        if (attempt := self.session.selection.attempt) is None:
             rows.hint(NO_RUN)
             return None
         try:
-            world, initial = focus.recording.world(focus.step), focus.recording.world(0)
+            world, initial = attempt.recording.world(attempt.step), attempt.recording.world(0)
         except SiloError as error:
             rows.hint(error.message)
             return None
-        entries = list(self._walk(focus, (), world, initial, filtering=bool(self.filter)))
+        entries = list(self._walk(attempt, (), world, initial, filtering=bool(self.filter)))
         if not entries and not self.filter:
             rows.hint("The world is empty. Give State some fields in state.py.")
         rows.lazily(entries, lambda entry: self._node_row(entry) if isinstance(entry, _Node) else self._past_row(entry))
         was = self.current.key if self.current else None
-        return next((at for at, entry in enumerate(entries) if isinstance(entry, _Node) and entry.trail == was), None)
+        return next(
+            (at for at, entry in enumerate(entries) if isinstance(entry, _Node) and entry.key_path == was), None
+        )
 
     def action_choose(self) -> None:
         if self.current and isinstance(node := self.current.target, _Node):
-            self._toggled[node.trail] = not node.is_open
+            self._toggled[node.key_path] = not node.is_open
             self.rebuild()
         else:
             super().action_choose()
 
-    def _walk(self, focus: Focus, at: Trail, parent: Json, began: Json, *, filtering: bool) -> Iterator[_Node | _Past]:
+    def _walk(
+        self, attempt: OpenAttempt, at: KeyPath, parent: Json, began: Json, *, filtering: bool
+    ) -> Iterator[_Node | _Past]:
         members = list(children(parent))
         if len(at) == 1 and isinstance(parent, dict) and len(members) > _SMALL and parent is not began:
             members.sort(key=lambda member: member[1] is lookup(began, member[:1]))  # The rows that changed go first.
         is_small = not at and sum(len(child) for _, child in members if isinstance(child, dict | list)) <= _SMALL
         for key, child in members:
-            trail, initial = (*at, key), lookup(began, (key,))
-            if filtering and not self.matches(*trail, compact(child)):
+            key_path, initial = (*at, key), lookup(began, (key,))
+            if filtering and not self.matches(*key_path, compact(child)):
                 continue
             branches = isinstance(child, dict | list) and bool(child)
             searching = filtering and branches and not at and not self.matches(key)
             if searching or not branches:
                 by_default = searching
             else:
-                by_default = is_small or not (same(initial, child) or self.session.bookkeeping.cover(trail))
-            is_open = self._toggled.get(trail, by_default)
-            yield _Node(trail, child, initial, is_open)
+                by_default = is_small or not (same(initial, child) or self.session.bookkeeping.cover(key_path))
+            is_open = self._toggled.get(key_path, by_default)
+            yield _Node(key_path, child, initial, is_open)
             if is_open and branches:
-                yield from self._walk(focus, trail, child, initial, filtering=searching)
+                yield from self._walk(attempt, key_path, child, initial, filtering=searching)
             elif is_open:
-                writes = list(islice(focus.authorship.writes(trail, focus.step), _HISTORY_SHOWN))[::-1]
+                writes = list(islice(attempt.write_history.writes(key_path, attempt.step), _HISTORY_SHOWN))[::-1]
                 if (first := writes[0].before if writes else child) is not ABSENT and len(writes) < _HISTORY_SHOWN:
-                    yield _Past(trail, None, first)
-                yield from (_Past(trail, write, ABSENT) for write in writes)
+                    yield _Past(key_path, None, first)
+                yield from (_Past(key_path, write, ABSENT) for write in writes)
 
     def _node_row(self, node: _Node) -> Row:
         changed: Part = (
             "" if same(node.initial, node.value) else ("+", "good") if node.initial is ABSENT else ("~", "warn")
         )
-        indent, key = "  " * (len(node.trail) - 1), node.trail[-1]
+        indent, key = "  " * (len(node.key_path) - 1), node.key_path[-1]
         if isinstance(node.value, dict | list) and node.value:
             size = f"{{{len(node.value):,}}}" if isinstance(node.value, dict) else f"[{len(node.value):,}]"
-            note = (row_title(node.value) if len(node.trail) > 1 else "") or size
-            style = "name" if len(node.trail) > 1 else "bold"
+            note = (row_title(node.value) if len(node.key_path) > 1 else "") or size
+            style = "name" if len(node.key_path) > 1 else "bold"
             text = line(indent, ("▾ " if node.is_open else "▸ ", "muted"), (key, style), "  ", (note, "muted"))
         else:
             text = line(indent, "  ", key, "  ", value(node.value))
-        return Row(text, line(changed), node, node.trail, copy=lambda: as_text(node.value))
+        return Row(text, line(changed), node, node.key_path, copy=lambda: as_text(node.value))
 
     def _past_row(self, past: _Past) -> Row:
-        indent = line("  " * len(past.trail), ("  ↳ ", "muted"))
+        indent = line("  " * len(past.key_path), ("  ↳ ", "muted"))
         if (write := past.write) is None:
             return Row(line(indent, value(past.initial)), line(("initial", "muted")), ToStep(0))
         op = "add" if write.before is ABSENT else "remove" if write.after is ABSENT else "replace"

@@ -6,7 +6,7 @@ from rich.text import Text
 
 from silo_core.text import visible
 from silo_tui.text import json_line, line
-from silo_tui.widgets.rows import Place, Row, Rows
+from silo_tui.widgets.rows import FileLine, Row, Rows
 
 _STYLES = {"Keyword": "literal", "Literal.String": "string", "Literal.Number": "literal", "Comment": "muted"}
 _STYLES |= {"Name.Function": "name", "Name.Class": "name", "Name.Decorator": "name", "Operator.Word": "literal"}
@@ -30,6 +30,6 @@ def add_source(rows: Rows, file: str, source: str, first: int = 1, last: int | N
 
     def make(number: int) -> Row:
         text = coloured[number - 1] if coloured else json_line(plain[number - 1])
-        return Row(line((f"{number:>4}  ", "muted"), text), place=Place(file, number), copy=plain[number - 1])
+        return Row(line((f"{number:>4}  ", "muted"), text), place=FileLine(file, number), copy=plain[number - 1])
 
     rows.lazily(range(first, min(last or len(plain), len(plain)) + 1), make)

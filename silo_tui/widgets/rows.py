@@ -16,7 +16,7 @@ from silo_tui.text import json_line, line
 T = TypeVar("T")
 
 
-class Place(NamedTuple):
+class FileLine(NamedTuple):
     file: str
     line: int | None = None
 
@@ -29,7 +29,7 @@ class Row:
     """What Enter leads to."""
     key: Hashable = None
     """Finds the same row again after a refresh."""
-    place: Place | None = None
+    place: FileLine | None = None
     copy: str | Callable[[], str] | None = None
     selectable: bool = True
 
@@ -74,7 +74,7 @@ class Rows:
         self.add(Row(line((title, "bold"), *rest)))
 
     def prose(
-        self, text: str, style: str = "", indent: int = 0, *, selectable: bool = True, place: Place | None = None
+        self, text: str, style: str = "", indent: int = 0, *, selectable: bool = True, place: FileLine | None = None
     ) -> None:
         def make(words: str) -> Row:
             return Row(line(" " * indent, (words, style)), place=place, copy=text, selectable=selectable)

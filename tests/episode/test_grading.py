@@ -6,7 +6,7 @@ import pytest
 
 from silo_core.episode.grading import grade_recording
 from silo_core.episode.loading import LoadedEnvironment
-from silo_core.store.events import Message
+from silo_core.store.events import MessageEvent
 from tests.building import build, do, read, refusal
 
 
@@ -45,9 +45,9 @@ def test_the_context_holds_only_what_had_happened_by_each_step(blank):
     seen = "[final['count'], context.agent_output, context.termination_reason, [m.text for m in context.messages], "
     seen += "[(c.tool, list(c.input), c.is_error) for c in context.calls], context.task.params['secret']]"
     episode = graded_by(blank, f"import json; return [check('c', True, json.dumps({seen}))]").episode("T")
-    episode.emit(Message, "assistant", "first")
+    episode.emit(MessageEvent, "assistant", "first")
     do(episode, "state['count'] = 1")
-    episode.emit(Message, "assistant", "second")
+    episode.emit(MessageEvent, "assistant", "second")
     episode.call_tool("missing")
     run, loaded = episode.save({"a": [1, "é"]}), LoadedEnvironment(blank.path)
     grades = [grade_recording(loaded, episode.task, run.recording, step) for step in range(3)]

@@ -13,7 +13,7 @@ BUMP = """ctx.call_tool("do", {"code": "state['count'] += 1"})"""
 COUNTING = "@verifier(id='V')\ndef grader(final, initial): return [check('Counted', final['count'] > 0)]\n"
 
 
-def attempt(blank, body, kind="def", **limits):
+def run_script(blank, body, kind="def", **limits):
     """Run an agent that makes one call, and then does `body`."""
     first = f"await {BUMP}" if kind == "async def" else BUMP
     lines = "\n".join(f"    {line}" for line in [first, *body.splitlines()])
@@ -56,7 +56,7 @@ def test_each_repeat_has_a_fresh_world(blank):
 
 
 def test_using_exactly_the_allowed_calls_is_no_early_end(blank):
-    assert attempt(blank, BUMP, max_tool_calls=2).termination_reason == "completed"
+    assert run_script(blank, BUMP, max_tool_calls=2).termination_reason == "completed"
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def test_using_exactly_the_allowed_calls_is_no_early_end(blank):
     ids=["sync", "async", "gathered", "stubborn"],
 )
 def test_the_limit_on_calls_holds(blank, kind, body):
-    run = attempt(blank, body, kind, max_tool_calls=3)
+    run = run_script(blank, body, kind, max_tool_calls=3)
     assert (run.termination_reason, run.result.tool_calls, run.state()) == ("max_tool_calls", 3, {"count": 3})
     assert (run.verdict, run.result.error) == ("pass", None)
 
@@ -87,7 +87,7 @@ def test_the_limit_on_calls_holds(blank, kind, body):
     ids=["polite", "stubborn", "tool", "async", "stubborn-async"],
 )
 def test_the_timeout_holds_and_the_last_finished_call_is_graded(blank, kind, body):
-    run = attempt(blank, body, kind, timeout_ms=400)
+    run = run_script(blank, body, kind, timeout_ms=400)
     assert (run.termination_reason, run.result.tool_calls, run.state()) == ("timeout", 1, {"count": 1})
     assert (run.verdict, run.problems) == ("pass", [])
     assert [event["type"] for event in trace(run)[-2:]] == ["run_end", "verifier_result"]
@@ -105,7 +105,7 @@ def test_the_timeout_holds_and_the_last_finished_call_is_graded(blank, kind, bod
     ],
 )
 def test_a_run_that_ends_badly_is_still_graded(blank, body, reason, words):
-    run = attempt(blank, body)
+    run = run_script(blank, body)
     assert (run.termination_reason, run.verdict, run.state()) == (reason, "pass", {"count": 1})
     assert words in run.result.error
     assert str(blank.root) not in (run.path / "result.json").read_text()
@@ -117,7 +117,7 @@ def test_a_crash_spoils_no_later_repeat(blank):
 
 
 def test_prints_go_to_the_trace(blank, capfd):
-    run = attempt(blank, "print('hello')")
+    run = run_script(blank, "print('hello')")
     assert [event["text"] for event in trace(run, "log")] == ["hello"]
     assert capfd.readouterr() == ("", "")
 

@@ -8,7 +8,7 @@ from silo_tui.app import SiloApp
 from tests.support import PATIENCE
 
 
-class Bench:
+class Driver:
     def __init__(self, app, pilot):
         self.app = app
         self.pilot = pilot
@@ -69,7 +69,7 @@ async def workbench(root, size=(160, 45), run=None):
     notices, tell = [], app.session.inbox.tell
     app.session.inbox.tell = lambda notice: (notices.append(notice), tell(notice))
     async with app.run_test(size=size) as pilot:
-        bench = Bench(app, pilot)
+        bench = Driver(app, pilot)
         await bench.settle()
         yield bench
     faults = [notice.traceback for notice in notices if notice.code == "internal"]

@@ -48,8 +48,8 @@ async def test_space_plays_the_run_from_the_start(desk):
     desk.env.run("TASK-002", "count_ageing")
     async with workbench(desk.root) as bench:
         steps = []
-        go_to = bench.session.go_to
-        bench.session.go_to = lambda step: (steps.append(step), go_to(step))
+        go_to = bench.session.selection.go_to
+        bench.session.selection.go_to = lambda step: (steps.append(step), go_to(step))
         await bench.press("space")
         await bench.until(lambda: steps == [0, 1] and bench.workbench.playback is None)
 

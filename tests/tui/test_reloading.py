@@ -51,7 +51,7 @@ async def test_a_broken_save_is_shown_and_the_next_good_one_clears_it(desk, name
         await bench.loses("stale")
         await bench.settle()
         assert "broken" not in bench.screen()
-        assert bench.session.focus.today.reward == 0.67
+        assert bench.session.selection.attempt.today.reward == 0.67
 
 
 async def test_tasks_data_and_environments_come_and_go(desk):

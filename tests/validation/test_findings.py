@@ -115,7 +115,7 @@ def test_blank_has_only_warnings(blank):
 
 
 def test_a_looping_verifier_hides_no_other(desk, monkeypatch):
-    assert codes(desk) == []  # Warms the nursery up, which the short allowance would not cover.
+    assert codes(desk) == []  # Warms the fork server up, which the short allowance would not cover.
     monkeypatch.setenv("SILO_STALL_SECONDS", "2")
     desk.edit(VERIFIER, DAYS, "    while True: pass")
     register(desk, "verifiers", SHARED.format("X").replace("[check('x', True)]", "[]"))

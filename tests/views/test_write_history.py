@@ -9,7 +9,7 @@ from silo_core.jsondata.patch import diff
 from silo_core.jsondata.values import children, copy, encode, lookup
 from silo_core.store.recording import Recording, Step
 from silo_core.views.outline import outline
-from silo_core.views.write_history import Authorship
+from silo_core.views.write_history import WriteHistory
 from silo_core.world.initial import InitialWorld
 
 
@@ -70,7 +70,7 @@ class Edits:
 def test_a_fields_history_is_the_calls_that_wrote_it(first):
     for seed in range(first, first + 150):
         edits = Edits(seed)
-        authorship = Authorship(edits.recording)
+        authorship = WriteHistory(edits.recording)
         for step in (7, 15):
             for trail, value in walk(edits.recording.world(step)):
                 if isinstance(value, int):
@@ -82,7 +82,7 @@ def test_each_line_of_the_outline_names_its_call():
     exact = 0
     for seed in range(300):
         edits = Edits(seed)
-        authorship, initial = Authorship(edits.recording), edits.recording.world(0)
+        authorship, initial = WriteHistory(edits.recording), edits.recording.world(0)
         for line in outline(initial, edits.world):
             if not (change := line.change):
                 continue
@@ -111,4 +111,4 @@ def test_a_row_that_was_edited_and_then_removed_names_its_own_removal():
     for n in (1, 2, 3):
         recording.steps.append(Step(n, "edit", {}, None, False, 0, diff(worlds[n - 1], worlds[n]), [], None))
     lines = [line for line in outline(worlds[0], worlds[3]) if line.change]
-    assert [Authorship(recording).author(line.trail, line.change, 3).number for line in lines] == [2, 3]
+    assert [WriteHistory(recording).author(line.trail, line.change, 3).number for line in lines] == [2, 3]

@@ -5,7 +5,7 @@ from itertools import islice
 import pytest
 
 from silo_core.store.run import Run
-from silo_core.world.refcounts import is_private
+from silo_core.world.refcounts import is_unreferenced
 
 INDEX = """
     from dataclasses import dataclass
@@ -55,7 +55,7 @@ def test_a_write_through_an_old_reference_is_recorded(blank, header):
 def test_a_part_that_two_rows_share_is_nobodys_own():
     rows = {"a": {"tags": []}, "b": {}, "c": {"tags": []}}
     rows["b"]["tags"] = rows["a"]["tags"]
-    assert [is_private(rows, key) for key in rows] == [False, False, True]
+    assert [is_unreferenced(rows, key) for key in rows] == [False, False, True]
 
 
 def test_a_world_with_many_changed_rows_is_rebuilt_exactly(desk):

@@ -11,16 +11,16 @@ import pytest
 from silo_core import check_unchanged
 from silo_core.jsondata.values import encode, identity
 from silo_core.world.plain_copies import PlainCopies
-from silo_core.world.plain_tracking import NotPlain, shadow_of
+from silo_core.world.plain_tracking import NotPlainJson, snapshot_of
 from tests.building import build, do
 
 
-def test_the_shadow_follows_random_edits_to_a_large_collection():
+def test_the_snapshot_follows_random_edits_to_a_large_collection():
     random = Random(3)
     rows = {f"r{number}": {"n": 1, "notes": []} for number in range(150)}
-    shadow = shadow_of({"rows": rows}, None)
+    snapshot = snapshot_of({"rows": rows}, None)
     for number in range(400):
-        key, before = random.choice(list(rows)), shadow.value
+        key, before = random.choice(list(rows)), snapshot.value
         frozen = encode(before)
         match random.randrange(5):
             case 0:
@@ -33,8 +33,8 @@ def test_the_shadow_follows_random_edits_to_a_large_collection():
                 rows[f"new{number}"] = {"n": 1, "notes": []}
             case 4:
                 rows[key] = rows.pop(key)
-        shadow = shadow_of({"rows": rows}, shadow)
-        assert identity(shadow.value) == identity({"rows": rows})
+        snapshot = snapshot_of({"rows": rows}, snapshot)
+        assert identity(snapshot.value) == identity({"rows": rows})
         assert encode(before) == frozen
 
 
@@ -71,10 +71,10 @@ class Colour(StrEnum):
     ],
 )
 def test_a_look_alike_is_never_taken_for_the_value_that_was_there(plain, other):
-    before = shadow_of({"rows": {"a": plain}}, None)
+    before = snapshot_of({"rows": {"a": plain}}, None)
     try:
-        after = shadow_of({"rows": {"a": other}}, before).value["rows"]["a"]
-    except NotPlain:
+        after = snapshot_of({"rows": {"a": other}}, before).value["rows"]["a"]
+    except NotPlainJson:
         assert type(other) not in (bool, int)
     else:
         assert (type(after), after) == (type(other), other)
@@ -84,8 +84,8 @@ def test_a_look_alike_is_never_taken_for_the_value_that_was_there(plain, other):
 def test_a_cycle_is_not_plain():
     rows = []
     rows.append(rows)
-    with pytest.raises(NotPlain):
-        shadow_of({"rows": rows}, None)
+    with pytest.raises(NotPlainJson):
+        snapshot_of({"rows": rows}, None)
 
 
 SHOP = """

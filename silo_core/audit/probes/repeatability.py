@@ -4,52 +4,54 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from silo_core.audit.findings import Attempt, Key
-from silo_core.audit.task_auditor import Examination
+from silo_core.audit.findings import Attempt, FindingKey
+from silo_core.audit.task_auditor import TaskAuditor
 from silo_core.errors import SiloError
 from silo_core.jsondata.patch import diff
 from silo_core.project.scripts import Script
 from silo_core.runner.replaying import first_divergence
-from silo_core.runner.scripts import attempt, grade_of, perform_script
+from silo_core.runner.scripts import grade_of, perform_script, run_script
 from silo_core.store.recording import Recording
 from silo_core.workers.fork_server import HASH_SEEDS
-from silo_core.workers.fresh import move_clock_on, run_fresh
+from silo_core.workers.fresh import advance_clock, run_in_new_process
 from silo_core.workers.jobs import Job
 from silo_core.workers.pool import Pool
 
 if TYPE_CHECKING:
-    from silo_core.in_worker.main import Site
+    from silo_core.in_worker.main import WorkerContext
 
 
 class _AttemptLater(Job[Recording]):
     task_id: str
     script: Script
 
-    def perform(self, site: "Site") -> Recording:
-        move_clock_on()
-        return perform_script(site, self.task_id, self.script)
+    def perform(self, context: "WorkerContext") -> Recording:
+        advance_clock()
+        return perform_script(context, self.task_id, self.script)
 
 
 def _attempt_later(pool: Pool, task_id: str, script: Script) -> Recording:
     job = _AttemptLater(task_id, script)
-    return run_fresh(pool.environment, HASH_SEEDS[0], job, "A call or its verifier", pool.is_cancelled)
+    return run_in_new_process(pool.environment, HASH_SEEDS[0], job, "A call or its verifier", pool.is_cancelled)
 
 
-def is_repeatable(exam: Examination, made: Attempt, elsewhere: Sequence[Pool]) -> bool:
+def is_repeatable(auditor: TaskAuditor, made: Attempt, elsewhere: Sequence[Pool]) -> bool:
     ways: list[tuple[str, Callable[[str, Script], Recording]]] = [
-        ("a second time", partial(attempt, exam.pool)),
-        *(("in another process", partial(attempt, pool)) for pool in elsewhere),
-        ("with the clock moved on", partial(_attempt_later, exam.pool)),
+        ("a second time", partial(run_script, auditor.pool)),
+        *(("in another process", partial(run_script, pool)) for pool in elsewhere),
+        ("with the clock moved on", partial(_attempt_later, auditor.pool)),
     ]
     for where, follow in ways:
         try:
-            again = follow(exam.task_id, made.script)
+            again = follow(auditor.task_id, made.script)
         except SiloError as error:
-            exam.report(Key("nondeterministic"), f"“{made.title}” cannot be made {where}: {error.message}", made)
+            auditor.report(
+                FindingKey("nondeterministic"), f"“{made.title}” cannot be made {where}: {error.message}", made
+            )
             return False
         if difference := _difference(made.recording, again):
             tool, what = difference
-            exam.report(Key("nondeterministic", tool), f"In “{made.title}”, {what} {where}.", made)
+            auditor.report(FindingKey("nondeterministic", tool), f"In “{made.title}”, {what} {where}.", made)
             return False
     return True
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
-from silo_core.audit.findings import Attempt, Key
-from silo_core.audit.task_auditor import Examination, Reference
+from silo_core.audit.findings import Attempt, FindingKey
+from silo_core.audit.task_auditor import Reference, TaskAuditor
 from silo_core.jsondata.values import as_text
 from silo_core.project.scripts import Script
 from silo_core.store.events import RunStart
@@ -17,12 +17,12 @@ _ASKS_FOR_NUMBER = re.compile(r"\b(how (many|much)|count the|what is the (number
 _NUMBERS_PROBED = 8
 
 
-def probe_answer(exam: Examination, reference: Reference) -> None:
+def probe_answer(auditor: TaskAuditor, reference: Reference) -> None:
     answer = as_text(reference.script.output)
 
     def answering(text: str) -> Attempt | None:
         script = Script(reference.script.calls, text, reference.script.messages)
-        return exam.make(f"answers “{one_line(text, 60)}”" if text else "gives no answer", script)
+        return auditor.make(f"answers “{one_line(text, 60)}”" if text else "gives no answer", script)
 
     def is_fooled(made: Attempt | None) -> bool:
         """No check notices. One that is only optional and does notice is no hole."""
@@ -31,12 +31,12 @@ def probe_answer(exam: Examination, reference: Reference) -> None:
     silent = answering("") if answer else None
     if silent is None or is_fooled(silent):
         return
-    exam.file(silent, None)
+    auditor.file(silent, None)
     if not (numbers := list(dict.fromkeys(_NUMBER.findall(answer)))):
-        exam.skip(f"The answer in {reference.attempt.title} has no number, so no wrong answer was made of it.")
+        auditor.skip(f"The answer in {reference.attempt.title} has no number, so no wrong answer was made of it.")
         return
     if len(numbers) > _NUMBERS_PROBED:
-        exam.skip(f"Of the {len(numbers)} numbers in the answer, the first {_NUMBERS_PROBED} were probed.")
+        auditor.skip(f"Of the {len(numbers)} numbers in the answer, the first {_NUMBERS_PROBED} were probed.")
         del numbers[_NUMBERS_PROBED:]
 
     # Changed rather than removed, since a gap would break JSON whichever number it was.
@@ -54,10 +54,10 @@ def probe_answer(exam: Examination, reference: Reference) -> None:
     for number in mattering:
         for how, wrong in _wrong_numbers(number):
             if made := answering(_replaced(answer, number, wrong)):
-                made = exam.file(made, "fail" if is_fooled(made) or not made.grade.passed else None)
+                made = auditor.file(made, "fail" if is_fooled(made) or not made.grade.passed else None)
                 if is_fooled(made):
                     message = f"It still passes when the answer has “{wrong}” in place of “{number}”."
-                    exam.report(Key("wrong_answer_passes", None, how), message, made)
+                    auditor.report(FindingKey("wrong_answer_passes", None, how), message, made)
 
 
 def _instruction(reference: Reference) -> str:

@@ -13,7 +13,7 @@ import pytest
 from silo_core.live.background import Topic
 from silo_core.project.layout import Project
 from silo_core.store.run import Run
-from silo_core.workers.fork_server import HASH_SEEDS, shared_nursery
+from silo_core.workers.fork_server import HASH_SEEDS, shared_fork_server
 from silo_tui.app import SiloApp
 from tests.support import BIN, wait_for
 from tests.tui.driver import workbench
@@ -46,7 +46,7 @@ async def nothing_leaks():
     if not (Path("/proc/self/task").exists() and shutil.which("ps")):
         pytest.skip("needs /proc and ps")
     for seed in (None, *HASH_SEEDS):
-        shared_nursery(seed)  # These live as long as the process does.
+        shared_fork_server(seed)  # These live as long as the process does.
     before = holdings()
     yield
     wait_for(lambda: all(now <= before[kind] for kind, now in holdings().items()))
@@ -147,5 +147,5 @@ async def test_closing_in_the_middle_of_background_work_is_quiet(desk, nothing_l
                 app.session.inbox.wake()
 
         async with app.run_test(size=(80, 24)):
-            app.session.audit.lane.start(chatter)
+            app.session.audit.thread.start(chatter)
         assert [notice.traceback or notice.message for notice in notices] == []

@@ -162,7 +162,7 @@ def test_a_run_that_cannot_be_written_keeps_its_finished_calls_and_blames_no_age
     done = desk.cli("run", "--task", "TASK-001", "--agent", "./long.json", preexec_fn=limit)
     assert done.returncode == 2 and "trace.jsonl: File too large" in done.stderr, done.stderr
     run = desk.silo.runs.get("latest")
-    assert (run.status, run.gap) == ("interrupted", None) and 0 < len(run.recording.steps) < 90
+    assert (run.status, run.unreplayable_reason) == ("interrupted", None) and 0 < len(run.recording.steps) < 90
 
 
 ON_A_SMALL_DISK = """
@@ -186,7 +186,7 @@ async def meet(cause):
         await bench.choose("triage", "triage")
         await bench.sees(cause)
         await bench.settle()
-        assert len(bench.session.runs.newest_first) == 1 and bench.session.focus.today.passed
+        assert len(bench.session.runs.newest_first) == 1 and bench.session.selection.attempt.today.passed
     assert len(os.listdir(disk / ".silo/runs")) == 1, os.listdir(disk / ".silo/runs")
     cases = ".silo/environments/desk/cases"
     assert sorted(os.listdir(disk / cases)) == sorted(os.listdir(project / cases))
@@ -234,12 +234,12 @@ async def test_every_key_copes_with_a_damaged_run(desk, kind):
         for keys in (["s"], ["c", "enter"], ["R"], ["colon", "1", "enter"], ["f"]):
             await bench.press(*keys)
             await back_to_the_panes(bench)
-        if bench.session.game:
+        if bench.session.selection.manual_attempt:
             await bench.press("x")
-            await bench.until(lambda: bench.session.wanted == hurt.id)
+            await bench.until(lambda: bench.session.selection.wanted == hurt.id)
         await bench.press("D")
         await bench.choose("Delete it", "Del")
-        await bench.until(lambda: bench.session.focus and bench.session.wanted == sound.id)
+        await bench.until(lambda: bench.session.selection.attempt and bench.session.selection.wanted == sound.id)
         await bench.sees("Checks · PASS")
     assert not hurt.path.exists()
 
@@ -273,12 +273,14 @@ async def test_things_deleted_while_open_can_come_back(desk, what):
     async with workbench(desk.root, size=(130, 30)) as bench:
         session = bench.session
         shutil.rmtree(folder)
-        await bench.until(lambda: not (session.focus and session.focus.today))
+        await bench.until(lambda: not (session.selection.attempt and session.selection.attempt.today))
         await bench.settle()
         for key in ("left", "3", "s", "c", "R", "colon", "f", "r", "D"):
             await bench.press(key)
             await back_to_the_panes(bench)
         shutil.copytree(kept, folder)
-        await bench.until(lambda: session.focus and session.focus.today and run.id in session.runs.today)
+        await bench.until(
+            lambda: session.selection.attempt and session.selection.attempt.today and run.id in session.runs.today
+        )
         desk.edit("verifiers/ver_001.py", "len(assigned) == len(waiting)", "False")
         await bench.sees("PASS → FAIL", "1 verdict flipped")

@@ -1,4 +1,4 @@
-"""Killing the command, the workbench or the nursery: nothing outlives it, and the run opens as interrupted."""
+"""Killing the command, the workbench or the fork server: nothing outlives it, and the run opens as interrupted."""
 
 import os
 import shutil
@@ -100,16 +100,16 @@ def test_the_command_is_stopped_among_many_quick_runs(blank, how):
 
 
 @pytest.mark.parametrize("with_host", [False, True])
-def test_a_worker_ends_with_its_nursery(blank, with_host):
+def test_a_worker_ends_with_its_fork_server(blank, with_host):
     stage(blank, "tool", "wait")
     with silo_run(blank, "--runs", "2") as host:
         wait_for((blank.root / "waiting").exists)
-        worker, nursery, daemon = noted(blank)
-        os.kill(daemon, SIGKILL)  # Without the nursery, nothing could.
+        worker, server, daemon = noted(blank)
+        os.kill(daemon, SIGKILL)  # Without the fork server, nothing could.
         plan(blank)
         if with_host:
             host.send_signal(signal.SIGSTOP)
-        os.kill(nursery, SIGKILL)
+        os.kill(server, SIGKILL)
         all_end([worker])
         if with_host:
             host.kill()

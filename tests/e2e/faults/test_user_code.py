@@ -187,7 +187,7 @@ async def test_the_workbench_says_why_and_carries_on(blank, who):
             plan(blank, who, what)
             await run_risky(bench)
             run = await newest_graded(bench, blank, made)
-            assert (bench.session.wanted, run.state()) == (run.id, {"count": 1})
+            assert (bench.session.selection.wanted, run.state()) == (run.id, {"count": 1})
             await bench.sees(words)
     all_end(noted(blank))
     assert outcome(run) == ("completed", "pass", 2)
@@ -203,7 +203,7 @@ async def test_the_workbench_stops_a_run_that_is_stuck(blank, who, calls):
         await bench.press("x")
         assert outcome(await newest_graded(bench, blank, 2)) == ("interrupted", "pass", calls)
         await bench.sees("interrupted")
-        all_end(noted(blank)[::2])  # The nursery, between the worker and its child, lives on.
+        all_end(noted(blank)[::2])  # The fork server, between the worker and its child, lives on.
         plan(blank)
         await run_risky(bench)
         assert outcome(await newest_graded(bench, blank, 3)) == ("completed", "pass", 2)
