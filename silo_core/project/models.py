@@ -11,12 +11,22 @@ from silo_core.redaction import KEYS
 
 
 class ModelOptions(Struct, frozen=True, rename="camel", omit_defaults=True):
-    """How a model is called. None leaves a setting to the provider."""
+    """Settings for an `openai:MODEL` or `anthropic:MODEL` agent. None uses the provider's default.
+
+    Attributes:
+        base_url: The address of a compatible server.
+        temperature: The sampling temperature.
+        max_tokens: The token limit for each reply.
+        max_retries: How many times a failed request is retried.
+
+    Example:
+        >>> ModelOptions(temperature=0).max_retries
+        4
+    """
 
     base_url: str | None = None
     temperature: float | None = None
     max_tokens: int | None = None
-    """For each reply."""
     max_retries: int = 4
 
 

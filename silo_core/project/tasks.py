@@ -16,7 +16,20 @@ REQUIRED_FIELDS = "A task needs id, title, instruction and verifierId, as text."
 
 
 class Task(Struct, frozen=True, rename="camel", omit_defaults=True):
-    """What to achieve. The agent sees only the `instruction`; `params` is for the verifier."""
+    """What an agent is asked to do, as read from `tasks/<id>.json`.
+
+    Attributes:
+        id: The task's id, unique in its environment.
+        title: A short name for lists.
+        instruction: The only part that the agent sees.
+        verifier_id: The id of the verifier that grades it.
+        difficulty: An optional label, such as "easy".
+        params: Any JSON. The verifier reads it as `context.task.params`.
+
+    Example:
+        >>> env.tasks.get("TASK-001").verifier_id
+        'VER-001'
+    """
 
     id: _Text
     title: _Text
