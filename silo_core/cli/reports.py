@@ -10,7 +10,8 @@ from silo_core.cli.shared import coloured, say, shown_path
 from silo_core.errors import Problem
 from silo_core.jsondata.values import as_text, compact
 from silo_core.runner.wording import EARLY_ENDS, NonCallEvent, change_line, describe_event, early_end
-from silo_core.scoring.grade import Check, mean_reward
+from silo_core.scoring.grade import Check
+from silo_core.scoring.reward import mean_reward
 from silo_core.store.events import ToolReturn
 from silo_core.store.index import RunSummary
 from silo_core.store.recording import Recording, Step

@@ -1,11 +1,11 @@
-"""Checks, and the verdict and reward that they add up to."""
+"""Checks, and the verdict that they add up to. The reward formula is in `reward.py`."""
 
-from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
 
 from silo_core.errors import Problem
+from silo_core.scoring.reward import compute_reward
 
 Verdict = Literal["pass", "fail", "error"]
 
@@ -36,9 +36,7 @@ class Grade(Struct, frozen=True):
 
     @property
     def reward(self) -> float:
-        if self.problem or not self.checks:
-            return 0.0
-        return _half_up(100 * sum(check.passed for check in self.checks), len(self.checks))
+        return 0.0 if self.problem else compute_reward(self.checks)
 
     @property
     def error(self) -> str | None:
@@ -48,12 +46,3 @@ class Grade(Struct, frozen=True):
 def first_failure(grade: Grade) -> Check | None:
     """The first required check that did not pass."""
     return next((check for check in grade.checks if check.required and not check.passed), None)
-
-
-def mean_reward(rewards: Sequence[float]) -> float:
-    return _half_up(sum(round(reward * 100) for reward in rewards), len(rewards))
-
-
-def _half_up(hundredths: int, parts: int) -> float:
-    # In whole numbers, because round() goes to the even neighbour: 1 of 8 must be 0.13.
-    return (2 * hundredths + parts) // (2 * parts) / 100
