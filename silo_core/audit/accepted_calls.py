@@ -6,6 +6,7 @@ from itertools import chain, islice
 from random import Random
 
 from silo_core.audit.arguments import ArgumentGenerator, leaves, other_values, with_value
+from silo_core.audit.ids import Ids
 from silo_core.episode.description import ToolInfo
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import Json, identity
@@ -15,7 +16,7 @@ from silo_core.store.recording import Step
 from silo_core.text import words_of
 from silo_core.workers.pool import Pool
 from silo_core.workers.worker import WorkerLost
-from silo_core.world.comparing import Ids, real_changes
+from silo_core.world.comparing import real_changes
 
 _TRIES = 80
 _WRITES_KEPT = 6

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from silo_core.audit.findings import Attempt, Finding, FindingKey, TaskAudit
+from silo_core.audit.ids import outcome
 from silo_core.episode.description import ToolInfo
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import as_text, identity
@@ -16,7 +17,7 @@ from silo_core.store.events import AgentOutput
 from silo_core.store.recording import Recording, Step
 from silo_core.workers.pool import Pool
 from silo_core.workers.worker import WorkerLost
-from silo_core.world.comparing import outcome, real_changes, same_world
+from silo_core.world.comparing import real_changes, same_world
 
 _STALLS_BORNE = 2
 

@@ -6,12 +6,13 @@ from random import Random
 from silo_core.audit.accepted_calls import AcceptedCalls
 from silo_core.audit.arguments import Leaf, leaves, other_values, with_value
 from silo_core.audit.findings import FindingKey
+from silo_core.audit.ids import Ids
 from silo_core.audit.task_auditor import Reference, TaskAuditor, call_words
 from silo_core.jsondata.patch import diff
 from silo_core.jsondata.values import compact
 from silo_core.project.scripts import ScriptedCall
 from silo_core.store.recording import Step
-from silo_core.world.comparing import Ids, rows_touched
+from silo_core.world.comparing import rows_touched
 
 _WRITES_PROBED = 24
 _SWAPS_TRIED = 10
