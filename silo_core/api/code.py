@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from silo_core.episode.description import ToolInfo, VerifierInfo
 from silo_core.project.scaffolding import Scaffold, scaffold_tool, scaffold_verifier
-from silo_core.workers.describing import ListTools, ListVerifiers
+from silo_core.workers.jobs import ListTools, ListVerifiers, ToolInfo, VerifierInfo
 from silo_core.workers.pool import Pool
 
 

@@ -9,8 +9,9 @@ from mcp.server.stdio import stdio_server
 
 from silo_core.errors import SiloError
 from silo_core.jsondata.values import as_result_text
-from silo_core.runner.hosting import OVER, CallResult, HostedRun
+from silo_core.runner.hosting import OVER, HostedRun
 from silo_core.version import __version__
+from silo_core.workers.jobs import CallResult
 
 _PROMPT = "task"
 _SUBMIT = types.Tool(

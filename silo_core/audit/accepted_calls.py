@@ -7,13 +7,13 @@ from random import Random
 
 from silo_core.audit.arguments import ArgumentGenerator, leaves, other_values, with_value
 from silo_core.audit.ids import Ids
-from silo_core.episode.description import ToolInfo
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import Json, identity
 from silo_core.project.scripts import Script, ScriptedCall
 from silo_core.runner.scripts import run_script
 from silo_core.store.recording import Step
 from silo_core.text import words_of
+from silo_core.workers.jobs import ToolInfo
 from silo_core.workers.pool import Pool
 from silo_core.workers.worker import WorkerLost
 from silo_core.world.comparing import real_changes

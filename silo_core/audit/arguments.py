@@ -7,12 +7,12 @@ from random import Random
 from typing import NamedTuple
 
 from silo_core.audit.ids import Ids, is_id_name
-from silo_core.episode.description import ToolInfo
 from silo_core.jsondata.patch import Change, apply
 from silo_core.jsondata.schemas import choices_of, declared_types, keyword_of, properties_of
 from silo_core.jsondata.values import Json, KeyPath, children, pointer
 from silo_core.text import words_of
 from silo_core.views.argument_fields import Argument, suggestions
+from silo_core.workers.jobs import ToolInfo
 
 _DEEPEST = 4
 _PROSE = {"body", "comment", "description", "message", "note", "reason", "subject", "summary", "text", "title"}

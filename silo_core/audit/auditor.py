@@ -28,8 +28,8 @@ from silo_core.runner.scripts import script_of
 from silo_core.scoring.grade import first_failure
 from silo_core.store.index import list_runs
 from silo_core.store.run import Run
-from silo_core.workers.describing import ListTools
 from silo_core.workers.fork_server import HASH_SEEDS, shared_fork_server
+from silo_core.workers.jobs import ListTools
 from silo_core.workers.pool import Pool
 
 _REFERENCES_PROBED = 4

@@ -6,7 +6,6 @@ from functools import cached_property
 
 from silo_core.audit.findings import Attempt, Finding, FindingKey, TaskAudit
 from silo_core.audit.ids import outcome
-from silo_core.episode.description import ToolInfo
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import as_text, identity
 from silo_core.project.scripts import Script, ScriptedCall
@@ -15,6 +14,7 @@ from silo_core.runner.wording import brief_arguments
 from silo_core.scoring.grade import Grade, Verdict
 from silo_core.store.events import AgentOutput
 from silo_core.store.recording import Recording, Step
+from silo_core.workers.jobs import ToolInfo
 from silo_core.workers.pool import Pool
 from silo_core.workers.worker import WorkerLost
 from silo_core.world.comparing import real_changes, same_world

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import sys
+from contextlib import suppress
 
 
 def main() -> None:
@@ -11,7 +12,8 @@ def main() -> None:
         if sys.argv[1:2] == ["run"]:
             from silo_core.workers.fork_server import shared_fork_server
 
-            shared_fork_server()  # It takes longer to warm up than all that is imported below.
+            with suppress(Exception):  # The command tries again, and reports the error properly.
+                shared_fork_server()  # It takes longer to warm up than all that is imported below.
         from silo_core.cli.root import run_and_exit
     except KeyboardInterrupt:
         sys.exit(130)

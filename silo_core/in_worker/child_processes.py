@@ -1,4 +1,4 @@
-"""Keeping hold of what a process starts. Only Linux can; elsewhere, a worker's process group is all there is."""
+"""Tracking and killing a process's descendants. Linux only: elsewhere, only a worker's process group is killed."""
 
 import contextlib
 import os

@@ -1,4 +1,4 @@
-"""The inside of the fork server. It runs no user code, so it is always free to kill workers when its host goes."""
+"""The fork server's main loop. It runs no user code, so it can always kill its workers when its host exits."""
 
 import contextlib
 import gc
@@ -7,29 +7,21 @@ import os
 import signal
 import socket
 import sys
+import traceback
 from typing import NoReturn
 
 from silo_core.in_worker.child_processes import adopt_orphans, end_children
+from silo_core.in_worker.log import log
 from silo_core.workers.fork_server import NUMBER, SPAWN
 
 # Elsewhere, system libraries are not safe to use after a fork, so each worker is a new interpreter.
 _FORK_IS_SAFE = sys.platform == "linux" and not os.environ.get("SILO_NO_FORK")
 
-_WORKERS_NEED = (
-    "in_worker.main",
-    "workers.describing",
-    "runner.launching",
-    "runner.step_grades",
-    "runner.scripts",
-    "authoring.data",
-    "authoring.module",
-    "authoring.answers",
-    "authoring.unchanged",
-)
+_WORKERS_NEED = ("in_worker.main", "authoring.module", "authoring.answers", "authoring.unchanged")
 
 
 def _warm_up(preload: list[str]) -> None:
-    """Do once what every worker would otherwise do for itself."""
+    """Import the slow modules and build one schema, so that each worker inherits the result."""
     from silo_core.authoring.model import CamelModel
     from silo_core.authoring.tools import BoundTool, check_schema, tool
 
@@ -65,8 +57,15 @@ def _spawn(control: socket.socket, fds: list[int]) -> int:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         gc.enable()
         serve(*fds)
+    except BaseException as error:
+        _log_failure("The worker", error)
     finally:
         os._exit(0)
+
+
+def _log_failure(who: str, error: BaseException) -> None:
+    if not isinstance(error, EOFError | ConnectionError):  # These only mean that the host has gone.
+        log(f"{who} failed.\n{traceback.format_exc()}", is_error=True)
 
 
 def _end(pid: int) -> int:
@@ -78,8 +77,8 @@ def _end(pid: int) -> int:
     return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
 
 
-def _leave(workers: set[int]) -> NoReturn:
-    """The host both hangs up and sends SIGTERM, so this may begin again at any point of itself."""
+def _shut_down(workers: set[int]) -> NoReturn:
+    """Kill all workers and exit. It must be re-entrant: the host both closes the socket and sends SIGTERM."""
     for pid in workers:
         with contextlib.suppress(ChildProcessError):
             _end(pid)
@@ -91,7 +90,7 @@ def main(control_fd: int, preload: list[str]) -> None:
     control = socket.socket(fileno=control_fd)
     control.set_inheritable(False)
     workers: set[int] = set()
-    signal.signal(signal.SIGTERM, lambda *_: _leave(workers))
+    signal.signal(signal.SIGTERM, lambda *_: _shut_down(workers))
     try:
         adopt_orphans()
         if _FORK_IS_SAFE:
@@ -110,9 +109,12 @@ def main(control_fd: int, preload: list[str]) -> None:
                 answer = _end(pid)
                 workers.discard(pid)
                 end_children(spared=workers)  # A living worker adopts its own orphans, so these are a dead one's.
+            log(f"Started worker {answer}" if pid == SPAWN else f"Worker {pid} ended with exit code {answer}")
             control.sendall(NUMBER.pack(answer))
+    except Exception as error:
+        _log_failure("The fork server", error)
     finally:
-        _leave(workers)
+        _shut_down(workers)
 
 
 if __name__ == "__main__":

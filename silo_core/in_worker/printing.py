@@ -41,7 +41,7 @@ class _Sink(io.RawIOBase):
 
 
 class Printing:
-    """Stands in for stdout and stderr for good, since loggers keep the stream that they were made with."""
+    """Replaces stdout and stderr. It is never removed, because loggers keep the stream that they were made with."""
 
     def __init__(self) -> None:
         self._sink = _Sink()
@@ -51,7 +51,7 @@ class Printing:
         sys.stdout = sys.stderr = self._stream
 
     def mute(self) -> None:
-        """For a forked child, which must not write to its parent's trace."""
+        """Drop all output. A forked child must not write to its parent's trace."""
         self._sink.listener = None
 
     @contextmanager
@@ -67,7 +67,7 @@ class Printing:
             self._sink.listener = None
 
     def into(self, grading: Callable[[], Grade]) -> Grade:
-        """A grade, with what its verifier printed."""
+        """Call `grading`, and add what it printed to the grade."""
         lines: list[str] = []
         with self.to(lines.append):
             grade = grading()

@@ -1,42 +1,42 @@
-"""The checks that run an environment's code, as jobs for a worker."""
+"""Handlers of the validation jobs, which run an environment's code to find its faults."""
 
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
+from silo_core.authoring.data import Data
+from silo_core.authoring.tools import BoundTool, Tool
+from silo_core.authoring.verifiers import Verifier, takes_context
+from silo_core.episode.grading import Ending, first_grade
+from silo_core.episode.loading import LoadedEnvironment, admit_tool
 from silo_core.episode.tracebacks import source_of
 from silo_core.errors import Problem, SiloError, did_you_mean
+from silo_core.in_worker.context import WorkerContext, advance_clock, handles
 from silo_core.jsondata.values import pointer
 from silo_core.project.tasks import Task, TaskFiles
-from silo_core.workers.jobs import Job, Stream
-
-if TYPE_CHECKING:
-    from silo_core.authoring.verifiers import Verifier
-    from silo_core.episode.loading import LoadedEnvironment
-    from silo_core.in_worker.main import WorkerContext
-    from silo_core.world.tracking import Tracker
-
-SourceLine = tuple[str | None, int | None]
+from silo_core.store.recording import Recording
+from silo_core.workers.jobs import (
+    InspectTables,
+    InspectTools,
+    InspectVerifiers,
+    InspectWorld,
+    MakeWorlds,
+    Registered,
+    SourceLine,
+    TryVerifier,
+)
+from silo_core.world.sharing import shared_parts
+from silo_core.world.table import Table
+from silo_core.world.tracking import StartCache, Tracker
 
 _PATHS_REPORTED = 5
 
 
-class Registered(Struct, frozen=True):
-    """What is registered, in every form by which a definition in the source can be matched to it."""
-
-    names: list[str]
-    variables: set[tuple[str, str]]
-    places: set[SourceLine]
-    imported: set[str]
-    problems: list[Problem]
-
-
 def _registry(
-    environment: "LoadedEnvironment", names: list[str], members: Sequence[object], problems: list[Problem]
+    environment: LoadedEnvironment, names: list[str], members: Sequence[object], problems: list[Problem]
 ) -> Registered:
     modules = {
         file: module
@@ -50,129 +50,108 @@ def _registry(
     return Registered(list(dict.fromkeys(names)), variables, set(map(source_of, members)), set(modules), problems)
 
 
-def tracked(environment: "LoadedEnvironment", state: object) -> "Tracker":
-    from silo_core.world.tracking import StartCache, Tracker
+def _tracked(environment: LoadedEnvironment, state: object) -> Tracker:
 
     return Tracker(state, environment.codec, StartCache())
 
 
-class LocateCode(Job[tuple[SourceLine, dict[str, SourceLine]]]):
-    """Where `create_state` and each verifier are, for a crash that leaves no line of its own."""
+@handles(InspectTables)
+def inspect_tables(job: InspectTables, context: WorkerContext) -> list[Problem]:
+    from unittest.mock import patch
 
-    def perform(self, context: "WorkerContext") -> tuple[SourceLine, dict[str, SourceLine]]:
-        environment = context.environment
-        return environment.state_source, {found.id: source_of(found) for found in environment.verifiers}
+    problems, read = [], Data.table
 
+    def read_or_note(*args: Any, **kwargs: Any) -> Table[Any]:
+        try:
+            return read(*args, **kwargs)
+        except SiloError as error:
+            problems.append(error.problem)
+            return Table()
 
-class InspectTables(Job[list[Problem]]):
-    """`create_state` stops at its first faulty table. Here each one is noted and left empty, so it meets the rest."""
-
-    def perform(self, context: "WorkerContext") -> list[Problem]:
-        from unittest.mock import patch
-
-        from silo_core.authoring.data import Data
-        from silo_core.world.table import Table
-
-        problems, read = [], Data.table
-
-        def forgiving(*args: Any, **kwargs: Any) -> Table[Any]:
-            try:
-                return read(*args, **kwargs)
-            except SiloError as error:
-                problems.append(error.problem)
-                return Table()
-
-        with patch.object(Data, "table", forgiving), suppress(SiloError):
-            context.environment.create_state()
-        return [problem for problem in problems if problem.file]
+    with patch.object(Data, "table", read_or_note), suppress(SiloError):
+        context.environment.create_state()
+    return [problem for problem in problems if problem.file]
 
 
-class InspectWorld(Job[list[Problem]]):
-    """Raises SiloError if there is no world to look at."""
+@handles(InspectWorld)
+def inspect_world(job: InspectWorld, context: WorkerContext) -> list[Problem]:
 
-    def perform(self, context: "WorkerContext") -> list[Problem]:
-        from silo_core.world.sharing import shared_parts
-
-        environment = context.environment
-        first = environment.create_state()
-        context.set_deadline()
-        second = environment.create_state()
-        context.set_deadline()
-        shared = [
-            f"Two worlds share one {kind} at {pointer(key_path)}, so a run would change the next one's world. "
-            "Make it anew in create_state, or deep-copy it."
-            if key_path
-            else "create_state returns the same object each time, so every run shares one world. Build a new one."
-            for key_path, kind in shared_parts(first, second)
-        ]
-        lost = [
-            f"The world does not survive JSON at {pointer(loss.key_path) or '/'}: {loss.cause}. "
-            "Give the value a type in State, or store it as plain JSON."
-            for loss in tracked(environment, first).initial_losses
-        ]
-        return [
-            Problem(code, message, *environment.state_source)
-            for code, messages in (("state_shared", shared), ("state_not_serializable", lost))
-            for message in _first_few(messages)
-        ]
+    environment = context.environment
+    first = environment.create_state()
+    context.set_deadline()
+    second = environment.create_state()
+    context.set_deadline()
+    shared = [
+        f"Two worlds share one {kind} at {pointer(key_path)}, so a run would change the next one's world. "
+        "Create it in create_state, or deep-copy it."
+        if key_path
+        else "create_state returns the same object each time, so every run shares one world. Build a new one."
+        for key_path, kind in shared_parts(first, second)
+    ]
+    lost = [
+        f"The world does not survive JSON at {pointer(loss.key_path) or '/'}: {loss.cause}. "
+        "Give the value a type in State, or store it as plain JSON."
+        for loss in _tracked(environment, first).initial_losses
+    ]
+    return [
+        Problem(code, message, *environment.state_source)
+        for code, messages in (("state_shared", shared), ("state_not_serializable", lost))
+        for message in _first_few(messages)
+    ]
 
 
 def _first_few(messages: list[str]) -> list[str]:
-    """One mistake can reach every row of a table."""
+    """Keep a few messages and count the rest, since one mistake can reach every row of a table."""
     shown = messages[:_PATHS_REPORTED]
     if more := len(messages) - len(shown):
         shown[-1] += f" The same goes for {more:,} more."
     return shown
 
 
-class InspectTools(Job[Registered]):
-    has_world: bool
+@handles(InspectTools)
+def inspect_tools(job: InspectTools, context: WorkerContext) -> Registered:
 
-    def perform(self, context: "WorkerContext") -> Registered:
-        from silo_core.authoring.tools import BoundTool, Tool
-        from silo_core.episode.loading import admit_tool
-
-        environment = context.environment
-        # Binding seldom looks at the world, so broken data need not hide what is wrong with the tools.
-        bound = environment.bind_tools(environment.create_state() if self.has_world else None)
-        admitted: dict[str, BoundTool] = {}
-        problems = []
-        for tool in bound:
-            try:
-                admit_tool(tool, admitted)
-            except SiloError as error:
-                problems.append(error.problem)
-            if not tool.description.strip():
-                message = f"The tool {tool.name} has no description for an agent to go by. Give it a docstring."
-                problems.append(Problem("tool_description_missing", message, *source_of(tool), level="warning"))
-        members: list[object] = [tool.__wrapped__ for tool in bound]
-        # bind_tools may hold a registered tool back from this world.
-        listed = getattr(sys.modules.get(f"{environment.package}.tools"), "tools", None)
-        if isinstance(listed, list | tuple):
-            members += [tool for tool in listed if isinstance(tool, Tool)]
-        return _registry(environment, list(admitted), members, problems)
+    environment = context.environment
+    # Binding seldom looks at the world, so broken data need not hide what is wrong with the tools.
+    bound = environment.bind_tools(environment.create_state() if job.has_world else None)
+    admitted: dict[str, BoundTool] = {}
+    problems = []
+    for tool in bound:
+        try:
+            admit_tool(tool, admitted)
+        except SiloError as error:
+            problems.append(error.problem)
+        if not tool.description.strip():
+            message = f"The tool {tool.name} has no description, so an agent cannot tell what it does. Add a docstring."
+            problems.append(Problem("tool_description_missing", message, *source_of(tool), level="warning"))
+    members: list[object] = [tool.__wrapped__ for tool in bound]
+    # bind_tools may hold a registered tool back from this world.
+    listed = getattr(sys.modules.get(f"{environment.package}.tools"), "tools", None)
+    if isinstance(listed, list | tuple):
+        members += [tool for tool in listed if isinstance(tool, Tool)]
+    return _registry(environment, list(admitted), members, problems)
 
 
-class InspectVerifiers(Job[Registered]):
-    def perform(self, context: "WorkerContext") -> Registered:
-        environment = context.environment
-        problems: list[Problem] = []
-        ids: list[str] = []
-        for task in environment.tasks.tasks.values():
-            try:
-                environment.verifier_for(task)
-            except SiloError as error:
-                problems.append(error.problem)
-        for verifier in environment.verifiers:
-            if verifier.id in ids:
-                message = f'Two verifiers have the id "{verifier.id}". Give one of them another.'
-                problems.append(Problem("verifier_duplicate", message, *source_of(verifier)))
-            ids.append(verifier.id)
-            problems += _without_task(verifier, environment.tasks)
-        return _registry(environment, ids, environment.verifiers, problems)
+@handles(InspectVerifiers)
+def inspect_verifiers(job: InspectVerifiers, context: WorkerContext) -> Registered:
+    environment = context.environment
+    problems: list[Problem] = []
+    ids: list[str] = []
+    for task in environment.tasks.tasks.values():
+        try:
+            environment.verifier_for(task)
+        except SiloError as error:
+            problems.append(error.problem)
+    for verifier in environment.verifiers:
+        if verifier.id in ids:
+            message = f'Two verifiers have the id "{verifier.id}". Give one of them another.'
+            problems.append(Problem("verifier_duplicate", message, *source_of(verifier)))
+        ids.append(verifier.id)
+        problems += _without_task(verifier, environment.tasks)
+    return _registry(environment, ids, environment.verifiers, problems)
 
 
-def _without_task(verifier: "Verifier[Any]", files: TaskFiles) -> Iterator[Problem]:
+def _without_task(verifier: Verifier[Any], files: TaskFiles) -> Iterator[Problem]:
     tasks, place = files.tasks, source_of(verifier)
     if verifier.task in tasks and verifier.task is not None:
         if (named := tasks[verifier.task].verifier_id) != verifier.id:
@@ -189,33 +168,37 @@ def _without_task(verifier: "Verifier[Any]", files: TaskFiles) -> Iterator[Probl
         yield Problem("task_verifier_unresolved", message + hint, *place)
 
 
-class TryVerifier(Stream[list[Problem]]):
-    """Grades the untouched world once for each task that names the verifier."""
+@handles(TryVerifier)
+def try_verifier(job: TryVerifier, context: WorkerContext) -> Iterator[list[Problem]]:
 
-    verifier_id: str
+    environment = context.environment
+    verifier = next(found for found in environment.verifiers if found.id == job.verifier_id)
+    tasks = [task for task in environment.tasks.tasks.values() if task.verifier_id == verifier.id]
+    if not tasks and not takes_context(verifier):  # With a context, it may need a real task's params.
+        tasks = [Task(verifier.task or verifier.id, verifier.name, verifier.name, verifier.id)]
+    recording = Recording(_tracked(environment, environment.create_state()).initial)
+    seen: set[Problem] = set()
+    for task in tasks:
+        grade = first_grade(environment, task, recording, Ending(None, "completed"))
+        found = []
+        if (problem := grade.problem) and problem not in seen:
+            seen.add(problem)
+            if problem.code == "verifier_error":
+                message = f"{verifier.id} fails on the untouched world of {task.id}: {problem.message}"
+                problem = replace(problem, message=message)
+            found.append(problem)
+        if any(check.label.startswith("TODO") for check in grade.checks):
+            message = f"The verifier {verifier.id} is still a stub. Replace its TODO check with real ones."
+            found.append(Problem("verifier_unimplemented", message, *source_of(verifier), level="warning"))
+        yield found
 
-    def perform(self, context: "WorkerContext") -> Iterator[list[Problem]]:
-        from silo_core.authoring.verifiers import takes_context
-        from silo_core.episode.grading import Ending, first_grade
-        from silo_core.store.recording import Recording
 
-        environment = context.environment
-        verifier = next(found for found in environment.verifiers if found.id == self.verifier_id)
-        tasks = [task for task in environment.tasks.tasks.values() if task.verifier_id == verifier.id]
-        if not tasks and not takes_context(verifier):  # With a context, it may need a real task's params.
-            tasks = [Task(verifier.task or verifier.id, verifier.name, verifier.name, verifier.id)]
-        recording = Recording(tracked(environment, environment.create_state()).initial)
-        seen: set[Problem] = set()
-        for task in tasks:
-            grade = first_grade(environment, task, recording, Ending(None, "completed"))
-            found = []
-            if (problem := grade.problem) and problem not in seen:
-                seen.add(problem)
-                if problem.code == "verifier_error":
-                    message = f"{verifier.id} fails on the untouched world of {task.id}: {problem.message}"
-                    problem = replace(problem, message=message)
-                found.append(problem)
-            if any(check.label.startswith("TODO") for check in grade.checks):
-                message = f"The verifier {verifier.id} is still a stub. Replace its TODO check with real ones."
-                found.append(Problem("verifier_unimplemented", message, *source_of(verifier), level="warning"))
-            yield found
+@handles(MakeWorlds)
+def make_worlds(job: MakeWorlds, context: WorkerContext) -> tuple[list[bytes], SourceLine]:
+    if job.later:
+        advance_clock()
+    environment, worlds = context.environment, []
+    for _ in range(2):  # The second shows a counter or a generator that outlives create_state.
+        context.set_deadline()
+        worlds.append(_tracked(environment, environment.create_state()).initial.raw)
+    return worlds, environment.state_source

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
 from silo_core.audit.settings import read_settings
-from silo_core.episode.description import ToolInfo, VerifierInfo
 from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import Json
@@ -20,7 +19,7 @@ from silo_core.project.fingerprints import Fingerprints, fingerprints_of
 from silo_core.project.manifest import require_python
 from silo_core.project.tasks import TaskFiles, read_tasks
 from silo_core.runner.cases import CaseResult, try_cases
-from silo_core.workers.describing import ListTools, ListVerifiers
+from silo_core.workers.jobs import ListTools, ListVerifiers, ToolInfo, VerifierInfo
 from silo_core.workers.pool import Pool
 
 ValidationPhase = Literal["structure", "determinism", "types"]

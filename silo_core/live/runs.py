@@ -14,9 +14,10 @@ from silo_core.live.background import BackgroundTask, Inbox, LatestOnlyThread, T
 from silo_core.live.environment import LiveEnvironment
 from silo_core.live.watching import watch_folder
 from silo_core.project.layout import Project
-from silo_core.runner.regrading import Regrade, regrade_runs
+from silo_core.runner.regrading import regrade_runs
 from silo_core.scoring.grade import Verdict
 from silo_core.store.index import RunSummary, is_listed, list_runs, run_ids, summarise
+from silo_core.workers.jobs import Regrade
 from silo_core.workers.pool import Pool
 
 _MANY = 2000

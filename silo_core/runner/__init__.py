@@ -1,1 +1,1 @@
-"""Stored runs: making, finding and re-grading them."""
+"""The host's services on runs: launching, recovery, re-grading, replay, hosted runs and cases."""

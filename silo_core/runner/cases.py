@@ -1,4 +1,4 @@
-"""Keeping attempts as cases, and trying the cases against today's environment."""
+"""Saving attempts as cases, and trying the cases against today's environment."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -30,7 +30,7 @@ class Baseline(Struct, frozen=True):
         return cls(grade_of(recording).checks, diff(recording.world(0), recording.world()))
 
     def lines(self) -> list[str]:
-        """Equal exactly when the behaviour is. Key order is no part of a world, so changes go by path."""
+        """Return one line for each check and change. Changes are sorted, since key order is no part of a world."""
         checks = [
             f"check {'✓' if one.passed else '✗'} {one.label}{'' if one.required else ' (optional)'}"
             + (f": {one.detail}" if one.detail else "")
@@ -80,7 +80,7 @@ class CaseReport:
 
 
 def add_case(pool: Pool, name: str, task_id: str, script: Script, expect: Expectation, note: str = "") -> CaseResult:
-    """The baseline is what the calls produce today. A case may be born broken: that is how a hole is pinned down."""
+    """Write a case, with what its calls produce today as its baseline. It may be broken, to record a known hole."""
     if expect not in ("pass", "fail"):
         raise SiloError("case_invalid", f'A case expects "pass" or "fail", not "{expect}".')
     recording = run_script(pool, task_id, script)
@@ -93,11 +93,11 @@ def add_case(pool: Pool, name: str, task_id: str, script: Script, expect: Expect
         messages=script.messages,
         recorded=copy(Baseline.of(recording)),
     )
-    return _judge(write_case(pool.environment, name, case), case, recording, update=False)
+    return _compare(write_case(pool.environment, name, case), case, recording, update=False)
 
 
 def try_cases(pool: Pool, *, update: bool = False) -> Iterator[CaseResult]:
-    """With `update`, baselines are recorded again, but only for cases that get the verdict that they expect."""
+    """Try every case. `update` records baselines again, but only for cases that get their expected verdict."""
     with pool.lease():
         pass  # An environment that does not load is one error, not one for each case.
     for file in case_files(pool.environment):
@@ -108,12 +108,12 @@ def try_case(pool: Pool, file: Path, *, update: bool = False) -> CaseResult:
     case = None
     try:
         case = read_case(file)
-        return _judge(file, case, run_script(pool, case.task_id, case.script), update=update)
+        return _compare(file, case, run_script(pool, case.task_id, case.script), update=update)
     except SiloError as error:
         return CaseResult(file, "broken", case, problem=error.problem)
 
 
-def _judge(file: Path, case: Case, recording: Recording, *, update: bool) -> CaseResult:
+def _compare(file: Path, case: Case, recording: Recording, *, update: bool) -> CaseResult:
     grade, now = grade_of(recording), Baseline.of(recording)
     try:
         before = None if case.recorded is None else msgspec.convert(case.recorded, Baseline)

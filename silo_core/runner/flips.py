@@ -13,7 +13,7 @@ from silo_core.store import formats
 from silo_core.store.index import RunSummary
 from silo_core.workers.pool import Pool
 
-# Obstacles that a replay would meet too, or that have nothing to do with the stored world.
+# Errors for which a replay is no remedy: it would meet them too.
 _BEYOND_REPLAY = (
     "skipped",
     "task_not_found",
@@ -46,7 +46,7 @@ class RegradeReport(Struct):
 
 
 def find_flips(project: Project, runs: Sequence[RunSummary]) -> RegradeReport:
-    """Runs in progress are left out. Raises if an environment does not load, or if all of them are TypeScript."""
+    """Re-grade the finished runs. Raises if an environment does not load, or if all of them are TypeScript."""
     report, by_environment = RegradeReport(), dict[str, list[RunSummary]]()
     for run in runs:
         if run.error:

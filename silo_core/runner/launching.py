@@ -1,15 +1,12 @@
-"""Making a run in a worker."""
+"""Starting runs in workers, and supervising them."""
 
 import shutil
 import threading
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
 from contextlib import closing
-from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-from msgspec.structs import replace
+from typing import Any
 
 from silo_core.errors import SiloError
 from silo_core.jsondata.values import ABSENT
@@ -19,71 +16,18 @@ from silo_core.project.manifest import require_python
 from silo_core.project.models import ModelAgent
 from silo_core.project.scripts import Script
 from silo_core.project.tasks import Task, read_tasks
+from silo_core.runner.recovery import recover_run
 from silo_core.store import formats
 from silo_core.store.events import Config
 from silo_core.store.formats import Parent
 from silo_core.store.run import Run
 from silo_core.store.run_locks import RunLocks, lock_new_run
-from silo_core.workers.jobs import AgentJob, Job, Stream
+from silo_core.workers.jobs import ImportAgent, RemoteAgent, Rollout, Series
 from silo_core.workers.pool import Pool
 from silo_core.workers.worker import Cancelled, Worker, WorkerLost, stall_seconds
 
-if TYPE_CHECKING:
-    from silo_core.in_worker.main import WorkerContext
-
-# How long an agent has, once a limit is reached, to return by itself before it is killed.
-_GRACE_SECONDS = 0.3
 _QUICK_SECONDS = 0.02
 _BATCH = 16
-
-
-class _ImportAgent(Job[None]):
-    agent: AgentSource | AgentJob
-
-    def perform(self, context: "WorkerContext") -> None:
-        context.agent(self.agent)
-
-
-class _Rollout(Job[None]):
-    folder: Path
-    task: Task
-    agent: AgentSource | AgentJob
-    config: Config
-    trial: int
-    parent: Parent | None
-
-    def perform(self, context: "WorkerContext") -> None:
-        from silo_core.episode.driver import drive
-        from silo_core.episode.episode import Episode
-        from silo_core.episode.grading import first_grade
-
-        agent, episode = context.agent(self.agent), Episode(context.environment, self.task)
-        with episode.writing(self.folder, self.config, self.parent) as writer:
-            context.set_deadline(self.config.timeout_ms / 1000 + _GRACE_SECONDS, "timeout")
-            with context.printing.to(episode.log):
-                drive(
-                    episode, agent, self.config, self.trial, lambda limit: context.set_deadline(_GRACE_SECONDS, limit)
-                )
-            context.set_deadline()
-            grade = context.printing.into(lambda: first_grade(context.environment, self.task, episode.recording))
-            writer.finish(episode.recording, grade)
-
-
-class _Series(Stream[None]):
-    """Several runs without a pause. For a quick agent, waking the host between them takes as long as a run."""
-
-    template: _Rollout
-    """Its folder is the one that holds all runs."""
-    trials: range
-
-    def perform(self, context: "WorkerContext") -> Iterator[None]:
-        names = chain.from_iterable(iter(context.receive, None))  # Of the folders, as the host locks them.
-        for trial, name in zip(self.trials, names, strict=False):
-            replace(self.template, folder=self.template.folder / name, trial=trial).perform(context)
-            is_reusable = context.is_reusable
-            yield
-            if not is_reusable:
-                return
 
 
 def run_task(
@@ -96,7 +40,7 @@ def run_task(
     on_start: Callable[[Path], None] | None = None,
     ahead: bool = False,
 ) -> Generator[Run, None, None]:
-    """Run an agent `repeats` times. On Ctrl+C or `cancel`, the run in hand is stored as interrupted.
+    """Run an agent `repeats` times. On Ctrl+C or `cancel`, the current run is stored as interrupted.
 
     With `ahead`, quick runs are made up to a few dozen before they are asked for.
     """
@@ -135,14 +79,14 @@ class Launcher:
         self._cancellable = pool.until(cancel) if cancel else pool
 
     def check(self, agent: AgentSource, timeout_ms: int) -> None:
-        """Raises if the environment does not load, or the agent cannot be used."""
+        """Raise if the environment does not load, or the agent cannot be used."""
         with self._cancellable.lease() as worker:
             self._import_agent(worker, agent, Config(timeout_ms=timeout_ms))
 
     def launch(
         self,
         task: Task,
-        agent: AgentSource | AgentJob,
+        agent: AgentSource | RemoteAgent,
         config: Config,
         trial: int = 0,
         on_start: Callable[[Path], None] | None = None,
@@ -154,15 +98,18 @@ class Launcher:
                 with lock_new_run(project_of(self._pool.environment).runs) as folder:
                     if on_start:
                         on_start(folder)
-                    self._supervise(worker, _Rollout(folder, task, agent, config, trial, parent))
+                    self._supervise(worker, Rollout(folder, task, agent, config, trial, parent))
         except OSError as error:
             raise SiloError.from_os(error) from None
         return Run(folder)
 
     def launch_series(self, task: Task, agent: AgentSource, config: Config, trials: range) -> Generator[Run, None, int]:
-        """As many of the trials, in order, as one worker lasts for. Returns their number."""
+        """Run trials in order for as long as one worker stays reusable, and return how many were made.
+
+        For a quick agent, waking the host between runs takes as long as a run, so the worker goes on by itself.
+        """
         home = project_of(self._pool.environment).runs
-        series, made = _Series(_Rollout(home, task, agent, config, 0, None), trials), 0
+        series, made = Series(Rollout(home, task, agent, config, 0, None), trials), 0
         try:
             with self._cancellable.lease() as worker, closing(RunLocks(home)) as locks:
                 self._import_agent(worker, agent, config)
@@ -170,14 +117,14 @@ class Launcher:
                 try:
                     endings = worker.stream(series, "The run")
                     while True:
-                        # Before it has used up its folders, so that it never waits for more.
+                        # Send more folders before the worker runs out, so that it never waits.
                         unclaimed = len(trials) - made - len(locks.folders)
                         if unclaimed and len(locks.folders) <= _BATCH:
                             worker.send([locks.add().name for _ in range(min(unclaimed, _BATCH))])
                             continue
                         worker.batch_replies = unclaimed > 0
                         if next(endings, ABSENT) is ABSENT:
-                            worker.reusable &= made == len(trials)  # Or it has been told names that it has not read.
+                            worker.reusable &= made == len(trials)  # Otherwise it has unread folder names.
                             return made
                         made += 1
                         yield Run(locks.release_first())
@@ -194,14 +141,14 @@ class Launcher:
         yield from map(Run, begun)
         return made + len(begun)
 
-    def _import_agent(self, worker: Worker, agent: AgentSource | AgentJob, config: Config) -> None:
-        """Apart from the run, so that an agent's slow imports do not count against its time."""
+    def _import_agent(self, worker: Worker, agent: AgentSource | RemoteAgent, config: Config) -> None:
+        """Import the agent before the run, so that slow imports do not count against its timeout."""
         if isinstance(agent, AgentFile | ModelAgent) and agent not in worker.prepared:
-            worker.run(_ImportAgent(agent), "Importing the agent", max(stall_seconds(), config.timeout_ms / 1000))
+            worker.run(ImportAgent(agent), "Importing the agent", max(stall_seconds(), config.timeout_ms / 1000))
             worker.reusable = True
             worker.prepared.add(agent)
 
-    def _supervise(self, worker: Worker, job: _Rollout) -> None:
+    def _supervise(self, worker: Worker, job: Rollout) -> None:
         began, worker.on_question = time.monotonic(), self._on_question
         try:
             worker.run(job, "The run")
@@ -211,10 +158,8 @@ class Launcher:
             self._recover([] if _remove_unused([job.folder]) else [job.folder], error, began)
 
     def _recover(self, begun: list[Path], error: BaseException, began: float) -> None:
-        """Raises the error again, unless it was a run's own doing and that run now says so."""
+        """End the runs that were begun. Raises the error again, unless a run caused it and has recorded it."""
         if isinstance(error, WorkerLost | Cancelled | KeyboardInterrupt):
-            from silo_core.runner.recovery import recover_run
-
             for folder in begun:
                 recover_run(self._pool, folder, error, (time.monotonic() - began) * 1000)
         if not (begun and isinstance(error, WorkerLost)):

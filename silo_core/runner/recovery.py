@@ -1,7 +1,6 @@
 """Finishing a run whose worker could not: it died, was stuck, or was stopped."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -12,25 +11,12 @@ from silo_core.store.events import Config, Reason
 from silo_core.store.recording import Recording
 from silo_core.store.run import Run
 from silo_core.store.writer import RunWriter
-from silo_core.workers.jobs import Job
+from silo_core.workers.jobs import FirstGrade
 from silo_core.workers.pool import Pool
 from silo_core.workers.worker import WorkerLost
 
-if TYPE_CHECKING:
-    from silo_core.in_worker.main import WorkerContext
-
 # How long someone who has interrupted a run is kept waiting for its verifier.
 _INTERRUPTED_GRADE_SECONDS = 2.0
-
-
-class _FirstGrade(Job[Grade]):
-    task: Task
-    recording: Recording
-
-    def perform(self, context: "WorkerContext") -> Grade:
-        from silo_core.episode.grading import first_grade
-
-        return context.printing.into(lambda: first_grade(context.environment, self.task, self.recording))
 
 
 def recover_run(pool: Pool, folder: Path, error: BaseException, elapsed_ms: float) -> None:
@@ -42,7 +28,7 @@ def recover_run(pool: Pool, folder: Path, error: BaseException, elapsed_ms: floa
     with RunWriter(folder, run.info) as writer:
         writer.cut(run.trace_length)
         if recording.end is None:
-            end = recording.ending(*_why(error, run.info.config, elapsed_ms))
+            end = recording.ending(*_ending(error, run.info.config, elapsed_ms))
             recording.add(end)
             writer.append(end)
         elif grade is None and isinstance(error, WorkerLost):
@@ -52,24 +38,24 @@ def recover_run(pool: Pool, folder: Path, error: BaseException, elapsed_ms: floa
 
 
 def _grade(pool: Pool, task: Task, recording: Recording, *, hurried: bool) -> Grade | None:
-    """None if there was no time for it. The run then stays unfinished, and so opens as interrupted."""
+    """Grade in another worker. Returns None if a hurried grade took too long: the run then opens as interrupted."""
     try:
         with pool.lease() as worker:
             return worker.run(
-                _FirstGrade(task, recording), "The verifier", _INTERRUPTED_GRADE_SECONDS if hurried else None
+                FirstGrade(task, recording), "The verifier", _INTERRUPTED_GRADE_SECONDS if hurried else None
             )
     except SiloError as error:
         return None if hurried and error.code == "stalled" else Grade(problem=error.problem)
 
 
-def _why(error: BaseException, config: Config, elapsed_ms: float) -> tuple[Reason, float, Problem | None]:
+def _ending(error: BaseException, config: Config, elapsed_ms: float) -> tuple[Reason, float, Problem | None]:
     if not isinstance(error, WorkerLost):
         return "interrupted", elapsed_ms, None
     if not error.stalled:
         return "crashed", elapsed_ms, error.problem
     if error.timeout_reason == "max_tool_calls":
         return "max_tool_calls", elapsed_ms, None
-    message = f"Still here when the {config.timeout_ms:,} ms ran out."
+    message = f"The run timed out on this line after {config.timeout_ms:,} ms. If it needs longer, raise --timeout-ms."
     if elapsed_ms < config.timeout_ms:  # A hosted run gives each call a clock of its own.
         message = error.problem.message.replace("The run", "The tool", 1)
     return "timeout", elapsed_ms, replace(error.problem, code="timeout", message=message)

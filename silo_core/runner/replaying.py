@@ -1,4 +1,4 @@
-"""Stored calls, given to today's tools and data."""
+"""Replaying stored calls on today's tools and data."""
 
 from dataclasses import dataclass
 
@@ -43,7 +43,7 @@ def same_effect(a: Step, b: Step) -> bool:
 
 
 def first_divergence(before: Recording, now: Recording) -> int | None:
-    """Among the calls that both made. The TypeScript Silo recorded no world and no changes, so only outputs count."""
+    """Return the number of the first call whose output or changes differ. TypeScript runs recorded only outputs."""
     agree = same_effect if before.initial else same_output
     pairs = zip(before.steps, now.steps, strict=False)
     return next((a.number for a, b in pairs if not agree(a, b)), None)

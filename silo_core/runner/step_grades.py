@@ -1,31 +1,13 @@
 """Grading a recording at each of its steps."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from silo_core.errors import SiloError
-from silo_core.runner.regrading import grade_today
 from silo_core.scoring.grade import Grade
 from silo_core.store.recording import Recording
-from silo_core.workers.jobs import Stream
+from silo_core.workers.jobs import GradeSteps
 from silo_core.workers.pool import Pool
 from silo_core.workers.worker import WorkerLost
-
-if TYPE_CHECKING:
-    from silo_core.in_worker.main import WorkerContext
-
-
-class _GradeSteps(Stream[tuple[int, Grade | SiloError]]):
-    task_id: str
-    recording: Recording
-    steps: list[int]
-
-    def perform(self, context: "WorkerContext") -> Iterator[tuple[int, Grade | SiloError]]:
-        for step in self.steps:
-            try:
-                yield step, grade_today(context, self.task_id, self.recording, step)
-            except SiloError as error:
-                yield step, SiloError.of(error.problem)
 
 
 class Ungradable(SiloError):
@@ -33,13 +15,13 @@ class Ungradable(SiloError):
 
 
 def grade_steps(pool: Pool, task_id: str, recording: Recording, start: int = 0) -> Iterator[tuple[int, Grade]]:
-    """The last step first, since that is the verdict, and then the others from `start` on."""
+    """Yield (step, grade): the last step first, since that is the verdict, and then the others from `start` on."""
     last = len(recording.steps)
     steps = [last, *range(start, last)]
     with pool.lease() as worker:
         done = 0
         try:
-            for step, grade in worker.stream(_GradeSteps(task_id, recording, steps), "The verifier"):
+            for step, grade in worker.stream(GradeSteps(task_id, recording, steps), "The verifier"):
                 if isinstance(grade, SiloError) and step == last:
                     raise Ungradable.of(grade.problem)
                 done += 1

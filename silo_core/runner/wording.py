@@ -18,12 +18,12 @@ EARLY_ENDS = {
 
 
 def early_end(reason: str | None) -> str:
-    """The reason to show beside a verdict, or nothing for a run that completed or goes on."""
+    """Return the reason to show beside a verdict, or "" for a run that completed or is still running."""
     return "" if reason in (None, "completed") else str(reason)
 
 
 def brief_arguments(arguments: Json, limit: int = 200) -> str:
-    """`TKT-001 limit=5`: text speaks for itself, and other values need their names."""
+    """Format arguments as `TKT-001 limit=5`: one-word strings bare, and other values with their names."""
     if not isinstance(arguments, dict):
         return one_line(compact(arguments), limit)
     parts = (
@@ -34,7 +34,7 @@ def brief_arguments(arguments: Json, limit: int = 200) -> str:
 
 
 def change_line(change: Change, limit: int | None = 120) -> str:
-    """`~ /tickets/T-1/status  "open" → "closed"`, with each value cut to `limit`."""
+    """Format a change as `~ /tickets/T-1/status  "open" → "closed"`, with each value cut to `limit`."""
     path = one_line(change.path)
     before, after = (
         "" if value is ABSENT else one_line(compact(value) if limit else identity(value).decode(), limit)
@@ -50,7 +50,7 @@ NonCallEvent: TypeAlias = Log | MessageEvent | ModelStep | ResultMismatch
 
 
 def describe_event(event: NonCallEvent) -> tuple[str, str]:
-    """Who or what speaks, and the text."""
+    """Return the event's speaker and its text."""
     if isinstance(event, ResultMismatch):
         return "≠ the transcript had", event.recorded
     if not isinstance(event, ModelStep):

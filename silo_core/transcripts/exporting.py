@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Literal
 
-from silo_core.episode.description import ToolInfo
 from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.chat_forms import anthropic_result, anthropic_tool, openai_tool
 from silo_core.jsondata.values import as_result_text, as_text
@@ -14,7 +13,7 @@ from silo_core.project.layout import Project
 from silo_core.store.events import MessageEvent, ModelStep, RunStart, ToolReturn
 from silo_core.store.recording import Step
 from silo_core.store.run import Run
-from silo_core.workers.describing import ListTools
+from silo_core.workers.jobs import ListTools, ToolInfo
 from silo_core.workers.pool import Pool
 
 ExportFormat = Literal["openai", "anthropic"]

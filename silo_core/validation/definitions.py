@@ -1,4 +1,4 @@
-"""Tools and verifiers as the source defines them, held against what the registries list."""
+"""Finding tools and verifiers that are defined in the source but not registered, or still stubs."""
 
 import ast
 from collections.abc import Iterator
@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from silo_core.errors import Problem
-from silo_core.in_worker.validation import Registered
 from silo_core.validation.sources import Sources, argument, literal_text, top_level
+from silo_core.workers.jobs import Registered
 
 _KINDS = {"tool": "tool", "define_tool": "tool", "verifier": "verifier"}
 
@@ -23,7 +23,7 @@ class _Definition(NamedTuple):
 def check_definitions(
     environment: Path, sources: Sources, tools: Registered | None, verifiers: Registered | None
 ) -> list[Problem]:
-    """A registry is None if it could not be loaded. Then only what no code mentions counts as unregistered."""
+    """Compare the source with the registries. If one did not load (None), only names that no code uses are reported."""
     found = []
     mentioned = set() if tools and verifiers else _mentioned(sources)
     for file, tree in sources.items():
@@ -52,7 +52,7 @@ def check_definitions(
 def _lists(registry: Registered, file: str, defined: _Definition) -> bool:
     if (file, defined.variable) in registry.variables or (file, defined.line) in registry.places:
         return True
-    # The registry may hold a wrapped copy. A file that was never imported can only have a namesake.
+    # The registry may hold a wrapped copy. In a file that was never imported, an equal name is chance.
     return file in registry.imported and defined.public_name in registry.names
 
 
@@ -75,7 +75,7 @@ def _definitions(tree: ast.Module) -> Iterator[_Definition]:
 
 
 def _makers(tree: ast.Module) -> dict[str, str]:
-    """What each way of spelling `tool`, `define_tool` and `verifier` in this file makes."""
+    """Map each name under which this file imports `tool`, `define_tool` or `verifier` to "tool" or "verifier"."""
     makers: dict[str, str] = {}
     for node in top_level(tree):
         if isinstance(node, ast.Import):

@@ -1,45 +1,19 @@
-"""Whether every fresh world is the same, whatever the process and the day."""
+"""Checking that every fresh world is the same, whatever the process and the day."""
 
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-from msgspec import Struct
 
 from silo_core.errors import Problem, SiloError
-from silo_core.in_worker.validation import tracked
 from silo_core.jsondata.values import Json, KeyPath, decode, pointer, same
 from silo_core.project.manifest import entrypoint_of
 from silo_core.workers.fork_server import HASH_SEEDS, shared_fork_server
-from silo_core.workers.fresh import advance_clock, run_in_new_process
-from silo_core.workers.jobs import Job
+from silo_core.workers.fresh import run_in_new_process
+from silo_core.workers.jobs import MakeWorlds, SourceLine
 from silo_core.workers.worker import Cancelled
-
-if TYPE_CHECKING:
-    from silo_core.in_worker.main import WorkerContext
-
 
 _PATHS_REPORTED = 5
 _REMEDY = "Use a fixed date instead of the clock, a random.Random(seed) made in create_state, and sorted() on sets."
-
-
-class _Worlds(Struct):
-    raw: list[bytes]
-    source: tuple[str | None, int | None]
-
-
-class _MakeWorlds(Job[_Worlds]):
-    later: bool
-
-    def perform(self, context: "WorkerContext") -> _Worlds:
-        if self.later:
-            advance_clock()
-        environment, raw = context.environment, []
-        for _ in range(2):  # The second shows a counter or a generator that outlives create_state.
-            context.set_deadline()
-            raw.append(tracked(environment, environment.create_state()).initial.raw)
-        return _Worlds(raw, environment.state_source)
 
 
 def check_determinism(environment: Path, cancel: threading.Event | None = None) -> list[Problem]:
@@ -52,17 +26,17 @@ def check_determinism(environment: Path, cancel: threading.Event | None = None) 
         entrypoint_of(environment)
         for seed in HASH_SEEDS:
             shared_fork_server(seed)  # So that they warm up side by side.
-        first = _make(environment, HASH_SEEDS[0], False, cancel)
+        worlds, source = _make(environment, HASH_SEEDS[0], False, cancel)
     except SiloError:
         return []
-    worlds, found = list(first.raw), []
+    found = []
     for seed, later in [*((seed, False) for seed in HASH_SEEDS[1:]), (HASH_SEEDS[0], True)]:
         try:
-            worlds += _make(environment, seed, later, cancel).raw
+            worlds += _make(environment, seed, later, cancel)[0]
         except SiloError as error:
             when = "with the clock moved on" if later else "in another process"
             message = f"create_state worked once, but failed {when} ({error.problem.message}). {_REMEDY}"
-            place = (error.problem.file, error.problem.line) if error.problem.file else first.source
+            place = (error.problem.file, error.problem.line) if error.problem.file else source
             found.append(Problem("state_nondeterministic", message, *place, error.problem.traceback))
             break
     if len(distinct := dict.fromkeys(worlds)) > 1:
@@ -72,18 +46,18 @@ def check_determinism(environment: Path, cancel: threading.Event | None = None) 
             by_field.setdefault(key_path[:1], key_path)
         for key_path in list(by_field.values())[:_PATHS_REPORTED]:
             message = f"Two fresh worlds differ at {pointer(key_path) or '/'}. {_REMEDY}"
-            found.append(Problem("state_nondeterministic", message, *first.source))
+            found.append(Problem("state_nondeterministic", message, *source))
     return found
 
 
-def _make(environment: Path, seed: int, later: bool, cancel: threading.Event) -> _Worlds:
+def _make(environment: Path, seed: int, later: bool, cancel: threading.Event) -> tuple[list[bytes], SourceLine]:
     if cancel.is_set():
         raise Cancelled
-    return run_in_new_process(environment, seed, _MakeWorlds(later), "create_state", cancel.is_set)
+    return run_in_new_process(environment, seed, MakeWorlds(later), "create_state", cancel.is_set)
 
 
 def _differences(values: list[Json], key_path: KeyPath) -> Iterator[KeyPath]:
-    """Where the values disagree. It stops above keys that differ, so that a random id is never part of a path."""
+    """Yield the paths at which the values differ. It stops above differing keys, so no path holds a random id."""
     first = values[0]
     if all(same(first, value) for value in values):
         return

@@ -13,7 +13,7 @@ from silo_core.project.tasks import Task, TaskFiles, read_policy
 
 
 def check_manifest(environment: Path) -> list[Problem]:
-    """Raises SiloError for a TypeScript environment, which has no fault but cannot be validated."""
+    """Check the manifest. Raises SiloError for a TypeScript environment, which cannot be validated."""
     try:
         manifest = require_python(environment)
     except SiloError as error:
@@ -28,7 +28,7 @@ def check_manifest(environment: Path) -> list[Problem]:
 
 
 def check_data(environment: Path, keys: Mapping[str, str | None]) -> list[Problem]:
-    """`keys` gives the id field of each data set that the code reads, or None where its rows have none."""
+    """Check the data files. `keys` gives the id field of each one that the code reads, or None if it has none."""
     folder, found = environment / "data", []
     for file in entries(folder, ".csv", ".tsv"):
         try:

@@ -1,4 +1,4 @@
-"""What a project's environments hold, as far as their files tell."""
+"""Summarising a project's environments from their files, without running them."""
 
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from silo_core.project.tasks import read_tasks
 
 
 class Summary(Struct, frozen=True):
-    """With a manifest that cannot be read, `problem` says why, and the template and language are None."""
+    """One environment. If its manifest is unreadable, `problem` says why, and the template and language are None."""
 
     name: str
     template: str | None

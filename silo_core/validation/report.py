@@ -36,7 +36,7 @@ class Report(Struct, frozen=True):
         return cls(environment, all(finding.level != "error" for finding in ordered), counts, ordered)
 
     def including(self, findings: Iterable[Problem]) -> "Report":
-        """This report with the findings of another stage."""
+        """Return this report with the findings of another stage."""
         return Report.of(self.environment, self.counts, [*self.findings, *findings])
 
     def as_json(self) -> Json:
@@ -55,7 +55,7 @@ class Report(Struct, frozen=True):
 
 
 def in_order(findings: Iterable[Problem]) -> list[Problem]:
-    """Errors first, then by place. A fault that two checks came upon is given once."""
+    """Sort findings by level and then by place, and drop duplicates."""
     unique: dict[tuple[int, str, int, str, str], Problem] = {}
     for found in findings:
         key = (_LEVELS.index(found.level), found.file or "", found.line or 0, found.code, found.message)

@@ -8,12 +8,12 @@ from silo_core.project.layout import files_below
 
 Sources = dict[Path, ast.Module]
 
-# What these hold is no part of the world, and may use another library's @tool.
+# Code in these folders is no part of the world, and may use another library's @tool.
 _OUTSIDE = ("agents", "tests")
 
 
 def parse(source: bytes) -> ast.Module:
-    """Raises SyntaxError for whatever keeps it from being Python."""
+    """Parse Python source. Every failure is raised as a SyntaxError."""
     try:
         return ast.parse(source)
     except (ValueError, RecursionError, MemoryError) as error:
@@ -21,7 +21,7 @@ def parse(source: bytes) -> ast.Module:
 
 
 def read_sources(environment: Path) -> Sources:
-    """Those that can be parsed. The type check reports the rest."""
+    """Parse the environment's files, and skip those that do not parse: the type check reports them."""
     sources = {}
     for file in files_below(environment):
         if file.suffix == ".py" and file.relative_to(environment).parts[0] not in _OUTSIDE:
@@ -33,7 +33,7 @@ def read_sources(environment: Path) -> Sources:
 
 
 def top_level(node: ast.AST) -> Iterator[ast.stmt]:
-    """The statements that run on import, including those under `if` and `try`."""
+    """Yield the statements that run on import, including those under `if` and `try`."""
     for child in ast.iter_child_nodes(node):
         if isinstance(child, ast.stmt):
             yield child
@@ -52,7 +52,7 @@ def literal_text(node: ast.expr | None) -> str | None:
 
 
 def table_keys(sources: Sources) -> dict[str, str | None]:
-    """The `key` of each `.table("name", ...)`, or None where it is computed."""
+    """Return the `key` of each `.table("name", ...)`, or None where it is computed."""
     keys: dict[str, str | None] = {}
     for node in (node for tree in sources.values() for node in ast.walk(tree)):
         is_table = isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr == "table"

@@ -8,16 +8,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from silo_core.errors import Problem, SiloError
-from silo_core.in_worker.validation import (
-    InspectTables,
-    InspectTools,
-    InspectVerifiers,
-    InspectWorld,
-    LocateCode,
-    Registered,
-    SourceLine,
-    TryVerifier,
-)
 from silo_core.project.datasets import dataset_files
 from silo_core.project.tasks import read_tasks
 from silo_core.validation.definitions import check_definitions
@@ -26,7 +16,17 @@ from silo_core.validation.files import check_data, check_manifest, check_tasks
 from silo_core.validation.report import Counts, Report
 from silo_core.validation.sources import read_sources, table_keys
 from silo_core.validation.typecheck import typecheck
-from silo_core.workers.jobs import Load
+from silo_core.workers.jobs import (
+    InspectTables,
+    InspectTools,
+    InspectVerifiers,
+    InspectWorld,
+    Load,
+    LocateCode,
+    Registered,
+    SourceLine,
+    TryVerifier,
+)
 from silo_core.workers.pool import Pool
 from silo_core.workers.worker import WorkerLost, stall_seconds
 
@@ -34,7 +34,7 @@ __all__ = ["check_determinism", "check_environment", "validate_environment"]
 
 
 def validate_environment(path: Path) -> Report:
-    """Every finding of every stage. Raises SiloError for a TypeScript environment."""
+    """Run every stage. Raises SiloError for a TypeScript environment."""
     check_manifest(path)  # Refuses TypeScript before any process starts.
     cancel = threading.Event()
     with ThreadPoolExecutor() as threads, Pool(path) as pool:
@@ -46,7 +46,7 @@ def validate_environment(path: Path) -> Report:
 
 
 def check_environment(pool: Pool) -> Report:
-    """The quick stage: files, loading, registries, worlds and verifiers. Raises SiloError for TypeScript."""
+    """Run the quick stage: files, loading, registries, worlds and verifiers. Raises SiloError for TypeScript."""
     path = pool.environment
     stall_seconds()  # A bad setting is no fault of the environment, so it must not become a finding.
     findings = check_manifest(path)
@@ -64,7 +64,7 @@ def check_environment(pool: Pool) -> Report:
 
 
 def _check_code(pool: Pool, findings: list[Problem]) -> tuple[Registered | None, Registered | None]:
-    """Each step is a job of its own, so that one which loops or crashes does not hide the others' findings."""
+    """Run the checks that need user code. Each is a job of its own, so one that loops or crashes hides no other."""
     try:
         pool.run(Load(), "Loading the environment")
         verifiers = pool.run(InspectVerifiers(), "Listing the verifiers")

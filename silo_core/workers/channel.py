@@ -1,4 +1,4 @@
-"""Whole messages over a socket, between two of Silo's own processes."""
+"""Sending pickled messages over a socket, between two of Silo's own processes."""
 
 import pickle
 import select
@@ -26,7 +26,7 @@ class Channel:
         return not self._received
 
     def wait(self, seconds: float | None) -> bool:
-        """Whether a whole message has arrived. Raises EOFError once the other side is gone."""
+        """Wait for a whole message, and return whether one came. Raises EOFError once the other side is gone."""
         while len(self._received) < 8 + self._length():
             if not self._poll.poll(None if seconds is None else seconds * 1000):
                 return False

@@ -9,6 +9,7 @@ import struct
 import subprocess
 import sys
 import threading
+from typing import BinaryIO
 
 NUMBER = struct.Struct("q")
 SPAWN = 0  # Any other number is the id of a worker to end.
@@ -23,16 +24,16 @@ class ForkServer:
         self._control, theirs = socket.socketpair()
         self._asking = threading.Lock()
         self._unread = 0
-        variables = os.environ | {"PYTHONPATH": os.pathsep.join(import_path())}
+        variables = worker_variables() | {"PYTHONPATH": os.pathsep.join(import_path())}
         if hash_seed is not None:
             variables["PYTHONHASHSEED"] = str(hash_seed)
-        with theirs:
+        with theirs, _open_log(variables.get("SILO_LOG")) as log:
             # In a session of its own: Ctrl+C is for the host to act on, and no worker may touch the terminal.
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "silo_core.in_worker.fork_server", str(theirs.fileno()), *preload],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
+                stderr=log,
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
                 cwd="/",
@@ -49,11 +50,11 @@ class ForkServer:
         except ConnectionError:
             from silo_core.errors import SiloError  # Not at the top, where it would hold up the fork server's start.
 
-            message = f"No worker could be started. To see why: {sys.executable} -c 'import silo_core.in_worker.main'"
+            message = "No worker could be started. To see why, try again with SILO_LOG=silo.log and read that file."
             raise SiloError("worker_failed", message) from None
 
     def end(self, pid: int) -> int:
-        """Kill a worker with its children, and give its exit code."""
+        """Kill a worker with its children, and return its exit code."""
         try:
             return self._ask(pid, [])
         except OSError:
@@ -77,8 +78,24 @@ class ForkServer:
             return int(NUMBER.unpack(answer)[0])
 
 
+def worker_variables() -> dict[str, str]:
+    """Return this process's environment variables, with SILO_LOG made absolute, since workers run in another folder."""
+    log = os.environ.get("SILO_LOG")
+    return dict(os.environ) | ({"SILO_LOG": os.path.abspath(log)} if log else {})
+
+
+def _open_log(file: str | None) -> BinaryIO:
+    try:
+        return open(file or os.devnull, "ab")
+    except OSError as error:
+        from silo_core.errors import SiloError
+
+        message = f"SILO_LOG names {file}, which cannot be written: {error.strerror}. Name another file."
+        raise SiloError("invalid_setting", message) from None
+
+
 def import_path() -> list[str]:
-    """What the host was told to import from. The fork server starts in another folder, so it is made absolute."""
+    """Return PYTHONPATH and Silo's own folder, made absolute because the fork server starts in another folder."""
     named = [os.path.abspath(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
     home = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
     return named if home.endswith("-packages") else [*named, home]
@@ -89,7 +106,7 @@ _starting = threading.Lock()
 
 
 def shared_fork_server(hash_seed: int | None = None, preload: tuple[str, ...] = ()) -> ForkServer:
-    """This process's fork server. It warms up in the background, so it pays to ask early."""
+    """Return this process's fork server, starting it if needed. It warms up in the background, so call this early."""
     key = (os.getpid(), hash_seed, preload)
     with _starting:
         if key not in _servers or not _servers[key].alive:

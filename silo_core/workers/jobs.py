@@ -1,74 +1,204 @@
-"""What a host asks of a worker, and what comes back.
+"""Every job that a host can send to a worker, and the results. Each job has a handler in `silo_core.in_worker`.
 
-A job is defined beside the service that sends it. Its `perform` runs in the worker, and imports what it needs
-there: the host never pays for pydantic.
+They are plain data, so the host never imports pydantic or user code.
 """
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
 
-from silo_core.errors import Problem
-
-if TYPE_CHECKING:
-    from silo_core.authoring.agents import AgentInput
-    from silo_core.in_worker.main import WorkerContext
+from silo_core.errors import Problem, SiloError
+from silo_core.jsondata.values import Json
+from silo_core.project.agents import AgentSource
+from silo_core.project.scripts import Script
+from silo_core.project.tasks import Task
+from silo_core.scoring.grade import Grade
+from silo_core.store.events import Config
+from silo_core.store.formats import Parent
+from silo_core.store.recording import Recording
 
 T = TypeVar("T")
+SourceLine = tuple[str | None, int | None]
+
+GRACE_SECONDS = 0.3
+"""How long an agent has to return by itself, once it has reached a limit, before it is killed."""
 
 
 class Job(Struct, Generic[T]):
-    def perform(self, context: "WorkerContext") -> T:
-        raise NotImplementedError
+    """A request whose result is a `T`. If that is an iterator, `Worker.stream` gives the items as they are made."""
 
 
-class Stream(Struct, Generic[T]):
-    """A job with many results. Each one restarts the clock."""
-
-    def perform(self, context: "WorkerContext") -> Iterator[T]:
-        raise NotImplementedError
-
-
-class AgentJob(Struct, frozen=True):
-    """An agent of Silo's own, which may talk to the host."""
-
-    def act(self, context: "WorkerContext", ctx: "AgentInput") -> object:
-        raise NotImplementedError
-
-
-class Question(Struct):
-    """The worker waits for the host's answer, and its clock stands still meanwhile."""
-
-    value: object
-
-
-class WorkerInit(Struct):
-    """The first message to a worker. The fork server's own surroundings may be out of date."""
-
-    environment: Path
-    variables: dict[str, str]
+# Loading
 
 
 class Load(Job[None]):
-    def perform(self, context: "WorkerContext") -> None:
-        _ = context.environment
+    """Import the environment."""
 
 
-class Deadline(Struct):
-    """The worker's word on how long its next stretch may take, and what it would mean to overrun."""
-
-    seconds: float | None
-    timeout_reason: str
-
-
-class Item(Struct):
-    value: object
+class ToolInfo(Struct, frozen=True, rename="camel"):
+    name: str
+    description: str
+    input_schema: dict[str, Any]
+    read_only: bool
+    file: str | None
+    line: int | None
 
 
-class Done(Struct):
-    value: object
-    problem: Problem | None
-    reusable: bool
-    processor_seconds: float
+class ListTools(Job[list[ToolInfo]]):
+    """Describe the tools that are bound to a fresh world."""
+
+
+class VerifierInfo(Struct, frozen=True, rename="camel"):
+    id: str
+    task_id: str | None
+    name: str
+    file: str | None
+    line: int | None
+
+
+class ListVerifiers(Job[list[VerifierInfo]]):
+    """Describe the registered verifiers."""
+
+
+# Running
+
+
+class RemoteAgent(Struct, frozen=True):
+    """An agent outside the worker, such as an MCP client. The worker asks the host for each of its calls."""
+
+
+class CallResult(Struct, frozen=True):
+    output: Json
+    is_error: bool
+
+
+class ImportAgent(Job[None]):
+    """Import an agent ahead of its first run."""
+
+    agent: AgentSource
+
+
+class Rollout(Job[None]):
+    """Run an agent on a task, grade it, and write the run to `folder`."""
+
+    folder: Path
+    task: Task
+    agent: AgentSource | RemoteAgent
+    config: Config
+    trial: int
+    parent: Parent | None
+
+
+class Series(Job[Iterator[None]]):
+    """Make one rollout for each trial, in folders below `template.folder` whose names the host sends in batches."""
+
+    template: Rollout
+    trials: range
+
+
+class RunScript(Job[Recording]):
+    """Make a script's calls, and store nothing. With `finish`, also give its answer and grade it.
+
+    `later` moves the clock on before the environment is imported, so it needs a new process.
+    """
+
+    task_id: str
+    script: Script
+    finish: bool = True
+    later: bool = False
+
+
+# Grading
+
+
+class FirstGrade(Job[Grade]):
+    """Grade a run whose own worker was lost."""
+
+    task: Task
+    recording: Recording
+
+
+class GradeSteps(Job[Iterator[tuple[int, Grade | SiloError]]]):
+    """Grade the world after each of these steps."""
+
+    task_id: str
+    recording: Recording
+    steps: list[int]
+
+
+class Regrade(Struct, frozen=True):
+    """Today's grade of a run, or why it is ungradable."""
+
+    run_id: str
+    grade: Grade | None = None
+    regrade_error: Problem | None = None
+
+
+class RegradeRuns(Job[Iterator[Regrade]]):
+    """Grade stored runs with today's verifiers."""
+
+    runs: Path
+    run_ids: list[str]
+
+
+class ExpressionResult(Struct, frozen=True):
+    text: str
+    is_error: bool = False
+
+
+class Evaluate(Job[ExpressionResult]):
+    """Evaluate Python source against the worlds that a verifier would get at `step`."""
+
+    source: str
+    task: Task
+    recording: Recording
+    step: int
+
+
+# Validating
+
+
+class LocateCode(Job[tuple[SourceLine, dict[str, SourceLine]]]):
+    """Find `create_state` and each verifier, so that a crash without a traceback can be given a line."""
+
+
+class InspectTables(Job[list[Problem]]):
+    """Find the faults of every table. `create_state` by itself stops at the first."""
+
+
+class InspectWorld(Job[list[Problem]]):
+    """Check that worlds share nothing and survive JSON. Raises SiloError if no world can be made."""
+
+
+class Registered(Struct, frozen=True):
+    """What a registry lists, in every form by which a definition in the source can be matched to it."""
+
+    names: list[str]
+    variables: set[tuple[str, str]]
+    places: set[SourceLine]
+    imported: set[str]
+    problems: list[Problem]
+
+
+class InspectTools(Job[Registered]):
+    """Check the tools' names, schemas and descriptions."""
+
+    has_world: bool
+
+
+class InspectVerifiers(Job[Registered]):
+    """Check that verifiers and tasks name each other."""
+
+
+class TryVerifier(Job[Iterator[list[Problem]]]):
+    """Grade the untouched world once for each task that names the verifier."""
+
+    verifier_id: str
+
+
+class MakeWorlds(Job[tuple[list[bytes], SourceLine]]):
+    """Encode two fresh worlds, and find `create_state`. `later` is as in `RunScript`."""
+
+    later: bool

@@ -1,4 +1,4 @@
-"""Workers that have loaded one environment."""
+"""A pool of workers that have loaded one environment."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 class Pool:
-    """Lends workers, and keeps the tidy ones for the next borrower. After a save, make a new pool."""
+    """Lends workers, and keeps the reusable ones for the next job. After a save, make a new pool."""
 
     def __init__(self, environment: Path, hash_seed: int | None = None, preload: tuple[str, ...] = ()) -> None:
         """`preload` names slow modules to import once, and not in each worker."""
@@ -37,7 +37,7 @@ class Pool:
         self.close()
 
     def until(self, cancel: threading.Event) -> "Pool":
-        """The same workers, for work that raises Cancelled once `cancel` is set."""
+        """Return a view of this pool whose jobs raise Cancelled once `cancel` is set."""
         view = copy(self)
         view._cancels = [*self._cancels, cancel]
         return view
@@ -51,7 +51,7 @@ class Pool:
             raise Cancelled
         idle = self._take_idle()
         if idle is None:
-            entrypoint_of(self.environment)  # What can be refused without a process should be.
+            entrypoint_of(self.environment)  # Raises for a bad manifest before a process is started.
         worker = idle or Worker(shared_fork_server(self._hash_seed, self._preload), self.environment)
         worker.is_cancelled, worker.on_slow = self.is_cancelled, self.on_slow
         loaded = idle is not None
@@ -73,7 +73,7 @@ class Pool:
                 worker = self._idle.pop() if self._idle else None
             if worker is None or worker.is_waiting:
                 return worker
-            worker.close()  # It died between jobs, which is no fault of the next.
+            worker.close()  # It died while idle, and the next job must not be blamed.
 
     def run(self, job: Job[T], doing: str) -> T:
         with self.lease() as worker:

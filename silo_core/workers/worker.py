@@ -15,8 +15,9 @@ from typing import Any, TypeVar
 from silo_core.episode.tracebacks import is_user_file
 from silo_core.errors import Problem, SiloError
 from silo_core.workers.channel import Channel
-from silo_core.workers.fork_server import ForkServer
-from silo_core.workers.jobs import Deadline, Done, Job, Question, Stream, WorkerInit
+from silo_core.workers.fork_server import ForkServer, worker_variables
+from silo_core.workers.jobs import Job
+from silo_core.workers.messages import Deadline, Done, Question, WorkerInit
 
 T = TypeVar("T")
 
@@ -27,7 +28,7 @@ _POLL_SECONDS = 0.02
 
 
 def stall_seconds() -> float:
-    """How long an import, `create_state` or a verifier may take before it counts as stuck."""
+    """Return how long an import, `create_state` or a verifier may take before it counts as stuck."""
     try:
         return float(os.environ.get("SILO_STALL_SECONDS", 15))
     except ValueError:
@@ -55,11 +56,11 @@ class Worker:
         self._exit_code: int | None = None
         self.reusable = True
         self.batch_replies = False
-        """Whether to let this job's messages gather. A worker pays dearly for each one that has to wake its host."""
+        """Whether to read this job's messages in batches. Waking the host for each one slows the worker."""
         self.prepared: set[object] = set()
-        """What its borrowers have had it load."""
+        """The agents that it has imported."""
         self.processor_seconds = 0.0
-        """Of its last job."""
+        """The processor time of its last job."""
         self.on_question: Callable[[Any], object] = lambda _: None
         self.is_cancelled: Callable[[], bool] = lambda: False
         self.on_slow: Callable[[Problem], None] | None = None
@@ -71,14 +72,15 @@ class Worker:
         finally:
             theirs.close()
             os.close(stack_writer)
-        self.send(WorkerInit(environment, dict(os.environ)))
+        self.send(WorkerInit(environment, worker_variables()))
 
     def run(self, job: Job[T], doing: str, seconds: float | None = None) -> T:
-        """`doing` names the work in a message, as in "The verifier did not finish"."""
+        """Send a job and return its result. `doing` names the work in errors, as in "The verifier did not finish"."""
         value: T = next(message.value for message in self._exchange(job, doing, seconds) if isinstance(message, Done))  # type: ignore[assignment]
         return value
 
-    def stream(self, job: Stream[T], doing: str) -> Iterator[T]:
+    def stream(self, job: Job[Iterator[T]], doing: str) -> Iterator[T]:
+        """Send a job that has many results, and yield them as they come."""
         return (message.value for message in self._exchange(job, doing, None) if not isinstance(message, Done))
 
     @property
@@ -110,7 +112,7 @@ class Worker:
             self._channel.send(message)
 
     def _exchange(self, job: object, doing: str, seconds: float | None) -> Iterator[Any]:
-        """The job is sent at once, and not when the first answer is asked for."""
+        """Send the job now, and return an iterator over its replies."""
         was_reusable, self.reusable = self.reusable, False  # Until the job is seen to end.
         self.batch_replies = False
         self.send(job)
@@ -162,7 +164,7 @@ class Worker:
         raise Cancelled
 
     def _locate(self, code: str, message: str) -> Problem:
-        """Ask the worker where it is. A signal handler in C answers, so even a loop in C cannot keep it quiet."""
+        """Ask the worker where it is. faulthandler answers, even from within a loop in C."""
         with contextlib.suppress(OSError):
             os.kill(self.pid, signal.SIGUSR1)
         return _located(code, message, self._read_stacks(0.5))

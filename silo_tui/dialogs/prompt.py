@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Input
 
-from silo_core.runner.expressions import ExpressionResult
+from silo_core.workers.jobs import ExpressionResult
 from silo_tui.dialogs.dialog import Dialog, frame
 from silo_tui.dialogs.picker import Choices
 from silo_tui.text import line

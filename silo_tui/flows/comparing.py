@@ -6,9 +6,10 @@ from functools import partial
 
 from silo_core.errors import SiloError
 from silo_core.project.agents import agent_label
-from silo_core.runner.expressions import ExpressionResult, evaluate
+from silo_core.runner.expressions import evaluate
 from silo_core.runner.replaying import Replay, replay
 from silo_core.store.run import Run
+from silo_core.workers.jobs import ExpressionResult
 from silo_core.workers.pool import Pool
 from silo_core.workers.worker import Cancelled
 from silo_tui.dialogs.picker import Choice, Picker

@@ -2,7 +2,6 @@
 
 from rich.text import Text
 
-from silo_core.episode.description import ToolInfo
 from silo_core.errors import SiloError
 from silo_core.jsondata.values import ABSENT, Json, as_text
 from silo_core.live.unsaved_attempt import UnsavedAttempt
@@ -10,6 +9,7 @@ from silo_core.project.scripts import ScriptedCall
 from silo_core.runner.wording import brief_arguments
 from silo_core.text import count
 from silo_core.views.argument_fields import arguments_of, payload_of, suggestions, texts_of
+from silo_core.workers.jobs import ToolInfo
 from silo_tui.dialogs.form import Field, Form, Values
 from silo_tui.dialogs.picker import Choice, Picker, confirmation
 from silo_tui.flows.running import open_attempt, selected_task

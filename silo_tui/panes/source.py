@@ -2,7 +2,6 @@
 
 from rich.cells import cell_len, set_cell_size
 
-from silo_core.episode.description import ToolInfo
 from silo_core.jsondata.schemas import choices_of, declared_types, properties_of
 from silo_core.jsondata.values import Json, as_text, children, compact
 from silo_core.live.background import Topic
@@ -14,6 +13,7 @@ from silo_core.runner.cases import CaseResult
 from silo_core.runner.wording import brief_arguments
 from silo_core.text import count, one_line
 from silo_core.views.source import definition_end, read_source
+from silo_core.workers.jobs import ToolInfo
 from silo_tui.panes.pane import Pane, add_problem
 from silo_tui.panes.tree import CASE_SIGNS, GROUPS, members
 from silo_tui.targets import ToValue, TreeItem

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.task_auditor import TaskAuditor
@@ -10,28 +9,16 @@ from silo_core.errors import SiloError
 from silo_core.jsondata.patch import diff
 from silo_core.project.scripts import Script
 from silo_core.runner.replaying import first_divergence
-from silo_core.runner.scripts import grade_of, perform_script, run_script
+from silo_core.runner.scripts import grade_of, run_script
 from silo_core.store.recording import Recording
 from silo_core.workers.fork_server import HASH_SEEDS
-from silo_core.workers.fresh import advance_clock, run_in_new_process
-from silo_core.workers.jobs import Job
+from silo_core.workers.fresh import run_in_new_process
+from silo_core.workers.jobs import RunScript
 from silo_core.workers.pool import Pool
-
-if TYPE_CHECKING:
-    from silo_core.in_worker.main import WorkerContext
-
-
-class _AttemptLater(Job[Recording]):
-    task_id: str
-    script: Script
-
-    def perform(self, context: "WorkerContext") -> Recording:
-        advance_clock()
-        return perform_script(context, self.task_id, self.script)
 
 
 def _attempt_later(pool: Pool, task_id: str, script: Script) -> Recording:
-    job = _AttemptLater(task_id, script)
+    job = RunScript(task_id, script, later=True)
     return run_in_new_process(pool.environment, HASH_SEEDS[0], job, "A call or its verifier", pool.is_cancelled)
 
 

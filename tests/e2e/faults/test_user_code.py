@@ -164,7 +164,7 @@ def test_the_command_says_where_it_was_stuck(blank, monkeypatch, who, what):
         monkeypatch.setenv("SILO_STALL_SECONDS", "3")
     limit = [] if who == "verifier" else ["--timeout-ms", "500"]
     done = blank.cli("run", "--task", "T", "--agent", "risky", *limit)
-    assert ("did not finish" if who == "verifier" else "ran out") in done.stdout and "misdeeds.py:" in done.stdout
+    assert ("did not finish" if who == "verifier" else "timed out") in done.stdout and "misdeeds.py:" in done.stdout
 
 
 async def run_risky(bench):

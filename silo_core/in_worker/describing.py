@@ -1,0 +1,27 @@
+"""Handlers of the jobs that load the environment and say what it offers."""
+
+from silo_core.episode.tracebacks import source_of
+from silo_core.in_worker.context import WorkerContext, handles
+from silo_core.workers.jobs import ListTools, ListVerifiers, Load, LocateCode, SourceLine, ToolInfo, VerifierInfo
+
+
+@handles(Load)
+def load(job: Load, context: WorkerContext) -> None:
+    _ = context.environment
+
+
+@handles(ListTools)
+def list_tools(job: ListTools, context: WorkerContext) -> list[ToolInfo]:
+    tools = context.environment.usable_tools(context.environment.create_state()).values()
+    return [ToolInfo(one.name, one.description, one.input_schema, one.read_only, *source_of(one)) for one in tools]
+
+
+@handles(ListVerifiers)
+def list_verifiers(job: ListVerifiers, context: WorkerContext) -> list[VerifierInfo]:
+    return [VerifierInfo(one.id, one.task, one.name, *source_of(one)) for one in context.environment.verifiers]
+
+
+@handles(LocateCode)
+def locate_code(job: LocateCode, context: WorkerContext) -> tuple[SourceLine, dict[str, SourceLine]]:
+    environment = context.environment
+    return environment.state_source, {one.id: source_of(one) for one in environment.verifiers}

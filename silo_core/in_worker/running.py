@@ -1,0 +1,94 @@
+"""Handlers of the jobs that make calls: rollouts and scripts."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
+
+from msgspec.structs import replace
+
+from silo_core.authoring.agents import AgentInput
+from silo_core.episode.driver import Agent, drive, follow, load_agent
+from silo_core.episode.episode import Episode
+from silo_core.episode.grading import first_grade
+from silo_core.in_worker.context import WorkerContext, advance_clock, handles
+from silo_core.jsondata.values import Json
+from silo_core.project.agents import AgentFile, AgentSource
+from silo_core.project.scripts import Script, ScriptedCall
+from silo_core.store.events import VerifierResult
+from silo_core.store.recording import Recording
+from silo_core.workers.jobs import GRACE_SECONDS, CallResult, ImportAgent, RemoteAgent, Rollout, RunScript, Series
+
+
+@handles(ImportAgent)
+def import_agent(job: ImportAgent, context: WorkerContext) -> None:
+    _agent(job.agent, context)
+
+
+@handles(Rollout)
+def roll_out(job: Rollout, context: WorkerContext) -> None:
+    agent, episode = _agent(job.agent, context), Episode(context.environment, job.task)
+    with episode.writing(job.folder, job.config, job.parent) as writer:
+        context.set_deadline(job.config.timeout_ms / 1000 + GRACE_SECONDS, "timeout")
+        with context.printing.to(episode.log):
+            drive(episode, agent, job.config, job.trial, partial(context.set_deadline, GRACE_SECONDS))
+        context.set_deadline()
+        grade = context.printing.into(lambda: first_grade(context.environment, job.task, episode.recording))
+        writer.finish(episode.recording, grade)
+
+
+@handles(Series)
+def roll_out_series(job: Series, context: WorkerContext) -> Iterator[None]:
+    names = chain.from_iterable(iter(context.channel.receive, None))
+    for trial, name in zip(job.trials, names, strict=False):
+        roll_out(replace(job.template, folder=job.template.folder / name, trial=trial), context)
+        is_reusable = context.is_reusable
+        yield
+        if not is_reusable:
+            return
+
+
+@handles(RunScript)
+def run_script(job: RunScript, context: WorkerContext) -> Recording:
+    if job.later:
+        advance_clock()
+    episode = Episode(context.environment, context.environment.tasks.get(job.task_id))
+    recording = episode.recording
+
+    def call_tool(name: str, arguments: Json) -> None:
+        if len(recording.steps) % 50 == 49:
+            context.set_deadline()  # A long script is not a stuck one.
+        episode.call_tool(name, arguments)
+
+    with context.printing.to(episode.log):
+        follow(job.script, episode, call_tool)
+    if job.finish:
+        episode.end(job.script.output)
+        grade = context.printing.into(episode.grade)
+        recording.add(VerifierResult.of(recording.stamp(), episode.task.verifier_id, grade))
+    return recording
+
+
+def _agent(source: AgentSource | RemoteAgent, context: WorkerContext) -> Agent:
+    """Return the function that plays this agent. A file or a model is loaded once in each worker."""
+    if isinstance(source, RemoteAgent):
+        return partial(_relay_calls, context)
+    if isinstance(source, Script):
+        return load_agent(source)
+    if source not in context.agents:
+        if isinstance(source, AgentFile):
+            context.agents[source] = load_agent(source)
+        else:
+            from silo_core.agents.conversation import ModelDriver
+
+            context.agents[source] = ModelDriver(source)
+    return context.agents[source]
+
+
+def _relay_calls(context: WorkerContext, ctx: AgentInput) -> Json:
+    """Ask the host for each call, until it sends a script that holds the answer."""
+    request = context.ask(None)
+    while isinstance(request, ScriptedCall):
+        context.set_deadline(timeout_reason="timeout")  # The client may think for an hour, but a tool may not.
+        result = ctx.call_tool(request.tool, request.input)
+        request = context.ask(CallResult(result.output, result.is_error))
+    return {"output": request.output}
