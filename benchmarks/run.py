@@ -88,6 +88,15 @@ def rollouts(scratch: Path) -> Iterator[Line]:
         require_peer_passed(logs)
         yield faster(work, *times, target)
 
+    def make_500(ahead: bool) -> float:
+        began = time.perf_counter()
+        assert all(run.result for run in environment.run_many("TASK-001", "triage", 500, ahead=ahead))
+        return time.perf_counter() - began
+
+    environment = Silo.open(desk).environments.open()
+    times = in_turn(7, lambda: make_500(False), lambda: make_500(True))
+    yield within("… in a series, from Python", "one job each", *times, 0.8)
+
 
 def large(scratch: Path) -> Iterator[Line]:
     tables, dicts = create_shop(scratch / "tables", tables=True), create_shop(scratch / "dicts", tables=False)
