@@ -1,4 +1,4 @@
-"""Turning values of one declared type into JSON and back, and noticing what the trip would lose."""
+"""Convert values of a declared type to JSON and back, and report what the round trip would lose."""
 
 import os
 import reprlib
@@ -10,7 +10,6 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from silo_core.jsondata.values import ABSENT, Json, KeyPath, children, decode, encode, lookup
-from silo_core.world.likeness import is_flat, likeness
 from silo_core.world.members import members, schema_nodes, sort_sets
 
 _MARKER = f"silo-table-{os.urandom(6).hex()}-"
@@ -24,17 +23,17 @@ class Loss(NamedTuple):
 
 
 class Capture(NamedTuple):
+    """An object as it was at one moment: its JSON bytes, their parsed value, and what they lose."""
+
     raw: bytes
     value: Json
     reloaded: object
-    """What `raw` loads as. While the original equals it, nothing has changed that JSON cannot show."""
+    """The object that `raw` loads as. Comparing the original with it finds changes that the bytes do not show."""
     losses: list[Loss]
-    likeness: list[object] | None = None
-    """Whatever has this likeness would be captured just the same."""
 
 
 class Detachable:
-    """Something that can be left out of its parent's JSON and tracked by itself: a Table."""
+    """The base class of Table, which is left out of its parent's JSON and tracked separately."""
 
     __slots__ = ()
 
@@ -54,10 +53,11 @@ class Detached:
         return marker
 
     def occurs_in(self, value: object) -> bool:
+        """Return True if `value` contains a marker."""
         return bool(self.tables) and _MARKER.encode() in encode(value)
 
     def locate(self, skeleton: Json) -> dict[str, KeyPath]:
-        """Where each marker is. Breadth first, because tables are nearly always at the top."""
+        """Return the path of each marker. The search is breadth first, because Tables are usually at the top."""
         found: dict[str, KeyPath] = {}
         level: list[tuple[KeyPath, Json]] = [((), skeleton)]
         while level:
@@ -69,6 +69,8 @@ class Detached:
 
 
 class Codec:
+    """Writes and loads values of the type `kind`. `plain` is True if the type accepts any JSON unvalidated."""
+
     def __init__(self, kind: Any) -> None:
         self.kind = kind
         self.plain = _is_plain(kind)
@@ -79,44 +81,42 @@ class Codec:
 
     @cached_property
     def has_sets(self) -> bool:
-        """Whether it may hold a set. A Table's schema is a plain function, which does not show what its rows hold."""
+        """True if the type may contain a set. A Table counts, because its schema hides the type of its rows."""
         nodes = schema_nodes(self.adapter.core_schema)
         return any(node.get("type") in ("set", "frozenset", "function-plain") for node in nodes)
 
     def dump(self, thing: object, detached: Detached | None = None) -> bytes:
-        """Raises ValueError for what cannot be written at all, such as a cycle."""
+        """Return `thing` as JSON. Raises ValueError for a value that cannot be written, such as a cycle."""
 
-        def stand_in(unknown: object) -> object:
+        def placeholder(unknown: object) -> object:
             return unknown.detach(detached) if isinstance(unknown, Detachable) else f"<{type(unknown).__name__}>"
 
         return self.adapter.serializer.to_json(
-            thing, by_alias=True, round_trip=True, warnings=False, context=detached, fallback=stand_in
+            thing, by_alias=True, round_trip=True, warnings=False, context=detached, fallback=placeholder
         )
 
     def load(self, raw: bytes, detached: Detached | None = None) -> Any:
         return decode(raw) if self.plain else self.adapter.validator.validate_json(raw, context=detached)
 
     def unchanged(self, thing: object, raw: bytes, last: Capture) -> bool:
-        """Equal bytes are not enough: NaN is written as null, a subclass as its base, and private fields not at all."""
+        """Return True if `thing`, which was just dumped as `raw`, is the same as in the last capture."""
+        # Equal bytes are not enough: NaN is written as null, a subclass as its base, and private fields not at all.
         return raw == last.raw and thing == last.reloaded
 
     def capture(self, thing: object, raw: bytes, detached: Detached | None = None) -> Capture:
-        value, known = decode(raw), None
+        """Capture `thing`, which was just dumped as `raw`. It is loaded back to find what JSON loses."""
+        value = decode(raw)
         try:
             reloaded = value if self.plain else self.load(raw, detached)
             losses = [] if thing == reloaded else list(_losses(thing, reloaded, value, (), detached))
             if not self.plain and (again := self.dump(reloaded, detached and Detached())) != raw:
                 losses += _swapped_booleans(sort_sets(thing, value), sort_sets(reloaded, decode(again)))
-            elif not losses and is_flat(reloaded):
-                known = likeness(reloaded)
         except ValidationError as error:
             reloaded, losses = ABSENT, [Loss(*describe_error(detail, value)) for detail in error.errors()]
-        return Capture(raw, sort_sets(thing, value) if self.has_sets or losses else value, reloaded, losses, known)
+        return Capture(raw, sort_sets(thing, value) if self.has_sets or losses else value, reloaded, losses)
 
 
-@cache
-def _cached_codec(kind: Any) -> Codec:
-    return Codec(kind)
+_cached_codec = cache(Codec)
 
 
 def codec_for(kind: Any) -> Codec:
@@ -127,12 +127,12 @@ def codec_for(kind: Any) -> Codec:
 
 
 def is_undeclared(detail: ErrorDetails) -> bool:
-    """Whether an error is about a key that a model, a TypedDict or a dataclass does not have."""
+    """Return True if the error is about a key that the model, TypedDict or dataclass does not declare."""
     return detail["type"] in ("extra_forbidden", "unexpected_keyword_argument")
 
 
 def describe_error(detail: ErrorDetails, value: Json) -> tuple[KeyPath, str]:
-    """Where in `value` a validation error is, without the names that pydantic gives to a union's members."""
+    """Return a validation error's path in `value` and its message. The path omits pydantic's union labels."""
     key_path: KeyPath = ()
     for position, key in enumerate(map(str, detail["loc"]), 1):
         is_missing_key = detail["type"] == "missing" and position == len(detail["loc"])
@@ -155,6 +155,7 @@ def _is_plain(kind: Any) -> bool:
 def _losses(
     thing: object, reloaded: object, written: Json, key_path: KeyPath, detached: Detached | None
 ) -> Iterator[Loss]:
+    """Yield each place where `reloaded` differs from `thing`, with the cause."""
     if thing is reloaded or thing == reloaded:
         return
     if isinstance(thing, Detachable) and isinstance(reloaded, str) and detached and reloaded in detached.tables:
@@ -164,7 +165,7 @@ def _losses(
     ours, theirs = members(thing, written), members(reloaded, written)
     comparable = type(thing) is type(reloaded) or (isinstance(thing, Mapping) and isinstance(reloaded, Mapping))
     if ours is None or theirs is None or not comparable or isinstance(thing, set | frozenset):
-        yield Loss(key_path, f"{_sketch(thing)} would come back as {_sketch(reloaded)}")
+        yield Loss(key_path, f"{_describe_value(thing)} would come back as {_describe_value(reloaded)}")
         return
     if isinstance(thing, BaseModel) and isinstance(reloaded, BaseModel):
         for name, private in (thing.__pydantic_private__ or {}).items():
@@ -182,15 +183,15 @@ def _losses(
 
 
 def _swapped_booleans(written: Json, again: Json, key_path: KeyPath = ()) -> Iterator[Loss]:
-    """Such as `1` in a bool's field. Reading converts it, and `==` cannot tell."""
+    """Yield the values that loading converts between number and bool, which `==` misses because `1 == True`."""
     if isinstance(written, int | float) and written == again and isinstance(written, bool) != isinstance(again, bool):
         yield Loss(key_path, f"{written!r} would come back as {again!r}")
     for key, part in children(written):
         yield from _swapped_booleans(part, lookup(again, [key]), (*key_path, key))
 
 
-def _sketch(thing: object) -> str:
-    """Names a value in words that are the same in every process."""
+def _describe_value(thing: object) -> str:
+    """Describe a value without its memory address, so that the text is the same in every process."""
     if isinstance(thing, str | int | float | None):
         return reprlib.repr(thing)
     return f"a value of type {type(thing).__name__}"

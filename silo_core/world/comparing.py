@@ -20,7 +20,7 @@ def same_world(a: Json, b: Json, bookkeeping: Paths) -> bool:
 
 
 def same_but_for_order(a: Json, b: Json, bookkeeping: Paths) -> bool:
-    """Two writes that each append to one list are independent, though the list shows their order."""
+    """Return True if the worlds differ only in the order of list items, as when two appends are swapped."""
     lists = set()
     for change in real_changes(diff(a, b), bookkeeping):
         key_path = split(change.path)

@@ -1,8 +1,8 @@
-"""Bytes that tell whether JSON values are still exactly as they were."""
+"""Serialize JSON values to bytes that are equal only if the values and their types are."""
 
 import ormsgpack
 
-# Otherwise each of these is written as the list, object, number or text that it resembles.
+# Without these options, each type is written as the list, object, number or text that it resembles.
 _NOTHING_BUT_JSON = (
     ormsgpack.OPT_PASSTHROUGH_BIG_INT
     | ormsgpack.OPT_PASSTHROUGH_DATACLASS
@@ -15,9 +15,9 @@ _NOTHING_BUT_JSON = (
 
 
 def exact_bytes(thing: object) -> bytes:
-    """Only ever compared, never loaded. `1`, `1.0` and `True` differ, as do NaN and None.
+    """Return bytes to compare with `==`. `1`, `1.0` and `True` differ, as do NaN and None.
 
-    Raises TypeError for a tuple, a date or a subclass. It takes half the time of pickling, which is as exact.
+    Raises TypeError for a tuple, a date or a subclass. Pickling is as exact, but takes twice as long.
     """
     return ormsgpack.packb(thing, default=_big_number, option=_NOTHING_BUT_JSON)
 

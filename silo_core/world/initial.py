@@ -9,7 +9,7 @@ from silo_core.jsondata.values import Json, decode
 
 
 class InitialWorld:
-    """Shared by all runs that start from it, so its `value` must never be altered."""
+    """A world as JSON bytes. All runs that start from it share it, so `value` must not be modified."""
 
     def __init__(self, raw: bytes) -> None:
         self.raw = raw
@@ -23,27 +23,25 @@ class InitialWorld:
         return sha256(self.raw).hexdigest()[:32]
 
     def __reduce__(self) -> tuple[object, tuple[bytes]]:
-        return _received, (self.raw,)
+        return _unpickle, (self.raw,)
 
 
-# A worker that is sent the same world again need not parse or validate it again.
-_received_worlds = lru_cache(maxsize=2)(InitialWorld)
+@lru_cache(maxsize=2)
+def _unpickle(raw: bytes) -> InitialWorld:
+    """Return the same object for the same bytes, so that a worker parses and validates a world only once."""
+    return InitialWorld(raw)
 
 
-def _received(raw: bytes) -> InitialWorld:
-    return _received_worlds(raw)
-
-
-_KEPT = 4
+_CACHE_SIZE = 4
 _recent: dict[tuple[int, ...], InitialWorld] = {}
 
 
 def read_world(file: Path | str) -> InitialWorld:
-    """Runs hard-link one file, so a thousand of them cost one read and one parse."""
+    """Read a run's initial world. It is cached by inode, because runs with the same world hard-link one file."""
     stat = os.stat(file)
     key = (stat.st_dev, stat.st_ino, stat.st_mtime_ns, stat.st_size)
     world = _recent.pop(key, None) or InitialWorld(Path(file).read_bytes())
     _recent[key] = world
-    for old in list(_recent)[:-_KEPT]:
+    for old in list(_recent)[:-_CACHE_SIZE]:
         _recent.pop(old, None)
     return world

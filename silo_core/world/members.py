@@ -1,4 +1,4 @@
-"""Walking a Python object beside the JSON that it was written as."""
+"""Walk a Python object together with the JSON that it was written as."""
 
 import dataclasses
 from collections import deque
@@ -13,7 +13,7 @@ _SEQUENCES = (list, tuple, set, frozenset, deque, KeysView, ValuesView, ItemsVie
 
 
 def members(thing: object, written: Json = None) -> dict[str, Any] | None:
-    """An object's parts by their names in `written`, or None if it has no parts."""
+    """Return an object's fields or items, keyed as in its JSON form `written`. Return None for a scalar."""
     parts: dict[str, Any]
     if isinstance(thing, RootModel):
         return members(thing.root, written)
@@ -34,34 +34,34 @@ def members(thing: object, written: Json = None) -> dict[str, Any] | None:
     else:
         return None
     if isinstance(written, dict) and len(written) == len(parts) and written.keys() != parts.keys():
-        return dict(zip(written, parts.values(), strict=True))  # Renamed on the way out, in the same order.
+        return dict(zip(written, parts.values(), strict=True))  # The serializer renamed the keys, in order.
     return parts
 
 
 def sort_sets(thing: object, written: Json) -> Json:
-    """`written` with every list that was a set in order, since a set's own order differs in each process."""
-    if not _holds_a_list(written) or (parts := members(thing, written)) is None:
+    """Return `written` with each list that came from a set sorted, because set order differs between processes."""
+    if not _may_hold_a_list(written) or (parts := members(thing, written)) is None:
         return written
     if isinstance(written, dict):
         return {key: sort_sets(parts.get(key), value) for key, value in written.items()}
     items = [sort_sets(parts.get(str(index)), item) for index, item in enumerate(written)]
     unwrapped = thing.root if isinstance(thing, RootModel) else thing
-    return sorted(items, key=_rank) if isinstance(unwrapped, set | frozenset) else items
+    return sorted(items, key=_sort_key) if isinstance(unwrapped, set | frozenset) else items
 
 
-def _holds_a_list(written: Json) -> bool:
-    """Or may. Most rows are flat, and those need no walk."""
+def _may_hold_a_list(written: Json) -> bool:
+    """Return False for a scalar or a flat object. Most rows are flat, and need no walk."""
     return type(written) is list or (type(written) is dict and not {dict, list}.isdisjoint(map(type, written.values())))
 
 
-def _rank(item: Json) -> tuple[int, Any]:
+def _sort_key(item: Json) -> tuple[int, Any]:
     if isinstance(item, int | float):
         return 0, item
     return (1, item) if isinstance(item, str) else (2, identity(item))
 
 
 def schema_nodes(schema: object) -> Iterator[dict[str, Any]]:
-    """Every dict within a schema."""
+    """Yield every dict within a schema."""
     if isinstance(schema, dict):
         yield schema
     for part in schema.values() if isinstance(schema, dict) else schema if isinstance(schema, list | tuple) else ():

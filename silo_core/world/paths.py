@@ -1,4 +1,4 @@
-"""The paths that an author gives into a world, and refusing those that could never match."""
+"""Parse the world paths that an author writes, and reject those that can never match."""
 
 import dataclasses
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -31,12 +31,13 @@ class Skeleton:
 
 
 class _Declared(NamedTuple):
-    """A type, which tells what a place may hold even while it holds nothing."""
+    """A declared type. It shows which keys are possible at a path, even in an empty collection."""
 
     kind: Any
 
 
 def checked_paths(places: Iterable[PathSpec], worlds: list[Skeleton]) -> Paths:
+    """Parse paths into a matcher. Raises ValueError for a path that can match in none of `worlds`."""
     for key_path in (key_paths := key_paths_of(places)):
         _check(key_path, worlds)
     return Paths(map(pointer, key_paths))
@@ -55,10 +56,10 @@ def _key_path(place: PathSpec) -> KeyPath:
 
 
 def _check(key_path: KeyPath, worlds: list[Skeleton]) -> None:
-    # Each node goes with its world, whose markers it may hold.
+    # Walk the values and the declared types together. A node keeps its world, to resolve Table markers.
     level = [(world, node) for world in worlds for node in (world.value, _Declared(world.kind))]
     for depth, key in enumerate(key_path):
-        level = [(world, form) for world, node in level for form in _forms(node, world)]
+        level = [(world, form) for world, node in level for form in _alternatives(node, world)]
         nodes = [node for _, node in level]
         fields = [_fields(node) for node in nodes]
         if key != "*" and not any(key in names for names in fields):
@@ -73,16 +74,17 @@ def _check(key_path: KeyPath, worlds: list[Skeleton]) -> None:
                 hint = hint if is_snake else did_you_mean(key, known)
                 raise ValueError(f"The path {pointer(key_path)} can never match: {fault}.{hint}")
         if depth < len(key_path) - 1:
-            level = [(world, child) for world, node in level for child in _below(node, key)]
+            level = [(world, child) for world, node in level for child in _nodes_under(node, key)]
 
 
-def _forms(node: object, world: Skeleton) -> Iterator[object]:
+def _alternatives(node: object, world: Skeleton) -> Iterator[object]:
+    """Expand a Table marker into the Table and its type, and a union into its members."""
     if isinstance(node, str) and node in world.markers:
         table, codec = world.markers[node]
         yield from (table, _Declared(dict[str, codec.kind]))  # type: ignore[name-defined]
     elif isinstance(node, _Declared) and get_origin(node.kind) in (Union, UnionType, Annotated):
         kinds = get_args(node.kind)[: 1 if get_origin(node.kind) is Annotated else None]
-        yield from (form for kind in kinds if kind is not NoneType for form in _forms(_Declared(kind), world))
+        yield from (form for kind in kinds if kind is not NoneType for form in _alternatives(_Declared(kind), world))
     else:
         yield node
 
@@ -92,7 +94,7 @@ def _is_model(kind: Any) -> bool:
 
 
 def _is_closed(kind: Any) -> bool:
-    """Whether its fields are all the keys that its JSON can have."""
+    """Return True for a model whose JSON can have no keys but its fields."""
     if not _is_model(kind) or issubclass(kind, RootModel):
         return False
     return kind.model_config.get("extra") != "allow" and not kind.__pydantic_decorators__.model_serializers
@@ -105,14 +107,14 @@ def _fields(node: object) -> Mapping[str, object]:
     return node if isinstance(node, dict) else {}
 
 
-def _below(node: object, key: str) -> Iterable[object]:
-    """What lies under a key. Where it is not there, its neighbours show what it would look like."""
+def _nodes_under(node: object, key: str) -> Iterable[object]:
+    """Return the nodes under `key`. If the key is absent, return a sample of its siblings instead."""
     if isinstance(node, Table):
-        stored, touched, _ = internals(node)
+        stored, loaded, _ = internals(node)
         if not stored.codec.plain and _is_model(stored.codec.kind):
             return []
         raws = [stored.rows[key]] if key in stored.rows else islice(stored.rows.values(), _ROWS_SAMPLED)
-        return map(decode, [*raws, *map(stored.codec.dump, islice(touched.values(), _ROWS_SAMPLED))])
+        return map(decode, [*raws, *map(stored.codec.dump, islice(loaded.values(), _ROWS_SAMPLED))])
     if key in (fields := _fields(node)):
         return [fields[key]]
     if not isinstance(node, _Declared):

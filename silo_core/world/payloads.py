@@ -1,4 +1,4 @@
-"""Copying what crosses between an agent and a world: arguments, outputs and answers."""
+"""Copy payloads (tool arguments, tool outputs and answers) as JSON, within the size and depth limits."""
 
 from collections.abc import ItemsView, Iterator, KeysView, Mapping, ValuesView
 from itertools import islice, tee
@@ -14,7 +14,7 @@ _EAGER = frozenset({str, int, float, bool, type(None), list, dict})
 _ITEMS_AT_ONCE = 256
 
 
-def _unfold(unknown: object) -> object:
+def _as_builtin(unknown: object) -> object:
     if isinstance(unknown, Mapping):
         return dict(unknown)
     if isinstance(unknown, KeysView | ValuesView | ItemsView | Iterator | range):
@@ -23,46 +23,46 @@ def _unfold(unknown: object) -> object:
 
 
 def to_payload(thing: object) -> Json:
-    """A copy as JSON values. Models, dataclasses, dates and sets are converted; anything else raises ValueError.
+    """Return a copy of `thing` as JSON values. Models, dataclasses, dates, sets and iterators are converted.
 
-    For what is too large or too deep, the error is a LimitExceeded.
+    Raises ValueError for any other type, and its subclass LimitExceeded for a value that is too large or too deep.
     """
     if isinstance(thing, _LAZY):
-        return _drained(iter(thing))
+        return _drain(iter(thing))
     if type(thing) is dict and not _EAGER.issuperset(map(type, thing.values())):
-        thing = {key: _drained(iter(part)) if isinstance(part, _LAZY) else part for key, part in thing.items()}
-    return _read(_written(thing), thing)
+        thing = {key: _drain(iter(part)) if isinstance(part, _LAZY) else part for key, part in thing.items()}
+    return _load(_dump(thing), thing)
 
 
-def _drained(items: Iterator[object]) -> list[Json]:
-    """A few at a time, so that one which never ends meets the limit before it fills the memory."""
+def _drain(items: Iterator[object]) -> list[Json]:
+    """Read an iterator in batches, so that an endless one hits the size limit before it fills the memory."""
     taken: list[Json] = []
     raised: list[BaseException] = []
     size = 1
 
-    def some() -> Iterator[object]:
+    def next_batch() -> Iterator[object]:
         try:
             yield from islice(items, _ITEMS_AT_ONCE)
         except GeneratorExit:
             raise
-        except BaseException as error:  # pydantic would pass it on as a fault of its own.
+        except BaseException as error:  # pydantic would wrap it in a serialization error.
             raised.append(error)
 
     while True:
-        batch, again = tee(some())
-        raw = _written(batch)
+        batch, again = tee(next_batch())
+        raw = _dump(batch)
         if raised:
             raise raised[0]
         if raw == b"[]":
             return taken
         if (size := size + len(raw) - 1) > PAYLOAD_BYTES:
             raise LimitExceeded(PAYLOAD_TOO_LARGE)
-        taken += _read(raw, list(again))
+        taken += _load(raw, list(again))
 
 
-def _written(thing: object) -> bytes:
+def _dump(thing: object) -> bytes:
     try:
-        raw = to_json(thing, by_alias=True, inf_nan_mode="constants", fallback=_unfold)
+        raw = to_json(thing, by_alias=True, inf_nan_mode="constants", fallback=_as_builtin)
     except (ValueError, TypeError) as error:
         if "depth exceeded" in str(error):
             raise LimitExceeded(TOO_DEEP) from None
@@ -74,7 +74,7 @@ def _written(thing: object) -> bytes:
     return raw
 
 
-def _read(raw: bytes, thing: object) -> Json:
+def _load(raw: bytes, thing: object) -> Json:
     try:
         value = decode(raw)
     except ValueError:

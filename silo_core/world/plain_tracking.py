@@ -1,21 +1,21 @@
-"""The quick way to see what changed in a world that is nothing but JSON values."""
+"""Take cheap snapshots of a world that holds only plain JSON values.
+
+Each top-level collection is split into batches of rows. A batch is copied only if its `exact_bytes` differ from the
+last snapshot's. Otherwise the two snapshots share it, and `diff` skips its rows by identity.
+"""
 
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from silo_core.jsondata.limits import LEVELS, TOO_DEEP, LimitExceeded, is_too_deep
+from silo_core.jsondata.limits import LEVELS, is_too_deep
 from silo_core.jsondata.values import Json, decode, encode
 from silo_core.world.exact_bytes import exact_bytes
 
-_BATCH = 32  # RowsById that are marked together, and copied together when one of them changes.
-
-
-class NotPlainJson(Exception):
-    """The world holds something else, and needs the thorough way."""
+_BATCH_ROWS = 32
 
 
 class _Collection(NamedTuple):
-    """One value at the top of the world, which is most often a collection of rows."""
+    """A copy of one top-level value, with the bytes and the copy of each of its batches."""
 
     value: Json
     batch_bytes: list[bytes]
@@ -23,57 +23,56 @@ class _Collection(NamedTuple):
 
 
 class Snapshot(NamedTuple):
-    """The world as last seen. What has not changed is the same object as before, so a diff passes over it at once."""
+    """A copy of a world. Later snapshots share parts of `value`, so it must not be modified."""
 
     value: Json
-    parts: dict[str, _Collection]
+    collections: dict[str, _Collection]
 
 
-def snapshot_of(world: Any, last: Snapshot | None) -> Snapshot:
-    """`last` itself if nothing has changed."""
+def snapshot_of(world: Any, last: Snapshot | None) -> Snapshot | None:
+    """Return a snapshot of `world`: `last` itself if nothing changed, and None if the world is not plain JSON."""
     if type(world) is not dict or any(type(name) is not str for name in world):
-        raise NotPlainJson
-    known = last.parts if last else {}
+        return None
+    old = last.collections if last else {}
     try:
-        parts = {name: _part(thing, known.get(name)) for name, thing in world.items()}
-    except Exception as error:  # Marking and encoding raise many things, for many kinds of object.
-        raise NotPlainJson from error
-    if last and parts.keys() == known.keys() and all(part is known[name] for name, part in parts.items()):
+        new = {name: _copy_collection(live, old.get(name)) for name, live in world.items()}
+    except Exception:  # The encoders raise many kinds of error for values that are not JSON.
+        return None
+    if last and new.keys() == old.keys() and all(new[name] is old[name] for name in new):
         return last
-    return Snapshot({name: part.value for name, part in parts.items()}, parts)
+    return Snapshot({name: collection.value for name, collection in new.items()}, new)
 
 
-def _part(thing: object, last: _Collection | None) -> _Collection:
-    live = _split(thing)
-    batch_bytes = list(map(exact_bytes, live))
+def _copy_collection(live: object, last: _Collection | None) -> _Collection:
+    batches = _split(live)
+    batch_bytes = list(map(exact_bytes, batches))
     if last and batch_bytes == last.batch_bytes:
         return last
-    batches = [
-        last.batches[at] if last and last.batch_bytes[at : at + 1] == [own] else _copied(live[at], own)
-        for at, own in enumerate(batch_bytes)
-    ]
-    return _Collection(_joined(batches), batch_bytes, batches)
+    for index, exact in enumerate(batch_bytes):
+        if last and index < len(last.batches) and exact == last.batch_bytes[index]:
+            batches[index] = last.batches[index]
+        else:
+            batches[index] = _copy_batch(batches[index], exact)
+    return _Collection(_join(batches), batch_bytes, batches)
 
 
 def _split(thing: object) -> list[Any]:
-    if type(thing) is list and len(thing) > _BATCH:
-        return [thing[at : at + _BATCH] for at in range(0, len(thing), _BATCH)]
-    if type(thing) is dict and len(thing) > _BATCH:
+    if type(thing) is list and len(thing) > _BATCH_ROWS:
+        return [thing[at : at + _BATCH_ROWS] for at in range(0, len(thing), _BATCH_ROWS)]
+    if type(thing) is dict and len(thing) > _BATCH_ROWS:
         rows = iter(thing.items())
-        return [dict(islice(rows, _BATCH)) for _ in range(0, len(thing), _BATCH)]
+        return [dict(islice(rows, _BATCH_ROWS)) for _ in range(0, len(thing), _BATCH_ROWS)]
     return [thing]
 
 
-def _joined(batches: list[Json]) -> Json:
+def _join(batches: list[Json]) -> Json:
     if len(batches) == 1:
         return batches[0]
     return list(chain(*batches)) if type(batches[0]) is list else dict(chain(*map(dict.items, batches)))
 
 
-def _copied(batch: object, its_bytes: bytes) -> Json:
-    if is_too_deep(raw := encode(batch), LEVELS - 1):
-        raise LimitExceeded(TOO_DEEP)
-    value = decode(raw)
-    if exact_bytes(value) != its_bytes:
-        raise ValueError("it does not come back from JSON as it is")
+def _copy_batch(batch: object, exact: bytes) -> Json:
+    raw = encode(batch)
+    if is_too_deep(raw, LEVELS - 1) or exact_bytes(value := decode(raw)) != exact:
+        raise ValueError("the batch does not survive a round trip through JSON")
     return value

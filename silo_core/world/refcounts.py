@@ -1,7 +1,7 @@
-"""Whether anything but its Table can still reach a row.
+"""Use reference counts to tell whether anything but its Table refers to a row.
 
-A tool may keep a row, or a list within it, and write to it in a later call, so a row that was handed out must be
-compared after every call. Reference counts show when nobody has kept any part of it, and the comparing can stop.
+A tool may keep a row, or a list within it, and write to it in a later call, so a row that was accessed must be
+compared after every call. The comparing can stop once nothing else refers to any mutable part of the row.
 """
 
 import dataclasses
@@ -11,7 +11,8 @@ from collections.abc import Mapping
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
-from typing import Any
+from functools import cache
+from typing import Any, Literal
 from uuid import UUID
 
 from pydantic import BaseModel
@@ -19,18 +20,14 @@ from pydantic import BaseModel
 _IMMUTABLE = (str, int, float, type(None), bytes, date, time, timedelta, Decimal, Enum, UUID, type)
 _CONTAINERS = (dict, list, set, frozenset, tuple, BaseModel)
 
-
-_EMPTY: object = ()  # There is only one, so it is always shared.
-
-
-class _Kinds(dict[type, str]):
-    def __missing__(self, kind: type) -> str:
-        holds = issubclass(kind, _CONTAINERS) or dataclasses.is_dataclass(kind)
-        self[kind] = "immutable" if issubclass(kind, _IMMUTABLE) else "container" if holds else "other"
-        return self[kind]
+_EMPTY_TUPLE: object = ()  # A singleton, so its reference count means nothing.
 
 
-_KINDS = _Kinds()
+@cache
+def _category(kind: type) -> Literal["immutable", "container", "unknown"]:
+    if issubclass(kind, _IMMUTABLE):
+        return "immutable"
+    return "container" if issubclass(kind, _CONTAINERS) or dataclasses.is_dataclass(kind) else "unknown"
 
 
 def _counts(parts: list[Any]) -> list[int]:
@@ -38,7 +35,7 @@ def _counts(parts: list[Any]) -> list[int]:
 
 
 def _count_when_unshared() -> int:
-    """Measured, because what counts as a reference differs between versions of Python."""
+    """Measure the count of an object that only its parent refers to. It differs between versions of Python."""
     holder: list[Any] = [[]]
     return _counts(gc.get_referents(holder))[0]
 
@@ -47,10 +44,12 @@ _UNSHARED = _count_when_unshared() if sys.implementation.name == "cpython" else 
 
 
 def is_unreferenced(rows: Mapping[str, object], key: str) -> bool:
-    """In any doubt, no."""
+    """Return True if only `rows` refers to this row and its mutable parts. Return False when unsure."""
+    if not _UNSHARED:
+        return False
     level = [rows[key]]
-    while level := [part for part in level if _KINDS[type(part)] != "immutable" and part is not _EMPTY]:
-        if not _UNSHARED or max(_counts(level)) > _UNSHARED or any(_KINDS[type(part)] == "other" for part in level):
+    while level := [part for part in level if _category(type(part)) != "immutable" and part is not _EMPTY_TUPLE]:
+        if max(_counts(level)) > _UNSHARED or any(_category(type(part)) == "unknown" for part in level):
             return False
         level = gc.get_referents(*level)
     return True

@@ -1,4 +1,4 @@
-"""Finding the mutable objects that two worlds have in common. Runs in a worker."""
+"""Find the mutable objects that two worlds share, through which one run could change another."""
 
 import dataclasses
 from collections.abc import Container, Iterator, Mapping, MutableMapping, MutableSequence, MutableSet
@@ -13,13 +13,13 @@ from silo_core.world.table import Table, internals
 
 
 def shared_parts(first: object, second: object) -> list[tuple[KeyPath, str]]:
-    """The path and type of each outermost shared object that can be changed."""
+    """Return the path and type name of each outermost mutable object that is in both worlds."""
     owned = {id(thing): thing for _, thing in _mutables(first, ())}
     return [(key_path, type(thing).__name__) for key_path, thing in _mutables(second, owned) if id(thing) in owned]
 
 
-def _mutables(world: object, closed: Container[int]) -> Iterator[tuple[KeyPath, object]]:
-    """Each mutable object once, without looking inside those whose id is in `closed`."""
+def _mutables(world: object, skip: Container[int]) -> Iterator[tuple[KeyPath, object]]:
+    """Yield each mutable object once, without looking inside those whose id is in `skip`."""
     seen: dict[int, object] = {}
     waiting: list[tuple[KeyPath, object]] = [((), world)]
     while waiting:
@@ -29,7 +29,7 @@ def _mutables(world: object, closed: Container[int]) -> Iterator[tuple[KeyPath, 
         seen[id(thing)] = thing
         if _is_mutable(thing):
             yield key_path, thing
-        if id(thing) not in closed:
+        if id(thing) not in skip:
             waiting += reversed([((*key_path, *keys), part) for keys, part in _parts(thing)])
 
 
@@ -44,7 +44,7 @@ def _is_mutable(thing: Any) -> bool:
 def _parts(thing: object) -> list[tuple[KeyPath, object]]:
     if isinstance(thing, RootModel):
         return [((), thing.root)]
-    # A Table's untouched rows are bytes, which nobody can change.
+    # The rows that a Table has not loaded are bytes, which are immutable.
     parts: Mapping[str, object] = internals(thing)[1] if isinstance(thing, Table) else members(thing) or {}
     if isinstance(thing, BaseModel):
         parts = {**parts, **(thing.__pydantic_private__ or {})}

@@ -1,4 +1,4 @@
-"""RowsById by id, at a cost that depends on the rows touched and not on the size of the world."""
+"""Rows by id, at a cost that depends on the rows accessed and not on the size of the world."""
 
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from copy import deepcopy
@@ -12,13 +12,12 @@ from pydantic_core import PydanticCustomError, PydanticSerializationUnexpectedVa
 
 from silo_core.jsondata.values import decode, encode
 from silo_core.world.codec import Capture, Codec, Detachable, Detached, codec_for
-from silo_core.world.likeness import is_flat, likeness
 
 Row = TypeVar("Row")
 
 
 class StoredRows:
-    """Validated rows as JSON. Bytes cannot be altered, so any number of worlds may share them."""
+    """Validated rows as JSON bytes. They are immutable, so any number of worlds can share them."""
 
     def __init__(self, rows: dict[str, bytes], codec: Codec) -> None:
         self.rows = rows
@@ -26,12 +25,10 @@ class StoredRows:
         self._captures: dict[str, Capture] = {}
 
     def capture(self, key: str) -> Capture:
-        """What to compare a row with. It is never handed out, so one serves every world."""
+        """Return the stored row as the baseline for comparisons. User code never sees it, so worlds share it."""
         if key not in self._captures:
             raw = self.rows[key]
-            duplicate = self.codec.load(raw)
-            known = likeness(duplicate) if is_flat(duplicate) and self.codec.dump(duplicate) == raw else None
-            self._captures[key] = Capture(raw, decode(raw), duplicate, [], known)
+            self._captures[key] = Capture(raw, decode(raw), self.codec.load(raw), [])
         return self._captures[key]
 
     @cached_property
@@ -40,53 +37,63 @@ class StoredRows:
 
 
 _NO_ROWS = StoredRows({}, codec_for(Any))
-_NONE_GIVEN = ()
 
 
 class Table(MutableMapping[str, Row], Detachable):
     """A mapping of ids to rows that behaves like a dict. `Data.table` makes one; `Table()` is an empty one.
 
-    A row becomes an object when it is first touched, and only touched rows are compared after a call.
+    A row is loaded when it is first accessed, and only accessed rows are compared after a call, so a large Table
+    costs no more per call than a small one. Declare it in State as `Table[Row]`.
+
+    Args:
+        rows: The initial rows, as a mapping or as (id, row) pairs. Ids are strings.
+
+    Example:
+        >>> from silo_core import Table
+        >>> tickets = Table({"T-1": {"status": "open"}})
+        >>> tickets["T-1"]["status"] = "closed"
+        >>> tickets["T-2"] = {"status": "open"}
+        >>> [key for key, ticket in tickets.items() if ticket["status"] == "open"]
+        ['T-2']
     """
 
-    __slots__ = ("_added", "_handed", "_removed", "_stored", "_touched")
+    __slots__ = ("_added", "_loaded", "_removed", "_stored", "_watched")
 
-    def __init__(self, rows: Mapping[str, Row] | Iterable[tuple[str, Row]] = _NONE_GIVEN) -> None:
+    def __init__(self, rows: Mapping[str, Row] | Iterable[tuple[str, Row]] = ()) -> None:
         self._stored = _NO_ROWS
-        self._touched: dict[str, Row] = {}
-        self._removed: set[str] = set()  # Stored ids that have lost their place, even if they were added again.
+        self._loaded: dict[str, Row] = {}
+        self._removed: set[str] = set()  # Stored ids that were deleted. One that is added again is also in _added.
         self._added: dict[str, None] = {}
-        self._handed: dict[str, None] = {}  # Ids whose rows may differ from when they were last compared.
-        if rows is not _NONE_GIVEN:
-            self.update(rows)
+        self._watched: dict[str, None] = {}  # Ids that the tracker compares after each call, as an ordered set.
+        self.update(rows)
 
     def __getitem__(self, key: str) -> Row:
-        if key not in self._touched:
+        if key not in self._loaded:
             if key in self._removed:
                 raise KeyError(key)
-            self._touched[key] = self._stored.codec.load(self._stored.rows[key])
-        self._handed[key] = None
-        return self._touched[key]
+            self._loaded[key] = self._stored.codec.load(self._stored.rows[key])
+        self._watched[key] = None
+        return self._loaded[key]
 
     def __setitem__(self, key: str, row: Row) -> None:
         if not isinstance(key, str):
             raise TypeError(f"A Table's ids are text, and {key!r} is not. Use str({key!r}).")
         if key not in self:
             self._added[key] = None
-        self._touched[key] = row
-        self._handed[key] = None
+        self._loaded[key] = row
+        self._watched[key] = None
 
     def __delitem__(self, key: str) -> None:
         if key not in self:
             raise KeyError(key)
-        self._handed[key] = None
-        self._touched.pop(key, None)
+        self._watched[key] = None
+        self._loaded.pop(key, None)
         self._added.pop(key, None)
         if key in self._stored.rows:
             self._removed.add(key)
 
     def __contains__(self, key: object) -> bool:
-        return key in self._touched or (key in self._stored.rows and key not in self._removed)
+        return key in self._loaded or (key in self._stored.rows and key not in self._removed)
 
     def __iter__(self) -> Iterator[str]:
         yield from filterfalse(self._removed.__contains__, self._stored.rows)
@@ -107,7 +114,7 @@ class Table(MutableMapping[str, Row], Detachable):
             return False
         keys: Iterable[str] = self
         if isinstance(other, Table) and other._stored is self._stored:
-            keys = {*self._touched, *other._touched, *other._removed}
+            keys = {*self._loaded, *other._loaded, *other._removed}
         return all(key in other and self[key] == other[key] for key in keys if key in self)
 
     def __repr__(self) -> str:
@@ -118,7 +125,7 @@ class Table(MutableMapping[str, Row], Detachable):
 
     def __deepcopy__(self, memo: dict[int, object]) -> "Table[Row]":
         duplicate: Table[Row] = table_over(self._stored)
-        duplicate._touched = deepcopy(self._touched, memo)
+        duplicate._loaded = deepcopy(self._loaded, memo)
         duplicate._removed, duplicate._added = set(self._removed), dict(self._added)
         return duplicate
 
@@ -126,18 +133,18 @@ class Table(MutableMapping[str, Row], Detachable):
         return Table, (dict(self),)
 
     def copy(self) -> "Table[Row]":
-        """A shallow copy: the rows are shared, as with a dict."""
+        """Return a shallow copy. The rows are shared, as with a dict."""
         return Table(self)
 
     def popitem(self) -> tuple[str, Row]:
-        """The last row, as with a dict."""
+        """Remove and return the last (id, row) pair, as a dict does."""
         for key in reversed(self):
             return key, self.pop(key)
         raise KeyError("popitem(): the Table is empty")
 
     def clear(self) -> None:
-        self._handed.update(dict.fromkeys(self))
-        self._touched.clear()
+        self._watched.update(dict.fromkeys(self))
+        self._loaded.clear()
         self._added.clear()
         self._removed.update(self._stored.rows)
 
@@ -165,7 +172,7 @@ class Table(MutableMapping[str, Row], Detachable):
                 return info.context.add(value, rows)
             if not isinstance(value, Mapping):
                 if isinstance(info.context, Detached):
-                    return value  # Reading it back is what reports the wrong type, with its path.
+                    return value  # Loading it back reports the wrong type, with its path.
                 raise PydanticSerializationUnexpectedValue("Expected a Table")
             return mapping.adapter.dump_python(
                 dict(value),
@@ -181,16 +188,17 @@ class Table(MutableMapping[str, Row], Detachable):
 
 
 def table_over(stored: StoredRows) -> Table[Any]:
+    """Return a new Table that loads its rows from `stored`."""
     table: Table[Any] = Table()
     table._stored = stored
     return table
 
 
 def internals(table: Table[Row]) -> tuple[StoredRows, dict[str, Row], set[str]]:
-    """For Silo's own tracking: the stored rows, the rows handed out, and the stored ids that were removed."""
-    return table._stored, table._touched, table._removed
+    """Return the stored rows, the loaded rows and the removed ids. Not a method, to keep it out of Table's API."""
+    return table._stored, table._loaded, table._removed
 
 
-def handed_out(table: Table[Any]) -> dict[str, None]:
-    """For Silo's own tracking, which takes an id out again once its row is beyond anyone's reach."""
-    return table._handed
+def watched_ids(table: Table[Any]) -> dict[str, None]:
+    """Return the ids to compare after a call. The Table adds to them, and the tracker removes from them."""
+    return table._watched

@@ -1,12 +1,14 @@
-"""Finding what each call changed.
+"""Find what each call changed.
 
-A world is a skeleton, compared as a whole, and its Tables, of which only the rows that were handed out are compared.
-Bytes are compared first; values are diffed only where the bytes differ.
+A world is split into its Tables and its skeleton, which is everything else. The skeleton is compared whole after every
+call. In a Table, only the watched rows are: those that were accessed, and that a tool may still refer to.
+Bytes are compared first, and values are diffed only where the bytes differ.
 """
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 from msgspec import Raw
 
@@ -15,22 +17,25 @@ from silo_core.jsondata.patch import Change, apply, diff
 from silo_core.jsondata.values import ABSENT, Json, KeyPath, decode, encode, pointer
 from silo_core.world.codec import Capture, Codec, Detached, Loss
 from silo_core.world.initial import InitialWorld
-from silo_core.world.likeness import is_flat, likeness
-from silo_core.world.plain_tracking import NotPlainJson, Snapshot, snapshot_of
+from silo_core.world.plain_tracking import Snapshot, snapshot_of
 from silo_core.world.refcounts import is_unreferenced
-from silo_core.world.table import Table, handed_out, internals
+from silo_core.world.table import Table, internals, watched_ids
 
-# Finding out whether a row has been kept costs as much as a few comparisons of it.
+# Checking a row's reference counts costs as much as a few comparisons of it.
 _POLLS_BETWEEN_RELEASES = 6
+_NOTHING = Capture(b"", ABSENT, ABSENT, [])
+
+_LocatedTable: TypeAlias = tuple[KeyPath, Table[Any], Codec]
 
 
 @dataclass
 class StartCache:
-    """What the last episode of an environment started from. The next one nearly always starts from the same."""
+    """The initial world of an environment's last episode, which the next episode reuses if its own is the same."""
 
     skeleton: Capture | None = None
     snapshot: Snapshot | None = None
     world: tuple[list[object], InitialWorld] | None = None
+    """A cache key, and the world that was written for it."""
 
 
 @dataclass
@@ -40,7 +45,7 @@ class PollResult:
 
 
 def _recapture(codec: Codec, thing: object, last: Capture, detached: Detached | None = None) -> Capture:
-    """`last` itself if nothing has changed. What cannot be written at all keeps its last value."""
+    """Capture `thing`, or return `last` if it is unchanged. If it cannot be written, keep the value and add a loss."""
     try:
         raw = codec.dump(thing, detached)
         if codec.unchanged(thing, raw, last):
@@ -59,158 +64,141 @@ def _new_losses(now: Capture, last: Capture, key_path: KeyPath) -> Iterator[Loss
     return (Loss((*key_path, *loss.key_path), loss.cause) for loss in now.losses if loss not in last.losses)
 
 
-def _plain_snapshot(state: object, last: Snapshot | None) -> Snapshot | None:
-    try:
-        return snapshot_of(state, last)
-    except NotPlainJson:
-        return None
-
-
-_NOTHING = Capture(b"", ABSENT, ABSENT, [])
-
-
 class _TableTracker:
+    """Finds the changes to one Table's rows."""
+
     def __init__(self, key_path: KeyPath, table: Table[Any], codec: Codec) -> None:
         self.key_path = key_path
         self.table = table
         self.codec = codec
-        self.stored, self._touched, self._removed = internals(table)
-        self.is_as_declared = self.stored.codec.kind == codec.kind
-        self._handed = handed_out(table)
-        self._handed.update(dict.fromkeys([*sorted(self._removed), *self._touched]))
-        self._rows: dict[str, Capture] = {}
-        self._gone: set[str] = set()
+        self.stored, self._loaded, self._removed = internals(table)
+        self._watched = watched_ids(table)
+        self._watched.update(dict.fromkeys([*sorted(self._removed), *self._loaded]))
+        self._rows: dict[str, Capture] = {}  # The last capture of each row that has been compared.
+        self._deleted: set[str] = set()
 
     def poll(self, found: PollResult) -> None:
-        if not self._handed:
+        if not self._watched:
             return
-        for key in sorted(self._handed.keys() - self._touched.keys()):
+        for key in sorted(self._watched.keys() - self._loaded.keys()):
             found.changes += diff(self._last(key).value, ABSENT, pointer((*self.key_path, key)))
             self._rows.pop(key, None)
-            self._gone.add(key)
-        for key in [key for key in self._handed if key in self._touched]:
-            row, last = self._touched[key], self._last(key)
-            if last.likeness and likeness(row) == last.likeness:
-                continue
-            now = self._rows[key] = _recapture(self.codec, row, last)
+            self._deleted.add(key)
+        for key in [key for key in self._watched if key in self._loaded]:
+            last = self._last(key)
+            now = self._rows[key] = _recapture(self.codec, self._loaded[key], last)
             if now is not last:
                 found.changes += diff(last.value, now.value, pointer((*self.key_path, key)))
                 found.losses += _new_losses(now, last, (*self.key_path, key))
 
+    def watch_every_row(self) -> None:
+        list(self.table.values())  # Accessing a row loads and watches it.
+
     def release_unreferenced(self) -> None:
-        """Stop comparing the rows that nobody has kept."""
-        for key in list(self._handed):
-            if key not in self._touched or is_unreferenced(self._touched, key):
-                del self._handed[key]
+        """Stop watching the rows that only the Table refers to. A row is watched again when it is next accessed."""
+        for key in list(self._watched):
+            if key not in self._loaded or is_unreferenced(self._loaded, key):
+                del self._watched[key]
 
     def losses(self) -> Iterator[Loss]:
         for key, row in self._rows.items():
             yield from _new_losses(row, _NOTHING, (*self.key_path, key))
 
     def as_json(self) -> Raw:
-        if not (self._rows or self._gone):
+        """Return the rows as of the last poll."""
+        if not (self._rows or self._deleted):
             return Raw(self.stored.json)
-        rows: dict[str, Json] = {key: Raw(raw) for key, raw in self.stored.rows.items() if key not in self._gone}
+        rows: dict[str, Json] = {key: Raw(raw) for key, raw in self.stored.rows.items() if key not in self._deleted}
         return Raw(encode(rows | {key: row.value for key, row in self._rows.items() if row.value is not ABSENT}))
 
     def _last(self, key: str) -> Capture:
         if key in self._rows:
             return self._rows[key]
-        if key in self._gone or key not in self.stored.rows:
-            return _NOTHING
-        stored = self.stored.capture(key)
-        return stored if self.is_as_declared else stored._replace(likeness=None)
+        return self.stored.capture(key) if key in self.stored.rows and key not in self._deleted else _NOTHING
 
 
 class Tracker:
+    """Finds the changes to one live world. `initial` is the world as it was when the tracker was made."""
+
     def __init__(self, state: object, codec: Codec, cache: StartCache) -> None:
         self._state = state
         self._codec = codec
         self._tables: list[_TableTracker] = []
-        self._skeleton = _NOTHING
-        self._likeness: list[object] | None = None
         self._polls = 0
+        self._shortcuts = not os.environ.get("SILO_NO_SHORTCUTS")
+        cache = cache if self._shortcuts else StartCache()
 
-        self._snapshot = _plain_snapshot(state, cache.snapshot) if codec.plain else None
+        found, detached = PollResult(), Detached()
+        self._snapshot = snapshot_of(state, cache.snapshot) if codec.plain and self._shortcuts else None
+        cache.snapshot = self._snapshot
         if self._snapshot:
-            if not (cache.world and cache.snapshot and cache.snapshot.value is self._snapshot.value):
-                cache.world = [], InitialWorld(encode(self._snapshot.value))
-            cache.snapshot = self._snapshot
-            self.initial_losses: list[Loss] = []
-            self.initial = cache.world[1]
-            return
-
-        detached, cache.snapshot = Detached(), None
-        self._skeleton = _recapture(codec, state, cache.skeleton or _NOTHING, detached)
-        found = PollResult(losses=list(self._skeleton.losses))
-        self._adopt(self._locate(detached), found)
-        self._note_likeness()
-        self.initial_losses = found.losses
-        if not (detached.tables or found.losses):
-            cache.skeleton = self._skeleton
-
-        ingredients = [self._skeleton.raw, *(table.stored for table in self._tables), encode(found.changes)]
-        if cache.world is None or cache.world[0] != ingredients:
-            cache.world = ingredients, InitialWorld(self._as_json())
-        self.initial = cache.world[1]
+            self._skeleton = _NOTHING._replace(value=self._snapshot.value)
+            cache_key: list[object] = [self._snapshot]
+        else:
+            self._skeleton = _recapture(codec, state, cache.skeleton or _NOTHING, detached)
+            found.losses += self._skeleton.losses
+            self._track(_locate(detached, self._skeleton), found)
+            if not (detached.tables or found.losses):
+                cache.skeleton = self._skeleton
+            cache_key = [self._skeleton.raw, *(table.stored for table in self._tables), encode(found.changes)]
+        if cache.world is None or cache.world[0] != cache_key:
+            cache.world = cache_key, InitialWorld(self._as_json())
+        self.initial, self.initial_losses = cache.world[1], found.losses
 
     def poll(self) -> PollResult:
-        """What has changed since the last poll, and which of it would not survive the trip through JSON."""
-        if snapshot := self._snapshot:
-            self._snapshot = _plain_snapshot(self._state, snapshot)
+        """Return what has changed since the last poll, and which of it would not survive a round trip through JSON."""
+        if last := self._snapshot:
+            self._snapshot = snapshot_of(self._state, last)
             if self._snapshot:
-                return PollResult(diff(snapshot.value, self._snapshot.value))
-            self._skeleton = Capture(b"", snapshot.value, ABSENT, [])  # From here on, the thorough way.
-        if self._likeness and likeness(self._state, id) == self._likeness:
-            return self._poll_tables(PollResult())
-        found = self._poll_skeleton()
-        self._note_likeness()
-        return found
-
-    def _poll_tables(self, found: PollResult) -> PollResult:
-        self._polls += 1
-        for table in self._tables:
-            table.poll(found)
-        for table in self._tables if self._polls % _POLLS_BETWEEN_RELEASES == 0 else ():
-            table.release_unreferenced()
-        return found
-
-    def _note_likeness(self) -> None:
-        flat = self._skeleton.raw and is_flat(self._state, [id(own.table) for own in self._tables])
-        self._likeness = likeness(self._state, id) if flat else None
+                return PollResult(diff(last.value, self._snapshot.value))
+            self._skeleton = _NOTHING._replace(value=last.value)  # No longer plain JSON, so use the codec from now on.
+        return self._poll_skeleton()
 
     def _poll_skeleton(self) -> PollResult:
         detached, last = Detached(), self._skeleton
         now = _recapture(self._codec, self._state, last, detached)
         found = PollResult(diff(last.value, now.value), list(_new_losses(now, last, ())))
-        tables = self._locate(detached, now) if now.raw else None
+        tables = _locate(detached, now)
         # Reordering a list can remove and re-add a marker that ends up where it was.
-        if tables is None or (self._tracks(tables) and not detached.occurs_in(found.changes)):
+        if not now.raw or (self._is_tracking(tables) and not detached.occurs_in(found.changes)):
             self._skeleton = now
             return self._poll_tables(found)
         # A whole Table was replaced or moved, which is rare enough to compare everything.
         before = decode(self._as_json())
         reported = {loss for table in self._tables for loss in table.losses()}
         self._skeleton = now
-        self._adopt(tables, found)
-        return PollResult(
-            diff(before, decode(self._as_json())), [loss for loss in found.losses if loss not in reported]
-        )
+        self._track(tables, found)
+        losses = [loss for loss in found.losses if loss not in reported]
+        return PollResult(diff(before, decode(self._as_json())), losses)
 
-    def _tracks(self, tables: list[tuple[KeyPath, Table[Any], Codec]]) -> bool:
+    def _poll_tables(self, found: PollResult) -> PollResult:
+        self._polls += 1
+        for table in self._tables:
+            if not self._shortcuts:
+                table.watch_every_row()
+            table.poll(found)
+        if self._shortcuts and self._polls % _POLLS_BETWEEN_RELEASES == 0:
+            for table in self._tables:
+                table.release_unreferenced()
+        return found
+
+    def _is_tracking(self, tables: list[_LocatedTable]) -> bool:
+        """Return True if these are the Tables already tracked, at the same paths."""
         return [(at, id(table)) for at, table, _ in tables] == [(own.key_path, id(own.table)) for own in self._tables]
 
-    def _locate(self, detached: Detached, skeleton: Capture | None = None) -> list[tuple[KeyPath, Table[Any], Codec]]:
-        places = detached.locate((skeleton or self._skeleton).value)
-        return [(key_path, *detached.tables[marker]) for marker, key_path in places.items()]
-
-    def _adopt(self, tables: list[tuple[KeyPath, Table[Any], Codec]], found: PollResult) -> None:
+    def _track(self, tables: list[_LocatedTable], found: PollResult) -> None:
+        """Track these Tables instead, and add to `found` how they differ from their stored rows."""
         self._tables = [_TableTracker(*table) for table in tables]
         for table in self._tables:
-            if table.stored.rows and not table.is_as_declared:
-                list(table.table.values())  # Stored as another type than State declares, so no row is vouched for.
+            if table.stored.rows and table.stored.codec.kind != table.codec.kind:
+                table.watch_every_row()  # The rows were validated as another type than State declares.
             table.poll(found)
 
     def _as_json(self) -> bytes:
+        """Return the whole world as of the last poll."""
         filled = (Change("replace", pointer(table.key_path), table.as_json()) for table in self._tables)
         return encode(None if self._skeleton.value is ABSENT else apply(self._skeleton.value, filled))
+
+
+def _locate(detached: Detached, skeleton: Capture) -> list[_LocatedTable]:
+    return [(key_path, *detached.tables[marker]) for marker, key_path in detached.locate(skeleton.value).items()]

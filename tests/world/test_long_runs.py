@@ -47,7 +47,7 @@ def test_a_write_through_an_old_reference_is_recorded(blank, header):
     episode.call_tool("keep")
     for _ in range(20):
         episode.call_tool("no_such_tool")
-    assert list(episode.state.rows._handed) == ["a", "b"]
+    assert list(episode.state.rows._watched) == ["a", "b"]
     episode.call_tool("write")
     assert episode.save().state()["rows"] == {"a": {"notes": []}, "b": {"notes": [[0, 1]]}, "c": {"notes": [[2]]}}
 

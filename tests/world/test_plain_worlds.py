@@ -1,37 +1,41 @@
-"""Worlds of plain dicts take short cuts. None of them may hide a change, or let one leak."""
+"""Worlds of plain dicts take a fast path. It must not hide a change, and no change may leak between grades."""
 
 from collections import OrderedDict
 from datetime import date
 from enum import StrEnum
-from random import Random
 from uuid import UUID
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from silo_core import check_unchanged
 from silo_core.jsondata.values import encode, identity
-from silo_core.world.plain_copies import PlainCopies
-from silo_core.world.plain_tracking import NotPlainJson, snapshot_of
+from silo_core.world.plain_tracking import snapshot_of
 from tests.building import build, do
+from tests.world.random_edits import SEEDED
+
+EDITS = st.tuples(st.sampled_from(["set", "append", "delete", "add", "move to end"]), st.sampled_from(range(150)))
 
 
-def test_the_snapshot_follows_random_edits_to_a_large_collection():
-    random = Random(3)
-    rows = {f"r{number}": {"n": 1, "notes": []} for number in range(150)}
+@settings(SEEDED, max_examples=20)
+@given(st.lists(EDITS, min_size=10, max_size=40))
+def test_the_snapshot_follows_random_edits_to_a_large_collection(edits):
+    rows = {f"r{number}": {"n": 1, "notes": []} for number in range(130)}
     snapshot = snapshot_of({"rows": rows}, None)
-    for number in range(400):
-        key, before = random.choice(list(rows)), snapshot.value
+    for number, (action, index) in enumerate(edits):
+        key, before = list(rows)[index % len(rows)], snapshot.value
         frozen = encode(before)
-        match random.randrange(5):
-            case 0:
+        match action:
+            case "set":
                 rows[key]["n"] = True if rows[key]["n"] is not True else 1
-            case 1:
+            case "append":
                 rows[key]["notes"].append(number)
-            case 2:
+            case "delete":
                 del rows[key]
-            case 3:
+            case "add":
                 rows[f"new{number}"] = {"n": 1, "notes": []}
-            case 4:
+            case "move to end":
                 rows[key] = rows.pop(key)
         snapshot = snapshot_of({"rows": rows}, snapshot)
         assert identity(snapshot.value) == identity({"rows": rows})
@@ -72,11 +76,10 @@ class Colour(StrEnum):
 )
 def test_a_look_alike_is_never_taken_for_the_value_that_was_there(plain, other):
     before = snapshot_of({"rows": {"a": plain}}, None)
-    try:
-        after = snapshot_of({"rows": {"a": other}}, before).value["rows"]["a"]
-    except NotPlainJson:
+    if (snapshot := snapshot_of({"rows": {"a": other}}, before)) is None:
         assert type(other) not in (bool, int)
     else:
+        after = snapshot.value["rows"]["a"]
         assert (type(after), after) == (type(other), other)
         assert type(other) in (bool, int, float)
 
@@ -84,8 +87,7 @@ def test_a_look_alike_is_never_taken_for_the_value_that_was_there(plain, other):
 def test_a_cycle_is_not_plain():
     rows = []
     rows.append(rows)
-    with pytest.raises(NotPlainJson):
-        snapshot_of({"rows": rows}, None)
+    assert snapshot_of({"rows": rows}, None) is None
 
 
 SHOP = """
@@ -138,13 +140,6 @@ def test_nothing_that_a_verifier_does_to_its_worlds_reaches_the_next_grade(desk,
     for _ in range(4):
         grade = episode.grade()
         assert (grade.error, [one.label for one in grade.checks if not one.passed]) == (None, [])
-
-
-def test_rows_that_nobody_has_altered_or_kept_are_lent_again():
-    world = {"rows": {f"r{number}": {"tags": [number]} for number in range(70)}}
-    copies = PlainCopies(world)
-    ids = [[id(row) for row in copies.of(world)["rows"].values()] for _ in range(4)]
-    assert ids[0] == ids[2] != ids[1] == ids[3]
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,17 @@
 """The initial world and the patches give exactly the world after each call."""
 
 import copy
-import random
 
 import jsonpatch
 import pytest
+from hypothesis import given, note, settings
+from hypothesis import strategies as st
 
 from silo_core.jsondata.patch import apply, diff
 from silo_core.jsondata.values import decode, encode
 from tests.building import build, do, exact, read, trace
-from tests.world.random_edits import KEYS, dump, mutate, random_json, random_row
+from tests.support import Desk
+from tests.world.random_edits import KEYS, SEEDED, calls, dump, json_values, mutate, mutations, row
 
 CLASSES = """
 {decorator}
@@ -30,21 +32,19 @@ class State{base}:
 """
 EDITING = """
 import json
-import random
+from collections import defaultdict
 from tests.world.random_edits import dump, edit
 
+kept = defaultdict(list)
+
 def create_state() -> State:
+    kept.clear()
     return State(rows={rows}, inner=Inner(rows={rows}), notes=data.json("notes"))
 
-kept = {{}}
-
 @tool
-def shake(state, seed: int, first: bool):
-    if first:
-        kept.update(rows=[], collections=[])
-    rng = random.Random(seed)
-    for _ in range(rng.randrange(5)):
-        edit(rng, state, Row, kept)
+def make_edits(state, edits: list[dict[str, Any]]):
+    for arguments in edits:
+        edit(state, Row, kept, **arguments)
 
 @verifier(id="V")
 def grader(final, initial):
@@ -63,48 +63,103 @@ def rebuild(world, changes):
     return world
 
 
-@pytest.mark.parametrize("tables", [True, False], ids=["tables", "dicts"])
-@pytest.mark.parametrize("kind", KINDS)
-def test_an_independent_library_rebuilds_every_step(blank, kind, tables):
+def editable(root, kind, tables, keys=KEYS[:7]):
+    """Return an environment whose tool `make_edits` applies random edits, and the data that it starts from."""
     classes = "State = Inner = Row = dict\n"
     if KINDS[kind]:
         decorator, base = KINDS[kind]
         collection, key = ("Table", "") if tables else ("dict", "str, ")
         classes = CLASSES.format(decorator=decorator, base=base, collection=collection, key=key)
     rows = 'data.table("rows", Row)' if tables else 'dict(data.table("rows", Row))'
-    rng = random.Random(0)
-    data = {"rows": {key: random_row(rng) for key in KEYS[:7]}, "notes": {"list": [1, [1, 0], {"a/b": 1}]}}
-    env = build(blank, classes + EDITING.format(rows=rows), **data)
+    data = {"rows": {key: row([1, {key: 0}]) for key in keys}, "notes": {"list": [1, [1, 0], {"a/b": 1}]}}
+    desk = Desk(root, template="blank", name=f"{kind}-{'tables' if tables else 'dicts'}")
+    return build(desk, classes + EDITING.format(rows=rows), **data), data
 
-    for seed in range(6):
+
+def test_an_independent_library_rebuilds_every_step(tmp_path):
+    # Drawing the calls costs more than making them, so each example is tried on every kind of world.
+    worlds = [editable(tmp_path, kind, tables) for kind in KINDS for tables in (True, False)]
+    # Whatever the random calls do, the last world differs from the first.
+    last_call = [{"action": "edit notes", "mutation": {"route": [], "move": "insert", "key": "end", "value": 1}}]
+
+    @settings(SEEDED, max_examples=8)
+    @given(calls())
+    def check(calls):
+        for env, data in worlds:
+            note(env.name)
+            assert_every_step_is_rebuilt(env, data, [*calls, last_call])
+
+    check()
+
+
+def assert_every_step_is_rebuilt(env, data, calls):
+    episode = env.episode("T")
+    live = [exact(dump(episode.state))]
+    for edits in calls:
+        assert not episode.call_tool("make_edits", {"edits": edits}).is_error
+        live.append(exact(dump(episode.state)))
+    run = episode.save()
+
+    world = read(run, "initial-state.json")
+    assert exact(world) == live[0] == exact({"rows": data["rows"], "inner": {"rows": data["rows"]}, **data})
+    for step, event in enumerate(trace(run, "tool_result"), 1):
+        world = rebuild(world, event["changes"])
+        assert exact(world) == live[step] == exact(run.state(step)), f"step {step}"
+        assert bool(event["changes"]) == (live[step] != live[step - 1])
+        assert "flags" not in event
+    assert exact(rebuild(run.state(0), read(run, "state-diff.json")["changes"])) == live[-1] != live[0]
+    assert run.result.checks[0].detail == f"[{live[0]}, {live[-1]}]"
+
+
+def test_the_same_changes_are_recorded_with_and_without_shortcuts(tmp_path, monkeypatch):
+    worlds = [editable(tmp_path, kind, tables=True) for kind in ("model", "dataclass", "dict")]
+    # A plain world is compared in batches, so its collections need more rows than one batch holds.
+    worlds.append(editable(tmp_path, "dict", tables=False, keys=[*KEYS[:4], *map(str, range(1, 31)), *KEYS[4:8]]))
+
+    def recorded(env, calls, switch):
+        monkeypatch.setenv("SILO_NO_SHORTCUTS", switch)
         episode = env.episode("T")
-        live = [exact(dump(episode.state))]
-        for call in range(30):
-            assert not episode.call_tool("shake", {"seed": seed * 100 + call, "first": call == 0}).is_error
-            live.append(exact(dump(episode.state)))
-        run = episode.save()
+        for edits in calls:
+            assert not episode.call_tool("make_edits", {"edits": edits}).is_error
+        # Rows are listed in the order of access, which the switch changes.
+        steps = [sorted(map(encode, [*step.changes, *step.flags])) for step in episode.recording.steps]
+        return exact(episode.recording.world(0)), steps, exact(episode.recording.world())
 
-        world = read(run, "initial-state.json")
-        assert exact(world) == live[0] == exact({"rows": data["rows"], "inner": {"rows": data["rows"]}, **data})
-        for step, event in enumerate(trace(run, "tool_result"), 1):
-            world = rebuild(world, event["changes"])
-            assert exact(world) == live[step] == exact(run.state(step)), f"seed {seed}, step {step}"
-            assert bool(event["changes"]) == (live[step] != live[step - 1])
-            assert "flags" not in event
-        assert exact(rebuild(run.state(0), read(run, "state-diff.json")["changes"])) == live[-1] != live[0]
-        assert run.result.checks[0].detail == f"[{live[0]}, {live[-1]}]"
+    @settings(SEEDED, max_examples=20)
+    @given(calls("store a tuple"))
+    def check(calls):
+        for env, _ in worlds:
+            assert recorded(env, calls, "") == recorded(env, calls, "1"), env.name
+
+    check()
 
 
-def test_diff_and_apply_agree_with_an_independent_library_on_random_json():
-    rng = random.Random(1)
-    for _ in range(1000):
-        before = {"root": random_json(rng)}
-        after = copy.deepcopy(before) if rng.random() < 0.7 else {"root": random_json(rng)}
-        for _ in range(rng.randrange(6)):
-            mutate(rng, after)
-        original, changes = exact(before), diff(before, after)
-        assert exact(apply(before, changes)) == exact(rebuild(before, decode(encode(changes)))) == exact(after)
-        assert exact(before) == original
+@pytest.mark.parametrize(("switch", "changed"), [("", []), ("1", ["/rows/a/n"])])
+def test_a_worker_without_shortcuts_compares_rows_that_are_not_watched(blank, monkeypatch, switch, changed):
+    monkeypatch.setenv("SILO_NO_SHORTCUTS", switch)
+    source = """
+        def create_state() -> dict[str, Any]:
+            return {"rows": data.table("rows", dict)}
+
+        @tool
+        def write_unwatched(state):
+            state["rows"]["a"]["n"] = 2
+            state["rows"]._watched.clear()
+    """
+    env = build(blank, source, rows=[{"id": "a", "n": 1}])
+    run = env.run("T", blank.agent("def agent(ctx): ctx.call_tool('write_unwatched')"))
+    assert [change["path"] for change in trace(run, "tool_result")[0]["changes"]] == changed
+
+
+@settings(SEEDED, max_examples=150)
+@given(json_values(3), st.none() | json_values(3), st.lists(mutations(json_values(2)), max_size=5))
+def test_diff_and_apply_agree_with_an_independent_library_on_random_json(first, other, mutations):
+    before, after = {"root": first}, copy.deepcopy({"root": first if other is None else other})
+    for mutation in mutations:
+        mutate(after, **mutation | {"route": [0, *mutation["route"]]})
+    original, changes = exact(before), diff(before, after)
+    assert exact(apply(before, changes)) == exact(rebuild(before, decode(encode(changes)))) == exact(after)
+    assert exact(before) == original
 
 
 def test_a_change_goes_down_to_the_field(desk):

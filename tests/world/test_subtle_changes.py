@@ -1,4 +1,4 @@
-"""Flat rows and a flat State are compared without being written out. Every change must show all the same."""
+"""Changes to rows and State that a comparison of fields with `==` would miss."""
 
 import pytest
 
