@@ -5,7 +5,7 @@ from silo_tui.workbench import Command, Workbench
 
 
 def _playing(bench: Workbench) -> bool:
-    return bench.session.selection.attempt is not None and bench.session.selection.attempt.playing
+    return bench.attempt is not None and bench.attempt.playing
 
 
 def _watching(bench: Workbench) -> bool:
@@ -38,7 +38,7 @@ COMMANDS = [
     Command("compare", "c", "Compare with another run", "Act", comparing.compare_runs, "compare", _watching),
     Command("audit-task", "a", "Audit the task's verifier", "Act", auditing.audit_task, "audit", _watching),
     Command("audit-all", "", "Audit every task", "Act", auditing.audit_all),
-    Command("accept", "A", "Accept the audit's palette, with a reason", "Act", auditing.accept_finding),
+    Command("accept", "A", "Accept the audit's finding, with a reason", "Act", auditing.accept_finding),
     Command("new-sweep", "", "New sweep: tasks × agents × repeats", "Act", sweeping.new_sweep),
     Command("sweeps", "", "Open an earlier sweep", "Act", sweeping.choose_sweep),
     Command("replay", "R", "Replay against today's tools and data", "Act", comparing.show_replay),

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from silo_core.jsondata.values import Json
+from silo_core.live.unsaved_attempt import UnsavedAttempt
 from silo_core.store.index import RunSummary
 from silo_core.views.checks import CheckKey
+from silo_tui.widgets.rows import FileLine
 
 SubjectKind = Literal["environment", "data", "tool", "task", "verifier", "case"]
 
@@ -54,3 +56,7 @@ class ToCause:
     """The step behind a check."""
 
     check: CheckKey
+
+
+Target = ToStep | ToCause | ToRun | ToCell | ToValue | TreeItem | UnsavedAttempt | FileLine
+"""Everything that `Workbench.go` can show."""

@@ -16,7 +16,8 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from silo_core.errors import Problem, SiloError
-from silo_core.live.background import Topic
+from silo_core.live.background import Topic, problem_of
+from silo_core.live.open_attempt import OpenAttempt
 from silo_core.live.session import Session
 from silo_core.live.unsaved_attempt import UnsavedAttempt
 from silo_tui.dialogs.reader import TextDialog
@@ -28,7 +29,7 @@ from silo_tui.panes.pane import Pane, add_problem
 from silo_tui.panes.runs import RunsPane
 from silo_tui.panes.trace import TracePane
 from silo_tui.panes.tree import TreePane
-from silo_tui.targets import ToCause, ToCell, ToRun, ToStep, ToValue, TreeItem
+from silo_tui.targets import Target, ToCause, ToCell, ToRun, ToStep, ToValue, TreeItem
 from silo_tui.text import key_names
 from silo_tui.widgets.row_list import RowList
 from silo_tui.widgets.rows import FileLine
@@ -97,6 +98,10 @@ class Workbench(Screen[None]):
             self.call_after_refresh(self.action_command, "welcome")
 
     @property
+    def attempt(self) -> OpenAttempt | None:
+        return self.session.selection.attempt
+
+    @property
     def pane(self) -> Pane:
         """The pane that commands apply to."""
         return self.focused if isinstance(self.focused, Pane) else self._filtered
@@ -151,19 +156,17 @@ class Workbench(Screen[None]):
     async def _finish(self, flow: Awaitable[None]) -> None:
         try:
             await flow
-        except SiloError as error:
-            self.report(error.problem)
-        except OSError as error:
-            self.report(SiloError.from_os(error).problem)
+        except (SiloError, OSError) as error:
+            self.report(problem_of(error))
 
-    def go(self, target: object) -> None:
+    def go(self, target: Target) -> None:
         match target:
             case ToStep(number, tab):
                 self.session.selection.go_to(number)
                 if tab or self.detail.tab == "source":
                     self.detail.switch(tab or self.detail.run_tab)
-            case ToCause(check) if self.session.selection.attempt:
-                self.go(ToStep(self.session.selection.attempt.step_behind(check)))
+            case ToCause(check) if self.attempt:
+                self.go(ToStep(self.attempt.step_behind(check)))
             case ToRun(run_id):
                 self.session.selection.open(self.session.project.runs / run_id)
                 self.detail.switch(self.detail.run_tab)
@@ -198,7 +201,8 @@ class Workbench(Screen[None]):
         self.detail.switch("source")
 
     def on_row_list_chosen(self, event: RowList.Chosen) -> None:
-        self.go(event.target)
+        if isinstance(event.target, Target):
+            self.go(event.target)
 
     def on_tree_pane_pointed(self, event: TreePane.Pointed) -> None:
         self.show_subject(event.subject)

@@ -39,21 +39,15 @@ class LiveAudit:
     def unsaved_attempt_of(self, task_id: str, attempt: Attempt, note: str = "") -> UnsavedAttempt | None:
         if not (self.environment and (task := self.environment.tasks.tasks.get(task_id))):
             return None
-        return UnsavedAttempt(
-            self.environment.path,
-            task,
-            attempt.title,
-            attempt.script,
-            expected_verdict=attempt.expected_verdict,
-            note=note,
-        )
+        path, expected = self.environment.path, attempt.expected_verdict
+        return UnsavedAttempt(path, task, attempt.title, attempt.script, expected_verdict=expected, note=note)
 
     def _audit(self, environment: LiveEnvironment, task_id: str | None, work: BackgroundTask) -> None:
         from silo_core.audit.auditor import Auditor
 
         def on_progress(progress: Progress) -> None:
             if progress.attempts % 10 == 1:
-                work.assign(Topic.AUDIT, self, progress=progress)
+                work.post(Topic.AUDIT, partial(self._take_progress, progress))
 
         problem = None
         try:
@@ -65,7 +59,13 @@ class LiveAudit:
         except SiloError as error:
             problem = error.problem
         finally:
-            work.assign(Topic.AUDIT, self, progress=None, problem=problem)
+            work.post(Topic.AUDIT, partial(self._finish, problem))
+
+    def _take_progress(self, progress: Progress) -> None:
+        self.progress = progress
+
+    def _finish(self, problem: Problem | None) -> None:
+        self.progress, self.problem = None, problem
 
     def _take(self, audit: TaskAudit, wanted: list[str]) -> None:
         remaining = {key for finding in (*audit.findings, *audit.accepted) for key in finding.keys}

@@ -70,13 +70,23 @@ class BackgroundTask:
 
     def __init__(self, inbox: Inbox) -> None:
         self.cancel = threading.Event()
+        """Set when the task is cancelled, and also once it has ended and its results have been applied."""
         self._inbox = inbox
 
     def post(self, topic: Topic, apply: Callable[[], object]) -> None:
         self._inbox.post(topic, apply, self.cancel)
 
-    def assign(self, topic: Topic, target: object, **fields: object) -> None:
-        self.post(topic, lambda: vars(target).update(fields))
+    def wait_for(self, threads: Iterable["LatestOnlyThread"], limit_seconds: float) -> None:
+        """Let the tasks of `threads` have the processor first. Raise Cancelled if this task was cancelled meanwhile.
+
+        The limit keeps a task that is stuck in user code from starving this one.
+        """
+        deadline = time.monotonic() + limit_seconds
+        for thread in threads:
+            if thread.current and not self.cancel.is_set():
+                thread.current.cancel.wait(deadline - time.monotonic())
+        if self.cancel.is_set():
+            raise Cancelled
 
 
 class LatestOnlyThread:
@@ -84,24 +94,24 @@ class LatestOnlyThread:
 
     def __init__(self, inbox: Inbox) -> None:
         self._inbox = inbox
-        self._work: BackgroundTask | None = None
+        self.current: BackgroundTask | None = None
         self._threads: list[threading.Thread] = []
 
     @property
     def busy(self) -> bool:
         """Stays true until the last of the work's results has been drained."""
-        return self._work is not None and not self._work.cancel.is_set()
+        return self.current is not None and not self.current.cancel.is_set()
 
     def start(self, task: Callable[[BackgroundTask], object]) -> None:
         self.cancel()
-        work = self._work = BackgroundTask(self._inbox)
+        work = self.current = BackgroundTask(self._inbox)
         thread = threading.Thread(target=self._do, args=(task, work), daemon=True)
         self._threads = [*(old for old in self._threads if old.is_alive()), thread]
         thread.start()
 
     def cancel(self) -> None:
-        if self._work:
-            self._work.cancel.set()
+        if self.current:
+            self.current.cancel.set()
 
     def join(self) -> None:
         for thread in self._threads:
@@ -114,10 +124,14 @@ class LatestOnlyThread:
             pass
         except (SiloError, OSError) as error:
             if not work.cancel.is_set():
-                self._inbox.tell((error if isinstance(error, SiloError) else SiloError.from_os(error)).problem)
+                self._inbox.tell(problem_of(error))
         except Exception as error:
             self._inbox.tell(Problem("internal", f"A fault in Silo: {error!r}", traceback=traceback.format_exc()))
         work.post(Topic.NOTHING, work.cancel.set)
+
+
+def problem_of(error: SiloError | OSError) -> Problem:
+    return (error if isinstance(error, SiloError) else SiloError.from_os(error)).problem
 
 
 def in_batches(items: Iterable[T], seconds: float = 0.05) -> Iterator[list[T]]:

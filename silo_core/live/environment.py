@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,7 @@ from silo_core.audit.settings import read_settings
 from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import Json
-from silo_core.live.background import BackgroundTask, Inbox, LatestOnlyThread, Topic
+from silo_core.live.background import BackgroundTask, Inbox, LatestOnlyThread, Topic, problem_of
 from silo_core.project.cases import case_files
 from silo_core.project.datasets import dataset_files, read_dataset
 from silo_core.project.fingerprints import Fingerprints, fingerprints_of
@@ -24,9 +24,10 @@ from silo_core.workers.pool import Pool
 
 ValidationPhase = Literal["structure", "determinism", "types"]
 
-# Validation waits this long after a save, so that re-grading has the processor first.
-_YIELD_SECONDS = 0.3
-_OPEN_RUN_SECONDS = 0.08  # And the rest of a reload waits this long, for the open run.
+# After a save the open run is graded first, then the environment is loaded. Validation follows the re-grading of all
+# runs, and mypy comes last. These limit how long each waits for the work before it.
+_LOAD_WAIT_SECONDS = 0.2
+_VALIDATION_WAIT_SECONDS = 1.0
 
 
 class Dataset(NamedTuple):
@@ -89,13 +90,17 @@ class LiveEnvironment:
         now = self.fingerprints
         return bool(now and made_with and (now.tools, now.data) != (made_with.tools, made_with.data))
 
-    def reload(self) -> None:
+    def replace_workers(self) -> None:
+        """Count a save, and make a new pool, so that work started from now on runs the saved code."""
         threading.Thread(target=self.pool.close).start()  # Killing its workers takes as long as loading a new one.
         self.pool, self.loading, self.trying_cases = Pool(self.path), True, True
         self.saves += 1
+
+    def reload(self, open_run: Sequence[LatestOnlyThread], regrading: LatestOnlyThread) -> None:
+        """Load and validate the environment in the background, giving way to the work on the given threads."""
         self.validating = set(get_args(ValidationPhase))
+        self.thread.start(partial(self._reload, self.pool, open_run, regrading))
         self._mypy_thread.start(self._check_types)
-        self.thread.start(partial(self._load, self.pool))
 
     def close(self) -> list[LatestOnlyThread]:
         self.pool.close()
@@ -103,55 +108,72 @@ class LiveEnvironment:
             thread.cancel()
         return [self.thread, self._mypy_thread]
 
-    def _load(self, pool: Pool, work: BackgroundTask) -> None:
-        if self.saves > 1 and work.cancel.wait(_OPEN_RUN_SECONDS):
-            return
-        began = time.perf_counter()
-        tasks = read_tasks(self.path)
-        work.assign(Topic.ENVIRONMENTS, self, tasks=tasks)
-        with suppress(SiloError):  # The audit reports it.
-            work.assign(Topic.TRACE, self, bookkeeping=Paths(read_settings(self.path).bookkeeping))
-        datasets = {file.stem: _read(file, self.datasets.get(file.stem)) for file in dataset_files(self.path / "data")}
-        unreadable = [dataset.problem for dataset in datasets.values() if dataset.problem]
-        work.assign(Topic.ENVIRONMENTS, self, datasets=datasets, file_problems=[*tasks.problems, *unreadable])
+    def _reload(
+        self, pool: Pool, open_run: Sequence[LatestOnlyThread], regrading: LatestOnlyThread, work: BackgroundTask
+    ) -> None:
+        if self.saves > 1:  # The first screen needs the first load.
+            work.wait_for(open_run, _LOAD_WAIT_SECONDS)
         pool = pool.until(work.cancel)
-        pool.on_slow = lambda problem: work.assign(Topic.ENVIRONMENTS, self, load_problem=problem)
-        found: dict[str, object] = {"load_problem": None, "is_typescript": False}
-        try:
-            with pool.lease() as worker:
-                found["verifiers"] = worker.run(ListVerifiers(), "Loading the environment")
-                found["tools"] = worker.run(ListTools(), "create_state")
-            found["fingerprints"] = fingerprints_of(self.path)
-        except SiloError as error:
-            if error.code == "environment_typescript":
-                found["is_typescript"] = True
-            else:
-                found["load_problem"] = error.problem
-        except OSError as error:
-            found["load_problem"] = SiloError.from_os(error).problem
-        found["reload_ms"] = (time.perf_counter() - began) * 1000
-        work.assign(Topic.ENVIRONMENTS, self, loading=False, **found)
-        work.post(Topic.TRACE, self._on_loaded)
-
-        pool.on_slow = None
+        load_problem = self._load(pool, work)
         cases = self.cases
-        with suppress(SiloError):  # While it does not load, the last results stay, as stale.
+        with suppress(SiloError):  # While the environment does not load, the last results stay on screen as stale.
             cases = {result.name: result for result in try_cases(pool)} if case_files(self.path) else {}
-        work.assign(Topic.ENVIRONMENTS, self, cases=cases, trying_cases=False)
-        if work.cancel.wait(_YIELD_SECONDS):
-            return
+        work.post(Topic.ENVIRONMENTS, partial(self._take_cases, cases))
+        work.wait_for([*open_run, regrading], _VALIDATION_WAIT_SECONDS)
         from silo_core.validation.validate import check_determinism, check_environment
 
         self._validate(work, "structure", lambda: check_environment(pool).findings)
-        self._validate(
-            work, "determinism", lambda: [] if found["load_problem"] else check_determinism(self.path, work.cancel)
-        )
+        self._validate(work, "determinism", lambda: [] if load_problem else check_determinism(self.path, work.cancel))
+
+    def _load(self, pool: Pool, work: BackgroundTask) -> Problem | None:
+        """Read the environment's files and import its code. Return the problem that kept it from loading, if any."""
+        began = time.perf_counter()
+        tasks, bookkeeping = read_tasks(self.path), self.bookkeeping
+        with suppress(SiloError):  # The audit reports an invalid audit.json.
+            bookkeeping = Paths(read_settings(self.path).bookkeeping)
+        work.post(Topic.ENVIRONMENTS | Topic.TRACE, partial(self._take_tasks, tasks, bookkeeping))
+        datasets = {file.stem: _read(file, self.datasets.get(file.stem)) for file in dataset_files(self.path / "data")}
+        work.post(Topic.ENVIRONMENTS, partial(self._take_datasets, datasets))
+        pool.on_slow = lambda problem: work.post(Topic.ENVIRONMENTS, partial(self._take_load_problem, problem))
+        verifiers, tools, fingerprints, problem = self.verifiers, self.tools, self.fingerprints, None
+        try:
+            with pool.lease() as worker:
+                verifiers = worker.run(ListVerifiers(), "Loading the environment")
+                tools = worker.run(ListTools(), "create_state")
+            fingerprints = fingerprints_of(self.path)
+        except (SiloError, OSError) as error:
+            problem = problem_of(error)
+        pool.on_slow, elapsed_ms = None, (time.perf_counter() - began) * 1000
+        is_typescript = problem is not None and problem.code == "environment_typescript"
+        load_problem = None if is_typescript else problem
+
+        def take() -> None:
+            self.verifiers, self.tools, self.fingerprints = verifiers, tools, fingerprints
+            self.load_problem, self.is_typescript = load_problem, is_typescript
+            self.loading, self.reload_ms = False, elapsed_ms
+            self._on_loaded()
+
+        work.post(Topic.ENVIRONMENTS | Topic.TRACE, take)
+        return load_problem
+
+    def _take_tasks(self, tasks: TaskFiles, bookkeeping: Paths) -> None:
+        self.tasks, self.bookkeeping = tasks, bookkeeping
+
+    def _take_datasets(self, datasets: dict[str, Dataset]) -> None:
+        self.datasets = datasets
+        self.file_problems = [*self.tasks.problems, *(one.problem for one in datasets.values() if one.problem)]
+
+    def _take_load_problem(self, problem: Problem) -> None:
+        self.load_problem = problem
+
+    def _take_cases(self, cases: dict[str, CaseResult]) -> None:
+        self.cases, self.trying_cases = cases, False
 
     def _check_types(self, work: BackgroundTask) -> None:
-        if not work.cancel.wait(2 * _YIELD_SECONDS):
-            from silo_core.validation.typecheck import typecheck
+        work.wait_for([self.thread], _VALIDATION_WAIT_SECONDS)
+        from silo_core.validation.typecheck import typecheck
 
-            self._validate(work, "types", lambda: typecheck(self.path, work.cancel))
+        self._validate(work, "types", lambda: typecheck(self.path, work.cancel))
 
     def _validate(self, work: BackgroundTask, phase: ValidationPhase, check: Callable[[], list[Problem]]) -> None:
         try:
@@ -171,7 +193,5 @@ def _read(file: Path, known: Dataset | None) -> Dataset:
     try:
         stamp = (file, (stat := file.stat()).st_ctime_ns, stat.st_size)
         return known if known and known.stamp == stamp else Dataset(file, stamp, read_dataset(file))
-    except OSError as error:
-        return Dataset(file, None, problem=SiloError.from_os(error).problem)
-    except SiloError as error:
-        return Dataset(file, None, problem=error.problem)
+    except (SiloError, OSError) as error:
+        return Dataset(file, None, problem=problem_of(error))

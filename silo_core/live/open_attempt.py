@@ -98,15 +98,10 @@ class OpenAttempt:
             return self.timeline.turning_point(key, self.last) or 0
         check = keyed(self.today).get(key)
         named = set(re.findall(r"[\w#-]*\d[\w-]*", check.detail)) if check else set()
-        rows = (
-            (split(change.path)[1:2], step.number)
-            for step in self.recording.steps[: self.last]
-            for change in step.changes
-        )
-        if culprit := next(
-            (number for row, number in rows if row and row[0] in named and not row[0].isdecimal()), None
-        ):
-            return culprit
+        for step in self.recording.steps[: self.last]:
+            row_ids = (row_id for change in step.changes for row_id in split(change.path)[1:2])
+            if any(row_id in named and not row_id.isdecimal() for row_id in row_ids):
+                return step.number
         moved = self.timeline.last_change(key, self.last) or 0
         refused = (step.number for step in self.recording.steps[moved : self.last] if step.is_error)
         return next(refused, moved or self.last)
@@ -131,12 +126,12 @@ class OpenAttempt:
             raise SiloError(error.code, f"This run could not be replayed. {error.message}") from None
         except SiloError:
             return  # The environment, or the grade, says what is in the way.
-        work.assign(Topic.TRACE, self, replay=replayed)
+        work.post(Topic.TRACE, partial(self._take_replay, replayed))
 
     def grade_in(self, pool: Pool, work: BackgroundTask) -> None:
         """Grade every step with today's verifier, and go on doing so for as long as the run grows."""
         if damage := self.unreplayable_reason:
-            work.assign(Topic.GRADE, self, regrade_error=damage)
+            work.post(Topic.GRADE, partial(self._take_regrade_error, damage))
             return
         timeline, start = Timeline(), 0
         while True:
@@ -144,9 +139,9 @@ class OpenAttempt:
             snapshot = Recording(self.recording.initial, list(self.recording.events))
             try:
                 for batch in in_batches(grade_steps(pool, self.task.id, snapshot, start)):
-                    work.post(Topic.GRADE, partial(self._take, timeline, dict(batch), len(snapshot.steps)))
+                    work.post(Topic.GRADE, partial(self._take_grades, timeline, dict(batch), len(snapshot.steps)))
             except Ungradable as error:
-                work.assign(Topic.GRADE, self, today=None, regrade_error=error.problem, timeline=Timeline())
+                work.post(Topic.GRADE, partial(self._take_regrade_error, error.problem))
             except SiloError:
                 return  # The environment does not load. It reports that itself, and the last grade stays, as stale.
             start = len(snapshot.steps)
@@ -156,7 +151,13 @@ class OpenAttempt:
             if not running:
                 return
 
-    def _take(self, timeline: Timeline, grades: dict[int, Grade], last: int) -> None:
+    def _take_replay(self, replayed: Replay) -> None:
+        self.replay = replayed
+
+    def _take_regrade_error(self, problem: Problem) -> None:
+        self.today, self.regrade_error, self.timeline = None, problem, Timeline()
+
+    def _take_grades(self, timeline: Timeline, grades: dict[int, Grade], last: int) -> None:
         timeline.update(grades)
         self.timeline, self.regrade_error = timeline, None
         self.today = grades.get(last, self.today)

@@ -45,7 +45,7 @@ class LiveRuns:
         self._project = project
         self._on_change = on_change
         self._watcher = LatestOnlyThread(inbox)
-        self._graders: dict[str, LatestOnlyThread] = defaultdict(lambda: LatestOnlyThread(inbox))
+        self.graders: dict[str, LatestOnlyThread] = defaultdict(lambda: LatestOnlyThread(inbox))
         self._grading: dict[str, int] = {}
         self._tallies: dict[tuple[str, str], tuple[int, int]] = {}
         self._must_count = True
@@ -58,7 +58,7 @@ class LiveRuns:
         self._watcher.start(self._watch)
 
     def close(self) -> list[LatestOnlyThread]:
-        threads = [self._watcher, *self._graders.values()]
+        threads = [self._watcher, *self.graders.values()]
         for thread in threads:
             thread.cancel()
         return threads
@@ -93,10 +93,10 @@ class LiveRuns:
         if waiting:
             waiting.sort(key=lambda run: run.task_id != first_task)
             self._grading[environment.name] = save
-            self._graders[environment.name].start(partial(self._regrade, environment, environment.pool, save, waiting))
+            self.graders[environment.name].start(partial(self._regrade, environment, environment.pool, save, waiting))
 
     def forget_grades(self, environment: str) -> None:
-        self._graders[environment].cancel()
+        self.graders[environment].cancel()
         self._grading.pop(environment, None)
         self._drop_grades([run.run_id for run in self.newest_first if run.environment == environment])
 

@@ -31,11 +31,7 @@ class RunSelection:
         self.attempt: OpenAttempt | None = None
         self.problem: Problem | None = None
         self.manual_attempt: UnsavedAttempt | None = None
-        self.threads = self._reader, self._grader, self._replayer = (
-            LatestOnlyThread(inbox),
-            LatestOnlyThread(inbox),
-            LatestOnlyThread(inbox),
-        )
+        self._reader, self._grader, self._replayer = self.threads = [LatestOnlyThread(inbox) for _ in range(3)]
         self._project, self._inbox, self._environments, self._runs = project, inbox, environments, runs
         self._folder: Path | None = None
         self._unsaved: UnsavedAttempt | None = None
@@ -157,12 +153,9 @@ class RunSelection:
         if environment and environment.loading:
             return
         self._replayer.cancel()
-        if (
-            not (attempt and attempt.run and environment)
-            or attempt.running
-            or attempt.unreplayable_reason
-            or environment.load_problem
-        ):
+        if not (attempt and attempt.run and environment):
+            return
+        if attempt.running or attempt.unreplayable_reason or environment.load_problem:
             return
         if environment.is_newer_than(attempt.run.info.fingerprints):
             pool = environment.pool

@@ -27,7 +27,7 @@ from silo_core.store.index import newest_run
 from silo_core.store.run import Run
 
 # Backups and logs. Reloading for a log that the environment itself writes would never end.
-_NOISE = ("~", ".log", ".tmp", ".bak", ".swp")
+_IGNORED_SUFFIXES = ("~", ".log", ".tmp", ".bak", ".swp")
 
 
 class Session:
@@ -38,7 +38,6 @@ class Session:
         self.runs = LiveRuns(project, self.inbox, self._on_runs_changed)
         self.audit = LiveAudit(self.inbox)
         self.sweep = LiveSweep(project, self.inbox)
-        self.launching = False
         self.surveyed = False
         self._stamps: dict[str, object] = {}
         self._stop_launch = threading.Event()
@@ -67,6 +66,10 @@ class Session:
             thread.join()
 
     @property
+    def launching(self) -> bool:
+        return self._launcher.busy
+
+    @property
     def bookkeeping(self) -> Paths:
         return environment.bookkeeping if (environment := self.selection.environment) else Paths(())
 
@@ -74,19 +77,15 @@ class Session:
     def settled(self) -> bool:
         """Whether all that is shown reflects the last save."""
         loading = any(environment.trying_cases for environment in self.environments.values())
-        working = (
-            any(thread.busy for thread in (*self.selection.threads, self.audit.thread))
-            or self.launching
-            or self.sweep.running
-            or self.runs.regrading
-        )
+        threads = (*self.selection.threads, self.audit.thread, self.sweep.thread, self._launcher)
+        working = self.runs.regrading or any(thread.busy for thread in threads)
         return self.surveyed and self.runs.listed and not (loading or working)
 
     def launch(self, environment: LiveEnvironment, task_id: str, agent: str) -> None:
         """Run an agent, and open its run as soon as it starts."""
         if self.launching:
             raise SiloError("busy", "A run is in progress. Wait for it, or stop it with x.")
-        self.launching, self._stop_launch = True, threading.Event()
+        self._stop_launch = threading.Event()
         self._launcher.start(partial(self._launch, environment.path, task_id, agent, self._stop_launch))
         self.inbox.post(Topic.RUNS)
 
@@ -97,11 +96,8 @@ class Session:
         def on_start(folder: Path) -> None:
             work.post(Topic.RUNS, partial(self.selection.open, folder))
 
-        try:
-            config = Config(agent_path=agent, model=self._model_options(agent))
-            list(run_task(environment, task_id, config, cancel=stop, on_start=on_start))
-        finally:
-            work.assign(Topic.RUNS, self, launching=False)
+        config = Config(agent_path=agent, model=self._model_options(agent))
+        list(run_task(environment, task_id, config, cancel=stop, on_start=on_start))
 
     def _model_options(self, agent: str) -> ModelOptions | UnsetType:
         """As for the model's last run: without its base URL, the same name would mean another server."""
@@ -128,7 +124,8 @@ class Session:
         stamps: dict[str, object] = {}
         for name in self.project.environment_names():
             try:
-                stamps[name] = [entry for entry in stamp_of(self.project.environments / name) if _counts(entry[0])]
+                files = stamp_of(self.project.environments / name)
+                stamps[name] = [entry for entry in files if not entry[0].name.endswith(_IGNORED_SUFFIXES)]
             except OSError:
                 stamps[name] = None  # A file went while it was being looked at, and that event is still to come.
         return stamps
@@ -150,11 +147,8 @@ class Session:
             self._reload(self.environments[name])
 
     def _reload(self, environment: LiveEnvironment) -> None:
-        environment.reload()
+        environment.replace_workers()
         self.audit.after_save(environment)
         self.selection.after_save(environment)
         self.runs.regrade(environment, attempt.task.id if (attempt := self.selection.attempt) else None)
-
-
-def _counts(file: Path) -> bool:
-    return not file.name.endswith(_NOISE)
+        environment.reload(self.selection.threads, self.runs.graders[environment.name])

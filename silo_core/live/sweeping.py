@@ -6,7 +6,7 @@ from functools import partial
 
 from silo_core.errors import Problem, SiloError
 from silo_core.evaluation.plan import Plan, read_plan
-from silo_core.live.background import BackgroundTask, Inbox, LatestOnlyThread, Topic
+from silo_core.live.background import BackgroundTask, Inbox, LatestOnlyThread
 from silo_core.project.layout import Project
 from silo_core.store.index import RunSummary
 
@@ -14,13 +14,16 @@ from silo_core.store.index import RunSummary
 class LiveSweep:
     def __init__(self, project: Project, inbox: Inbox) -> None:
         self.plan: Plan | None = None
-        self.running = False
-        """Whether one that was started here is in progress."""
         self._project = project
         self._inbox = inbox
         self.thread = LatestOnlyThread(inbox)
         self._stop = threading.Event()
         self._newest: str | None = None
+
+    @property
+    def running(self) -> bool:
+        """Whether a sweep started from this session is in progress."""
+        return self.thread.busy
 
     def notice(self, newest_first: list[RunSummary]) -> None:
         """Turn to a sweep that has just begun."""
@@ -35,7 +38,7 @@ class LiveSweep:
     def start(self, plan: Plan) -> None:
         if self.running:
             raise SiloError("busy", "A sweep is in progress. Wait for it, or stop it with x.")
-        self.plan, self.running, self._stop = plan, True, threading.Event()
+        self.plan, self._stop = plan, threading.Event()
         self.thread.start(partial(self._run, plan, self._stop))
 
     def stop(self, *, wait: bool = False) -> None:
@@ -46,7 +49,4 @@ class LiveSweep:
     def _run(self, plan: Plan, stop: threading.Event, work: BackgroundTask) -> None:
         from silo_core.evaluation.sweep import run_sweep
 
-        try:
-            run_sweep(self._project, plan, cancel=stop)
-        finally:
-            work.assign(Topic.RUNS, self, running=False)
+        run_sweep(self._project, plan, cancel=stop)

@@ -22,36 +22,21 @@ _EXPECTATIONS = [Choice("pass", "pass", "a right attempt: it must always pass"),
 
 
 async def save_case(bench: Workbench) -> None:
-    if (
-        (row := bench.pane.current)
-        and isinstance(unsaved := row.target, UnsavedAttempt)
-        and unsaved.expected_verdict in ("pass", "fail")
-    ):
+    unsaved = bench.pane.current.target if bench.pane.current else None
+    if isinstance(unsaved, UnsavedAttempt) and unsaved.expected_verdict in ("pass", "fail"):
         name = free_case_name(unsaved.environment, [unsaved.task.id, unsaved.label])
-        report_case(
-            bench,
-            await asyncio.to_thread(
-                keep_as_case,
-                unsaved.environment,
-                name,
-                unsaved.task.id,
-                unsaved.script,
-                unsaved.expected_verdict,
-                unsaved.note,
-            ),
-        )
+        keep = partial(keep_as_case, unsaved.environment, name, unsaved.task.id, unsaved.script)
+        _report_case(bench, await asyncio.to_thread(keep, unsaved.expected_verdict, unsaved.note))
         return
     attempt, environment = open_attempt(bench)
     if damage := attempt.unreplayable_reason:
         raise SiloError.of(damage)
-    name, script = (
-        free_case_name(environment.path, [attempt.task.id, agent_label(attempt.agent)]),
-        script_of(attempt.recording),
-    )
+    name = free_case_name(environment.path, [attempt.task.id, agent_label(attempt.agent)])
+    script = script_of(attempt.recording)
     keep = partial(keep_as_case, environment.path)
-    if attempt.expected_verdict:  # The audit has said what it must do, so there is nothing to ask.
+    if expected := attempt.expected_verdict:  # The audit knows the right verdict, so there is nothing to ask.
         note = attempt.unsaved.note if attempt.unsaved else ""
-        report_case(bench, await asyncio.to_thread(keep, name, attempt.task.id, script, attempt.expected_verdict, note))
+        _report_case(bench, await asyncio.to_thread(keep, name, attempt.task.id, script, expected, note))
         return
     if attempt.running:
         raise SiloError("run_in_progress", "This run is in progress. Wait for it, or stop it with x.")
@@ -68,10 +53,10 @@ async def save_case(bench: Workbench) -> None:
         Field("note", "Why it is right, or wrong"),
     ]
     if result := await bench.ask(Form("Save as a case", fields, save, verb="Save")):
-        report_case(bench, result)
+        _report_case(bench, result)
 
 
-def report_case(bench: Workbench, result: CaseResult) -> None:
+def _report_case(bench: Workbench, result: CaseResult) -> None:
     message = f"Saved cases/{result.file.name}. It {result.message}."
     bench.report(Problem("case_saved", message, level="info" if result.ok else "warning"))
 
@@ -114,12 +99,12 @@ async def prune_runs(bench: Workbench) -> None:
             raise SiloError("invalid_limit", "Give a whole number.")
         return prunable(project, int(values["keep"]))
 
-    doomed = await bench.ask(
+    old_runs = await bench.ask(
         Form("Delete old runs", [Field("keep", "How many of the newest", "20", True)], choose, verb="Next")
     )
-    if doomed == []:
+    if old_runs == []:
         bench.say("There are no more runs than that.")
-    elif doomed:
-        question = confirmation(f"Delete the {count(len(doomed), 'oldest run')}?", "Delete them")
+    elif old_runs:
+        question = confirmation(f"Delete the {count(len(old_runs), 'oldest run')}?", "Delete them")
         if await bench.ask(question):
-            await asyncio.to_thread(delete_runs, project, doomed)
+            await asyncio.to_thread(delete_runs, project, old_runs)

@@ -17,7 +17,7 @@ from silo_tui.dialogs.prompt import Prompt
 from silo_tui.dialogs.reader import TextDialog
 from silo_tui.flows.running import open_attempt
 from silo_tui.panes.comparison import Side, add_comparison
-from silo_tui.targets import ToRun
+from silo_tui.targets import ToRun, ToStep
 from silo_tui.text import age, line, mark
 from silo_tui.widgets.rows import Row, Rows
 from silo_tui.workbench import Workbench
@@ -27,12 +27,8 @@ _STORE = "store"
 
 
 async def compare_runs(bench: Workbench) -> None:
-    session, attempt = bench.session, bench.session.selection.attempt
-    others = [
-        run
-        for run in session.runs.newest_first
-        if run.run_id != session.selection.wanted and run.status != "unreadable"
-    ]
+    session, attempt, open_id = bench.session, bench.attempt, bench.session.selection.wanted
+    others = [run for run in session.runs.newest_first if run.run_id != open_id and run.status != "unreadable"]
     if attempt is None or not others:
         raise SiloError("no_run", "Comparing takes two runs. Press r to make another.")
     parent = attempt.parent.run_id if attempt.parent else None
@@ -57,7 +53,8 @@ async def compare_runs(bench: Workbench) -> None:
         left: Side = (agent_label(attempt.agent), attempt.recording, attempt.recorded or attempt.today)
         right: Side = (f"{agent_label(other.info.config.agent_path)} {other.id}", recording, other.grade)
         fill = partial(add_comparison, left=left, right=right)
-        bench.go(await bench.ask(TextDialog("Compare, as recorded", fill, wide=True)))
+        if isinstance(chosen := await bench.ask(TextDialog("Compare, as recorded", fill, wide=True)), ToStep):
+            bench.go(chosen)
 
 
 async def show_replay(bench: Workbench) -> None:
@@ -81,9 +78,10 @@ async def show_replay(bench: Workbench) -> None:
 
     outcome = f"first differs at step {result.first_divergence}" if result.diverged else "every call does the same"
     chosen = await bench.ask(TextDialog(f"Replay: {outcome}", fill, wide=True))
-    bench.go(
-        ToRun((await asyncio.to_thread(attempt.store_replay, environment.path)).id) if chosen == _STORE else chosen
-    )
+    if isinstance(chosen, ToStep):
+        bench.go(chosen)
+    elif chosen == _STORE:
+        bench.go(ToRun((await asyncio.to_thread(attempt.store_replay, environment.path)).id))
 
 
 async def expression(bench: Workbench) -> None:

@@ -24,7 +24,7 @@ async def play(bench: Workbench) -> None:
         if not (selected := await selected_task(bench)):
             return
         bench.go(UnsavedAttempt(selected[0].path, selected[1]))
-    elif not (session.selection.attempt and session.selection.attempt.playing):
+    elif not (bench.attempt and bench.attempt.playing):
         bench.go(session.selection.manual_attempt)
     if session.selection.manual_attempt:
         await _choose_call(bench, session.selection.manual_attempt)
@@ -52,11 +52,7 @@ async def finish(bench: Workbench) -> None:
     manual = _manual_attempt(bench)
     field = Field("answer", "What the agent would say at the end; may be empty", as_text(manual.script.output))
     form = Form(
-        "Finish",
-        [field],
-        lambda values: manual.store(values["answer"]),
-        about=manual.task.instruction,
-        verb="Store",
+        "Finish", [field], lambda typed: manual.store(typed["answer"]), about=manual.task.instruction, verb="Store"
     )
     if run := await bench.ask(form):
         bench.session.selection.end_manual_attempt(run)
@@ -81,7 +77,7 @@ async def leave(bench: Workbench) -> None:
 
 def _manual_attempt(bench: Workbench) -> UnsavedAttempt:
     if bench.session.selection.manual_attempt is None:
-        raise SiloError("no_game", "Nothing is being played by hand. Press p to start, or f to fork from this step.")
+        raise SiloError("no_manual_attempt", "No manual attempt is open. Press p to start, or f to fork this step.")
     return bench.session.selection.manual_attempt
 
 

@@ -16,9 +16,7 @@ _PLAYBACK_SECONDS = 0.6
 
 
 def step(by: int) -> Action:
-    return lambda bench: (
-        bench.go(ToStep(bench.session.selection.attempt.step + by)) if bench.session.selection.attempt else None
-    )
+    return lambda bench: bench.go(ToStep(bench.attempt.step + by)) if bench.attempt else None
 
 
 def first_step(bench: Workbench) -> None:
@@ -26,13 +24,13 @@ def first_step(bench: Workbench) -> None:
 
 
 def last_step(bench: Workbench) -> None:
-    if bench.session.selection.attempt:
-        bench.go(ToStep(bench.session.selection.attempt.last))
+    if bench.attempt:
+        bench.go(ToStep(bench.attempt.last))
 
 
 def notable_step(direction: int) -> Action:
     def go(bench: Workbench) -> None:
-        if (attempt := bench.session.selection.attempt) and (number := attempt.next_notable(direction)):
+        if (attempt := bench.attempt) and (number := attempt.next_notable(direction)):
             bench.go(ToStep(number))
         else:
             bench.say(f"No {'later' if direction > 0 else 'earlier'} step changed the world or failed.")
@@ -41,16 +39,16 @@ def notable_step(direction: int) -> Action:
 
 
 def play_or_pause(bench: Workbench) -> None:
-    attempt = bench.session.selection.attempt
+    attempt = bench.attempt
     if bench.playback:
         bench.playback.stop()
         bench.playback = None
     elif attempt:
 
         def advance() -> None:
-            if bench.session.selection.attempt is attempt:
+            if bench.attempt is attempt:
                 bench.go(ToStep(attempt.step + 1))
-            if bench.playback and (bench.session.selection.attempt is not attempt or attempt.step == attempt.last):
+            if bench.playback and (bench.attempt is not attempt or attempt.step == attempt.last):
                 play_or_pause(bench)
 
         if attempt.step == attempt.last:
@@ -110,7 +108,7 @@ def only_flips(bench: Workbench) -> None:
 
 def why(bench: Workbench) -> None:
     """The step behind the first failed check."""
-    attempt = bench.session.selection.attempt
+    attempt = bench.attempt
     failed = [key for key, check in keyed(attempt.today if attempt else None).items() if not check.passed]
     if attempt and failed:
         bench.go(ToStep(attempt.step_behind(failed[0])))

@@ -8,7 +8,7 @@ from silo_core.project.templates import TITLES, create_environment
 from silo_tui.dialogs.picker import Choice, Picker
 from silo_tui.dialogs.reader import TextDialog
 from silo_tui.panes.tree import GROUPS, members
-from silo_tui.targets import ToRun, TreeItem
+from silo_tui.targets import Target, ToRun, TreeItem
 from silo_tui.text import key_names, line
 from silo_tui.widgets.rows import Row, Rows
 from silo_tui.workbench import Command, Workbench
@@ -24,7 +24,7 @@ _LIST_KEYS = {
 async def palette(bench: Workbench) -> None:
     commands = [one for one in bench.commands.values() if one.offered(bench) and one.name != "palette"]
     commands.sort(key=lambda one: one.section in ("Step", "Look"))  # Those are known by their keys.
-    choices: list[Choice[object]] = [Choice(one, one.title, key=key_names(one.keys)) for one in commands]
+    choices: list[Choice[Command | Target]] = [Choice(one, one.title, key=key_names(one.keys)) for one in commands]
     chosen = await bench.ask(Picker("Do, or go to", [*choices, *_destinations(bench)], "A command, task, tool, run…"))
     if isinstance(chosen, Command):
         bench.action_command(chosen.name)
@@ -32,7 +32,7 @@ async def palette(bench: Workbench) -> None:
         bench.go(chosen)
 
 
-def _destinations(bench: Workbench) -> Iterator[Choice[object]]:
+def _destinations(bench: Workbench) -> Iterator[Choice[Command | Target]]:
     for environment in bench.session.environments.values():
         yield Choice(TreeItem(environment.name, "environment"), environment.name, "environment")
         for member in (member for kind in GROUPS for member in members(environment, kind)):

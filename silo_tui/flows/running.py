@@ -24,11 +24,7 @@ def selected_environment(bench: Workbench) -> LiveEnvironment:
 
 async def selected_task(bench: Workbench) -> tuple[LiveEnvironment, Task] | None:
     """As for the environment. It asks only when the screen does not say."""
-    environment, subject, attempt = (
-        selected_environment(bench),
-        bench.tree_pane.subject,
-        bench.session.selection.attempt,
-    )
+    environment, subject, attempt = selected_environment(bench), bench.tree_pane.subject, bench.attempt
     tasks = list(environment.tasks.tasks.values())
     if not tasks:
         raise SiloError("task_not_found", f"{environment.name} has no task. Press Ctrl+P and choose New task.")
@@ -85,7 +81,7 @@ async def run_agent(bench: Workbench) -> None:
 
 def open_attempt(bench: Workbench) -> tuple[OpenAttempt, LiveEnvironment]:
     """What is on screen, for a command that needs its environment's code."""
-    attempt, environment = bench.session.selection.attempt, bench.session.selection.environment
+    attempt, environment = bench.attempt, bench.session.selection.environment
     if attempt is None:
         raise SiloError("no_run", "No run is open. Press r to run an agent, or p to play by hand.")
     if environment is None:

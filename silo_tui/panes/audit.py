@@ -11,6 +11,8 @@ from silo_tui.panes.pane import Pane, add_problem
 from silo_tui.text import LEVEL_SIGNS, Part, joined, line, tick, word
 from silo_tui.widgets.rows import Row, Rows, wrap
 
+_STYLES = {"info": "muted"}
+
 
 class AuditPane(Pane):
     TOPICS = Topic.AUDIT
@@ -48,7 +50,7 @@ class AuditPane(Pane):
         summary: Part = (count(holes, "finding"), "warn") if holes else ("no hole found", "good")
         rows.add(Row(joined([(audit.task_id, "bold"), summary, (idle, "muted")]), selectable=False))
         entries: list[tuple[Finding, Part, str, str]] = [
-            *((one, LEVEL_SIGNS[one.level], one.message, "muted" * (one.level == "info")) for one in audit.findings),
+            *((one, LEVEL_SIGNS[one.level], one.message, _STYLES.get(one.level, "")) for one in audit.findings),
             *((one, ("✓ ", "good"), f"Closed: {one.message}", "muted") for one in closed),
             *((one, ("= ", "muted"), f"Accepted: {one.reason}", "muted") for one in audit.accepted),
         ]
@@ -84,9 +86,6 @@ class AuditPane(Pane):
         marks = joined([tick(graded[key].passed if key in graded else None) for key in checks], " ")
         verdict, style = word(attempt.grade.verdict)
         text = line(marks, "  ", (f"{verdict:<5} ", style), (attempt.title, "" if attempt.is_misgraded else "muted"))
-        alarm = (
-            line((f"! must {attempt.expected_verdict}", "warn"))
-            if attempt.is_misgraded and attempt.expected_verdict
-            else None
-        )
+        expected = attempt.expected_verdict
+        alarm = line((f"! must {expected}", "warn")) if attempt.is_misgraded and expected else None
         return Row(text, alarm, self.session.audit.unsaved_attempt_of(task_id, attempt))

@@ -32,7 +32,7 @@ class CallPane(Pane):
     FILTERS = False
 
     def build(self, rows: Rows) -> int | None:
-        if (attempt := self.session.selection.attempt) is None:
+        if (attempt := self.attempt) is None:
             rows.hint(NO_RUN)
             return None
         if attempt.step:

@@ -21,7 +21,7 @@ class ChecksPane(Pane):
     MARKS_AT_REST = False
 
     def title(self) -> Text:
-        attempt, environment = self.session.selection.attempt, self.session.selection.environment
+        attempt, environment = self.attempt, self.session.selection.environment
         if attempt is None or (grade := attempt.grade) is None:
             return line("Checks")
         verdict, recorded = line(word(grade.verdict)), attempt.recorded
@@ -41,7 +41,7 @@ class ChecksPane(Pane):
         return joined(["Checks", verdict, reward, (ended, "warn"), note])
 
     def build(self, rows: Rows) -> int | None:
-        attempt, environment = self.session.selection.attempt, self.session.selection.environment
+        attempt, environment = self.attempt, self.session.selection.environment
         self.set_class(bool(environment and environment.broken), "stale")
         if attempt is None:
             rows.hint("A run's checks appear here, and are graded again on every save.")
@@ -66,15 +66,12 @@ class ChecksPane(Pane):
             rows.hint(f'This project has no environment "{attempt.environment}" to re-grade with.')
         return None
 
-    def point_at_failure(self) -> None:
+    def on_focus(self) -> None:
         """Coming to this pane, the first thing wanted is the first failed check."""
-        grade = self.session.selection.attempt.grade if self.session.selection.attempt else None
+        grade = self.attempt.grade if self.attempt else None
         failed = [key for key, check in keyed(grade).items() if not check.passed]
         if failed and not (self.current and self.current.key in failed):
             self.show(self.rows, self.rows.index_of(failed[0]), reveal=True)
-
-    def on_focus(self) -> None:
-        self.point_at_failure()
 
     def _add_check(self, rows: Rows, attempt: OpenAttempt, change: CheckChange, roomy: bool) -> None:
         check, key = change.check, change.key

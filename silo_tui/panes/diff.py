@@ -72,7 +72,7 @@ class DiffPane(Pane):
         self.rebuild()
 
     def caption(self) -> str:
-        if (attempt := self.session.selection.attempt) is None:
+        if (attempt := self.attempt) is None:
             return ""
         if attempt.recording.initial is None:
             return "initial → final"
@@ -81,7 +81,7 @@ class DiffPane(Pane):
         return "initial → " + ("final" if self.span == "whole run" else f"step {attempt.step}")
 
     def build(self, rows: Rows) -> int | None:
-        if (attempt := self.session.selection.attempt) is None:
+        if (attempt := self.attempt) is None:
             rows.hint(NO_RUN)
             return None
         end = attempt.last if self.span == "whole run" else attempt.step

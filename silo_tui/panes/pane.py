@@ -8,6 +8,7 @@ from textual.content import Content
 
 from silo_core.errors import Problem
 from silo_core.live.background import Topic
+from silo_core.live.open_attempt import OpenAttempt
 from silo_core.live.session import Session
 from silo_core.views.source import source_line
 from silo_tui.text import line
@@ -28,6 +29,10 @@ class Pane(RowList, Titled):
         self.session = session
         self.filter = ""
         self._built_for = -1
+
+    @property
+    def attempt(self) -> OpenAttempt | None:
+        return self.session.selection.attempt
 
     def build(self, rows: Rows) -> int | None:
         """Add the rows. Returns where the cursor must go, if it must."""

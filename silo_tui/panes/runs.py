@@ -53,14 +53,11 @@ class RunsPane(Pane):
             rows.hint("No verdict has flipped. F shows all runs." if self.flips_only else "None yet. Press r to run.")
         wanted = self.session.selection.wanted
         at = next((index for index, run in enumerate(self.shown) if run.run_id == wanted), None)
-        return None if at is None else at + (at >= len(graded))
+        return None if at is None else at + 1 if at >= len(graded) else at
 
     def moved(self) -> None:
-        if (
-            self.current
-            and isinstance(target := self.current.target, ToRun)
-            and target.run_id != self.session.selection.wanted
-        ):
+        target = self.current.target if self.current else None
+        if isinstance(target, ToRun) and target.run_id != self.session.selection.wanted:
             self.action_choose()
 
     def clicked(self, times: int) -> None:
@@ -68,15 +65,8 @@ class RunsPane(Pane):
 
     def _words(self, run: RunSummary) -> list[str]:
         verdict = self.session.runs.verdict_of(run) or run.status
-        return [
-            run.run_id,
-            run.environment,
-            run.task_id,
-            run.agent,
-            verdict,
-            early_end(run.termination_reason),
-            "old" * self._is_old(run),
-        ]
+        old = "old" if self._is_old(run) else ""
+        return [run.run_id, run.environment, run.task_id, run.agent, verdict, early_end(run.termination_reason), old]
 
     def _is_old(self, run: RunSummary) -> bool:
         environment = self.session.environments.get(run.environment)

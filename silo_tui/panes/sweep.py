@@ -58,10 +58,8 @@ class SweepPane(Pane):
         self._column = max(0, min(self._column, len(agents) - 1))
         label = min(24, max(len(task) for task in [*plan.tasks, "All"])) + 2
         width = max(_NARROWEST, min(_WIDEST, (rows.width - label) // len(agents)))
-        self._widths, self._first_shown = (
-            (label, width),
-            max(0, self._column + 1 - max(1, (rows.width - label) // width)),
-        )
+        self._widths = label, width
+        self._first_shown = max(0, self._column + 1 - max(1, (rows.width - label) // width))
         shown = agents[self._first_shown :]
 
         names = (_fitted(line((agent_label(agent.agent), "bold")), width) for agent in shown)
@@ -83,11 +81,8 @@ class SweepPane(Pane):
         text = _fitted(line((task or "All", "name" if task else "bold")), label)
         for column, cell in enumerate(cells, self._first_shown):
             is_picked = column == self._column and len(rows) == max(self.cursor, 1)
-            words = (
-                cell_words(cell)
-                if width >= 30
-                else f"{cell.passed}/{cell.counted}{'!' * bool(cell.errors or cell.outages)}"
-            )
+            alarm = "!" if cell.errors or cell.outages else ""
+            words = cell_words(cell) if width >= 30 else f"{cell.passed}/{cell.counted}{alarm}"
             bar = _bar(cell, planned, min(12, width - 9))
             text = line(text, _fitted(line(bar, " ", (words, "reverse" if is_picked else "")), width))
         target = ToCell(plan.eval_id, plan.agents[self._column], task)

@@ -57,7 +57,7 @@ class TracePane(Pane):
         self._entries: _Entries | None = None
 
     def title(self) -> Text:
-        attempt = self.session.selection.attempt
+        attempt = self.attempt
         if attempt is None:
             return line("Trace")
         note: Part = ("running", "name") if attempt.running else ("by hand", "name") if attempt.playing else ""
@@ -67,7 +67,7 @@ class TracePane(Pane):
         return joined(["Trace", f"step {attempt.step}/{attempt.last}", note])
 
     def build(self, rows: Rows) -> int | None:
-        attempt = self.session.selection.attempt
+        attempt = self.attempt
         if attempt is None:
             if problem := self.session.selection.problem:
                 add_problem(rows, problem, indent=0)
@@ -100,9 +100,7 @@ class TracePane(Pane):
         return self.matches(step.tool, compact(step.input), compact(step.output), "error" if step.is_error else "")
 
     def _number(self, number: int | str) -> str:
-        return (
-            f"{number:>{len(str(self.session.selection.attempt.last if self.session.selection.attempt else 0)) + 1}}  "
-        )
+        return f"{number:>{len(str(self.attempt.last if self.attempt else 0)) + 1}}  "
 
     def _aside(self, *parts: Part) -> Row:
         return Row(line(self._number(""), *parts), selectable=False)
@@ -110,21 +108,17 @@ class TracePane(Pane):
     def _row(self, entry: Entry) -> Row:
         if not isinstance(entry, Step):
             speaker, words = describe_event(entry)
-            is_answer = bool(
-                self.session.selection.attempt and words == self.session.selection.attempt.recording.output
-            )
+            is_answer = self.attempt and words == self.attempt.recording.output
             said = "" if is_answer and not isinstance(entry, MessageEvent) else words
             style = "warn" if isinstance(entry, ResultMismatch) else "muted"
-            return self._aside((speaker + ": " * bool(said), style), (said, "italic" if is_message(entry) else "muted"))
+            return self._aside(
+                (f"{speaker}: " if said else speaker, style), (said, "italic" if is_message(entry) else "muted")
+            )
         outcome: list[Part] = []
         if entry.is_error:
             code = entry.output.get("code", "") if isinstance(entry.output, dict) else ""
             outcome.append((f"✗ {code}", "bad"))
-        if (
-            (attempt := self.session.selection.attempt)
-            and attempt.replay
-            and attempt.replay.first_divergence == entry.number
-        ):
+        if self.attempt and self.attempt.replay and self.attempt.replay.first_divergence == entry.number:
             outcome.append(("≠", "warn"))
         if entry.flags:
             outcome.append(("⚑", "warn"))
@@ -143,7 +137,7 @@ class TracePane(Pane):
             text,
             joined(outcome, " "),
             ToStep(entry.number, "call"),
-            (id(self.session.selection.attempt), entry.number),
+            (id(self.attempt), entry.number),
             FileLine(source.file, source.line) if source and source.file else None,
             compact({"tool": entry.tool, "input": entry.input}),
         )

@@ -110,7 +110,7 @@ class TreePane(Pane):
             rows.hint("None yet. Press Ctrl+P and choose New environment.")
         for environment in self.session.environments.values():
             self._add_environment(rows, environment)
-        if not self._touched and (attempt := self.session.selection.attempt):
+        if not self._touched and (attempt := self.attempt):
             return rows.index_of(TreeItem(attempt.environment, "task", attempt.task.id))
         if (found := rows.index_of(self._wanted)) is not None:
             self._wanted = None
@@ -134,7 +134,7 @@ class TreePane(Pane):
 
     def _is_open(self, subject: TreeItem) -> bool:
         if subject.kind == "environment":
-            attempt, names = self.session.selection.attempt, list(self.session.environments)
+            attempt, names = self.attempt, list(self.session.environments)
             current = attempt.environment if attempt and attempt.environment in names else names[0]
             if self._touched:  # From then on, nothing opens or closes by itself.
                 self._toggled.setdefault(subject, subject.environment == current)

@@ -46,12 +46,10 @@ class WorldPane(Pane):
         self._toggled: dict[KeyPath, bool] = {}
 
     def caption(self) -> str:
-        return (
-            f"after step {self.session.selection.attempt.step} · Enter opens" if self.session.selection.attempt else ""
-        )
+        return f"after step {self.attempt.step} · Enter opens" if self.attempt else ""
 
     def build(self, rows: Rows) -> int | None:
-        if (attempt := self.session.selection.attempt) is None:
+        if (attempt := self.attempt) is None:
             rows.hint(NO_RUN)
             return None
         try:
