@@ -1,12 +1,12 @@
-"""Wording and text handling that both shells share."""
+"""Text helpers shared by the CLI and the workbench."""
 
 import re
 
-# Controls, lone surrogates, and the marks that reorder or break a line.
+# Control characters, lone surrogates, and Unicode line separators and bidirectional controls.
 _UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def _picture(match: re.Match[str]) -> str:
+def _escape(match: re.Match[str]) -> str:
     code = ord(match[0])
     if code == 9:
         return "    "
@@ -14,21 +14,22 @@ def _picture(match: re.Match[str]) -> str:
 
 
 def visible(text: str) -> str:
-    """Text that cannot command the terminal. Line breaks stay."""
-    return _UNSAFE.sub(_picture, text)
+    """Replace characters that could control the terminal with printable ones. Newlines are kept."""
+    return _UNSAFE.sub(_escape, text)
 
 
 def one_line(text: str, limit: int | None = None) -> str:
-    """`visible` text on a single line of at most `limit` characters."""
+    """Return `visible` text on a single line, truncated to `limit` characters before escaping."""
     if limit is not None and len(text) > limit:
         text = text[: limit - 1] + "…"
     return visible(text).replace("\n", "↵")
 
 
 def count(number: int, noun: str) -> str:
+    """Format a number with its noun, as in "1 run" or "1,200 runs"."""
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
 def words_of(name: str) -> list[str]:
-    """In lower case, from a name in any style: `assigneeId` and `assignee_id` give the same."""
+    """Split a name into lower-case words: `assigneeId` and `assignee_id` both give ["assignee", "id"]."""
     return re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", name).lower())

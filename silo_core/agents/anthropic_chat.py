@@ -1,4 +1,4 @@
-"""Anthropic's messages."""
+"""A Chat for Anthropic's Messages API."""
 
 from typing import Any
 
@@ -28,18 +28,18 @@ class AnthropicChat:
             "max_tokens": options.max_tokens or _MAX_TOKENS,
             "system": ctx.policy,
             "tools": [anthropic_tool(tool.name, tool.description, tool.input_schema) for tool in ctx.tools],
-            # Not every version of the SDK has an argument for it.
+            # Not every version of the SDK has a temperature argument.
             "extra_body": None if options.temperature is None else {"temperature": options.temperature},
         }
         self._settings = {name: value for name, value in settings.items() if value}
 
     def reply(self) -> Reply:
         message = self._client.messages.create(messages=self._messages, **self._settings)
-        # Whole, since thinking blocks must go back with their signatures.
+        # Keep every field, since thinking blocks must be sent back with their signatures.
         blocks: list[dict[str, Any]] = [block.to_dict(exclude_none=False, warnings=False) for block in message.content]
         requests = [Request(one["id"], one["name"], one.get("input")) for one in blocks if one["type"] == "tool_use"]
         if requests and message.stop_reason in _CUT_OFF and blocks[-1]["type"] == "tool_use":
-            # What arrived of its arguments is valid JSON, and acting on it could do something that was never asked.
+            # Truncated arguments still arrive as valid JSON. Make them invalid, so that the call is rejected.
             requests[-1] = requests[-1]._replace(arguments=compact(requests[-1].arguments).removesuffix("}"))
         self._messages.append({"role": "assistant", "content": [one for one in blocks if one.get("text") != ""]})
         text = "".join(one["text"] for one in blocks if one["type"] == "text")
@@ -49,7 +49,7 @@ class AnthropicChat:
         read = usage.input_tokens + (usage.cache_read_input_tokens or 0) + (usage.cache_creation_input_tokens or 0)
         return Reply(text, requests, read, usage.output_tokens, message.stop_reason, is_paused)
 
-    def hand_back(self, results: list[tuple[Request, ToolResult]]) -> None:
+    def add_results(self, results: list[tuple[Request, ToolResult]]) -> None:
         blocks = [anthropic_result(request.id, as_result_text(one.output), one.is_error) for request, one in results]
         self._messages.append({"role": "user", "content": blocks})
 

@@ -1,5 +1,6 @@
-"""The loop that every model goes through: reply, call, reply."""
+"""The agent loop shared by all providers: get a reply, make its tool calls, repeat."""
 
+import re
 import time
 from importlib import import_module
 from types import ModuleType
@@ -11,14 +12,15 @@ from silo_core.jsondata.values import Json
 from silo_core.project.models import ModelAgent, require_access
 from silo_core.redaction import redact
 
-# The run's own limit is what ends a slow request. Naming one also lifts Anthropic's cap on unstreamed replies.
+# Long, because the run's timeout ends slow requests. Setting it also lifts Anthropic's cap on non-streaming replies.
 REQUEST_SECONDS = 3600.0
 
-_TOO_LONG = ("context_length", "context length", "context size", "context window", "prompt is too long")
+_CONTEXT_ERROR = re.compile("context_length|context length|context size|context window|prompt is too long")
+_ADVICE = {401: "Check the API key.", 403: "Check the API key.", 404: "Check the model's name and the base URL."}
 
 
 class Request(NamedTuple):
-    """A call that the model asks for. Arguments that are malformed or cut off are text, which no tool accepts."""
+    """A tool call requested by the model. Malformed or truncated arguments are kept as text, which no tool accepts."""
 
     id: str
     tool: str
@@ -31,20 +33,20 @@ class Reply(NamedTuple):
     input_tokens: int | None
     output_tokens: int | None
     stop_reason: str | None
-    goes_on: bool = False
-    """The provider paused the turn, and wants to be asked again."""
+    is_paused: bool = False
+    """The provider paused the turn, and expects another request to continue it."""
 
 
 class Chat(Protocol):
-    """One conversation, in one provider's form."""
+    """A conversation in one provider's message format."""
 
     def reply(self) -> Reply: ...
 
-    def hand_back(self, results: list[tuple[Request, ToolResult]]) -> None: ...
+    def add_results(self, results: list[tuple[Request, ToolResult]]) -> None: ...
 
 
 class ModelDriver:
-    """An agent. It keeps one client, and so its connections, for all the runs of its worker."""
+    """An agent backed by a model. It reuses one client, and its connections, for every run in the worker."""
 
     def __init__(self, agent: ModelAgent) -> None:
         require_access(agent.provider)
@@ -66,29 +68,27 @@ class ModelDriver:
                 latency_ms=(time.perf_counter() - began) * 1000,
                 stop_reason=reply.stop_reason,
             )
-            if reply.requests:  # In the order given: a world takes one call at a time.
-                chat.hand_back([(one, ctx.call_tool(one.tool, one.arguments)) for one in reply.requests])
-            elif not reply.goes_on:
+            if reply.requests:  # Run in order, because a world handles one call at a time.
+                chat.add_results([(one, ctx.call_tool(one.tool, one.arguments)) for one in reply.requests])
+            elif not reply.is_paused:
                 return reply.text
         return ""
 
     def _ask(self, chat: Chat) -> Reply:
-        """The SDK has done the retrying by the time that it raises: 408, 409, 429, 5xx and lost connections."""
+        """Return the model's next reply. Raise ProviderError if the request fails, or SiloError if it is too long.
+
+        The SDK has already retried 408, 409, 429, 5xx and lost connections.
+        """
         provider = self._agent.provider
         try:
             return chat.reply()
         except self._sdk.APIStatusError as error:
-            cause = redact(str(error.message), shortest=4)[:1000]
-            if error.status_code == 413 or (error.status_code == 400 and any(s in cause.lower() for s in _TOO_LONG)):
+            cause = redact(str(error.message), min_length=4)[:1000]
+            if error.status_code == 413 or (error.status_code == 400 and _CONTEXT_ERROR.search(cause.lower())):
                 raise SiloError("context_exceeded", f"The conversation outgrew the model: {cause}") from None
-            advice = {
-                401: "Check the API key.",
-                403: "Check the API key.",
-                404: "Check the model's name and the base URL.",
-            }
-            failure = f"{provider} answered {error.status_code}: {cause} {advice.get(error.status_code, '')}"
+            failure = f"{provider} answered {error.status_code}: {cause} {_ADVICE.get(error.status_code, '')}"
         except self._sdk.APIError as error:
-            failure = f"{provider} could not be reached: {redact(str(error), shortest=4)} Check the base URL."
+            failure = f"{provider} could not be reached: {redact(str(error), min_length=4)} Check the base URL."
         except (AttributeError, LookupError, TypeError, ValueError):
             # The SDKs do not validate a reply, so one of another shape fails only when it is read.
             failure = f"The reply is not in the form of {provider}'s API. Check the base URL."

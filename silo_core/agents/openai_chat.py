@@ -1,4 +1,4 @@
-"""OpenAI's chat completions, which many other servers also speak."""
+"""A Chat for OpenAI's Chat Completions API, which many other servers also implement."""
 
 import os
 from typing import Any
@@ -23,26 +23,26 @@ class OpenAIChat:
         self._messages.append({"role": "user", "content": ctx.task})
         options = agent.options
         # OpenAI's newer models take only the new name for the limit, and many other servers only the old.
-        elsewhere = options.base_url or os.environ.get("OPENAI_BASE_URL")
+        custom_url = options.base_url or os.environ.get("OPENAI_BASE_URL")
         settings: dict[str, Any] = {
             "model": agent.model,
             "tools": [openai_tool(tool.name, tool.description, tool.input_schema) for tool in ctx.tools] or None,
             "temperature": options.temperature,
-            "max_tokens" if elsewhere else "max_completion_tokens": options.max_tokens,
+            "max_tokens" if custom_url else "max_completion_tokens": options.max_tokens,
         }
         self._settings = {name: value for name, value in settings.items() if value is not None}
 
     def reply(self) -> Reply:
         completion = self._client.chat.completions.create(messages=self._messages, **self._settings)
         choice, usage = completion.choices[0], completion.usage
-        # Whole, since some servers want their own fields back, such as the model's reasoning.
+        # Keep every field, since some servers expect their own back, such as the model's reasoning.
         message: dict[str, Any] = choice.message.to_dict(exclude_none=True, warnings=False)
         requests = []
         for number, call in enumerate(message.get("tool_calls") or ()):
             call_id, function = call.setdefault("id", f"call_{len(self._messages)}_{number}"), call["function"]
             requests.append(Request(call_id, function.get("name", ""), parse_arguments(function.get("arguments"))))
             if not isinstance(requests[-1].arguments, dict) or not function.get("arguments"):
-                # Some servers refuse a history that they cannot parse. The error quotes it.
+                # Some servers reject a history with invalid arguments. The tool's error still quotes them.
                 function["arguments"] = "{}"
         self._messages.append({"content": None, **message, "role": "assistant"})
         read, written = (usage.prompt_tokens, usage.completion_tokens) if usage else (None, None)
@@ -50,7 +50,7 @@ class OpenAIChat:
             choice.message.content or choice.message.refusal or "", requests, read, written, choice.finish_reason
         )
 
-    def hand_back(self, results: list[tuple[Request, ToolResult]]) -> None:
+    def add_results(self, results: list[tuple[Request, ToolResult]]) -> None:
         for request, result in results:
             self._messages.append(
                 {"role": "tool", "tool_call_id": request.id, "content": as_result_text(result.output)}
