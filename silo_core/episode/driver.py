@@ -1,4 +1,4 @@
-"""Letting an agent loose on an episode, within the limits."""
+"""Running an agent on an episode, within the call and time limits."""
 
 import inspect
 import os
@@ -23,12 +23,12 @@ Agent: TypeAlias = Callable[[Any], Any]
 
 
 class RunStopped(BaseException):
-    """Raised in an agent that calls a tool past a limit. It is no Exception, so that retry loops let it through."""
+    """Raised in an agent that calls a tool past a limit. A BaseException, so `except Exception` does not catch it."""
 
 
 def load_agent(source: AgentFile | Script) -> Agent:
     if isinstance(source, Script):
-        return lambda ctx: follow(source, ctx._limits.episode, ctx.call_tool)
+        return lambda ctx: play_script(source, ctx._limits.episode, ctx.call_tool)
     with catch_user_errors("agent_import_failed"):
         module = import_script(Path(source.file))
     agent: Agent | None = getattr(module, source.function, None)
@@ -46,21 +46,23 @@ def load_agent(source: AgentFile | Script) -> Agent:
     return agent
 
 
-def follow(script: Script, episode: Episode, call_tool: Callable[[str, Json], object]) -> Json:
-    said = deque(sorted(script.messages, key=lambda message: message.after))
-    for made, call in enumerate([*script.calls, None]):
-        while said and (said[0].after <= made or call is None):
-            message = said.popleft()
+def play_script(script: Script, episode: Episode, call_tool: Callable[[str, Json], object]) -> Json:
+    """Make the script's calls and emit its messages, in order. Return its output, as an agent would."""
+    messages = deque(sorted(script.messages, key=lambda message: message.after))
+    for index, call in enumerate([*script.calls, None]):
+        while messages and (messages[0].after <= index or call is None):
+            message = messages.popleft()
             episode.emit(MessageEvent, message.role, message.text)
         if call:
             call_tool(call.tool, call.input)
-            recorded = script.results[made] if made < len(script.results) else None
-            if recorded is not None and not _reads_as(recorded, episode.recording.steps[-1].output):
-                episode.emit(ResultMismatch, made + 1, recorded)
+            recorded = script.results[index] if index < len(script.results) else None
+            if recorded is not None and not _matches_output(recorded, episode.recording.steps[-1].output):
+                episode.emit(ResultMismatch, index + 1, recorded)
     return {"output": script.output}
 
 
-def _reads_as(text: str, output: Json) -> bool:
+def _matches_output(text: str, output: Json) -> bool:
+    """Return True if `text` is the output, either as it is or parsed as JSON."""
     try:
         return text == output or bool(decode(text) == output)
     except (ValueError, RecursionError):
@@ -68,7 +70,7 @@ def _reads_as(text: str, output: Json) -> bool:
 
 
 class _LimitEnforcer:
-    """Enforces the limits on an agent that comes back to call a tool. One that never does is killed by the host."""
+    """Checks the limits before each tool call. An agent that hangs between calls is killed by the host instead."""
 
     def __init__(self, episode: Episode, config: Config, on_stop: Callable[[Reason], None]) -> None:
         self.episode = episode
@@ -76,12 +78,12 @@ class _LimitEnforcer:
         self._deadline = time.monotonic() + config.timeout_ms / 1000
         self._calls_left = config.max_tool_calls
         self._on_stop = on_stop
-        self._turn = threading.Lock()
-        self._process = os.getpid()
+        self._call_lock = threading.Lock()
+        self._pid = os.getpid()
 
     @property
     def is_forked(self) -> bool:
-        return os.getpid() != self._process
+        return os.getpid() != self._pid
 
     @property
     def seconds_left(self) -> float:
@@ -90,7 +92,7 @@ class _LimitEnforcer:
     def call(self, name: str, arguments: Mapping[str, Any] | None) -> ToolResult:
         if self.is_forked:
             raise RuntimeError("A child process has only a copy of the world. Call tools from threads instead.")
-        with self._turn:
+        with self._call_lock:
             if self.episode.recording.end:
                 raise RunStopped("completed")
             if not self.stopped and (self.seconds_left <= 0 or self._calls_left <= 0):
@@ -130,7 +132,7 @@ class _AsyncContext(_Context):
 
 
 def drive(episode: Episode, agent: Agent, config: Config, trial: int, on_stop: Callable[[Reason], None]) -> None:
-    """Run the agent and end the episode, with the true reason."""
+    """Run the agent, then end the episode with its output and the termination reason."""
     limits = _LimitEnforcer(episode, config, on_stop)
     output, problem = None, None
     reason: Reason = "completed"
@@ -148,7 +150,7 @@ def drive(episode: Episode, agent: Agent, config: Config, trial: int, on_stop: C
         if reason == "provider_error":
             problem = Problem(reason, problem.message.removeprefix("ProviderError: "))
     if limits.is_forked:
-        os._exit(reason != "completed")  # The run is its parent's to end.
+        os._exit(0 if reason == "completed" else 1)  # Only the parent process may end the run.
     if reason != "provider_error" and (limit := limits.stopped or ("timeout" if limits.seconds_left <= 0 else None)):
         episode.end(output, limit)
     else:

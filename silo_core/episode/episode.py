@@ -1,4 +1,4 @@
-"""One fresh world, its calls, and its grade. Every kind of agent drives one of these."""
+"""An episode: a fresh world, the calls made on it, and its grade. Every kind of agent runs through one."""
 
 import reprlib
 import threading
@@ -42,7 +42,7 @@ from silo_core.store.writer import RunWriter
 from silo_core.world.payloads import to_payload
 from silo_core.world.tracking import PollResult, Tracker
 
-_SKETCH_CHARACTERS = 10_000
+_PREVIEW_LENGTH = 10_000
 
 
 class Episode:
@@ -64,8 +64,8 @@ class Episode:
             remedy = "Give the value a type in State, or store it as plain JSON."
             raise SiloError("state_not_serializable", f"{message} {remedy}", *environment.state_source)
         self.recording = Recording(self._tracker.initial)
-        self._calling = threading.RLock()
-        self._emitting = threading.RLock()
+        self._call_lock = threading.RLock()
+        self._emit_lock = threading.RLock()
         self._writer: RunWriter | None = None
         self._began = time.perf_counter()
         self.emit(RunStart, "", environment.name, task, Config(), list(self._tools), environment.policy)
@@ -83,25 +83,25 @@ class Episode:
 
     def call_tool(self, name: str, arguments: Mapping[str, Any] | None = None, /) -> ToolResult:
         """Make one call and record what it changed. A failure is a result with `is_error`, not an exception."""
-        with self._calling:
+        with self._call_lock:
             if self.recording.end:
                 raise SiloError("episode_over", "This episode has ended. Start another.")
             name, call_id, refusal = _as_storable(name), len(self.recording.steps) + 1, None
             try:
                 payload = {} if arguments is None else to_payload(arguments)
             except ValueError as error:
-                payload, refusal = _sketch(arguments, error), f"The arguments are {_fault(error)}."
+                payload, refusal = _preview(arguments, error), f"The arguments are {_describe_invalid(error)}."
             self.emit(ToolCall, call_id, name, payload)
 
             tool, began = self._tools.get(name), time.perf_counter()
             if tool is None:
                 hint = did_you_mean(name, self._tools) or " The registry, tools/__init__.py, lists none."
                 unknown = f'There is no tool "{name}".{hint}'
-                output, is_error, problem = _failure("tool_not_found", unknown), True, None
+                output, is_error, problem = _error_output("tool_not_found", unknown), True, None
             elif refusal:
-                output, is_error, problem = _failure("invalid_input", refusal), True, None
+                output, is_error, problem = _error_output("invalid_input", refusal), True, None
             else:
-                output, is_error, problem = _attempt(tool, payload)
+                output, is_error, problem = _run_tool(tool, payload)
             duration = round((time.perf_counter() - began) * 1000, 3)
 
             found = self._tracker.poll()
@@ -111,7 +111,7 @@ class Episode:
 
     def grade(self, output: object = None) -> Grade:
         """Grade the world as it is, as if the agent had just answered `output`. The episode may go on."""
-        with self._calling:
+        with self._call_lock:
             ending = None if self.recording.end else Ending(as_output(output), "completed")
             return first_grade(self._environment, self.task, self.recording, ending)
 
@@ -131,7 +131,7 @@ class Episode:
         return Run(folder)
 
     def end(self, output: Json, reason: Reason = "completed", problem: Problem | None = None) -> None:
-        with self._calling, self._emitting:
+        with self._call_lock, self._emit_lock:
             if output is not None or reason == "completed":
                 self.emit(AgentOutput, output)
             self._add(self.recording.ending(reason, (time.perf_counter() - self._began) * 1000, problem))
@@ -156,7 +156,7 @@ class Episode:
         self.emit(Log, text)
 
     def emit(self, kind: Callable[..., Event], *fields: object) -> None:
-        with self._emitting:
+        with self._emit_lock:
             if not self.recording.end:
                 self._add(kind(*self.recording.stamp(), *fields))
 
@@ -195,26 +195,27 @@ class Episode:
 
 
 def as_output(returned: object) -> Json:
-    """What an agent returned, as its answer."""
+    """Convert an agent's return value to its JSON output, unwrapping `{"output": ...}`."""
     try:
         if isinstance(returned, dict) and returned.keys() == {"output"}:
             return to_payload(returned["output"])  # The wrapper does not count towards the limits.
         output = to_payload(returned)
     except ValueError as error:
         remedy = "Return less." if isinstance(error, LimitExceeded) else "Return text or JSON."
-        raise SiloError("invalid_output", f"The agent's output is {_fault(error)}. {remedy}") from None
+        raise SiloError("invalid_output", f"The agent's output is {_describe_invalid(error)}. {remedy}") from None
     return output["output"] if isinstance(output, dict) and output.keys() == {"output"} else output
 
 
-def _fault(error: ValueError) -> str:
+def _describe_invalid(error: ValueError) -> str:
+    """Return why a value was rejected, as a phrase that follows "is"."""
     return str(error) if isinstance(error, LimitExceeded) else f"not JSON: {error}"
 
 
-def _sketch(arguments: object, error: ValueError) -> str:
-    """What the trace keeps of arguments that were refused."""
+def _preview(arguments: object, error: ValueError) -> str:
+    """Return a shortened repr of rejected arguments, for the trace."""
     with suppress(Exception):  # Their repr may be the agent's own code.
         if not isinstance(error, LimitExceeded):
-            return _as_storable(arguments)[:_SKETCH_CHARACTERS]
+            return _as_storable(arguments)[:_PREVIEW_LENGTH]
     return _as_storable(reprlib.repr(arguments))
 
 
@@ -222,29 +223,32 @@ def _as_storable(thing: object) -> str:
     return storable(thing if isinstance(thing, str) else repr(thing))
 
 
-def _failure(code: object, message: object, details: object = None) -> Json:
+def _error_output(code: object, message: object, details: object = None) -> Json:
     return to_payload({"code": code, "message": str(message)} | ({} if details is None else {"details": details}))
 
 
-def _attempt(tool: BoundTool, arguments: Json) -> tuple[Json, bool, Problem | None]:
+def _run_tool(tool: BoundTool, arguments: Json) -> tuple[Json, bool, Problem | None]:
+    """Run a tool. Return its output, whether that is an error, and a Problem if the tool has a bug."""
     try:
         try:
             output = tool.run(arguments)
             try:
-                return to_payload(output), False, None  # A tool that yields only runs here.
+                return to_payload(output), False, None  # A generator's body does not run until here.
             except ValueError as error:
-                problem = Problem("internal_error", f"The output of {tool.name} is {_fault(error)}.", *source_of(tool))
+                message = f"The output of {tool.name} is {_describe_invalid(error)}."
+                problem = Problem("internal_error", message, *source_of(tool))
         except ToolError as error:
-            return _failure(error.code, error.message, error.details), True, None
+            return _error_output(error.code, error.message, error.details), True, None
     except KeyboardInterrupt:
         raise
     except BaseException as error:
         problem = problem_from(error, "internal_error")
-    # The author's bug goes to the trace. To the agent it would be a leak of the world's insides.
-    return _failure("internal_error", f"{tool.name} failed because of a fault in the tool."), True, problem
+    # Details go only to the trace, because they could reveal hidden state to the agent.
+    return _error_output("internal_error", f"{tool.name} failed because of a fault in the tool."), True, problem
 
 
 def _flags(found: PollResult, is_error: bool, tool: BoundTool | None) -> Iterator[Flag]:
+    """Yield warnings about the changes that a call made."""
     for loss in found.losses:
         path = pointer(loss.key_path)
         yield Flag("state_not_serializable", f"{path or 'The world'} would not survive JSON: {loss.cause}.", path)

@@ -1,4 +1,4 @@
-"""Grading a recording. The first grade and every later one take this same path."""
+"""Running a verifier on a recording. First grades and re-grades share this code."""
 
 from collections.abc import Iterable
 from itertools import takewhile
@@ -18,6 +18,8 @@ from silo_core.store.recording import Recording
 
 
 class Ending(NamedTuple):
+    """The agent's output and the termination reason, as the verifier will see them."""
+
     output: Json
     reason: str | None
 
@@ -29,9 +31,10 @@ def grade_recording(
     step: int | None = None,
     ending: Ending | None = None,
 ) -> Grade:
-    """Grade the world after call `step`, or the final one. `ending` stands in for one that is not recorded yet.
+    """Grade the world after call `step`, or the final one. Pass `ending` if the recording has not ended yet.
 
-    A verifier that fails gives a Grade. Raises SiloError if no verifier could be asked, as when the world is unfit.
+    An exception in the verifier is returned as the Grade's `problem`. Raise SiloError if the verifier cannot be called,
+    for example because the world is not a valid State.
     """
     verifier = environment.verifier_for(task)
     final, initial = rebuilt_worlds(environment, recording, step)
@@ -50,7 +53,7 @@ def grade_recording(
 def first_grade(
     environment: LoadedEnvironment, task: Task, recording: Recording, ending: Ending | None = None
 ) -> Grade:
-    """A run is always graded: a world that its own tools made unfit for State is an error, not a gap."""
+    """Grade a new run. Any SiloError becomes the Grade's `problem`, so that every run gets a result."""
     try:
         return grade_recording(environment, task, recording, ending=ending)
     except SiloError as error:
@@ -58,19 +61,20 @@ def first_grade(
 
 
 def rebuilt_worlds(environment: LoadedEnvironment, recording: Recording, step: int | None) -> tuple[Any, Any]:
-    """The State after `step`, and the initial one."""
+    """Return the State after `step` and the initial State."""
     world, start = recording.world(step), recording.initial
     assert start is not None
     return environment.rebuilder.build(world, start), environment.rebuilder.build(start.value, start)
 
 
 def context_at(task: Task, recording: Recording, step: int | None, ending: Ending | None = None) -> VerifierContext:
+    """Build the verifier's context from the calls and messages up to `step`."""
     happened: Iterable[events.Event] = recording.events
     if step is not None and step < len(recording.steps):
         ending = Ending(None, None)
         happened = takewhile(lambda event: getattr(event, "call_id", 0) <= step, happened)
-        if step:  # What is said after the call belongs to the next step.
-            happened = takewhile(lambda event: not _returns(event, step), happened)
+        if step:  # Messages after the call belong to the next step.
+            happened = takewhile(lambda event: not _is_result_of(event, step), happened)
     elif ending is None:
         ending = Ending(recording.output, recording.end.termination_reason if recording.end else None)
     payloads = copy([(call.tool, call.input, call.output, call.is_error) for call in recording.steps[:step]])
@@ -83,7 +87,7 @@ def context_at(task: Task, recording: Recording, step: int | None, ending: Endin
     )
 
 
-def _returns(event: events.Event, step: int) -> bool:
+def _is_result_of(event: events.Event, step: int) -> bool:
     return isinstance(event, events.ToolReturn) and event.call_id == step
 
 

@@ -15,7 +15,7 @@ _numbers = itertools.count(1)
 
 
 class _SourceOnlyLoader(SourceFileLoader):
-    """Bytecode caches go by whole seconds and size, so two quick saves of equal length would load the older."""
+    """Skips bytecode caches. They compare size and whole seconds, so they can miss the second of two quick saves."""
 
     def get_code(self, fullname: str) -> CodeType:
         return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
@@ -30,7 +30,7 @@ class _Finder:
 
 
 def new_package(folder: Path) -> str:
-    """The name of a package over `folder` that shares no module with any earlier one."""
+    """Register `folder` as a package under a new name, and return the name. Its modules are imported afresh."""
     if _Finder not in sys.meta_path:
         sys.meta_path.insert(0, _Finder)
     spec = ModuleSpec(f"{PACKAGE_PREFIX}{next(_numbers)}", None, is_package=True)
@@ -45,7 +45,7 @@ def import_within(package: str, file: Path) -> ModuleType:
 
 
 def import_script(file: Path) -> ModuleType:
-    """Import a file that stands alone. As for `python file.py`, its neighbours can be imported."""
+    """Import a standalone file. As with `python file.py`, it can import the files beside it."""
     name = f"_silo_agent_{next(_numbers)}"
     spec = spec_from_file_location(name, file, loader=_SourceOnlyLoader(name, str(file)))
     assert spec is not None and spec.loader is not None

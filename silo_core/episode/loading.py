@@ -1,4 +1,4 @@
-"""An environment's three exports, checked and ready to use."""
+"""Importing an environment and checking its exports: `create_state`, `bind_tools` and `verifiers`."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -26,7 +26,7 @@ _EXPORTS = {
 
 
 class LoadedEnvironment:
-    """Making one runs the environment's code in this process. A reload is a new one."""
+    """An imported environment. Creating one runs user code in this process. To reload, create another."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -42,7 +42,7 @@ class LoadedEnvironment:
             raise SiloError("export_missing", message, self.entrypoint, 1)
         self._create_state: Callable[[], Any] = module.create_state
         self._bind_tools: Callable[[Any], Sequence[BoundTool]] = module.bind_tools
-        self.verifiers: list[Verifier[Any]] = self._listed(module.verifiers, Verifier, "verifiers")
+        self.verifiers: list[Verifier[Any]] = self._require_list_of(module.verifiers, Verifier, "verifiers")
         self.start_cache = StartCache()
 
     @cached_property
@@ -59,7 +59,7 @@ class LoadedEnvironment:
 
     @cached_property
     def codec(self) -> Codec:
-        """For State: `create_state`'s return annotation, or without one, the type of what it returns."""
+        """The codec for State: `create_state`'s return annotation, or else the type of what it returns."""
         with catch_user_errors("state_type_invalid", self._create_state):
             try:
                 kind = get_type_hints(self._create_state, include_extras=True).get("return")
@@ -88,13 +88,13 @@ class LoadedEnvironment:
 
     def bind_tools(self, state: Any) -> list[BoundTool]:
         with catch_user_errors("bind_tools_failed", self._bind_tools):
-            return self._listed(self._bind_tools(state), BoundTool, "What bind_tools returns")
+            return self._require_list_of(self._bind_tools(state), BoundTool, "What bind_tools returns")
 
     def usable_tools(self, state: Any) -> dict[str, BoundTool]:
-        """By name. Raises for a name used twice or a schema that is not valid."""
+        """Bind the tools to `state` and return them by name. Raise SiloError for a duplicate name or invalid schema."""
         tools: dict[str, BoundTool] = {}
         for tool in self.bind_tools(state):
-            admit_tool(tool, tools)
+            register_tool(tool, tools)
         return tools
 
     def verifier_for(self, task: Task) -> Verifier[Any]:
@@ -114,7 +114,7 @@ class LoadedEnvironment:
             raise SiloError("task_verifier_unresolved", f"{message} {remedy}", *source_of(matches[0]))
         return matches[0]
 
-    def _listed(self, listed: object, kind: type, what: str) -> list[Any]:
+    def _require_list_of(self, listed: object, kind: type, what: str) -> list[Any]:
         if not isinstance(listed, list | tuple):
             message = f"{what} must be a list of {kind.__name__}, not a {type(listed).__name__}."
             raise SiloError("export_invalid", message, self.entrypoint, 1)
@@ -128,10 +128,11 @@ class LoadedEnvironment:
         return list(listed)
 
 
-def admit_tool(tool: BoundTool, admitted: dict[str, BoundTool]) -> None:
-    if tool.name in admitted:
+def register_tool(tool: BoundTool, tools: dict[str, BoundTool]) -> None:
+    """Add `tool` to `tools`. Raise SiloError if its name is taken or its schema is invalid."""
+    if tool.name in tools:
         raise SiloError("tool_duplicate", f'Two tools are named "{tool.name}". Rename one.', *source_of(tool))
-    admitted[tool.name] = tool
+    tools[tool.name] = tool
     try:
         check_schema(tool)
     except Exception as error:

@@ -1,4 +1,4 @@
-"""Pointing at the author's line, with Silo's own frames out of the way."""
+"""Turning exceptions in user code into Problems that point at the user's line and hide Silo's frames."""
 
 import inspect
 import os
@@ -19,7 +19,7 @@ _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _PACKAGE = re.compile(PACKAGE_PREFIX + r"\d+")
 _MESSAGE_LIMIT = 4000
 
-# What Python says of the commonest misuses of Silo, and what it cannot know.
+# Advice for common mistakes, keyed by a pattern for Python's error message.
 _ADVICE = {
     r"^No module named 'silo'$": "Import from silo_core.",
     r"^No module named '(state|environment)'$": "An environment's files import each other relatively, as in: "
@@ -38,10 +38,10 @@ def is_user_file(file: str) -> bool:
 
 
 def problem_from(error: BaseException, code: str, remedy: str = "") -> Problem:
-    """Describe an exception from user code. The message holds no place, so that it can go into `result.json`."""
+    """Describe an exception from user code. The message has no file or line, so that it can go into `result.json`."""
     report = traceback.TracebackException.from_exception(error)
-    authors = [frame for frame in report.stack if is_user_file(frame.filename)]
-    file, line = (authors[-1].filename, authors[-1].lineno) if authors else (None, None)
+    user_frames = [frame for frame in report.stack if is_user_file(frame.filename)]
+    file, line = (user_frames[-1].filename, user_frames[-1].lineno) if user_frames else (None, None)
     if isinstance(error, SiloError):
         problem = error.problem
         return problem if problem.file else Problem(problem.code, problem.message, file, line)
@@ -52,30 +52,30 @@ def problem_from(error: BaseException, code: str, remedy: str = "") -> Problem:
     while link is not None:
         link.stack[:] = [frame for frame in link.stack if not _is_framework(frame.filename)]
         link = link.__cause__ or link.__context__
-    if not remedy and (advice := next((words for sign, words in _ADVICE.items() if re.search(sign, text)), None)):
+    if not remedy and (advice := next((tip for regex, tip in _ADVICE.items() if re.search(regex, text)), None)):
         text, remedy = f"{text}.", advice
-    message = f"{type(error).__name__}: {text[:_MESSAGE_LIMIT]}".removesuffix(": ") + (remedy and f" {remedy}")
-    return Problem(code, _tidy(message), file, line, _tidy("".join(report.format())[-10 * _MESSAGE_LIMIT :]))
+    message = f"{type(error).__name__}: {text[:_MESSAGE_LIMIT]}".removesuffix(": ") + (f" {remedy}" if remedy else "")
+    return Problem(code, _sanitize(message), file, line, _sanitize("".join(report.format())[-10 * _MESSAGE_LIMIT :]))
 
 
-def _tidy(text: str) -> str:
+def _sanitize(text: str) -> str:
     return storable(_PACKAGE.sub("<environment>", redact(text)))
 
 
 @contextmanager
-def catch_user_errors(code: str, suspect: Any = None) -> Iterator[None]:
-    """Turn whatever user code raises into a SiloError. With no line of theirs in it, it points at `suspect`."""
+def catch_user_errors(code: str, origin: Any = None) -> Iterator[None]:
+    """Raise any exception from user code as a SiloError. If no user frame is in the traceback, point at `origin`."""
     try:
         yield
     except KeyboardInterrupt:
         raise
     except BaseException as error:
         problem = problem_from(error, code)
-        file, line = (problem.file, problem.line) if problem.file else source_of(suspect)
+        file, line = (problem.file, problem.line) if problem.file else source_of(origin)
         raise SiloError(problem.code, problem.message, file, line, problem.traceback) from error
 
 
 def source_of(thing: Any) -> tuple[str | None, int | None]:
-    """Where a function, tool or verifier is defined."""
+    """Return the file and line where a function, tool or verifier is defined."""
     code = getattr(inspect.unwrap(thing), "__code__", None)
     return (code.co_filename, code.co_firstlineno) if code else (None, None)

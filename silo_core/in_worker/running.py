@@ -7,7 +7,7 @@ from itertools import chain
 from msgspec.structs import replace
 
 from silo_core.authoring.agents import AgentInput
-from silo_core.episode.driver import Agent, drive, follow, load_agent
+from silo_core.episode.driver import Agent, drive, load_agent, play_script
 from silo_core.episode.episode import Episode
 from silo_core.episode.grading import first_grade
 from silo_core.in_worker.context import WorkerContext, advance_clock, handles
@@ -60,7 +60,7 @@ def run_script(job: RunScript, context: WorkerContext) -> Recording:
         episode.call_tool(name, arguments)
 
     with context.printing.to(episode.log):
-        follow(job.script, episode, call_tool)
+        play_script(job.script, episode, call_tool)
     if job.finish:
         episode.end(job.script.output)
         grade = context.printing.into(episode.grade)

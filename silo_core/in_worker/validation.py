@@ -11,7 +11,7 @@ from silo_core.authoring.data import Data
 from silo_core.authoring.tools import BoundTool, Tool
 from silo_core.authoring.verifiers import Verifier, takes_context
 from silo_core.episode.grading import Ending, first_grade
-from silo_core.episode.loading import LoadedEnvironment, admit_tool
+from silo_core.episode.loading import LoadedEnvironment, register_tool
 from silo_core.episode.tracebacks import source_of
 from silo_core.errors import Problem, SiloError, did_you_mean
 from silo_core.in_worker.context import WorkerContext, advance_clock, handles
@@ -118,7 +118,7 @@ def inspect_tools(job: InspectTools, context: WorkerContext) -> Registered:
     problems = []
     for tool in bound:
         try:
-            admit_tool(tool, admitted)
+            register_tool(tool, admitted)
         except SiloError as error:
             problems.append(error.problem)
         if not tool.description.strip():
