@@ -8,7 +8,7 @@ from msgspec import Meta, Struct, ValidationError, convert
 
 from silo_core.audit.findings import LEVELS, FindingKey, FindingKind
 from silo_core.errors import SiloError
-from silo_core.jsondata.files import locate_error, read_json, write_whole
+from silo_core.jsondata.files import locate_error, read_json, write_atomically
 from silo_core.jsondata.values import pretty
 
 FILE = "audit.json"
@@ -62,5 +62,5 @@ def accept(environment: Path, task_id: str, keys: Iterable[FindingKey], reason: 
         for key in keys
         if not any(one.covers(task_id, key) for one in known)
     ]
-    write_whole(file, pretty((read_json(file) if file.exists() else {}) | {"accepted": [*known, *new]}))
+    write_atomically(file, pretty((read_json(file) if file.exists() else {}) | {"accepted": [*known, *new]}))
     return file

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from silo_core.errors import SiloError, did_you_mean
-from silo_core.jsondata.files import read_as, write_whole
+from silo_core.jsondata.files import read_as, write_atomically
 from silo_core.jsondata.values import ABSENT, identity, pretty
 from silo_core.project.fingerprints import fingerprints_of
 from silo_core.project.layout import Project, entries
@@ -70,7 +70,7 @@ def read_plan(project: Project, name: str) -> Plan:
 
 def write_plan(project: Project, plan: Plan) -> None:
     project.evals.mkdir(exist_ok=True)
-    write_whole(_file(project, plan.eval_id), pretty(plan))
+    write_atomically(_file(project, plan.eval_id), pretty(plan))
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""The pieces of each provider's format that agents, import and export share."""
+"""Parts of the OpenAI and Anthropic message formats, shared by agents and by transcript import and export."""
 
 from typing import Any
 
@@ -6,7 +6,10 @@ from silo_core.jsondata.values import Json, decode
 
 
 def parse_arguments(arguments: object) -> Json:
-    """OpenAI sends arguments as JSON text. What does not parse as an object stays text, and is refused as a call."""
+    """Parse a tool call's arguments, which OpenAI sends as JSON text.
+
+    Text that is not a JSON object is returned unchanged, so the call is later rejected as invalid input.
+    """
     if not isinstance(arguments, str):
         return {} if arguments is None else arguments
     try:

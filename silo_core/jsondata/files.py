@@ -1,4 +1,4 @@
-"""Reading JSON that people wrote, and writing files whole."""
+"""Reading hand-written JSON with helpful errors, and writing files atomically."""
 
 import codecs
 import json
@@ -19,12 +19,12 @@ T = TypeVar("T")
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 _TOKEN = re.compile(_STRING + r"(?:\s*:)?|[][{}]|NaN|-?Infinity|-?\d[\d.]*(?:[eE][+-]?\d+)?")
-_FLATTEN = f"The JSON is {TOO_DEEP}. Flatten it."
+_TOO_DEEP_MESSAGE = f"The JSON is {TOO_DEEP}. Flatten it."
 _SPACE = re.compile(r"[ \t\r\n]*")
 
 
 def read_json(file: Path, *, rows: bool = False) -> Json:
-    """The JSON in a file. With `rows`, JSON Lines reads as a list."""
+    """Read a JSON file. With `rows`, also accept JSON Lines and return it as a list."""
     try:
         _check_size(file.stat().st_size, file)
         return parse_json(file.read_bytes(), file, rows=rows)
@@ -38,7 +38,7 @@ def _check_size(size: int, source: Path | str) -> None:
 
 
 def read_as(file: Path, kind: type[T], code: str, remedy: str) -> T:
-    """A file's JSON as a typed value."""
+    """Read a JSON file as a `kind`. Raise SiloError with `code` and `remedy` if it has another shape."""
     try:
         return msgspec.convert(read_json(file), kind)
     except msgspec.ValidationError as error:
@@ -46,27 +46,29 @@ def read_as(file: Path, kind: type[T], code: str, remedy: str) -> T:
 
 
 def locate_error(error: msgspec.ValidationError, file: Path) -> tuple[str, list[str], int]:
-    """The cause, the keys that lead to it, and its line."""
+    """Return a validation error's cause, the key path of the invalid value, and its line in `file`."""
     cause, _, path = str(error).partition(" - at `$")
     key_path = re.findall(r"\w+", path) + re.findall(r"unknown field `(.*)`", cause)
     return cause, key_path, line_of(decode_text(file.read_bytes(), file), key_path)
 
 
 def parse_json(raw: bytes, source: Path | str, *, rows: bool = False) -> Json:
+    """Parse JSON without losing data. Raise SiloError, with `source` and the line, if it is invalid."""
     _check_size(len(raw), source)
     text = decode_text(raw, source)
     try:
         written = encode(value := decode(text))
-        # The fast parser lets a repeated key win silently, and the lost member takes its colon with it.
+        # msgspec silently drops duplicate keys. If it dropped one, the re-encoded JSON has fewer colons.
+        # A colon written as a \u escape would hide that.
         if "\\u003" not in text and written.count(b":") == text.count(":") and not is_too_deep(written):
             return value
     except (msgspec.MsgspecError, RecursionError):
         pass
-    return _parse_slowly(text, source, rows)
+    return _parse_strictly(text, source, rows)
 
 
 def decode_text(raw: bytes, source: Path | str) -> str:
-    """Text in UTF-8, UTF-16 or UTF-32, with or without a byte order mark, with line ends as `\\n`."""
+    """Decode UTF-8, UTF-16 or UTF-32, with or without a byte order mark, and convert line endings to `\\n`."""
     encoding = json.detect_encoding(raw)
     try:
         text = codecs.decode(raw, encoding)
@@ -77,16 +79,17 @@ def decode_text(raw: bytes, source: Path | str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def _parse_slowly(text: str, source: Path | str, rows: bool) -> Json:
+def _parse_strictly(text: str, source: Path | str, rows: bool) -> Json:
+    """Parse with the standard library, which is slower than msgspec but reports the position of an error."""
     try:
         values = list(_documents(text, rows))
-        for position, cause in _misread_tokens(text):
+        for position, cause in _invalid_tokens(text):
             raise json.JSONDecodeError(cause, text, position)
     except json.JSONDecodeError as error:
         position, cause = _explain(error)
         raise SiloError("invalid_json", cause, source, text.count("\n", 0, position) + 1) from None
     except RecursionError:
-        raise SiloError("invalid_json", _FLATTEN, source, 1) from None
+        raise SiloError("invalid_json", _TOO_DEEP_MESSAGE, source, 1) from None
     except ValueError:
         raise SiloError("invalid_json", "A number has too many digits. Write it as text.", source, 1) from None
     return values[0] if len(values) == 1 else values
@@ -109,33 +112,34 @@ def _skip_space(text: str, position: int) -> int:
     return match.end() if match else position
 
 
-def _misread_tokens(text: str) -> Iterator[tuple[int, str]]:
-    """What the standard parser accepts, but would lose or could not write back."""
-    open_objects: list[set[str]] = []  # A list takes a place too, and has no keys.
+def _invalid_tokens(text: str) -> Iterator[tuple[int, str]]:
+    """Yield the position and message for each token that `json` accepts but would drop or could not write back."""
+    open_levels: list[set[str]] = []  # The keys seen at each level. A list's set stays empty.
     for match in _TOKEN.finditer(text):
         token = match[0]
         if token in ("{", "["):
-            open_objects.append(set())
-            if len(open_objects) > LEVELS:
-                yield match.start(), _FLATTEN
+            open_levels.append(set())
+            if len(open_levels) > LEVELS:
+                yield match.start(), _TOO_DEEP_MESSAGE
         elif token in ("}", "]"):
-            open_objects.pop()
+            open_levels.pop()
         elif token[0] == '"':
             string = json.loads(token.rstrip(":")) if "\\" in token else token[1 : token.rindex('"')]
             if "\\u" in token and re.search("[\ud800-\udfff]", string):
                 yield match.start(), "A \\u escape is half of a surrogate pair. Complete it or remove it."
             elif token[-1] == ":":
-                if string in open_objects[-1]:
+                if string in open_levels[-1]:
                     yield match.start(), f'Duplicate key "{string}": one value would be lost. Remove or rename one.'
-                open_objects[-1].add(string)
+                open_levels[-1].add(string)
         elif not token.lstrip("-").isdecimal() and (token == "NaN" or abs(float(token)) == float("inf")):
             yield match.start(), f"{token} is not a number that JSON can hold. Use null or a finite number."
 
 
 def _explain(error: json.JSONDecodeError) -> tuple[int, str]:
+    """Return the position of a syntax error, and a message that says how to fix it."""
     text, position = error.doc, error.pos
     before, rest = text[:position].rstrip(), text[position:]
-    if error.msg.endswith("."):
+    if error.msg.endswith("."):  # From _invalid_tokens, and already complete.
         return position, error.msg
     if not text.strip():
         return 0, "The file is empty. Write JSON in it, such as [] or {}."
@@ -160,11 +164,11 @@ def _explain(error: json.JSONDecodeError) -> tuple[int, str]:
     if error.msg == "Extra data":
         return position, "There is more after the end of the JSON. Remove it, or put the items in one list."
     cause = error.msg.removesuffix(" at").removesuffix(" starting")
-    return position, f"Invalid JSON at column {error.colno}: {cause}. Mend the syntax there."
+    return position, f"Invalid JSON at column {error.colno}: {cause}. Fix the syntax there."
 
 
 def write_file(file: Path | str, content: bytes, *, truncate: bool = True) -> None:
-    """As `Path.write_bytes`, at half the cost: a rollout is little more than the files that it writes."""
+    """Write bytes to a file. Takes half the time of `Path.write_bytes`, and file writes dominate a short run."""
     handle = os.open(file, os.O_WRONLY | os.O_CREAT | (os.O_TRUNC if truncate else 0), 0o666)
     try:
         while content:
@@ -173,8 +177,8 @@ def write_file(file: Path | str, content: bytes, *, truncate: bool = True) -> No
         os.close(handle)
 
 
-def write_whole(file: Path | str, content: bytes) -> None:
-    """Replace a file so that no reader, and no crash, ever finds half of it."""
+def write_atomically(file: Path | str, content: bytes) -> None:
+    """Replace a file through a temporary one, so that neither a reader nor a crash can see a partial write."""
     folder, name = os.path.split(file)
     temporary = os.path.join(folder, f".{name}.{os.urandom(4).hex()}.tmp")
     try:

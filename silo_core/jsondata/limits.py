@@ -1,4 +1,4 @@
-"""How large and how deep JSON may be. docs/limits.md states the same figures."""
+"""Size and depth limits for JSON. Keep docs/limits.md in step with them."""
 
 import re
 
@@ -18,11 +18,11 @@ _STRING = re.compile(rb'"[^"]*"')
 
 
 class LimitExceeded(ValueError):
-    """Its text completes "It is ..."."""
+    """A value is too large or too deep. The message is a phrase that follows "is", such as `TOO_DEEP`."""
 
 
 def is_too_deep(raw: bytes, levels: int = LEVELS) -> bool:
-    """Whether well-formed JSON nests more lists and objects than `levels`. A walk in Python would cost far more."""
+    """Return True if valid JSON nests deeper than `levels`. Scans the bytes, which is faster than walking the value."""
     if len(raw) <= 2 * levels:
         return False
     if b"\\" in raw:
@@ -32,5 +32,5 @@ def is_too_deep(raw: bytes, levels: int = LEVELS) -> bool:
         return False
     brackets = _STRING.sub(b"", brackets.replace(b'""', b""))
     for _ in range(levels):
-        brackets = brackets.replace(b"[]", b"")  # Each pass takes off the innermost level.
+        brackets = brackets.replace(b"[]", b"")  # Each pass removes the innermost level.
     return bool(brackets)

@@ -1,4 +1,4 @@
-"""RFC 6902 patches, down to the field."""
+"""Computing and applying field-level JSON Patches (RFC 6902)."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal
@@ -12,7 +12,7 @@ _ALIGN_LIMIT = 1_000_000
 
 
 class Change(Struct, frozen=True):
-    """One JSON Patch operation. `replace` and `remove` also carry what was there `before`."""
+    """One JSON Patch operation. For `replace` and `remove`, `before` holds the old value."""
 
     op: Literal["add", "remove", "replace"]
     path: str
@@ -21,7 +21,7 @@ class Change(Struct, frozen=True):
 
 
 def diff(before: Json, after: Json, path: str = "") -> list[Change]:
-    """The changes that, applied in order, turn one value into the other."""
+    """Return the changes that turn `before` into `after` when applied in order."""
     return [] if same(before, after) else list(_differences(before, after, path))
 
 
@@ -43,15 +43,16 @@ def _differences(before: Json, after: Json, path: str) -> Iterator[Change]:
 
 
 def _list_differences(before: list[Json], after: list[Json], path: str) -> Iterator[Change]:
-    # Working left to right, all that lies before a change is final, so its index is its index in `after`.
-    for old, index, new in _unequal_stretches(before, after):
+    # Changes apply left to right, so everything before a change already matches `after` and its indexes can be used.
+    for old, index, new in _aligned_slices(before, after):
         for offset in range(max(len(old), len(new))):
             was = old[offset] if offset < len(old) else ABSENT
             now = new[offset] if offset < len(new) else ABSENT
             yield from diff(was, now, f"{path}/{index + min(offset, len(new))}")
 
 
-def _unequal_stretches(before: list[Json], after: list[Json]) -> Iterator[tuple[list[Json], int, list[Json]]]:
+def _aligned_slices(before: list[Json], after: list[Json]) -> Iterator[tuple[list[Json], int, list[Json]]]:
+    """Yield (old items, index in `after`, new items) for the part between the lists' common prefix and suffix."""
     start, shared = 0, min(len(before), len(after))
     while start < shared and same(before[start], after[start]):
         start += 1
@@ -64,20 +65,20 @@ def _unequal_stretches(before: list[Json], after: list[Json]) -> Iterator[tuple[
         return
     from difflib import SequenceMatcher
 
-    matcher = SequenceMatcher(None, list(map(_known_by, old)), list(map(_known_by, new)))
+    matcher = SequenceMatcher(None, list(map(_alignment_key, old)), list(map(_alignment_key, new)))
     for _, old_from, old_to, new_from, new_to in matcher.get_opcodes():
         yield old[old_from:old_to], start + new_from, new[new_from:new_to]
 
 
-def _known_by(item: Json) -> bytes:
-    """A row with an id is the same row whatever else changes in it."""
+def _alignment_key(item: Json) -> bytes:
+    """Return the key that matches a list item across versions: its `id` if it has one, or else its whole value."""
     return identity({"id": item["id"]} if isinstance(item, dict) and "id" in item else item)
 
 
 def apply(value: Json, changes: Iterable[Change]) -> Json:
-    """The value after the changes. Neither is altered, and the result shares all that did not change.
+    """Return `value` with the changes applied. The inputs are not modified, and unchanged parts are shared.
 
-    Raises LookupError, TypeError or ValueError for a change that does not fit.
+    Raise LookupError, TypeError or ValueError if a change does not fit.
     """
     root = [value]
     copies: dict[int, Json] = {}  # Holding each copy keeps its id from being reused.
@@ -88,7 +89,7 @@ def apply(value: Json, changes: Iterable[Change]) -> Json:
             child = parent[key]
             if id(child) not in copies:
                 if not isinstance(child, dict | list):
-                    raise TypeError(f"{change.path} leads through a value that has no parts")
+                    raise TypeError(f"{change.path} goes through a value that is not an object or a list")
                 child = parent[key] = child.copy()
                 copies[id(child)] = child
             parent, key = child, int(name) if isinstance(child, list) else name
@@ -100,6 +101,6 @@ def apply(value: Json, changes: Iterable[Change]) -> Json:
             parent.insert(key, change.value)
         else:
             if change.op == "replace":
-                _ = parent[key]  # Or a change that does not fit would add the key, and pass for one that does.
+                _ = parent[key]  # Raise if the key is missing, instead of silently adding it.
             parent[key] = change.value
     return root[0]

@@ -1,4 +1,4 @@
-"""Paths that stand for parts of a world: JSON Pointers in which `*` is any one key."""
+"""Path patterns: JSON Pointers in which `*` matches any one key."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,7 @@ from silo_core.jsondata.values import KeyPath, split
 
 
 class Paths:
-    """Each covers what it names and all that lies below."""
+    """A set of path patterns. Each matches a value and everything inside it."""
 
     def __init__(self, paths: Iterable[str]) -> None:
         patterns = [split(path if path.startswith("/") else f"/{path}") for path in paths]
@@ -15,6 +15,7 @@ class Paths:
         self._patterns = [pattern for pattern in patterns if "*" in pattern]
 
     def cover(self, key_path: KeyPath) -> bool:
+        """Return True if a pattern matches `key_path` or one of its ancestors."""
         for length in self._lengths:
             if key_path[:length] in self._exact:
                 return True

@@ -1,4 +1,4 @@
-"""Reading what a JSON Schema declares, through its references and unions."""
+"""Reading what a JSON Schema declares, following its references and unions."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,7 +9,7 @@ _TYPE_NAMES = {bool: "boolean", int: "integer", float: "number", str: "string", 
 
 
 def alternatives(schema: Json, root: Json, _seen: tuple[str, ...] = ()) -> Iterator[dict[str, Any]]:
-    """The schema, and every schema that it refers to or combines."""
+    """Yield the schema and every schema that it refers to (`$ref`) or combines (`allOf`, `anyOf`, `oneOf`)."""
     if not isinstance(schema, dict):
         return
     yield schema
@@ -22,27 +22,28 @@ def alternatives(schema: Json, root: Json, _seen: tuple[str, ...] = ()) -> Itera
 
 
 def properties_of(schema: Json, root: Json) -> dict[str, Json]:
+    """Return each property's schema by name. A property declared more than once becomes an `anyOf`."""
     found: dict[str, Json] = {}
-    for form in alternatives(schema, root):
-        for name, part in form.get("properties", {}).items():
+    for variant in alternatives(schema, root):
+        for name, part in variant.get("properties", {}).items():
             found[name] = {"anyOf": [found[name], part]} if name in found else part
     return found
 
 
 def choices_of(schema: Json, root: Json) -> list[Json]:
-    """The values that an enum or a constant allows."""
-    forms = list(alternatives(schema, root))
-    return [value for form in forms for value in form.get("enum", [form["const"]] if "const" in form else [])]
+    """Return the values that the schema's `enum` and `const` keywords allow."""
+    parts = alternatives(schema, root)
+    return [value for part in parts for value in part.get("enum", [part["const"]] if "const" in part else [])]
 
 
 def declared_types(schema: Json, root: Json) -> list[str]:
     names = [_TYPE_NAMES.get(type(choice), "object") for choice in choices_of(schema, root)]
-    for form in alternatives(schema, root):
-        declared = form.get("type", [])
+    for variant in alternatives(schema, root):
+        declared = variant.get("type", [])
         names += [declared] if isinstance(declared, str) else declared
     return list(dict.fromkeys(names))
 
 
 def keyword_of(schema: Json, root: Json, keyword: str, default: Json = None) -> Json:
-    """The keyword's value in the first of the alternatives that has it."""
-    return next((form[keyword] for form in alternatives(schema, root) if keyword in form), default)
+    """Return the keyword's value in the first alternative that has it, or `default`."""
+    return next((variant[keyword] for variant in alternatives(schema, root) if keyword in variant), default)

@@ -25,17 +25,17 @@ def compact(value: object) -> str:
 
 
 def as_text(value: Json) -> str:
-    """Text as it is, nothing as no text, and anything else as compact JSON."""
+    """Return a string unchanged, None as "", and anything else as compact JSON."""
     return value if isinstance(value, str) else "" if value is None else compact(value)
 
 
 def as_result_text(value: Json) -> str:
-    """A tool's output as a model is given it."""
+    """Return a tool's output as the text that is sent to a model."""
     return value if isinstance(value, str) else compact(value)
 
 
 def storable(text: str) -> str:
-    """Text that can be written as JSON: half of a surrogate pair becomes its escape."""
+    """Escape lone surrogates, which cannot be written as JSON."""
     return text.encode(errors="backslashreplace").decode()
 
 
@@ -44,7 +44,7 @@ def copy(value: Json) -> Json:
 
 
 def same(a: Json, b: Json) -> bool:
-    """Equal as JSON. Unlike `==`, it tells `1` from `true`; key order does not count."""
+    """Return True if the values are equal as JSON. Unlike `==`, `1` and `true` differ. Key order is ignored."""
     if a is b:
         return True
     if type(a) is not type(b) or a != b:
@@ -53,21 +53,23 @@ def same(a: Json, b: Json) -> bool:
 
 
 def identity(value: Json) -> bytes:
-    """Bytes that are equal exactly when the values are the `same`."""
+    """Return a hashable key that is equal for two values exactly when `same` is true of them."""
     return _encode_sorted(value)
 
 
 def pointer(key_path: Iterable[object]) -> str:
+    """Join keys into a JSON Pointer."""
     return "".join(["/" + str(key).replace("~", "~0").replace("/", "~1") for key in key_path])
 
 
 def split(path: str) -> KeyPath:
+    """Split a JSON Pointer into unescaped keys."""
     keys = path.split("/")[1:]
     return tuple(key.replace("~1", "/").replace("~0", "~") for key in keys) if "~" in path else tuple(keys)
 
 
 def lookup(value: Json, key_path: Iterable[str]) -> Json:
-    """The value at the end of a key_path, or ABSENT."""
+    """Return the value at `key_path`, or ABSENT if there is none."""
     for key in key_path:
         if isinstance(value, dict):
             value = value.get(key, ABSENT)
@@ -79,6 +81,7 @@ def lookup(value: Json, key_path: Iterable[str]) -> Json:
 
 
 def children(value: Json) -> Iterable[tuple[str, Json]]:
+    """Return the (key, value) pairs of an object or list. A scalar has none."""
     if isinstance(value, dict):
         return value.items()
     return ((str(index), item) for index, item in enumerate(value)) if isinstance(value, list) else ()

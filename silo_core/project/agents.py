@@ -25,7 +25,7 @@ AgentSource: TypeAlias = AgentFile | Script | ModelAgent
 
 
 def find_agent_file(environment: Path, agent: str) -> AgentFile:
-    """`path.py`, `path.py:name`, or the name of a file in the environment's `agents/`."""
+    """Resolve `path.py`, `path.py:function`, or the name of a file in the environment's `agents/`."""
     match = re.fullmatch(r"(.+):(\w+)", agent)
     path, function = match.groups() if match else (agent, "agent")
     own = environment / "agents"
@@ -39,7 +39,7 @@ def find_agent_file(environment: Path, agent: str) -> AgentFile:
 
 
 def known_agents(environment: Path) -> list[str]:
-    """Agents worth offering: the environment's own, those at the top of the project, and `idle`."""
+    """Return the agents to suggest: the environment's own, those in the project root or its `agents/`, and `idle`."""
     root = project_of(environment).root
     own = [file.stem for file in entries(environment / "agents", ".py") if _defines_agent(file)]
     nearby = [*entries(root, ".py"), *entries(root / "agents", ".py")]
@@ -54,7 +54,7 @@ def _defines_agent(file: Path) -> bool:
 
 
 def describe_agent(environment: Path, agent: str) -> str:
-    """The first line of its file's docstring."""
+    """Return the first line of the agent file's docstring, or "" if there is none."""
     try:
         source = Path(find_agent_file(environment, agent).file).read_text(errors="replace")
     except (SiloError, OSError):
@@ -64,15 +64,16 @@ def describe_agent(environment: Path, agent: str) -> str:
 
 
 def agent_label(agent_path: str) -> str:
-    """`triage` for `./agents/triage.py`."""
+    """Return a short name for display, such as `triage` for `./agents/triage.py`."""
     if is_model(agent_path):
         return agent_path.partition(":")[2]
     if imported := re.fullmatch(r"import:(.*)(#\d+)", agent_path):
-        return f"{imported[2]} {imported[1]} (import)"  # Where it is cut short, the number tells the runs apart.
+        return f"{imported[2]} {imported[1]} (import)"  # Number first, so truncated labels still differ.
     return re.sub(r"^.*?([^/]+)\.(?:py|json)\b", r"\1", agent_path).removeprefix("./")
 
 
 def find_agent(environment: Path, agent: str, model: ModelOptions | None = None) -> AgentSource:
+    """Resolve an agent argument: `provider:model`, `idle`, a case file or a Python file."""
     if is_model(agent):
         return model_agent(agent, model or ModelOptions())
     if agent == IDLE:

@@ -1,4 +1,4 @@
-"""`cases/*.json`: attempts that are known to be right or wrong."""
+"""Reading and writing `cases/*.json`: attempts that are expected to pass or to fail."""
 
 import re
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec import Struct
 
 from silo_core.errors import SiloError
-from silo_core.jsondata.files import read_as, read_json, write_whole
+from silo_core.jsondata.files import read_as, read_json, write_atomically
 from silo_core.jsondata.values import Json, pretty
 from silo_core.project.layout import check_name, entries
 from silo_core.project.scripts import Script, ScriptedCall, ScriptedMessage
@@ -38,10 +38,11 @@ def case_files(environment: Path) -> list[Path]:
 
 def read_case(file: Path) -> Case:
     shape = '{"taskId", "expect": "pass" or "fail", "calls": [{"tool", "input"}]}'
-    return read_as(file, Case, "case_invalid", f"A case holds at least {shape}.")
+    return read_as(file, Case, "case_invalid", f"A case needs at least {shape}.")
 
 
 def free_case_name(environment: Path, parts: Iterable[str]) -> str:
+    """Join `parts` into a case name, adding a number if that name is taken."""
     stem = re.sub(r"[^A-Za-z0-9_]+", "-", "-".join(parts)).strip("-")[:80] or "case"
     taken = {file.stem.lower() for file in case_files(environment)}
     names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
@@ -55,10 +56,10 @@ def write_case(environment: Path, name: str, case: Case) -> Path:
             raise SiloError("case_exists", "A case has this name already. Choose another.", file)
     file = environment / "cases" / f"{name}.json"
     file.parent.mkdir(exist_ok=True)
-    write_whole(file, pretty(case))
+    write_atomically(file, pretty(case))
     return file
 
 
 def write_baseline(file: Path, baseline: object) -> None:
-    """Keeps whatever else the author has put in the file."""
-    write_whole(file, pretty(read_json(file) | {"recorded": baseline}))
+    """Set the case file's `recorded` field, keeping all other fields."""
+    write_atomically(file, pretty(read_json(file) | {"recorded": baseline}))

@@ -1,4 +1,4 @@
-"""`data/*.json`."""
+"""Finding and reading the data sets in `data/`."""
 
 from pathlib import Path
 
@@ -16,7 +16,7 @@ class DatasetInfo(Struct, frozen=True):
     name: str
     file: str
     rows: int | None = None
-    """The items of a list, or the keys of an object."""
+    """The number of items in a list, or of keys in an object."""
     problem: Problem | None = None
 
 
@@ -61,9 +61,9 @@ def read_dataset(file: Path) -> Json:
 
 
 def keyed_rows(value: Json, key: str, file: Path | str) -> dict[str, Json]:
-    """A list of rows by their `key`, or an object that is already keyed."""
+    """Index a list of rows by their `key` field. An object that is already keyed is returned unchanged."""
     if isinstance(value, dict):
-        # A key whose value is an id, and not a row, marks a lone row: JSON Lines of one line.
+        # If value[key] is an id, the object is itself a row: it came from a JSON Lines file with one line.
         if not _is_id(value.get(key)):
             return value
         value = [value]
@@ -74,7 +74,7 @@ def keyed_rows(value: Json, key: str, file: Path | str) -> dict[str, Json]:
         if not isinstance(row, dict):
             raise SiloError("data_invalid", f"Row {number} is {compact(row)[:40]}. Make it an object.", file)
         if not _is_id(row.get(key)):
-            message = f'Row {number} has no "{key}" of text or a whole number. Add one, or name another field in key=.'
+            message = f'Row {number} needs a string or integer "{key}". Add one, or name another field in key=.'
             raise SiloError("data_invalid", message, file)
         row_id = str(row[key])
         if row_id in rows:
@@ -84,7 +84,10 @@ def keyed_rows(value: Json, key: str, file: Path | str) -> dict[str, Json]:
 
 
 def check_row_ids(value: Json, file: Path | None) -> None:
-    """Refuses a list in which two rows have one `id`. Rows without one may be keyed by another field, or by none."""
+    """Raise SiloError if two rows have the same `id`.
+
+    Rows without one are allowed, since another field may be the key.
+    """
     seen: dict[str, int] = {}
     for number, row in enumerate(value if isinstance(value, list) else (), 1):
         if isinstance(row, dict) and _is_id(row.get("id")):

@@ -20,7 +20,7 @@ class Project:
 
     @classmethod
     def find(cls, start: Path) -> "Project":
-        """The project that `start` is or lies in, or else the one that would be made there."""
+        """Return the project that contains `start`. If there is none, return the one that would be created there."""
         start = Path(os.path.expanduser(start)).resolve()
         for folder in (start, *start.parents):
             if folder.name == ".silo":
@@ -50,6 +50,7 @@ class Project:
         return self.path / "cache"
 
     def require(self) -> None:
+        """Raise SiloError if the `.silo` folder does not exist."""
         if not self.path.is_dir():
             message = f"There is no .silo folder in {self.root} or above it. Make one with: silo init NAME"
             raise SiloError("project_not_found", message)
@@ -58,7 +59,7 @@ class Project:
         return [entry.name for entry in entries(self.environments) if entry.is_dir() and entry.name != "__pycache__"]
 
     def environment(self, name: str | None) -> Path:
-        """The folder of the named environment, or of the only one."""
+        """Return the folder of the named environment. `name` may be None if the project has only one."""
         self.require()
         names = self.environment_names()
         if not names:
@@ -76,16 +77,17 @@ def project_of(environment: Path) -> Project:
 
 
 def entries(folder: Path, *suffixes: str) -> list[Path]:
-    """What a folder holds, by name, without the hidden files that editors leave."""
+    """List a folder's entries in name order, optionally by suffix. Skip hidden files. A missing folder is empty."""
     try:
         names = os.listdir(folder)
     except (FileNotFoundError, NotADirectoryError):
         return []
-    wanted = (name for name in names if name[0] != "." and (not suffixes or name.lower().endswith(suffixes)))
-    return [folder / name for name in sorted(wanted)]
+    matching = (name for name in names if name[0] != "." and (not suffixes or name.lower().endswith(suffixes)))
+    return [folder / name for name in sorted(matching)]
 
 
 def files_below(folder: Path) -> list[Path]:
+    """List a folder's files recursively, skipping hidden entries and `__pycache__`."""
     found: list[Path] = []
     for entry in entries(folder):
         if entry.is_file():
@@ -96,13 +98,13 @@ def files_below(folder: Path) -> list[Path]:
 
 
 def check_name(name: str, what: str) -> None:
-    """Names become file names, so this is also what keeps them inside the project."""
+    """Raise SiloError unless `name` is safe as a file name. This also prevents paths outside the project."""
     if not _NAME.fullmatch(name):
         rule = "Use up to 100 letters, digits, - and _, and do not start with -."
         raise SiloError("invalid_name", f"{name!r} cannot be the name of {what}. {rule}")
 
 
 def next_id(prefix: str, taken: Iterable[str]) -> str:
-    """`TASK-003` after `TASK-002`."""
+    """Return the id after the highest one taken, such as `TASK-003` after `TASK-002`."""
     numbers = [int(match[1]) for name in taken if (match := re.fullmatch(rf"{prefix}-(\d+)", name))]
     return f"{prefix}-{max(numbers, default=0) + 1:03}"

@@ -1,4 +1,4 @@
-"""`silo.environment.json`."""
+"""Reading an environment's manifest, `silo.environment.json`."""
 
 from pathlib import Path
 
@@ -26,10 +26,11 @@ def read_manifest(environment: Path) -> Manifest:
     example = f'{{"name": "{environment.name}", "entrypoint": "./index.py"}}'
     if not file.is_file():
         raise SiloError("manifest_missing", f"The manifest is missing. Create it with: {example}", file)
-    return read_as(file, Manifest, "manifest_invalid", f"A manifest holds at least {example}")
+    return read_as(file, Manifest, "manifest_invalid", f"A manifest needs at least {example}")
 
 
 def require_python(environment: Path) -> Manifest:
+    """Return the manifest. Raise SiloError for a TypeScript environment, which is read-only."""
     manifest = read_manifest(environment)
     if manifest.is_typescript:
         message = (

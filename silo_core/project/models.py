@@ -1,4 +1,4 @@
-"""`openai:MODEL` and `anthropic:MODEL`: what they need, checked before anything is started."""
+"""Parsing `openai:MODEL` and `anthropic:MODEL` agents, and checking their requirements before a run starts."""
 
 import os
 from importlib.util import find_spec
@@ -59,6 +59,7 @@ def model_agent(agent: str, options: ModelOptions) -> ModelAgent:
 
 
 def require_access(provider: str) -> None:
+    """Raise SiloError unless the provider's SDK is installed and its API key is set."""
     require_extra(provider, provider)
     if not any(os.environ.get(name) for name in KEYS[provider]):
         message = f"Set {KEYS[provider][0]} in the environment. For a server that needs no key, set it to anything."

@@ -1,4 +1,4 @@
-"""Adding an entry to `tools/__init__.py` or `verifiers/__init__.py`, and leaving every other byte as it was."""
+"""Adding an entry to `tools/__init__.py` or `verifiers/__init__.py` without changing the rest of the file."""
 
 import ast
 import codecs
@@ -17,22 +17,22 @@ class CannotEdit(Exception):
 
 
 class RegistryFile:
-    """Works on bytes, because that is what the columns of a syntax tree count."""
+    """A parsed registry. It is edited as bytes, because `ast` column offsets count bytes."""
 
     def __init__(self, file: Path) -> None:
         if not file.is_file():
             raise CannotEdit("it is missing")
         raw = file.read_bytes()
         self._variable = file.parent.name
-        self._mark = codecs.BOM_UTF8 if raw.startswith(codecs.BOM_UTF8) else b""
-        self._source = raw.removeprefix(self._mark)
+        self._bom = codecs.BOM_UTF8 if raw.startswith(codecs.BOM_UTF8) else b""
+        self._source = raw.removeprefix(self._bom)
         self._lines = self._source.splitlines(keepends=True)
         ending = re.search(rb"\r\n|\r|\n", raw)
         self._newline = ending[0] if ending else b"\n"
         self._tree = _parse(self._source)
 
     def names(self) -> set[str]:
-        """Every name in use. Importing a module binds its name in the package too, so a new one must avoid them."""
+        """Return every name in use. A new module must avoid them, since importing it binds its name in the package."""
         names: set[str] = set()
         for node in ast.walk(self._tree):
             if isinstance(node, ast.Name):
@@ -44,49 +44,54 @@ class RegistryFile:
         return names
 
     def imports_from(self, module: str) -> bool:
-        return any(_sibling(statement) == module for statement in self._tree.body)
+        return any(_sibling_module(statement) == module for statement in self._tree.body)
 
     def with_entry(self, identifier: str) -> bytes:
-        """The file, with `identifier` imported from the module of that name and listed last."""
+        """Return the file's content with `identifier` imported from its module and appended to the list."""
         index, listed = _find_list(self._tree, self._variable)
         statement = f"from .{identifier} import {identifier}"
-        place, row, spaced = self._import_place(index, identifier)
-        line = self._newline * spaced + statement.encode() + self._newline
-        # The list lies below the import, so editing it first leaves the import's place where it was.
+        place, row, starts_section = self._import_position(index, identifier)
+        line = (self._newline if starts_section else b"") + statement.encode() + self._newline
+        # The list is below the import, so editing it first does not shift the import's offset.
         edited, at = self._with_item(listed, identifier.encode()), self._offset(row + 1, 0)
         edited = edited[:at] + line + edited[at:]
 
+        # Check the text edit against the same edit made to the syntax tree.
         expected = _parse(self._source)
         _find_list(expected, self._variable)[1].elts.append(ast.Name(identifier, ast.Load()))
         expected.body.insert(place, ast.parse(statement).body[0])
         try:
-            faithful = ast.dump(_parse(edited)) == ast.dump(expected)
+            as_expected = ast.dump(_parse(edited)) == ast.dump(expected)
         except CannotEdit:
-            faithful = False
-        if not faithful:
+            as_expected = False
+        if not as_expected:
             raise CannotEdit("an edit would change more than the list", listed.lineno)
-        return self._mark + edited
+        return self._bom + edited
 
-    def _import_place(self, before: int, module: str) -> tuple[int, int, bool]:
-        """Where isort would put it: the statement's index, the line it follows, and whether it starts a section."""
+    def _import_position(self, before: int, module: str) -> tuple[int, int, bool]:
+        """Find where isort would put the import.
+
+        Return its statement index, the line that it follows, and whether it starts a new section.
+        """
         body = self._tree.body[:before]
         imports = [index for index, node in enumerate(body) if isinstance(node, ast.Import | ast.ImportFrom)]
         if not imports:
             return before, self._line_above(self._tree.body[before]), False
         for index in imports:
-            if (sibling := _sibling(body[index])) and _natural(sibling) > _natural(module):
+            if (sibling := _sibling_module(body[index])) and _import_sort_key(sibling) > _import_sort_key(module):
                 return index, self._line_above(body[index]), False
         last = body[imports[-1]]
         return imports[-1] + 1, last.end_lineno or last.lineno, not (isinstance(last, ast.ImportFrom) and last.level)
 
     def _line_above(self, node: ast.stmt) -> int:
-        """The comments directly over a statement belong to it."""
+        """Return the number of the line above a statement and its leading comments."""
         row = node.lineno - 1
         while row and self._lines[row - 1].startswith(b"#"):
             row -= 1
         return row
 
     def _with_item(self, listed: ast.List, item: bytes) -> bytes:
+        """Return the source with `item` appended to the list, following the list's layout."""
         source, newline = self._source, self._newline
         start, close = self._start(listed) + 1, self._end(listed) - 1
         last = self._end(listed.elts[-1]) if listed.elts else start
@@ -130,6 +135,7 @@ def _parse(source: bytes) -> ast.Module:
 
 
 def _find_list(tree: ast.Module, variable: str) -> tuple[int, ast.List]:
+    """Return the statement index and the list of `variable = [...]`. Raise CannotEdit unless there is exactly one."""
     extended = {node.target for node in ast.walk(tree) if isinstance(node, ast.AugAssign)}
     bindings = [
         node
@@ -147,11 +153,12 @@ def _find_list(tree: ast.Module, variable: str) -> tuple[int, ast.List]:
     raise CannotEdit(f"it has no plain `{variable} = [...]`", bindings[0].lineno if bindings else None)
 
 
-def _sibling(statement: ast.stmt) -> str | None:
+def _sibling_module(statement: ast.stmt) -> str | None:
+    """Return `x` for a statement `from .x import ...`, and None for any other."""
     return statement.module if isinstance(statement, ast.ImportFrom) and statement.level == 1 else None
 
 
-def _natural(name: str) -> list[tuple[str, int, str]]:
-    """The order of sorted imports: `step_9` comes before `step_10`, and `01` before `1`."""
+def _import_sort_key(name: str) -> list[tuple[str, int, str]]:
+    """Return a key for isort's natural order: `step_9` comes before `step_10`, and `01` before `1`."""
     parts = re.findall(r"\d+|.", name.lower())
     return [("0", 0 if part[0] == "0" else len(part), part) if part.isdigit() else (part, 0, "") for part in parts]

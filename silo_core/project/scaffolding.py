@@ -1,4 +1,4 @@
-"""Writing and registering a stub. It only reads source, so it works while the environment does not load."""
+"""Creating and registering tool and verifier stubs. Runs no user code, so it works on a broken environment."""
 
 import ast
 import builtins
@@ -14,13 +14,13 @@ from silo_core.errors import SiloError
 from silo_core.project.layout import check_name, entries, files_below
 from silo_core.project.registries import CannotEdit, RegistryFile
 from silo_core.project.stubs import tool_stub, verifier_stub
-from silo_core.project.writing import as_json, changing, create_file, replace_file
+from silo_core.project.writing import as_json, create_file, lock_for_edit, replace_file
 
-# What stubs import, and what their authors will import next.
+# Names that a stub's function must not shadow: those that stubs import, or that their authors are likely to.
 _RESERVED = {"tool", "tools", "verifier", "verifiers", "check", "optional", "state", "define_tool", "bind_tools"}
 _RESERVED |= {*keyword.kwlist, *dir(builtins), "l", "o", "i"}
-# With a suffix, `from .x import x` must still fit on a line.
-_LONGEST = 32
+# Short enough that `from .x import x` fits on one line, even with a suffix.
+_MAX_IDENTIFIER_LENGTH = 32
 
 
 class Scaffold(Struct, frozen=True):
@@ -33,14 +33,14 @@ class Scaffold(Struct, frozen=True):
 
 
 def scaffold_tool(environment: Path, name: str, description: str = "") -> Scaffold:
-    with changing(environment):
+    with lock_for_edit(environment):
         check_name(name, "a tool")
         as_json(description, "invalid_text", "The description")
         return _scaffold(environment, "tool", name, lambda identifier: tool_stub(identifier, name, description))
 
 
 def scaffold_verifier(environment: Path, verifier_id: str, task: str | None, name: str = "") -> Scaffold:
-    with changing(environment):
+    with lock_for_edit(environment):
         check_name(verifier_id, "a verifier")
         as_json([task, name], "invalid_text", "The task or name")
         if task is not None and not task.strip():
@@ -53,10 +53,10 @@ def scaffold_verifier(environment: Path, verifier_id: str, task: str | None, nam
 def _scaffold(environment: Path, kind: str, name: str, stub: Callable[[str], str]) -> Scaffold:
     folder = environment / f"{kind}s"
     registry_file, identifier = folder / "__init__.py", _identifier(name, kind, set())
-    for other, file, line in _declared(folder, kind):
+    for other, file, line in _declared_names(folder, kind):
         if other.lower() == name.lower():
             raise SiloError(f"{kind}_exists", f'The {kind} "{other}" exists already. Choose another name.', file, line)
-    _refuse_taken(folder, kind, identifier)
+    _require_free_path(folder, kind, identifier)
     try:
         registry = RegistryFile(registry_file)
         if registry.imports_from(identifier):
@@ -66,12 +66,12 @@ def _scaffold(environment: Path, kind: str, name: str, stub: Callable[[str], str
         edited = registry.with_entry(identifier)
     except CannotEdit as reason:
         message = (
-            f"Nothing was changed, because the registry cannot be edited safely: {reason}. Mend it and try again, or "
+            f"Nothing was changed, because the registry cannot be edited safely: {reason}. Fix it and try again, or "
             f"write {kind}s/{identifier}.py yourself, then add the line `from .{identifier} import {identifier}` "
             f"to the registry and `{identifier},` to its {kind}s."
         )
         raise SiloError("registry_uneditable", message, registry_file, reason.line) from None
-    _refuse_taken(folder, kind, identifier)
+    _require_free_path(folder, kind, identifier)
     source = stub(identifier)
     file = create_file(folder / f"{identifier}.py", source.encode())
     try:
@@ -82,18 +82,19 @@ def _scaffold(environment: Path, kind: str, name: str, stub: Callable[[str], str
     return Scaffold(file, identifier, source.count("\n", 0, source.rindex("TODO")) + 1)
 
 
-def _refuse_taken(folder: Path, kind: str, identifier: str) -> None:
+def _require_free_path(folder: Path, kind: str, identifier: str) -> None:
     for entry in entries(folder):
         if entry.name.lower() in (identifier, f"{identifier}.py"):
-            message = f"The {kind} would go here, and this exists already. Choose another name."
+            message = f"The new {kind} needs this path, which exists already. Choose another name."
             raise SiloError(f"{kind}_exists", message, entry)
 
 
 def _identifier(name: str, kind: str, taken: set[str]) -> str:
+    """Turn `name` into a snake_case Python identifier that is neither reserved nor in `taken`."""
     words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()) or ["unnamed"]
     identifier = "_".join([kind, *words] if words[0][0].isdigit() else words)
-    if len(identifier) > _LONGEST:
-        identifier = f"{identifier[: _LONGEST - 5].rstrip('_')}_{zlib.crc32(name.encode()) & 0xFFFF:04x}"
+    if len(identifier) > _MAX_IDENTIFIER_LENGTH:
+        identifier = f"{identifier[: _MAX_IDENTIFIER_LENGTH - 5].rstrip('_')}_{zlib.crc32(name.encode()) & 0xFFFF:04x}"
     if identifier in _RESERVED:
         identifier += f"_{kind}"
     free, number = identifier, 1
@@ -103,25 +104,25 @@ def _identifier(name: str, kind: str, taken: set[str]) -> str:
     return free
 
 
-def _declared(folder: Path, kind: str) -> Iterator[tuple[str, Path, int]]:
-    """The tool names or verifier ids that the source spells out."""
-    makers, key = (("tool", "define_tool"), "name") if kind == "tool" else (("verifier",), "id")
+def _declared_names(folder: Path, kind: str) -> Iterator[tuple[str, Path, int]]:
+    """Yield the name, file and line of each tool or verifier whose name or id is a literal in the source."""
+    factories, key = (("tool", "define_tool"), "name") if kind == "tool" else (("verifier",), "id")
     for file in files_below(folder):
         try:
             nodes = list(ast.walk(ast.parse(file.read_bytes()))) if file.suffix == ".py" else []
         except (SyntaxError, ValueError):
             continue
         for node in nodes:
-            if isinstance(node, ast.Call) and _called(node) in makers:
+            if isinstance(node, ast.Call) and _callee_name(node) in factories:
                 if isinstance(given := _keyword(node, key), ast.Constant):
                     yield str(given.value), file, node.lineno
             elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and kind == "tool":
-                unnamed = [_called(one) for one in node.decorator_list if _keyword(one, key) is None]
+                unnamed = [_callee_name(one) for one in node.decorator_list if _keyword(one, key) is None]
                 if "tool" in unnamed:
                     yield node.name, file, node.lineno
 
 
-def _called(node: ast.expr) -> str:
+def _callee_name(node: ast.expr) -> str:
     callee = node.func if isinstance(node, ast.Call) else node
     return callee.id if isinstance(callee, ast.Name) else callee.attr if isinstance(callee, ast.Attribute) else ""
 

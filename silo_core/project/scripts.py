@@ -1,4 +1,4 @@
-"""Fixed calls and a fixed answer: what a case, a replay, a fork and an audit attempt all are."""
+"""Scripts: fixed calls and a fixed answer. Cases, replays, forks and audit attempts all use them."""
 
 from msgspec import Struct
 
@@ -11,7 +11,7 @@ class ScriptedCall(Struct, frozen=True):
 
 
 class ScriptedMessage(Struct, frozen=True):
-    """Something said once `after` calls had been made."""
+    """A message, placed after the first `after` calls."""
 
     role: str
     text: str
@@ -23,4 +23,4 @@ class Script(Struct, frozen=True):
     output: Json = None
     messages: list[ScriptedMessage] = []
     results: list[str | None] = []
-    """For an imported conversation, what each call gave then."""
+    """For an imported conversation, the recorded result of each call."""

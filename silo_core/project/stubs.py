@@ -1,4 +1,4 @@
-"""The source of a new tool or verifier, laid out so that a formatter leaves it alone at any usual line length."""
+"""Source code for new tools and verifiers, laid out so that formatters leave it unchanged at common line lengths."""
 
 import re
 
@@ -9,7 +9,7 @@ _PIECE_WIDTH = 60
 def tool_stub(identifier: str, name: str, description: str) -> str:
     arguments = {} if name == identifier else {"name": name}
     docstring = f'    """{description}"""\n'
-    # A docstring is parsed and tidied when it is read, so only plain text comes out of one as it went in.
+    # Docstrings are parsed and cleaned when read, so anything but plain text goes in description= instead.
     plain = description.isprintable() and not re.search(r'["\\:]|---|^ | $', description)
     if not description:
         docstring = "    # Add a docstring: it is how an agent learns what this tool does.\n"
@@ -63,6 +63,7 @@ def _argument(key: str, text: str) -> str:
 
 
 def _pieces(text: str) -> list[str]:
+    """Split text into pieces whose literals fit `_PIECE_WIDTH`, at spaces where possible."""
     pieces = [""]
     for word in re.findall(r"[^ ]+ ?| ", text):
         for part in [word] if _width(_literal(word)) <= _PIECE_WIDTH else word:
@@ -78,5 +79,5 @@ def _literal(text: str) -> str:
 
 
 def _width(text: str) -> int:
-    """At most this many columns, since some letters take two."""
+    """Return an upper bound on the text's width in columns. A non-ASCII character may take two."""
     return sum(1 if letter.isascii() else 2 for letter in text)

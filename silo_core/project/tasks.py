@@ -1,4 +1,4 @@
-"""`tasks/*.json`, and the policy shown beside every task."""
+"""Reading `tasks/*.json`, and `policy.md`, which the agent is given with every task."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -41,7 +41,7 @@ class Task(Struct, frozen=True, rename="camel", omit_defaults=True):
 
 @dataclass
 class TaskFiles:
-    """The tasks that can be read, and what is wrong with the rest."""
+    """An environment's valid tasks, and the problems in its other task files."""
 
     tasks: dict[str, Task] = field(default_factory=dict)
     files: dict[str, Path] = field(default_factory=dict)
@@ -61,7 +61,10 @@ class TaskFiles:
         raise SiloError("task_not_found", f'There is no task "{task_id}".{hint}{unread}')
 
     def choose(self, task_ids: Sequence[str]) -> list[str]:
-        """These ids, each once, or with none given, all. Passing over a faulty task in silence would vouch for it."""
+        """Return `task_ids` without duplicates, or every task's id if it is empty.
+
+        Raise SiloError if a selected task is invalid, since skipping it would make the results look complete.
+        """
         if self.problems and not task_ids:
             raise SiloError.of(self.problems[0])
         return [self.get(task_id).id for task_id in dict.fromkeys(task_ids or self.tasks)]

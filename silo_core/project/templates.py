@@ -39,9 +39,9 @@ def create_environment(project: Project, name: str, template: str, tools: Sequen
     manifest = Manifest(
         name=name, template=template, template_version=__version__, entrypoint="./index.py", tools=tuple(tools)
     )
-    # Built under a hidden name, so that nobody sees half an environment.
+    # Build under a hidden name and then rename, so that a partial environment is never visible.
     draft = project.environments / f".{name}.{os.urandom(4).hex()}"
-    made_here = draft if project.path.exists() else project.path
+    remove_on_failure = draft if project.path.exists() else project.path
     try:
         for folder in ("data", "tasks"):
             (draft / folder).mkdir(parents=True)
@@ -55,6 +55,6 @@ def create_environment(project: Project, name: str, template: str, tools: Sequen
                 (project.path / file_name).write_text(content)
         draft.rename(target)
     except OSError as error:
-        shutil.rmtree(made_here, ignore_errors=True)
+        shutil.rmtree(remove_on_failure, ignore_errors=True)
         raise SiloError.from_os(error) from None
     return target

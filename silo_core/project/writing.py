@@ -1,4 +1,4 @@
-"""Changing an environment's files, so that a failure leaves nothing half made."""
+"""Helpers for editing an environment's files, so that a failure leaves no partial change."""
 
 import fcntl
 import json
@@ -8,14 +8,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from silo_core.errors import SiloError
-from silo_core.jsondata.files import parse_json, write_whole
+from silo_core.jsondata.files import parse_json, write_atomically
 from silo_core.jsondata.values import Json
 from silo_core.project.manifest import require_python
 
 
 @contextmanager
-def changing(environment: Path) -> Iterator[None]:
-    """One writer at a time: two that read the same registry would lose an entry between them."""
+def lock_for_edit(environment: Path) -> Iterator[None]:
+    """Lock the environment, so that concurrent edits cannot overwrite each other. Raise OSError as SiloError."""
     require_python(environment)
     try:
         descriptor = os.open(environment, os.O_RDONLY)
@@ -32,24 +32,25 @@ def create_file(file: Path, content: bytes) -> Path:
     if os.path.lexists(file):
         raise SiloError("file_exists", "This file exists already. Choose another name, or remove it.", file)
     file.parent.mkdir(exist_ok=True)
-    write_whole(file, content)
+    write_atomically(file, content)
     return file
 
 
 def replace_file(file: Path, content: bytes) -> Path:
-    """A link stays a link, and the file keeps its permissions."""
+    """Replace a file's content atomically, keeping its permissions and following symlinks."""
     target = file.resolve()
     if not os.access(target, os.W_OK):
         raise SiloError("io_error", "This file is read-only. Make it writable, and try again.", file)
     mode = target.stat().st_mode
-    write_whole(target, content)
+    write_atomically(target, content)
     target.chmod(mode)
     return file
 
 
 def as_json(value: object, code: str, what: str) -> Json:
-    """A Python value as JSON. The standard encoder refuses NaN, where the fast one would write null."""
+    """Convert a Python value to JSON values, or raise SiloError with `code`. `what` names the value in the message."""
     try:
+        # The standard encoder rejects NaN, which msgspec would write as null.
         return parse_json(json.dumps(value, allow_nan=False, ensure_ascii=False).encode(), what)
     except (TypeError, ValueError, RecursionError) as error:
         remedy = "Use only dicts, lists, valid text, finite numbers, booleans and None."

@@ -26,7 +26,7 @@ def recover_run(pool: Pool, folder: Path, error: BaseException, elapsed_ms: floa
         return
     recording, grade = run.recording, run.recording.grade
     with RunWriter(folder, run.info) as writer:
-        writer.cut(run.trace_length)
+        writer.truncate_trace(run.trace_length)
         if recording.end is None:
             end = recording.ending(*_ending(error, run.info.config, elapsed_ms))
             recording.add(end)

@@ -1,1 +1,1 @@
-"""The record of a run: its formats, and the worlds rebuilt from it. Needs no environment."""
+"""Stored runs: their file formats, and rebuilding their worlds. Nothing here loads an environment."""

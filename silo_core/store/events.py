@@ -1,4 +1,4 @@
-"""The lines of `trace.jsonl`."""
+"""The events in `trace.jsonl`, one per line."""
 
 import time
 from functools import lru_cache
@@ -19,11 +19,11 @@ Reason = Literal["completed", "max_tool_calls", "timeout", "agent_error", "provi
 
 def timestamp() -> str:
     second, millisecond = divmod(time.time_ns() // 1_000_000, 1000)
-    return f"{_to_the_second(second)}.{millisecond:03}Z"
+    return f"{_format_second(second)}.{millisecond:03}Z"
 
 
 @lru_cache(maxsize=1)
-def _to_the_second(second: int) -> str:
+def _format_second(second: int) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(second))
 
 
@@ -41,7 +41,7 @@ class Config(Struct, frozen=True, rename="camel"):
 
 
 class Flag(Struct, frozen=True):
-    """Something that a call did and its author will not have meant."""
+    """A warning about a call that probably shows a bug in the tool, such as a write by a read-only tool."""
 
     code: str
     message: str
@@ -100,7 +100,7 @@ class ModelStep(_EventFields, tag="model_step"):
 
 
 class ResultMismatch(_EventFields, tag="result_mismatch"):
-    """In an imported conversation, the call before this had another result than it has here."""
+    """The preceding call's result differs from the one recorded in the imported conversation."""
 
     call_id: int
     recorded: str
@@ -150,16 +150,16 @@ Event: TypeAlias = (
 )
 
 _decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
-_KNOWN = [kind.__struct_config__.tag for kind in get_args(Event)]
+_KNOWN_TYPES = [kind.__struct_config__.tag for kind in get_args(Event)]
 
 
 def parse_event(line: bytes) -> Event | None:
-    """The event on a line, or None if this version does not know its type. Raises ValueError for a damaged line."""
+    """Parse one line of a trace. Return None for an unknown event type, and raise ValueError for a damaged line."""
     try:
         return _decoder.decode(line)
     except msgspec.ValidationError:
         value = decode(line)
-        if isinstance(value, dict) and "type" in value and value["type"] not in _KNOWN:
+        if isinstance(value, dict) and "type" in value and value["type"] not in _KNOWN_TYPES:
             return None
         raise
 

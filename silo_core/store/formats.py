@@ -1,4 +1,4 @@
-"""`run.json`, `result.json` and `state-diff.json`."""
+"""The formats of `run.json`, `result.json` and `state-diff.json`."""
 
 from msgspec import UNSET, Struct, UnsetType, field
 
@@ -20,7 +20,7 @@ INITIAL_STATE = "initial-state.json"
 
 
 class Parent(Struct, frozen=True, rename="camel"):
-    """The run whose first `step` calls this one began by repeating."""
+    """The run that this one was forked from, by repeating its first `step` calls."""
 
     run_id: str
     step: int
@@ -47,7 +47,7 @@ class RunInfo(Struct, frozen=True, rename="camel", kw_only=True):
 
 
 class Result(Struct, frozen=True, rename="camel"):
-    """Holds no time, id or path, so that the same behaviour gives the same bytes."""
+    """The content of `result.json`. It has no time, id or path, so the same behaviour gives the same bytes."""
 
     passed: bool
     reward: float
@@ -86,7 +86,7 @@ class Result(Struct, frozen=True, rename="camel"):
 
     @property
     def verdict(self) -> Verdict:
-        # `error` may be the agent's. Only a verifier that could not say leaves no required check.
+        # `error` may come from the agent, so a verifier error is recognised by the lack of required checks.
         return "pass" if self.passed else "fail" if self.required_total else "error"
 
     @property
@@ -134,7 +134,7 @@ class StateDiff(Struct, frozen=True):
 
 
 def _rows_by_id(value: Json) -> dict[str, Json] | None:
-    """A collection's rows, or None for a scalar. List items go by their `id` if all have one, or else by index."""
+    """Return a collection's rows by key, or None for a scalar. List items use `id` if it is unique, or else index."""
     if isinstance(value, list):
         by_id = {str(row["id"]): row for row in value if isinstance(row, dict) and "id" in row}
         return by_id if len(by_id) == len(value) else {str(index): row for index, row in enumerate(value)}

@@ -1,4 +1,4 @@
-"""The list of runs. The folders are the truth; the SQLite file only saves reading them all again."""
+"""Listing and finding runs. The run folders are the source of truth, and the SQLite file is only a cache."""
 
 import os
 import sqlite3
@@ -19,13 +19,13 @@ from silo_core.store.events import SweepTrial
 from silo_core.store.run import Run, Status
 from silo_core.store.run_locks import is_locked
 
-# The number is that of RunSummary's shape: change one, change both.
-_FILE = "runs-1.sqlite"
-_WRITTEN_AT_ONCE = 2000
-_REPEATED = ("environment", "task_id", "agent", "termination_reason", "fingerprints", "failed_checks")
+# Increase the number whenever RunSummary's fields change.
+_CACHE_FILE = "runs-1.sqlite"
+_WRITE_BATCH_SIZE = 2000
+_INTERNED_FIELDS = ("environment", "task_id", "agent", "termination_reason", "fingerprints", "failed_checks")
 
 AUDIT_PREFIX = "audit_"
-"""The audit's runs open by their ids, and are in no list or pass rate."""
+"""Audit runs can be opened by id, but are left out of lists and pass rates."""
 
 
 class RunSummary(Struct, frozen=True, rename="camel", gc=False):
@@ -73,7 +73,7 @@ class RunSummary(Struct, frozen=True, rename="camel", gc=False):
 
     @property
     def counts(self) -> bool:
-        """Whether it belongs in a pass rate: an outage or an interruption says nothing of the agent."""
+        """True if the run counts in a pass rate. Provider errors and interruptions are not the agent's fault."""
         return self.verdict is not None and self.termination_reason not in ("provider_error", "interrupted")
 
 
@@ -85,7 +85,7 @@ def is_listed(name: str) -> bool:
 
 
 def run_ids(project: Project) -> list[str]:
-    """Newest first."""
+    """Return the ids of the listed runs, newest first."""
     try:
         with os.scandir(project.runs) as found:
             return sorted((entry.name for entry in found if entry.is_dir() and is_listed(entry.name)), reverse=True)
@@ -94,7 +94,7 @@ def run_ids(project: Project) -> list[str]:
 
 
 def find_run(project: Project, name: str) -> Run:
-    """By id, by a part of the id that only one run has, by the path of its folder, or `latest`."""
+    """Open a run by its id, a unique part of its id, its folder's path, or `latest`."""
     project.require()
     for folder in (project.runs / name, project.root / name) if name else ():
         if (folder / formats.INFO).exists():
@@ -112,16 +112,16 @@ def find_run(project: Project, name: str) -> Run:
 
 
 def summarise(project: Project, run_id: str) -> RunSummary | None:
-    """None for a folder that is gone, or whose run is only just starting."""
+    """Read a run's summary. Return None if its folder is gone or the run is still starting."""
     folder = project.runs / run_id
-    starting = not (folder / formats.INFO).exists() and (is_locked(folder) or not _holds_files(folder))
+    starting = not (folder / formats.INFO).exists() and (is_locked(folder) or not _has_files(folder))
     try:
         return None if starting else RunSummary.of(Run(folder))
     except SiloError as error:
         return RunSummary(run_id, "unreadable", error=error.message) if folder.exists() else None
 
 
-def _holds_files(folder: os.PathLike[str]) -> bool:
+def _has_files(folder: os.PathLike[str]) -> bool:
     try:
         return bool(os.listdir(folder))
     except OSError:
@@ -129,16 +129,16 @@ def _holds_files(folder: os.PathLike[str]) -> bool:
 
 
 def newest_run(project: Project) -> str | None:
-    """Quicker than `run_ids`, since it neither sorts nor looks at each entry."""
+    """Return the newest run's id, or None. Usually faster than `run_ids`, which checks and sorts every entry."""
     with suppress(OSError, ValueError):
         newest = max(os.listdir(project.runs))
-        if is_listed(newest) and _holds_files(project.runs / newest):
+        if is_listed(newest) and _has_files(project.runs / newest):
             return newest
-    return next((run_id for run_id in run_ids(project) if _holds_files(project.runs / run_id)), None)
+    return next((run_id for run_id in run_ids(project) if _has_files(project.runs / run_id)), None)
 
 
 def list_runs(project: Project) -> list[RunSummary]:
-    """Newest first."""
+    """Return a summary of each run, newest first, and update the cache."""
     cached = _read_cache(project)
     summaries, fresh = [], []
     shared: dict[object, Any] = {}
@@ -146,13 +146,13 @@ def list_runs(project: Project) -> list[RunSummary]:
         stamp = _stamp(f"{project.runs}/{run_id}")
         known_stamp, row = cached.pop(run_id, ("", b""))
         summary = _from_row(row) if stamp and stamp == known_stamp else None
-        if summary is None and (summary := summarise(project, run_id)) and _worth_keeping(summary):
+        if summary is None and (summary := summarise(project, run_id)) and _is_cacheable(summary):
             fresh.append((run_id, stamp, encode(summary)))
         if summary:
-            # Runs repeat each other's words, and one copy of each saves a third of the list's memory.
-            repeated = {name: shared.setdefault(value := getattr(summary, name), value) for name in _REPEATED}
+            # Many runs have equal values in these fields. Sharing them saves a third of the list's memory.
+            repeated = {name: shared.setdefault(value := getattr(summary, name), value) for name in _INTERNED_FIELDS}
             summaries.append(msgspec.structs.replace(summary, **repeated))
-        if len(fresh) == _WRITTEN_AT_ONCE:
+        if len(fresh) == _WRITE_BATCH_SIZE:
             _write_cache(project, fresh, gone=())
             fresh.clear()
     if fresh or cached:
@@ -160,12 +160,13 @@ def list_runs(project: Project) -> list[RunSummary]:
     return summaries
 
 
-def _worth_keeping(summary: RunSummary) -> bool:
+def _is_cacheable(summary: RunSummary) -> bool:
     # Runs of the TypeScript Silo have no fingerprints, and nothing is written into its projects.
     return summary.status == "finished" and summary.fingerprints is not None
 
 
 def _stamp(folder: str) -> str:
+    """Return a string that changes when run.json or result.json does, or "" if either is missing."""
     try:
         info, result = os.stat(f"{folder}/{formats.INFO}"), os.stat(f"{folder}/{formats.RESULT}")
     except OSError:
@@ -181,7 +182,7 @@ def _from_row(row: bytes) -> RunSummary | None:
 
 
 def _read_cache(project: Project) -> dict[str, tuple[str, bytes]]:
-    file = project.cache / _FILE
+    file = project.cache / _CACHE_FILE
     if not file.exists():
         return {}
     try:
@@ -196,10 +197,10 @@ def _read_cache(project: Project) -> dict[str, tuple[str, bytes]]:
 
 
 def _write_cache(project: Project, fresh: list[tuple[str, str, bytes]], gone: Iterable[str]) -> None:
-    # On a full or read-only disk the list is slower, and still right.
+    # The cache is optional: on a full or read-only disk, listing is only slower.
     with suppress(OSError, sqlite3.Error):
         project.cache.mkdir(exist_ok=True)
-        with closing(sqlite3.connect(project.cache / _FILE, timeout=1)) as database, database:
+        with closing(sqlite3.connect(project.cache / _CACHE_FILE, timeout=1)) as database, database:
             database.execute("PRAGMA synchronous = OFF")
             database.execute("CREATE TABLE IF NOT EXISTS runs (id TEXT PRIMARY KEY, stamp TEXT, summary BLOB)")
             database.executemany("INSERT OR REPLACE INTO runs VALUES (?, ?, ?)", fresh)

@@ -12,7 +12,7 @@ from silo_core.store.run_locks import is_locked
 
 
 def prunable(project: Project, keep: int) -> list[str]:
-    """All but the newest `keep` runs. Spared too: those in progress, unreadable, or made by the TypeScript Silo."""
+    """Return the ids of all but the newest `keep` runs. Running, unreadable and TypeScript runs are never included."""
     if keep < 0:
         raise SiloError("invalid_limit", "The number of runs to keep must be 0 or more.")
     runs = [run for run in list_runs(project) if run.status != "running" and run.fingerprints]
@@ -20,13 +20,14 @@ def prunable(project: Project, keep: int) -> list[str]:
 
 
 def delete_runs(project: Project, run_ids: Iterable[str]) -> None:
+    """Delete runs, and then the cached initial worlds that no run links to. Raise SiloError for a running one."""
     try:
         for run_id in run_ids:
             folder, hidden = project.runs / run_id, project.runs / f".deleted-{run_id}"
             if is_locked(folder):
                 raise SiloError("run_in_progress", f"The run {run_id} is in progress. Stop it first.")
             with suppress(FileNotFoundError):
-                folder.rename(hidden)  # First out of sight, so that nobody reads half a run.
+                folder.rename(hidden)  # Hide it first, so that no reader sees a partly deleted run.
                 hidden.unlink() if hidden.is_symlink() else shutil.rmtree(hidden)
     except OSError as error:
         raise SiloError.from_os(error) from None

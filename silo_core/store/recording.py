@@ -22,12 +22,12 @@ from silo_core.store.events import (
 )
 from silo_core.world.initial import InitialWorld
 
-# A world is kept every so many steps, so that a jump costs the same in a run of any length.
-_CHECKPOINT = 64
+# The world is cached at this interval, so that jumping to a step is as fast in a long run as in a short one.
+_CHECKPOINT_STEPS = 64
 
 
 class Step(Struct, frozen=True):
-    """One finished call. Step 0 is the start, and has none."""
+    """One finished call. Steps are numbered from 1, since step 0 is the initial world."""
 
     number: int
     tool: str
@@ -41,7 +41,10 @@ class Step(Struct, frozen=True):
 
 
 class Recording:
-    """Events only ever join at the end. The worlds that it returns share their parts: read them, never alter them."""
+    """An append-only list of events, and the steps and worlds derived from it.
+
+    The worlds that it returns share structure, so callers must not modify them.
+    """
 
     def __init__(self, initial: InitialWorld | None, events: Iterable[Event] = ()) -> None:
         self.initial = initial
@@ -89,11 +92,11 @@ class Recording:
         return (self.events[index] for index in range(self._step_ends[step], len(self.events)))
 
     def stamp(self) -> tuple[int, str]:
-        """The `seq` and `at` of the next event."""
+        """Return the `seq` and `at` fields for the next event."""
         return self.events[-1].seq + 1 if self.events else 1, timestamp()
 
     def ending(self, reason: Reason, duration_ms: float, problem: Problem | None) -> RunEnd:
-        """The event that would end the run now. Reaching a limit is a reason, not an error."""
+        """Build the event that ends the run, without adding it. Reaching a limit does not set its `error`."""
         error = problem.message if problem and reason not in ("timeout", "max_tool_calls") else None
         return RunEnd(*self.stamp(), reason, error, len(self.steps), self.tool_errors, round(duration_ms, 3), problem)
 
@@ -102,7 +105,7 @@ class Recording:
         return sum(step.is_error for step in self.steps)
 
     def world(self, step: int | None = None) -> Json:
-        """The world after call `step`: 0 is the initial world, and None the final one."""
+        """Return the world after call `step`: 0 is the initial world, and None the final one."""
         last = len(self.steps)
         step = last if step is None else step
         if not 0 <= step <= last:
@@ -111,15 +114,15 @@ class Recording:
             cause = "Its initial-state.json is missing (the TypeScript Silo wrote none)"
             raise SiloError("world_not_recorded", f"This run's worlds cannot be rebuilt. {cause}.")
         try:
-            reached = max(0, min(step // _CHECKPOINT, len(self._checkpoints))) * _CHECKPOINT
+            reached = max(0, min(step // _CHECKPOINT_STEPS, len(self._checkpoints))) * _CHECKPOINT_STEPS
             world = self._checkpoints[reached] if reached else self.initial.value
             if reached < (latest := self._latest)[0] <= step:
                 reached, world = latest
             while reached < step:
-                stop = min(reached - reached % _CHECKPOINT + _CHECKPOINT, step)
+                stop = min(reached - reached % _CHECKPOINT_STEPS + _CHECKPOINT_STEPS, step)
                 world = apply(world, (change for call in self.steps[reached:stop] for change in call.changes))
                 reached = stop
-                if stop % _CHECKPOINT == 0:
+                if stop % _CHECKPOINT_STEPS == 0:
                     self._checkpoints[stop] = world
         except (LookupError, TypeError, ValueError, RecursionError) as error:
             cause = f"there is no {error}" if isinstance(error, KeyError) else str(error)

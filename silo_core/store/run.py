@@ -41,7 +41,7 @@ class Run:
         self.problems: list[Problem] = []
         self.trace_length = 0
         self._unreplayable_reason: Problem | None = None
-        self._lines = 0
+        self._lines_read = 0
         self.info, self.result, self.status = self._read_outcome()
 
     def __repr__(self) -> str:
@@ -81,7 +81,7 @@ class Run:
         except OSError as error:
             initial = None
             if self.info.format_version:
-                self._note(self._unreadable(formats.INITIAL_STATE, error))
+                self._add_problem(self._unreadable(formats.INITIAL_STATE, error))
         recording = Recording(initial)
         self._read_trace(recording, self.status)
         return recording
@@ -98,12 +98,12 @@ class Run:
             try:
                 self.recording.world()
             except SiloError as error:
-                self._note(replace(error.problem, file=str(self.path)))
+                self._add_problem(replace(error.problem, file=str(self.path)))
         if self.status == "finished" and self.info.format_version:
             try:
                 self._read(formats.STATE_DIFF, StateDiff)
             except SiloError as error:
-                self._note(error.problem)
+                self._add_problem(error.problem)
 
     @cached_property
     def state_diff(self) -> StateDiff:
@@ -121,17 +121,17 @@ class Run:
         try:
             info = self._read_info()
         except SiloError:
-            info = self._read_info()  # The first look may have fallen within the one write that finishes a run.
+            info = self._read_info()  # Retry: the read may have overlapped the run's final write.
         if info.finished_at is None:
             if is_locked(self.path):
                 return info, None, "running"
-            info = self._read_info()  # It may have finished between the two looks.
+            info = self._read_info()  # It may have finished since the first read.
             if info.finished_at is None:
                 return info, None, "interrupted"
         try:
             return info, self._read(formats.RESULT, Result), "finished"
         except SiloError as error:
-            self._note(error.problem)
+            self._add_problem(error.problem)
             return info, None, "finished"
 
     def _read_info(self) -> RunInfo:
@@ -160,22 +160,25 @@ class Run:
         return Problem("run_corrupt", f"This file cannot be read ({cause}). {_REMEDY}", str(self.path / name))
 
     def _read_trace(self, recording: Recording, status: Status) -> None:
-        damage, torn = self._read_events(recording)
-        if torn and status == "running":
-            return  # The rest of the line is on its way.
+        damage, partial_line = self._read_events(recording)
+        if partial_line and status == "running":
+            return  # The writer has not finished the line yet.
         kept, made = len(recording.steps), self.info.tool_call_count
-        lacking = status == "finished" and self.info.format_version and (recording.end is None or kept < made)
-        if lacking and not damage:
+        incomplete = status == "finished" and self.info.format_version and (recording.end is None or kept < made)
+        if incomplete and not damage:
             message = f"Lines are missing: it holds {kept} of {made} calls{'' if recording.end else ', and no end'}."
             damage = Problem("run_corrupt", f"{message} {_REMEDY}", str(self.path / formats.TRACE))
         if damage:
-            self._note(damage)
-            # A run that died while writing a line has lost nothing that it had finished.
-            if lacking or not (recording.end or (torn and status == "interrupted")):
+            self._add_problem(damage)
+            # An interrupted run with a partial last line still has all its finished calls, so it can be replayed.
+            if incomplete or not (recording.end or (partial_line and status == "interrupted")):
                 self._unreplayable_reason = damage
 
     def _read_events(self, recording: Recording) -> tuple[Problem | None, bool]:
-        """Gives what stopped the reading, and whether that was an unfinished last line."""
+        """Add new trace lines to `recording`.
+
+        Return the problem that stopped it, and whether that is a partial line.
+        """
         file = f"{self.path}/{formats.TRACE}"
         try:
             with open(file, "rb", buffering=0) as trace:
@@ -189,13 +192,13 @@ class Run:
             except (ValueError, RecursionError) as error:
                 # Nothing after a damaged line can be trusted: a lost patch would shift every later world.
                 message = f"This line is damaged ({error}). The run is shown as far as the line before it."
-                return Problem("run_corrupt", message, file, self._lines + 1), not line.endswith(b"\n")
+                return Problem("run_corrupt", message, file, self._lines_read + 1), not line.endswith(b"\n")
             if event is not None:
                 recording.add(event)
             self.trace_length += len(line)
-            self._lines += 1
+            self._lines_read += 1
         return None, False
 
-    def _note(self, problem: Problem) -> None:
+    def _add_problem(self, problem: Problem) -> None:
         if problem not in self.problems:
             self.problems.append(problem)

@@ -1,4 +1,7 @@
-"""Who is making a run. The claim is a lock, so it ends with its process however that dies."""
+"""Creating and locking run folders.
+
+A run is in progress while its folder is locked, and a lock dies with its process.
+"""
 
 import fcntl
 import os
@@ -12,16 +15,16 @@ _DIGITS = string.digits + string.ascii_lowercase
 
 
 def new_id(kind: str) -> str:
-    """Ids sort by time: the second, then the microsecond in base 36."""
+    """Return an id that sorts by time: `kind`, the UTC second, then the microsecond in base 36."""
     now = datetime.now(UTC)
     return f"{kind}_{now:%Y%m%d%H%M%S}_" + "".join(_DIGITS[now.microsecond // 36**place % 36] for place in (3, 2, 1, 0))
 
 
 @contextmanager
 def lock_new_run(runs: Path) -> Iterator[Path]:
-    """A new, empty run folder, which counts as running until the block ends."""
-    with closing(RunLocks(runs)) as claims:
-        yield claims.add()
+    """Create an empty run folder, and hold its lock until the block ends."""
+    with closing(RunLocks(runs)) as locks:
+        yield locks.add()
 
 
 def _new_folder(runs: Path) -> Path:
@@ -35,7 +38,7 @@ def _new_folder(runs: Path) -> Path:
 
 
 class RunLocks:
-    """Folders claimed ahead of their runs, oldest first."""
+    """The locks on run folders that were created ahead of their runs, oldest first."""
 
     def __init__(self, runs: Path) -> None:
         self._runs = runs

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from silo_core.jsondata.files import write_file, write_whole
+from silo_core.jsondata.files import write_atomically, write_file
 from silo_core.jsondata.values import ABSENT, encode, pretty
 from silo_core.redaction import MASK, api_keys
 from silo_core.scoring.grade import Grade
@@ -17,7 +17,7 @@ from silo_core.world.initial import InitialWorld, read_world
 
 
 class RunWriter:
-    """Appends each event as it happens, so that a run which dies keeps every finished call."""
+    """Writes a run folder. Each event is appended as it happens, so a crash loses no finished call."""
 
     def __init__(self, folder: Path, info: RunInfo) -> None:
         self._folder = folder
@@ -32,19 +32,20 @@ class RunWriter:
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         os.close(self._trace)
         if isinstance(error, OSError) and error.errno and error.filename is None:
-            error.filename = str(self._folder)  # A failed write does not say where it was.
+            error.filename = str(self._folder)  # Errors from os.write have no file name.
 
     def begin(self, initial: InitialWorld, cache: Path) -> None:
+        """Write `initial-state.json` and `run.json`, after which the run can be opened."""
         _link_world(initial, f"{cache}/worlds/{initial.digest}.json", f"{self._folder}/{formats.INITIAL_STATE}")
-        write_whole(f"{self._folder}/{formats.INFO}", pretty(self._info))
+        write_atomically(f"{self._folder}/{formats.INFO}", pretty(self._info))
 
-    def cut(self, length: int) -> None:
-        """Drop the half line that a killed writer may have left."""
+    def truncate_trace(self, length: int) -> None:
+        """Truncate the trace to `length` bytes, to drop a partial line left by a killed writer."""
         os.ftruncate(self._trace, length)
 
     def append(self, event: Event) -> None:
         line = self._redacted(encode(event)) + b"\n"
-        if self._failure:  # An agent may catch the error and go on, but no line may follow one that was lost.
+        if self._failure:  # An agent may catch the error and continue, but the trace must not have a gap.
             raise self._failure
         try:
             while line:
@@ -54,7 +55,10 @@ class RunWriter:
             raise self._failure from None
 
     def finish(self, recording: Recording, grade: Grade) -> Result:
-        """Store the grade of a run that has ended. `run.json` goes last: its `finishedAt` vouches for the rest."""
+        """Write the results of a run that has ended.
+
+        `run.json` is last, since its `finishedAt` marks the run complete.
+        """
         end = recording.end
         assert end is not None
         if recording.grade is None:
@@ -72,7 +76,7 @@ class RunWriter:
             input_tokens=recording.input_tokens or ABSENT,
             output_tokens=recording.output_tokens or ABSENT,
         )
-        # In place, in one write that only makes it longer: renaming over a file makes ext4 flush it to the disk.
+        # Overwrite in place, because renaming over a file makes ext4 flush to disk. The content only grows.
         write_file(f"{self._folder}/{formats.INFO}", pretty(finished), truncate=False)
         return result
 
@@ -83,7 +87,7 @@ class RunWriter:
 
 
 def write_run(folder: Path, run_id: str, info: RunInfo, recording: Recording, grade: Grade, cache: Path) -> None:
-    """Store a recording that ended elsewhere, under a new id."""
+    """Store a finished recording as a run, under a new id."""
     start, *rest = recording.events
     assert isinstance(start, RunStart) and recording.initial is not None
     with RunWriter(folder, replace(info, run_id=run_id, finished_at=None)) as writer:
@@ -94,7 +98,7 @@ def write_run(folder: Path, run_id: str, info: RunInfo, recording: Recording, gr
 
 
 def _link_world(world: InitialWorld, shared: str, target: str) -> None:
-    """Store each distinct world once, read-only, and hard-link it. Where links fail, copy."""
+    """Hard-link `target` to the shared, read-only copy of the world. Write a separate copy if linking fails."""
     try:
         if read_world(shared).raw == world.raw:
             os.link(shared, target)
