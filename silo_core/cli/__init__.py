@@ -1,1 +1,1 @@
-"""The `silo` command: parse, call, print."""
+"""The `silo` command. Each subcommand parses its options, calls the API and prints the result."""

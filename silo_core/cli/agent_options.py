@@ -19,7 +19,7 @@ AGENT_HELP = (
 
 
 def from_project_root(agent: str, root: Path) -> str:
-    """A path typed in this folder, as the project will know it. Anything else stays as it is."""
+    """If `agent` is a relative file path, make it relative to the project root. Otherwise return it unchanged."""
     file = agent if os.path.isfile(agent) else agent.rpartition(":")[0]
     if not os.path.isfile(file) or Path.cwd() == root or Path(file).is_absolute():
         return agent
@@ -27,6 +27,7 @@ def from_project_root(agent: str, root: Path) -> str:
 
 
 def limit_options(timeout_ms: int = Config().timeout_ms) -> Callable[[Handler], Handler]:
+    """Return a decorator that adds --max-tool-calls and --timeout-ms."""
     calls = click.option(
         "--max-tool-calls", type=click.IntRange(min=0), default=Config().max_tool_calls, show_default=True
     )
@@ -35,10 +36,10 @@ def limit_options(timeout_ms: int = Config().timeout_ms) -> Callable[[Handler], 
 
 
 def model_options(handler: Handler) -> Handler:
-    """Gives the handler one argument, `model`."""
+    """Add the model options to a command, and pass them to it as one `model` argument."""
 
     @click.option("--base-url", metavar="URL", help="For a model: another server with the same API.")
-    @click.option("--temperature", type=click.FloatRange(min=0), metavar="T", help="For a model.")
+    @click.option("--temperature", type=click.FloatRange(min=0), metavar="T", help="For a model: sampling temperature.")
     @click.option("--max-tokens", type=click.IntRange(min=1), metavar="N", help="For a model: the limit on each reply.")
     @click.option(
         "--max-retries",
@@ -46,11 +47,11 @@ def model_options(handler: Handler) -> Handler:
         default=ModelOptions().max_retries,
         metavar="N",
         show_default=True,
-        help="For a model: after a rate limit or an outage.",
+        help="For a model: retries after a rate limit or an outage.",
     )
     @wraps(handler)
-    def gathering(**options: Any) -> Any:
+    def wrapper(**options: Any) -> Any:
         model = ModelOptions(**{name: options.pop(name) for name in ModelOptions.__struct_fields__})
         return handler(**options, model=model)
 
-    return gathering
+    return wrapper

@@ -2,25 +2,22 @@
 
 import sys
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from silo_core.audit.findings import LEVELS, AuditReport, Finding, FindingKind, TaskAudit
+from silo_core.audit.findings import LEVELS, AuditReport, Finding, FindingKind, Progress, TaskAudit
 from silo_core.cli.completion import task_ids
 from silo_core.cli.shared import coloured, env_option, json_option, open_environment, print_json, say, shown_path
 from silo_core.text import count, one_line
-
-if TYPE_CHECKING:
-    from silo_core.audit.findings import Progress
 
 
 @click.command()
 @env_option
 @click.option("--task", "tasks", multiple=True, metavar="ID", shell_complete=task_ids, help="Only this task.")
 @click.option("--strict", is_flag=True, help="Exit 1 for warnings too.")
-@click.option("--from-runs", is_flag=True, help="Work from passing runs as well as from must-pass cases.")
-@click.option("--accept", type=click.Choice(list(LEVELS)), metavar="KIND", help="Accept a task's finding, and stop.")
+@click.option("--from-runs", is_flag=True, help="Derive attempts from passing runs as well as must-pass cases.")
+@click.option("--accept", type=click.Choice(list(LEVELS)), metavar="KIND", help="Accept a finding; do not audit.")
 @click.option("--tool", help="With --accept: only for this tool.")
 @click.option("--argument", help="With --accept: only for this argument.")
 @click.option("--reason", default="", help="With --accept: why it is acceptable.")
@@ -36,7 +33,7 @@ def audit(
     reason: str,
     as_json: bool,
 ) -> int:
-    """Try to fool each verifier with wrong attempts, and to trip it with right ones. Exits 1 for an error.
+    """Check that each verifier fails wrong attempts and passes right ones. Exits 1 for an error.
 
     \b
     Examples:
@@ -50,7 +47,10 @@ def audit(
         if len(tasks) != 1:
             raise click.UsageError("--accept needs one --task.")
         file = environment.accept(tasks[0], accept, reason, tool=tool, argument=argument)
-        print_json({"file": str(file)}) if as_json else say(f"Accepted in {shown_path(file)}")
+        if as_json:
+            print_json({"file": str(file)})
+        else:
+            say(f"Accepted in {shown_path(file)}")
         return 0
     if tool or argument or reason:
         raise click.UsageError("--tool, --argument and --reason go with --accept.")
@@ -59,11 +59,14 @@ def audit(
     finally:
         if sys.stderr.isatty():
             click.echo("\r\x1b[K", err=True, nl=False)
-    print_json(_as_json(report)) if as_json else _print_report(report)
+    if as_json:
+        print_json(_as_json(report))
+    else:
+        _print_report(report)
     return 0 if report.ok else 1
 
 
-def _show_progress(progress: "Progress") -> None:
+def _show_progress(progress: Progress) -> None:
     if sys.stderr.isatty():
         line = f"Auditing {one_line(progress.task_id, 40)}: attempt {progress.attempts}"
         click.echo(f"\r\x1b[K{line}", err=True, nl=False)
@@ -93,10 +96,8 @@ def _as_json(report: AuditReport) -> dict[str, Any]:
 
 
 def _print_report(report: AuditReport) -> None:
-    everywhere = [
-        note for task in report.tasks[:1] for note in task.skipped if all(note in one.skipped for one in report.tasks)
-    ]
-    shared = everywhere if len(report.tasks) > 1 else []
+    candidates = report.tasks[0].skipped if len(report.tasks) > 1 else []
+    shared = [note for note in candidates if all(note in task.skipped for task in report.tasks)]
     for task in report.tasks:
         _print_task(task, shared)
     for note in shared:
@@ -108,7 +109,7 @@ def _print_report(report: AuditReport) -> None:
     click.echo(f"{verdict}\t{one_line(report.environment)}\t{counts} accepted={accepted}")
 
 
-def _print_task(task: TaskAudit, said_once: list[str]) -> None:
+def _print_task(task: TaskAudit, shared_notes: list[str]) -> None:
     idle = "" if task.idle_reward is None else f", doing nothing earns {task.idle_reward:.2f}"
     say(f"{one_line(task.task_id)}  {count(len(task.attempts), 'attempt')}{idle}")
     for finding in task.findings:
@@ -119,6 +120,6 @@ def _print_task(task: TaskAudit, said_once: list[str]) -> None:
             say(f"           {'; '.join([*scope, f'silo-tui --run {finding.run_id}'])}")
     for (kind, reason), times in Counter((one.kind, one.reason or "") for one in task.accepted).items():
         say(f"  accepted {kind}{f' ({times})' if times > 1 else ''}: {one_line(reason)}")
-    for note in (note for note in task.skipped if note not in said_once):
+    for note in (note for note in task.skipped if note not in shared_notes):
         say(f"  note     {one_line(note)}")
     say()

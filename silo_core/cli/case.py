@@ -40,22 +40,22 @@ def _result_json(environment: str, result: CaseResult) -> dict[str, object]:
 
 @click.group(cls=Group)
 def case() -> None:
-    """Keep runs that must pass or must fail, for `silo test` to try again."""
+    """Keep runs that must pass or must fail, for `silo test` to replay."""
 
 
 @case.command()
 @click.argument("run_id", metavar="RUN", shell_complete=run_names)
-@click.option("--expect", required=True, type=click.Choice(["pass", "fail"]), help="The verdict that it must get.")
-@click.option("--name", help="The file's name. By default, made of the task, the agent and the verdict.")
+@click.option("--expect", required=True, type=click.Choice(["pass", "fail"]), help="The expected verdict.")
+@click.option("--name", help="The file's name. By default, built from the task, agent and verdict.")
 @click.option("--note", default="", help="Why it must pass or fail.")
-@click.option("--env", metavar="NAME", shell_complete=environment_names, help="By default, the run's own.")
+@click.option("--env", metavar="NAME", shell_complete=environment_names, help="By default, the run's environment.")
 @json_option
 def add(run_id: str, expect: Expectation, name: str | None, note: str, env: str | None, as_json: bool) -> None:
-    """Keep a run's calls and answer as a case, with today's result as its baseline.
+    """Keep a run's calls and answer as a case, with the current result as its baseline.
 
     \b
     Example:
-      silo case add latest --expect fail --note "RunLocks success and does nothing."
+      silo case add latest --expect fail --note "Claims success and does nothing."
     """
     silo = open_silo()
     run = silo.runs.get(run_id)
@@ -98,10 +98,10 @@ def list_cases(env: str | None, as_json: bool) -> None:
 
 @click.command()
 @click.option("--env", metavar="NAME", shell_complete=environment_names, help="By default, every environment.")
-@click.option("--update", is_flag=True, help="Record baselines again, for cases that get the verdict they expect.")
+@click.option("--update", is_flag=True, help="Re-record the baselines of cases that get their expected verdict.")
 @json_option
 def test(env: str | None, update: bool, as_json: bool) -> int:
-    """Try every case on today's code. Exits 1 if a verdict is wrong or behaviour has changed.
+    """Replay every case on the current code. Exits 1 if a verdict is wrong or behaviour has changed.
 
     \b
     Examples:
@@ -126,5 +126,5 @@ def test(env: str | None, update: bool, as_json: bool) -> int:
                 say(f"          {one_line(line)}")
         say(f"\n{count(len(results), 'case')}, {len(failed)} failed.")
         if any(result.status == "changed" for result in failed):
-            say("If the change is meant, accept it with: silo test --update")
+            say("If the change is intended, accept it with: silo test --update")
     return 1 if failed else 0

@@ -1,4 +1,4 @@
-"""What Tab offers. It reads file names and tasks only, and stays silent when there is no project."""
+"""Tab completion. It reads only file names and tasks, and offers nothing outside a project."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -22,8 +22,8 @@ def _completer(candidates: Callable[[Project, str | None], Iterable[str]]) -> _C
     return complete
 
 
-def _folders(project: Project, env: str | None) -> list[Path]:
-    """Until `--env` is typed, it could be any of them."""
+def _environment_folders(project: Project, env: str | None) -> list[Path]:
+    """Return the folder of the environment given with `--env`, or of all environments if there is none."""
     return [project.environments / name for name in project.environment_names() if env in (None, name)]
 
 
@@ -43,14 +43,14 @@ def template_names(project: Project, env: str | None) -> Iterable[str]:
 def task_ids(project: Project, env: str | None) -> Iterable[str]:
     from silo_core.project.tasks import read_tasks
 
-    return (task_id for folder in _folders(project, env) for task_id in read_tasks(folder).tasks)
+    return (task_id for folder in _environment_folders(project, env) for task_id in read_tasks(folder).tasks)
 
 
 @_completer
 def data_names(project: Project, env: str | None) -> Iterable[str]:
     from silo_core.project.datasets import dataset_files
 
-    return (file.stem for folder in _folders(project, env) for file in dataset_files(folder / "data"))
+    return (file.stem for folder in _environment_folders(project, env) for file in dataset_files(folder / "data"))
 
 
 @_completer

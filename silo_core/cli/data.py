@@ -12,17 +12,17 @@ from silo_core.cli.shared import (
     env_option,
     json_option,
     open_environment,
+    parse_json_option,
     print_change,
     print_json,
     print_table,
     say,
-    typed_json,
     warn,
 )
 from silo_core.jsondata.files import parse_json
 from silo_core.jsondata.values import Json
 
-_existing = click.argument("name", shell_complete=data_names)
+_existing_name = click.argument("name", shell_complete=data_names)
 _file_option = click.option(
     "--file", type=click.Path(readable=False), metavar="PATH", help="JSON or JSON Lines. - reads standard input."
 )
@@ -31,7 +31,7 @@ _data_option = click.option("--data", "text", metavar="JSON", help="The JSON its
 
 @click.group(cls=Group)
 def data() -> None:
-    """Manage the facts in an environment's data/ folder.
+    """Manage the data sets in an environment's data/ folder.
 
     \b
     Examples:
@@ -62,7 +62,7 @@ def list_data(env: str | None, as_json: bool) -> None:
 
 
 @data.command()
-@_existing
+@_existing_name
 @env_option
 @json_option
 def show(name: str, env: str | None, as_json: bool) -> None:
@@ -89,31 +89,31 @@ def add(name: str, env: str | None, file: str | None, text: str | None, as_json:
       silo data add tickets --file ./tickets.json
       silo data add limits --data '{"refundCents": 5000}'
     """
-    environment, path = open_environment(env), _path(file, text)
-    made = environment.data.add_file(name, path) if path else environment.data.add(name, _value(text))
+    environment, path = open_environment(env), _source_file(file, text)
+    made = environment.data.add_file(name, path) if path else environment.data.add(name, _read_value(text))
     print_change("Created", made, as_json, name=name)
 
 
 @data.command()
-@_existing
+@_existing_name
 @env_option
 @_file_option
 @_data_option
 @json_option
 def update(name: str, env: str | None, file: str | None, text: str | None, as_json: bool) -> None:
-    """Replace the whole of a data set.
+    """Replace a data set's contents.
 
     \b
     Example:
       silo data update tickets --file ./tickets.json
     """
-    environment, path = open_environment(env), _path(file, text)
-    made = environment.data.update_file(name, path) if path else environment.data.update(name, _value(text))
+    environment, path = open_environment(env), _source_file(file, text)
+    made = environment.data.update_file(name, path) if path else environment.data.update(name, _read_value(text))
     print_change("Updated", made, as_json, name=name)
 
 
 @data.command()
-@_existing
+@_existing_name
 @env_option
 @json_option
 def remove(name: str, env: str | None, as_json: bool) -> None:
@@ -126,13 +126,15 @@ def remove(name: str, env: str | None, as_json: bool) -> None:
     print_change("Removed", open_environment(env).data.remove(name), as_json, name=name)
 
 
-def _path(file: str | None, text: str | None) -> Path | None:
+def _source_file(file: str | None, text: str | None) -> Path | None:
+    """Return the path given with --file, or None if the data comes from --data or standard input."""
     if (file is None) == (text is None):
         raise click.UsageError("Give either --file PATH or --data JSON.")
     return None if file is None or file == "-" else Path(os.path.expanduser(file)).absolute()
 
 
-def _value(text: str | None) -> Json:
+def _read_value(text: str | None) -> Json:
+    """Parse the text of --data, or standard input if `text` is None."""
     if text is None:
         return parse_json(sys.stdin.buffer.read(), "standard input", rows=True)
-    return typed_json(text, "--data", rows=True)
+    return parse_json_option(text, "--data", rows=True)

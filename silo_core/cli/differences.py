@@ -1,4 +1,4 @@
-"""How re-grades, replays and comparisons look in a terminal, and as JSON."""
+"""Format re-grades, replays and comparisons for the terminal and as JSON."""
 
 from silo_core.cli.reports import print_step
 from silo_core.cli.shared import print_table, say, shown_path
@@ -36,7 +36,7 @@ def _verdict(grade: Grade | None) -> str:
     return grade.verdict.upper() if grade else "not graded"
 
 
-def _recorded(run: Run) -> str:
+def _recorded_verdict(run: Run) -> str:
     ended = early_end(run.termination_reason)
     return _verdict(run.grade) + (f" ({ended})" if ended else "")
 
@@ -65,7 +65,7 @@ def print_replay(run: Run, replay: Replay) -> None:
         say()
     else:
         say(f"No divergence in {count(len(replay.recorded.steps), 'call')}.")
-    say(f"Recorded: {_recorded(run)}. Current: {_verdict(replay.current.grade)}.")
+    say(f"Recorded: {_recorded_verdict(run)}. Current: {_verdict(replay.current.grade)}.")
     if replay.saved:
         say(f"Saved {shown_path(replay.saved.path)}")
 
@@ -91,7 +91,7 @@ def comparison_json(left: Run, right: Run, comparison: Comparison) -> dict[str, 
     }
 
 
-def _call(step: Step | None) -> str:
+def _format_call(step: Step | None) -> str:
     return f"{step.number} {step.tool} {brief_arguments(step.input, 40)}" if step else ""
 
 
@@ -101,11 +101,11 @@ def _mark(check: Check | None) -> str:
 
 def print_comparison(left: Run, right: Run, comparison: Comparison) -> None:
     for side, run in (("A", left), ("B", right)):
-        say(f"{side}  {run.id}  {run.info.task_id}  {_recorded(run)}")
+        say(f"{side}  {run.id}  {run.info.task_id}  {_recorded_verdict(run)}")
     say()
     first, words = comparison.first_difference, {None: "", "call": "differs", "effect": "same call, other effect"}
     rows = [
-        (">" if index == first else "", _call(pair.left), _call(pair.right), words[pair.differs])
+        (">" if index == first else "", _format_call(pair.left), _format_call(pair.right), words[pair.differs])
         for index, pair in enumerate(comparison.calls)
     ]
     if rows:

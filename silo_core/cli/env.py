@@ -11,7 +11,7 @@ from silo_core.text import one_line
 
 @click.group(cls=Group)
 def env() -> None:
-    """List environments, and check that one is sound.
+    """List and validate environments.
 
     \b
     Examples:

@@ -11,11 +11,11 @@ from silo_core.cli.agent_options import AGENT_HELP, from_project_root, limit_opt
 from silo_core.cli.completion import task_ids
 from silo_core.cli.shared import env_option, json_option, open_silo, print_json, print_table, say
 from silo_core.evaluation.report import EvalReport
-from silo_core.evaluation.wording import agent_facts, cell_words
+from silo_core.evaluation.wording import agent_summary, format_cell
 from silo_core.project.models import ModelOptions
 from silo_core.text import one_line
 
-_WITH_RESUME = ("resume", "workers", "scheduler", "min_pass_rate", "as_json")
+_RESUME_OPTIONS = ("resume", "workers", "scheduler", "min_pass_rate", "as_json")
 
 
 @click.command()
@@ -23,9 +23,9 @@ _WITH_RESUME = ("resume", "workers", "scheduler", "min_pass_rate", "as_json")
 @click.option("--agent", "agents", multiple=True, help=f"{AGENT_HELP} May be given more than once.")
 @click.option("--task", "tasks", multiple=True, metavar="ID", shell_complete=task_ids, help="Only these tasks.")
 @click.option("--runs", type=click.IntRange(min=1), default=1, metavar="N", help="Repeats of each task.")
-@click.option("--workers", type=click.IntRange(min=1), metavar="N", help="Rollouts at once. By default it adapts.")
+@click.option("--workers", type=click.IntRange(min=1), metavar="N", help="Parallel rollouts. Default: automatic.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster.")
-@click.option("--resume", metavar="EVAL", help='Do what is left of a sweep: its id, or "latest".')
+@click.option("--resume", metavar="EVAL", help='Resume a sweep: its id, or "latest".')
 @click.option("--min-pass-rate", type=click.FloatRange(0, 1), metavar="RATE", help="Exit 1 if an agent is below it.")
 @limit_options()
 @model_options
@@ -57,7 +57,7 @@ def eval(
     silo = open_silo()
     with _progress_bar() as on_progress:
         if resume:
-            _note_ignored_options()
+            _warn_of_ignored_options()
             report = silo.evals.resume(resume, workers=workers, scheduler=scheduler, on_progress=on_progress)
         else:
             report = silo.environments.open(env).eval(
@@ -71,7 +71,10 @@ def eval(
                 scheduler=scheduler,
                 on_progress=on_progress,
             )
-    print_json(report) if as_json else _print_report(report)
+    if as_json:
+        print_json(report)
+    else:
+        _print_report(report)
     if remaining := sum(agent.remaining for agent in report.agents):
         click.echo(f"{remaining} left to do: silo eval --resume {report.eval_id}", err=True)
     if report.was_stopped:
@@ -82,17 +85,12 @@ def eval(
     return 0
 
 
-def _note_ignored_options() -> None:
+def _warn_of_ignored_options() -> None:
     context = click.get_current_context()
-    given = [
-        one
-        for one in context.command.params
-        if context.get_parameter_source(one.name or "") == ParameterSource.COMMANDLINE
-    ]
-    if ignored := [one.opts[0] for one in given if one.name not in _WITH_RESUME]:
-        click.echo(
-            f"warning: a resumed sweep keeps its own settings, so these do nothing: {', '.join(ignored)}", err=True
-        )
+    options, source = context.command.params, context.get_parameter_source
+    given = [option for option in options if source(option.name or "") == ParameterSource.COMMANDLINE]
+    if ignored := ", ".join(option.opts[0] for option in given if option.name not in _RESUME_OPTIONS):
+        click.echo(f"warning: a resumed sweep keeps its own settings, so these are ignored: {ignored}", err=True)
 
 
 @contextmanager
@@ -113,8 +111,8 @@ def _print_report(report: EvalReport) -> None:
     say(f"{report.eval_id}  {one_line(report.environment)}\n")
     rows = zip(*(agent.tasks for agent in report.agents), strict=True)
     header = ["TASK", *(one_line(agent.agent) for agent in report.agents)]
-    print_table(header, [[cells[0].task_id, *map(cell_words, cells)] for cells in rows])
+    print_table(header, [[cells[0].task_id, *map(format_cell, cells)] for cells in rows])
     for agent in report.agents:
         say(f"\n{one_line(agent.agent)}")
-        for label, fact in agent_facts(agent):
-            say(f"  {label:<14}{one_line(fact)}")
+        for label, text in agent_summary(agent):
+            say(f"  {label:<14}{one_line(text)}")

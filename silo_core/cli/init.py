@@ -15,7 +15,7 @@ from silo_core.project.templates import TITLES
     show_default=True,
     metavar="|".join(TITLES),
     shell_complete=template_names,
-    help="What to start from.",
+    help="The template to copy.",
 )
 @click.option("--tools", default="", metavar="A,B", help="Tool packs to record in the manifest.")
 @json_option

@@ -7,13 +7,13 @@ from contextlib import suppress
 
 
 def main() -> None:
-    atexit.register(gc.freeze)  # Spares Python its last collections, which would only delay the exit.
+    atexit.register(gc.freeze)  # Skip the final garbage collections, which only delay the exit.
     try:
         if sys.argv[1:2] == ["run"]:
             from silo_core.workers.fork_server import shared_fork_server
 
             with suppress(Exception):  # The command tries again, and reports the error properly.
-                shared_fork_server()  # It takes longer to warm up than all that is imported below.
+                shared_fork_server()  # Start it first: it takes longer to start than the imports below.
         from silo_core.cli.root import run_and_exit
     except KeyboardInterrupt:
         sys.exit(130)

@@ -19,14 +19,14 @@ from silo_core.store.events import Config
 @click.command()
 @env_option
 @click.option("--task", required=True, metavar="ID", shell_complete=task_ids, help="The task to serve.")
-@click.option("--project", type=click.Path(path_type=Path), default=".", help="For a client that starts it elsewhere.")
+@click.option("--project", type=click.Path(path_type=Path), default=".", help="The project's folder. Default: here.")
 @limit_options(timeout_ms=3_600_000)
 @json_option
 def mcp(env: str | None, task: str, project: Path, max_tool_calls: int, timeout_ms: int, as_json: bool) -> None:
     """Serve one episode to an MCP client over stdio, and store it as a run.
 
-    The client's configuration names this command. The grade shows in the workbench, and never to the client: not in
-    the output, nor in the exit code.
+    Put this command in the client's configuration. The grade is shown in the workbench. The client cannot learn it
+    from the output or the exit code.
 
     \b
     Example:
@@ -36,11 +36,11 @@ def mcp(env: str | None, task: str, project: Path, max_tool_calls: int, timeout_
     hosted = HostedRun(Project.find(project).environment(env), task, Config(max_tool_calls, timeout_ms, "mcp"))
     from silo_core.api.mcp_server import serve
 
-    def hang_up() -> None:
+    def finish_and_exit() -> None:
         hosted.finish()
         os._exit(0)  # The SDK's reader is blocked on stdin, and nothing else would end it.
 
     for number in (signal.SIGTERM, signal.SIGINT):  # Some clients disconnect this way.
-        signal.signal(number, lambda *_: threading.Thread(target=hang_up).start())
+        signal.signal(number, lambda *_: threading.Thread(target=finish_and_exit).start())
     serve(hosted)
     hosted.raise_failure()

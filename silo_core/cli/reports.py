@@ -1,4 +1,4 @@
-"""How runs look in a terminal."""
+"""Print runs in the terminal."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -42,9 +42,8 @@ def print_report(run: Run) -> None:
     if parent := run.info.parent:
         _field("Parent", f"{parent.run_id}, up to step {parent.step}")
     ended = early_end(run.termination_reason)
-    click.echo(
-        f"  {'Result':<14}{_verdict(run)}" + (f" ({one_line(ended)}: {EARLY_ENDS.get(ended, '')})" if ended else "")
-    )
+    note = f" ({one_line(ended)}: {EARLY_ENDS.get(ended, '')})" if ended else ""
+    click.echo(f"  {'Result':<14}{_verdict(run)}{note}")
     if result := run.result:
         _field("Reward", f"{result.reward:.2f}")
         say()
@@ -59,7 +58,7 @@ def print_report(run: Run) -> None:
         for check in result.checks:
             if not check.passed:
                 print_check(check)
-    _print_faults(run)
+    _print_problems(run)
     say()
     _field("Saved", shown_path(run.path))
 
@@ -70,58 +69,60 @@ def print_check(check: Check) -> None:
         say(f"      {one_line(check.detail, 500)}")
 
 
-def _faults(run: Run) -> list[tuple[str, str]]:
-    """What went wrong beside the checks, each with a label for where."""
+def _problems(run: Run) -> list[tuple[str, str]]:
+    """Return (where, message) for everything that went wrong in a run, other than failed checks."""
     recording, grade = run.recording, run.grade
-    faults: list[tuple[str, Problem | str | None]] = [
+    problems: list[tuple[str, Problem | str | None]] = [
         ("Ended", (recording.end.problem or recording.end.error) if recording.end else None),
         ("Verifier", grade.problem if grade else None),
     ]
     for step in recording.steps:
-        faults += [(f"Step {step.number}", fault) for fault in (step.problem, *(flag.message for flag in step.flags))]
-    faults += [("Damaged", problem) for problem in run.problems]
+        problems += [(f"Step {step.number}", one) for one in (step.problem, *(flag.message for flag in step.flags))]
+    problems += [("Damaged", problem) for problem in run.problems]
     if not run.passed:
-        faults += [(f"Step {step.number}", _miscall(step)) for step in recording.steps]
-    return [(label, str(fault)) for label, fault in faults if fault]
+        problems += [(f"Step {step.number}", _invalid_call(step)) for step in recording.steps]
+    return [(label, str(problem)) for label, problem in problems if problem]
 
 
-def _miscall(step: Step) -> str | None:
-    """Why a call did not fit any tool. A tool's own refusals are part of the task."""
+def _invalid_call(step: Step) -> str | None:
+    """Return the error if the call named an unknown tool or had invalid input.
+
+    Errors that the tool itself returns are part of the task, and give None.
+    """
     failure = step.output if step.is_error and isinstance(step.output, dict) else {}
     if failure.get("code") in ("tool_not_found", "invalid_input"):
         return one_line(f"{step.tool}: {failure.get('message')}", 500)
     return None
 
 
-def _print_faults(run: Run) -> None:
-    if faults := _faults(run):
+def _print_problems(run: Run) -> None:
+    if problems := _problems(run):
         say()
-    for label, fault in faults[:10]:
-        _field(label, fault)
-    if len(faults) > 10:
-        _field("", f"and {len(faults) - 10} more: silo runs show {run.id}")
+    for label, problem in problems[:10]:
+        _field(label, problem)
+    if len(problems) > 10:
+        _field("", f"and {len(problems) - 10} more: silo runs show {run.id}")
 
 
 def print_trial(run: Run, number: int, total: int) -> None:
+    """Print one line for a run of `silo run --runs N`."""
     if number == 1:
         _heading(run)
         say()
-    label = f"Run {number}/{total}"
-    click.echo(
-        f"  {label:<14}{_verdict(run, 5)}  {run.reward:.2f}  {run.id}  {early_end(run.termination_reason)}".rstrip()
-    )
-    if not run.passed and (faults := _faults(run)):
-        _field("", one_line(faults[0][1], 500))
+    label, ended = f"Run {number}/{total}", early_end(run.termination_reason)
+    click.echo(f"  {label:<14}{_verdict(run, 5)}  {run.reward:.2f}  {run.id}  {ended}".rstrip())
+    if not run.passed and (problems := _problems(run)):
+        _field("", one_line(problems[0][1], 500))
 
 
-def print_tally(runs: Sequence[Run]) -> None:
+def print_totals(runs: Sequence[Run]) -> None:
     counted = [run for run in runs if RunSummary.of(run).counts]
     say()
     _field("Passed", f"{sum(run.passed for run in counted)} / {len(counted)}")
     if errors := sum(run.verdict == "error" for run in counted):
         _field("Not graded", f"{errors} (the verifier failed)")
     if len(counted) < len(runs):
-        _field("Set apart", f"{len(runs) - len(counted)} (interrupted, or the model could not be reached)")
+        _field("Not counted", f"{len(runs) - len(counted)} (interrupted, or the model could not be reached)")
     if rewards := [run.reward for run in counted]:
         _field("Mean reward", f"{mean_reward(rewards):.2f}")
         _field("Best reward", f"{max(rewards):.2f}")
@@ -136,10 +137,8 @@ def print_trace(recording: Recording) -> None:
         elif isinstance(event, NonCallEvent):
             speaker, text = describe_event(event)
             say(f"       {one_line(speaker)}: {one_line(text, 200)}")
-    if recording.pending:
-        say(
-            f"    …  {one_line(recording.pending.tool)} {one_line(compact(recording.pending.input), 200)}  (unfinished)"
-        )
+    if pending := recording.pending:
+        say(f"    …  {one_line(pending.tool)} {one_line(compact(pending.input), 200)}  (unfinished)")
     if recording.output is not None:
         say()
         _field("Output", as_text(recording.output))

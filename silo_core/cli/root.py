@@ -1,4 +1,4 @@
-"""The root command, and the one place where failures become exit codes."""
+"""The root command. Errors are turned into exit codes here, and nowhere else."""
 
 import os
 import sys
@@ -10,7 +10,7 @@ from silo_core.cli.shared import Group, exit_with_error
 from silo_core.errors import SiloError
 from silo_core.version import __version__
 
-# Each is imported only when it is asked for, so that no command pays for another's imports.
+# Command name to module. A module is imported only when its command is used, to keep start-up fast.
 _COMMANDS = {
     "init": "init",
     "env": "env",
@@ -27,7 +27,7 @@ _COMMANDS = {
     "mcp": "mcp",
 }
 
-_ELSEWHERE = {"validate": "silo env validate", "tui": "silo-tui", "demo": "silo-tui --demo", "help": "silo --help"}
+_SUGGESTIONS = {"validate": "silo env validate", "tui": "silo-tui", "demo": "silo-tui --demo", "help": "silo --help"}
 
 
 class _Root(Group):
@@ -37,8 +37,8 @@ class _Root(Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] in _ELSEWHERE and not ctx.resilient_parsing:
-            raise SiloError("usage", f'There is no command "{args[0]}". Did you mean {_ELSEWHERE[args[0]]}?')
+        if args[0] in _SUGGESTIONS and not ctx.resilient_parsing:
+            raise SiloError("usage", f'There is no command "{args[0]}". Did you mean {_SUGGESTIONS[args[0]]}?')
         return super().resolve_command(ctx, args)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
@@ -63,7 +63,7 @@ def silo() -> None:
     Tab completion (for zsh, write zsh_source):
       eval "$(_SILO_COMPLETE=bash_source silo)"
 
-    Exit codes: 0 fine; 1 it ran and found a failure; 2 it could not run.
+    Exit codes: 0 success; 1 it ran and found a failure; 2 it could not run.
     """
 
 
@@ -76,8 +76,8 @@ def run_and_exit() -> None:
         code = 0
     except click.ClickException as error:
         context = getattr(error, "ctx", None)
-        pointer = f" See: {context.command_path} --help" if context else ""
-        exit_with_error(SiloError("usage", error.format_message() + pointer))
+        hint = f" See: {context.command_path} --help" if context else ""
+        exit_with_error(SiloError("usage", error.format_message() + hint))
     except click.Abort:
         click.echo("Interrupted.", err=True)
         code = 130

@@ -6,7 +6,7 @@ import click
 
 from silo_core.cli.agent_options import AGENT_HELP, from_project_root, limit_options, model_options
 from silo_core.cli.completion import task_ids
-from silo_core.cli.reports import print_report, print_tally, print_trial, run_json
+from silo_core.cli.reports import print_report, print_totals, print_trial, run_json
 from silo_core.cli.shared import env_option, json_option, open_silo, print_json
 from silo_core.project.models import ModelOptions
 
@@ -39,19 +39,19 @@ def run(
     """
     silo = open_silo()
     agent = from_project_root(agent, silo.path.parent)
-    made = silo.environments.open(env).run_many(
+    results = silo.environments.open(env).run_many(
         task, agent, runs, max_tool_calls=max_tool_calls, timeout_ms=timeout_ms, model=model, ahead=True
     )
     finished = []
-    with closing(made):
-        for one in made:
+    with closing(results):
+        for one in results:
             finished.append(one)
             if runs > 1 and not as_json:
                 print_trial(one, len(finished), runs)
     if as_json:
         print_json({"runs": [run_json(one) for one in finished]})
     elif runs > 1:
-        print_tally(finished)
+        print_totals(finished)
     else:
         print_report(finished[0])
     return 0 if all(one.passed for one in finished) else 1

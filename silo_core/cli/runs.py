@@ -19,9 +19,9 @@ from silo_core.transcripts.exporting import ExportFormat
 
 @click.group(cls=Group)
 def runs() -> None:
-    """Look at, re-grade, replay and compare stored runs.
+    """Inspect, re-grade, replay and compare stored runs.
 
-    RUN is a run's id, any part of it that only one run has, or "latest".
+    RUN is a run's id, a part of it that matches only one run, or "latest".
     """
 
 
@@ -103,7 +103,7 @@ def state(run_id: str, step: int | None, as_json: bool) -> None:
 @click.option("--task", metavar="ID", shell_complete=task_ids, help="Only this task's runs.")
 @json_option
 def regrade(env: str | None, task: str | None, as_json: bool) -> int:
-    """Give stored worlds to today's verifiers. Exits 1 if a verdict flips. No run is rewritten.
+    """Grade stored runs with the current verifiers. Exits 1 if a verdict flips. No run is rewritten.
 
     \b
     Example:
@@ -119,11 +119,11 @@ def regrade(env: str | None, task: str | None, as_json: bool) -> int:
 
 @runs.command()
 @click.argument("run_id", metavar="RUN", shell_complete=run_names)
-@click.option("--env", metavar="NAME", shell_complete=environment_names, help="By default, the run's own.")
+@click.option("--env", metavar="NAME", shell_complete=environment_names, help="By default, the run's environment.")
 @click.option("--save", is_flag=True, help="Store the replay as a new run.")
 @json_option
 def replay(run_id: str, env: str | None, save: bool, as_json: bool) -> int:
-    """Give a run's calls to today's tools and data. Exits 1 if an output or a change differs.
+    """Replay a run's calls on the current tools and data. Exits 1 if an output or a change differs.
 
     \b
     Example:
@@ -162,11 +162,11 @@ def compare(left_id: str, right_id: str, as_json: bool) -> None:
 
 
 @runs.command()
-@click.option("--keep", required=True, type=click.IntRange(min=0), metavar="N", help="How many of the newest stay.")
-@click.option("--dry-run", is_flag=True, help="Only say what would be deleted.")
+@click.option("--keep", required=True, type=click.IntRange(min=0), metavar="N", help="How many of the newest to keep.")
+@click.option("--dry-run", is_flag=True, help="Only list what would be deleted.")
 @json_option
 def prune(keep: int, dry_run: bool, as_json: bool) -> None:
-    """Delete all but the newest runs. Running, unreadable and TypeScript runs are spared.
+    """Delete all but the newest runs. Running, unreadable and TypeScript runs are kept.
 
     \b
     Example:
@@ -194,13 +194,9 @@ def import_runs(file: Path, env: str | None, task: str | None, as_json: bool) ->
       silo runs import conversations.jsonl --task TASK-001
     """
     imported = open_silo().runs.import_file(file.absolute(), environment=env, task=task)
-    differing = [
-        [event.call_id for event in run.recording.events if isinstance(event, ResultMismatch)] for run in imported
-    ]
+    results = [(run, [e.call_id for e in run.recording.events if isinstance(e, ResultMismatch)]) for run in imported]
     if as_json:
-        print_json(
-            {"runs": [run_json(run) | {"mismatches": calls} for run, calls in zip(imported, differing, strict=True)]}
-        )
+        print_json({"runs": [run_json(run) | {"mismatches": calls} for run, calls in results]})
     else:
         rows = [
             (
@@ -211,7 +207,7 @@ def import_runs(file: Path, env: str | None, task: str | None, as_json: bool) ->
                 str(len(run.recording.steps)),
                 str(len(calls)),
             )
-            for run, calls in zip(imported, differing, strict=True)
+            for run, calls in results
         ]
         print_table(("RUN", "TASK", "RESULT", "REWARD", "CALLS", "RESULTS THAT DIFFER TODAY"), rows)
     return 0 if all(run.passed for run in imported) else 1
@@ -224,7 +220,7 @@ def import_runs(file: Path, env: str | None, task: str | None, as_json: bool) ->
 @click.option("--format", "form", type=click.Choice(["openai", "anthropic"]), default="openai", show_default=True)
 @json_option
 def export(names: tuple[str, ...], env: str | None, task: str | None, form: ExportFormat, as_json: bool) -> None:
-    """Print runs as conversations with their recorded rewards, one a line.
+    """Print runs as conversations with their recorded rewards, one per line.
 
     \b
     Example:

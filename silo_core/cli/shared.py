@@ -1,4 +1,4 @@
-"""Options and output that every command has in common."""
+"""Options and output helpers shared by the commands."""
 
 import os
 import sys
@@ -23,14 +23,14 @@ env_option = click.option(
     "--env",
     metavar="NAME",
     shell_complete=environment_names,
-    help="The environment. May be left out when there is one.",
+    help="The environment. Optional if the project has only one.",
 )
 
 _COLOURS = {"PASS": "green", "FAIL": "red", "ERROR": "yellow", "OK": "green", "FAILED": "red"}
 
 
 class Group(click.Group):
-    """Lists its commands in the order they were written, and suggests one for a mistyped name."""
+    """A command group that lists commands in definition order, and suggests one for a mistyped name."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
@@ -54,17 +54,18 @@ def open_environment(name: str | None) -> "Environment":
     return open_silo().environments.open(name)
 
 
-def typed_json(text: str, option: str, *, rows: bool = False) -> Json:
+def parse_json_option(text: str, option: str, *, rows: bool = False) -> Json:
+    """Parse an option's value as JSON. `option` names it in errors, and `rows` allows JSON Lines."""
     return parse_json(os.fsencode(text), option, rows=rows)
 
 
 def say(text: str = "") -> None:
-    """Print text that may hold a user's words."""
+    """Print text with its control characters made visible, since it may come from a user or an agent."""
     click.echo(visible(text))
 
 
 def coloured(word: str) -> str:
-    """One of Silo's own verdict words, in colour on a terminal."""
+    """Return a verdict word such as PASS in its colour, unless NO_COLOR is set."""
     return word if os.environ.get("NO_COLOR") else click.style(word, fg=_COLOURS.get(word.strip()), bold=True)
 
 
@@ -78,10 +79,10 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     click.echo("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
 
 
-def print_change(verb: str, file: Path, as_json: bool, **about: str) -> None:
-    """Report on a file in one of an environment's folders."""
+def print_change(verb: str, file: Path, as_json: bool, **fields: str) -> None:
+    """Report that a file in an environment was created, updated or removed."""
     if as_json:
-        print_json({**about, "action": verb.lower(), "file": str(file)})
+        print_json({**fields, "action": verb.lower(), "file": str(file)})
     else:
         say(f"{verb} {file.parent.name}/{file.name}")
 
@@ -92,6 +93,7 @@ def warn(problems: Iterable[Problem]) -> None:
 
 
 def shown_path(path: Path) -> str:
+    """Return `path` relative to the working directory, for display."""
     relative = os.path.relpath(path)
     return relative if relative.startswith("..") else f"./{relative}"
 

@@ -12,11 +12,11 @@ from silo_core.cli.shared import (
     env_option,
     json_option,
     open_environment,
+    parse_json_option,
     print_change,
     print_json,
     print_table,
     say,
-    typed_json,
     warn,
 )
 from silo_core.jsondata.values import Json, compact
@@ -26,7 +26,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _id_options(command: F) -> F:
-    command = click.option("--id", "named", metavar="ID", shell_complete=task_ids, help="The same as ID.")(command)
+    command = click.option("--id", "id_option", metavar="ID", shell_complete=task_ids, help="The same as ID.")(command)
     return click.argument("task_id", metavar="ID", required=False, shell_complete=task_ids)(command)
 
 
@@ -34,9 +34,9 @@ def _field_options(*, required: bool) -> Callable[[F], F]:
     options = [
         click.option("--title", required=required, help="A short name, for lists."),
         click.option("--instruction", required=required, help="What to achieve. The agent sees only this."),
-        click.option("--verifier", required=required, metavar="ID", help="What grades it. It need not exist yet."),
+        click.option("--verifier", required=required, metavar="ID", help="Its verifier, which need not exist yet."),
         click.option("--difficulty", help="Such as easy, medium or hard."),
-        click.option("--params", metavar="JSON", callback=_params, help="Any JSON, for the verifier."),
+        click.option("--params", metavar="JSON", callback=_parse_params, help="Any JSON, for the verifier."),
     ]
 
     def decorate(command: F) -> F:
@@ -47,12 +47,13 @@ def _field_options(*, required: bool) -> Callable[[F], F]:
     return decorate
 
 
-def _params(ctx: click.Context, param: click.Parameter, text: str | None) -> Json:
-    return None if text is None or ctx.resilient_parsing else typed_json(text, "--params")
+def _parse_params(ctx: click.Context, param: click.Parameter, text: str | None) -> Json:
+    return None if text is None or ctx.resilient_parsing else parse_json_option(text, "--params")
 
 
-def _one_id(task_id: str | None, named: str | None) -> str:
-    given = {task_id, named} - {None}
+def _one_id(task_id: str | None, id_option: str | None) -> str:
+    """Return the task id, given either as the argument or with --id."""
+    given = {task_id, id_option} - {None}
     if len(given) != 1:
         raise click.UsageError("Give one task id, as ID or with --id.")
     return str(given.pop())
@@ -64,7 +65,7 @@ def _task_json(found: Task) -> dict[str, Json]:
 
 @click.group(cls=Group)
 def task() -> None:
-    """Manage what agents are asked to achieve.
+    """Manage tasks: what agents are asked to achieve.
 
     \b
     Examples:
@@ -100,14 +101,14 @@ def list_tasks(env: str | None, as_json: bool) -> None:
 @_id_options
 @env_option
 @json_option
-def show(task_id: str | None, named: str | None, env: str | None, as_json: bool) -> None:
+def show(task_id: str | None, id_option: str | None, env: str | None, as_json: bool) -> None:
     """Show a task.
 
     \b
     Example:
       silo task show TASK-001
     """
-    found = open_environment(env).tasks.show(_one_id(task_id, named))
+    found = open_environment(env).tasks.show(_one_id(task_id, id_option))
     if as_json:
         print_json(_task_json(found))
         return
@@ -123,7 +124,7 @@ def show(task_id: str | None, named: str | None, env: str | None, as_json: bool)
 @env_option
 @_field_options(required=True)
 @json_option
-def add(task_id: str | None, named: str | None, env: str | None, as_json: bool, **fields: Any) -> None:
+def add(task_id: str | None, id_option: str | None, env: str | None, as_json: bool, **fields: Any) -> None:
     """Add a task. Nothing is overwritten.
 
     \b
@@ -131,7 +132,7 @@ def add(task_id: str | None, named: str | None, env: str | None, as_json: bool, 
       silo task add --id TASK-001 --title "Clear the queue" \\
         --instruction "Give every open ticket an owner." --verifier VER-001
     """
-    task_id = _one_id(task_id, named)
+    task_id = _one_id(task_id, id_option)
     print_change("Created", open_environment(env).tasks.add(task_id, **fields), as_json, id=task_id)
 
 
@@ -140,14 +141,14 @@ def add(task_id: str | None, named: str | None, env: str | None, as_json: bool, 
 @env_option
 @_field_options(required=False)
 @json_option
-def update(task_id: str | None, named: str | None, env: str | None, as_json: bool, **fields: Any) -> None:
+def update(task_id: str | None, id_option: str | None, env: str | None, as_json: bool, **fields: Any) -> None:
     """Change the fields given, and keep the rest.
 
     \b
     Example:
       silo task update TASK-001 --difficulty hard --params '{"days": 30}'
     """
-    task_id = _one_id(task_id, named)
+    task_id = _one_id(task_id, id_option)
     print_change("Updated", open_environment(env).tasks.update(task_id, **fields), as_json, id=task_id)
 
 
@@ -155,12 +156,12 @@ def update(task_id: str | None, named: str | None, env: str | None, as_json: boo
 @_id_options
 @env_option
 @json_option
-def remove(task_id: str | None, named: str | None, env: str | None, as_json: bool) -> None:
+def remove(task_id: str | None, id_option: str | None, env: str | None, as_json: bool) -> None:
     """Delete a task's file. Its verifier and runs stay.
 
     \b
     Example:
       silo task remove TASK-001
     """
-    task_id = _one_id(task_id, named)
+    task_id = _one_id(task_id, id_option)
     print_change("Removed", open_environment(env).tasks.remove(task_id), as_json, id=task_id)

@@ -7,7 +7,7 @@ from silo_core.cli.shared import Group, env_option, json_option, open_environmen
 
 @click.group(cls=Group)
 def tool() -> None:
-    """List and scaffold what an agent can call.
+    """List and scaffold the tools that agents call.
 
     \b
     Examples:

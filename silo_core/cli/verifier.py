@@ -9,7 +9,7 @@ from silo_core.errors import SiloError
 
 @click.group(cls=Group)
 def verifier() -> None:
-    """List and scaffold what grades a run.
+    """List and scaffold verifiers, which grade runs.
 
     \b
     Examples:
@@ -41,7 +41,7 @@ def list_verifiers(env: str | None, as_json: bool) -> None:
 @click.argument("verifier_id", metavar="ID")
 @env_option
 @click.option("--task", required=True, metavar="ID", shell_complete=task_ids, help="The task that it grades.")
-@click.option("--name", default="", help="What it proves, in a few words.")
+@click.option("--name", default="", help="What it checks, in a few words.")
 @json_option
 def add(verifier_id: str, env: str | None, task: str, name: str, as_json: bool) -> None:
     """Write a verifier's stub and register it. Nothing is overwritten.

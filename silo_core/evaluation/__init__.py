@@ -1,1 +1,1 @@
-"""Sweeps: tasks × agents × repeats, and what they add up to."""
+"""Sweeps: run tasks × agents × repeats, and report pass rates. Start at `sweep.py`."""

@@ -1,4 +1,7 @@
-"""A sweep's rollouts on a Dask cluster. Only this process writes runs, one for each slot, so none counts twice."""
+"""Run a sweep on a Dask cluster.
+
+Only this process writes runs, one for each slot, so a rollout that Dask retries is not counted twice.
+"""
 
 import os
 import threading
@@ -22,8 +25,8 @@ from silo_core.store.writer import write_run
 _CONNECT_SECONDS = 10
 
 
-class _Sealed:
-    """Keeps Dask from taking a tuple apart in search of tasks."""
+class _Opaque:
+    """Wraps a Shipment, because Dask would otherwise search the tuple for tasks and rebuild it."""
 
     def __init__(self, shipment: Shipment) -> None:
         self.shipment = shipment
@@ -33,6 +36,8 @@ class _Sealed:
 
 
 class ClusterSweep:
+    """Runs a sweep's rollouts on Dask workers. Has the same methods as `LocalSweep`."""
+
     def __init__(
         self, environment: Path, plan: Plan, tasks: dict[str, Task], agents: dict[str, AgentSource], address: str
     ) -> None:
@@ -41,11 +46,11 @@ class ClusterSweep:
         try:
             self._client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError) as error:
-            message = f"No Dask scheduler answers at {address} ({error}). Check the address, such as tcp://HOST:8786."
+            message = f"Cannot reach a Dask scheduler at {address} ({error}). Check the address (tcp://HOST:PORT)."
             raise SiloError("scheduler_unreachable", message) from None
 
     def check(self) -> None:
-        """What would stop a rollout there cannot be known here: the first to meet it ends the sweep."""
+        """Do nothing. Agents are loaded on the workers, where the first one that fails ends the sweep."""
 
     def close(self) -> None:
         with suppress(Exception):
@@ -54,8 +59,9 @@ class ClusterSweep:
         self._client.close()
 
     def run(self, slots: list[Slot], cancel: threading.Event) -> Generator[Run, None, None]:
-        # As a task and not as scattered data, so that the scheduler can make it again when its worker is lost.
-        shipment = self._client.submit(_Sealed(self._shipment).open, key=f"shipment-{self._shipment.id}")
+        """Submit a rollout for each slot, and yield each run once it is stored."""
+        # Submitted as a task rather than scattered, so that the scheduler can recompute it if its worker is lost.
+        shipment = self._client.submit(_Opaque(self._shipment).open, key=f"shipment-{self._shipment.id}")
         finished: Any = as_completed(loop=self._client.loop)  # type: ignore[no-untyped-call]
         for number, slot in enumerate(slots):
             arguments = (shipment, self._tasks[slot.task_id], self._plan.config(slot), slot.trial)
@@ -70,7 +76,7 @@ class ClusterSweep:
         try:
             outcome = future.result()
         except Exception as error:
-            remedy = "Each worker needs Silo installed. To go on with what is left, use --resume."
+            remedy = "Each worker needs Silo installed. To run the remaining rollouts, use --resume."
             raise SiloError("cluster_failed", f"The cluster failed: {error!r}. {remedy}") from None
         if isinstance(outcome, Problem):
             raise SiloError.of(outcome)

@@ -1,4 +1,4 @@
-"""A sweep's rollouts on this machine."""
+"""Run a sweep on this machine."""
 
 import os
 import queue
@@ -16,12 +16,16 @@ from silo_core.store.run import Run
 from silo_core.workers.pool import Pool
 from silo_core.workers.worker import Cancelled
 
-_FOR_MODELS = 16
-_MOST = 32
+_WORKERS_FOR_MODELS = 16
+_MAX_WORKERS = 32
 
 
 class LocalSweep:
-    """Without a number of workers, it starts one for each processor, and adds more while rollouts mostly wait."""
+    """Runs a sweep's rollouts in parallel, with one thread for each worker process.
+
+    If `workers` is None, it starts one per CPU (more for model agents), and adds more while rollouts spend most of
+    their time waiting.
+    """
 
     def __init__(
         self, environment: Path, plan: Plan, tasks: dict[str, Task], agents: dict[str, AgentSource], workers: int | None
@@ -29,14 +33,14 @@ class LocalSweep:
         self._plan, self._tasks, self._agents = plan, tasks, agents
         sdks = tuple(sorted({agent.provider for agent in agents.values() if isinstance(agent, ModelAgent)}))
         self._pool = Pool(environment, preload=sdks)
-        self._first = workers or (_FOR_MODELS if sdks else os.cpu_count() or 1)
-        self._most = workers or max(_MOST, self._first)
+        self._initial_workers = workers or (_WORKERS_FOR_MODELS if sdks else os.cpu_count() or 1)
+        self._max_workers = workers or max(_MAX_WORKERS, self._initial_workers)
         self._waiting: deque[Slot] = deque()
         self._done: queue.SimpleQueue[tuple[Run, bool] | BaseException | None] = queue.SimpleQueue()
         self._threads: list[threading.Thread] = []
 
     def check(self) -> None:
-        """Raises what would stop every rollout of an agent, before any is made."""
+        """Raise SiloError if an agent cannot be loaded, so that the sweep fails before its first rollout."""
         for agent in self._agents.values():
             Launcher(self._pool).check(agent, self._plan.timeout_ms)
 
@@ -44,11 +48,11 @@ class LocalSweep:
         self._pool.close()
 
     def run(self, slots: list[Slot], cancel: threading.Event) -> Generator[Run, None, None]:
-        """However it ends, rollouts in hand are stored as interrupted first."""
+        """Yield each run as it finishes. If stopped early, first store the rollouts in progress as interrupted."""
         self._waiting.extend(slots)
         ended = 0
         try:
-            self._add(self._first, cancel)
+            self._add_threads(self._initial_workers, cancel)
             while ended < len(self._threads):
                 outcome = self._done.get()
                 if isinstance(outcome, BaseException):
@@ -56,16 +60,17 @@ class LocalSweep:
                 if outcome is None:
                     ended += 1
                     continue
-                yield outcome[0]
-                self._add(4 if outcome[1] else 0, cancel)
+                run, mostly_waited = outcome
+                yield run
+                self._add_threads(4 if mostly_waited else 0, cancel)
         finally:
             if ended < len(self._threads):
                 cancel.set()
             for thread in self._threads:
                 thread.join()
 
-    def _add(self, more: int, cancel: threading.Event) -> None:
-        for _ in range(min(more, self._most - len(self._threads), len(self._waiting))):
+    def _add_threads(self, more: int, cancel: threading.Event) -> None:
+        for _ in range(min(more, self._max_workers - len(self._threads), len(self._waiting))):
             thread = threading.Thread(target=self._work, args=(cancel,), daemon=True)
             thread.start()
             self._threads.append(thread)
@@ -73,10 +78,9 @@ class LocalSweep:
     def _work(self, cancel: threading.Event) -> None:
         launcher = Launcher(self._pool, cancel)
         try:
-            while not cancel.is_set() and (slot := self._take()):
-                run = launcher.launch(
-                    self._tasks[slot.task_id], self._agents[slot.agent], self._plan.config(slot), slot.trial
-                )
+            while not cancel.is_set() and (slot := self._next_slot()):
+                task, agent = self._tasks[slot.task_id], self._agents[slot.agent]
+                run = launcher.launch(task, agent, self._plan.config(slot), slot.trial)
                 self._done.put((run, launcher.mostly_waited))
         except Cancelled:
             pass
@@ -84,7 +88,7 @@ class LocalSweep:
             self._done.put(error)
         self._done.put(None)
 
-    def _take(self) -> Slot | None:
+    def _next_slot(self) -> Slot | None:
         try:
             return self._waiting.popleft()
         except IndexError:

@@ -1,4 +1,4 @@
-"""`.silo/evals/<id>.json`: what a sweep set out to do. What it has done is in its runs, which name it."""
+"""A sweep's plan, stored in `.silo/evals/<id>.json`. Progress is not stored here: each run names its sweep."""
 
 import fcntl
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,7 @@ from silo_core.store.events import Config, SweepTrial
 
 
 class Slot(NamedTuple):
-    """One rollout that the sweep needs."""
+    """One rollout of a sweep: an agent, a task and a repeat number."""
 
     agent: str
     task_id: str
@@ -37,11 +37,11 @@ class Plan(Struct, frozen=True, rename="camel"):
     timeout_ms: int
     model: ModelOptions = ModelOptions()
     fingerprint: str = ""
-    """Of all that the figures depend on, except the agents."""
+    """A hash of everything that the results depend on, except the agents."""
 
     @property
     def slots(self) -> list[Slot]:
-        """A whole round before the next, so that a sweep which is cut short has covered every task."""
+        """Every rollout, ordered by repeat, so that a sweep that is cut short has covered the tasks evenly."""
         return [Slot(agent, task, trial) for trial in range(self.runs) for task in self.tasks for agent in self.agents]
 
     def config(self, slot: Slot) -> Config:
@@ -50,21 +50,23 @@ class Plan(Struct, frozen=True, rename="camel"):
 
 
 def fingerprint_of(environment: Path, task_ids: Sequence[str]) -> str:
+    """Return a hash of the environment's files, its policy and the given tasks."""
     tasks = read_tasks(environment)
     parts = [fingerprints_of(environment), read_policy(environment), [tasks.get(task_id) for task_id in task_ids]]
     return sha256(identity(parts)).hexdigest()[:16]
 
 
 def plan_ids(project: Project) -> list[str]:
-    """Newest first."""
+    """Return the ids of the project's sweeps, newest first."""
     return [file.stem for file in reversed(entries(project.evals, ".json"))]
 
 
 def read_plan(project: Project, name: str) -> Plan:
+    """Read a plan. `name` is "latest", an id, or a part of an id that matches only one sweep."""
     known = plan_ids(project)
     matches = known[:1] if name == "latest" else [eval_id for eval_id in known if name and name in eval_id]
     if len(matches) != 1:
-        raise SiloError("eval_not_found", f'There is no one sweep "{name}".{did_you_mean(name, known)}')
+        raise SiloError("eval_not_found", f'"{name}" does not match exactly one sweep.{did_you_mean(name, known)}')
     return read_as(_file(project, matches[0]), Plan, "eval_corrupt", "Restore the file, or start a new sweep.")
 
 
@@ -75,7 +77,7 @@ def write_plan(project: Project, plan: Plan) -> None:
 
 @contextmanager
 def lock_plan(project: Project, plan: Plan) -> Iterator[None]:
-    """Two processes working on one sweep would each do what is left of it."""
+    """Lock a sweep, so that two processes cannot both run its remaining rollouts. Raise if it is already locked."""
     with _file(project, plan.eval_id).open("rb") as handle:
         try:
             fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)

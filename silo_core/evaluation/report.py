@@ -1,4 +1,4 @@
-"""What a sweep's runs add up to, by their recorded grades."""
+"""Summarise a sweep's runs, using their recorded grades."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -10,11 +10,14 @@ from silo_core.evaluation.plan import Plan, Slot
 from silo_core.evaluation.statistics import Tally, confidence_interval, pass_at_k, pass_hat_k, pass_rate
 from silo_core.store.index import RunSummary
 
-_CHECKS_NAMED = 5
+_MAX_FAILING_CHECKS = 5
 
 
 class Cell(Struct, rename="camel"):
-    """One agent on one task. `errors` are the verifier's, and count as not passed. Outages do not count at all."""
+    """The results of one agent on one task.
+
+    `errors` are verifier errors, and count as not passed. `outages` are model provider failures, and are not counted.
+    """
 
     task_id: str
     passed: int = 0
@@ -36,9 +39,9 @@ class FailingCheck(Struct, frozen=True, rename="camel"):
 class AgentReport(Struct, rename="camel", kw_only=True):
     agent: str
     rollouts: int
-    """Those that ran to an end, outages included."""
+    """The number of finished rollouts, including outages."""
     remaining: int
-    """Those that `--resume` would do: not yet run, interrupted, or lost to an outage."""
+    """The number of rollouts that `--resume` would run: not yet run, interrupted, or lost to an outage."""
     passed: int
     failed: int
     errors: int
@@ -63,18 +66,16 @@ class EvalReport(Struct, rename="camel"):
     was_stopped: bool = field(default=False, name="interrupted")
 
     def meets(self, min_pass_rate: float) -> bool:
+        """Return True if every agent has a pass rate of at least `min_pass_rate`."""
         return all(agent.pass_rate is not None and agent.pass_rate >= min_pass_rate for agent in self.agents)
 
 
 def filled_slots(plan: Plan, runs: Iterable[RunSummary]) -> dict[Slot, RunSummary]:
-    """One run for each slot, so that none is counted twice: one that counts, or else an outage."""
+    """Return the run for each slot that has one. A run that counts takes precedence over an outage."""
     filled: dict[Slot, RunSummary] = {}
     for run in runs:
-        if (
-            run.sweep
-            and run.sweep.eval_id == plan.eval_id
-            and (run.counts or run.termination_reason == "provider_error")
-        ):
+        is_outage = run.termination_reason == "provider_error"
+        if run.sweep and run.sweep.eval_id == plan.eval_id and (run.counts or is_outage):
             slot = Slot(run.agent, run.task_id, run.sweep.trial)
             if slot not in filled or not filled[slot].counts:
                 filled[slot] = run
@@ -82,6 +83,7 @@ def filled_slots(plan: Plan, runs: Iterable[RunSummary]) -> dict[Slot, RunSummar
 
 
 def report_on(plan: Plan, runs: Iterable[RunSummary]) -> EvalReport:
+    """Return the report for a plan. Runs of other sweeps are ignored."""
     by_agent: dict[str, list[RunSummary]] = defaultdict(list)
     for slot, run in sorted(filled_slots(plan, runs).items()):
         by_agent[slot.agent].append(run)
@@ -89,12 +91,15 @@ def report_on(plan: Plan, runs: Iterable[RunSummary]) -> EvalReport:
 
 
 def _report(plan: Plan, agent: str, runs: list[RunSummary]) -> AgentReport:
-    counted, outcomes = [run for run in runs if run.counts], Counter[tuple[str, str | None]]()
-    outcomes.update((run.task_id, run.verdict if run.counts else None) for run in runs)
+    counted = [run for run in runs if run.counts]
+    outcomes: Counter[tuple[str, str | None]] = Counter(
+        (run.task_id, run.verdict if run.counts else None) for run in runs
+    )
     cells = [
         Cell(task, *(outcomes[task, verdict] for verdict in ("pass", "fail", "error", None))) for task in plan.tasks
     ]
     failures = Counter((run.task_id, label) for run in counted for label in run.failed_checks)
+    early_ends = Counter(str(run.termination_reason) for run in counted if run.termination_reason != "completed")
     report = AgentReport(
         agent=agent,
         rollouts=len(runs),
@@ -105,14 +110,12 @@ def _report(plan: Plan, agent: str, runs: list[RunSummary]) -> AgentReport:
         outages=sum(cell.outages for cell in cells),
         input_tokens=sum(run.input_tokens for run in runs),
         output_tokens=sum(run.output_tokens for run in runs),
-        early_ends=dict(
-            Counter(str(run.termination_reason) for run in counted if run.termination_reason != "completed")
-        ),
-        failing_checks=[FailingCheck(*key, times) for key, times in failures.most_common(_CHECKS_NAMED)],
+        early_ends=dict(early_ends),
+        failing_checks=[FailingCheck(*key, times) for key, times in failures.most_common(_MAX_FAILING_CHECKS)],
         tasks=cells,
     )
     if tallies := [Tally(cell.passed, cell.counted) for cell in cells if cell.counted]:
-        # Only as far as every task has tries, or the figures for larger k would be about other tasks.
+        # k stops at the fewest trials of any task, so that every k is averaged over the same tasks.
         ks = range(1, min(tally.trials for tally in tallies) + 1)
         report.pass_rate, report.confidence_interval = pass_rate(tallies), confidence_interval(tallies)
         report.pass_hat_k = {str(k): pass_hat_k(tallies, k) for k in ks}

@@ -1,4 +1,4 @@
-"""An environment and its agents as bytes, and a rollout of them on a machine that has only Silo."""
+"""Pack an environment and its agents for a cluster worker, and run rollouts from the package there."""
 
 import os
 import shutil
@@ -18,11 +18,11 @@ from silo_core.store.recording import Recording
 from silo_core.version import __version__
 from silo_core.workers.pool import Pool
 
-_BESIDE_AN_AGENT = (".py", ".md", ".txt")
+_AGENT_FILE_SUFFIXES = (".py", ".md", ".txt")
 
 
 class Shipment(NamedTuple):
-    """Paths are relative to the folder that holds `.silo`."""
+    """The files that a worker needs for a sweep. Paths are relative to the folder that holds `.silo`."""
 
     id: str
     version: str
@@ -32,27 +32,28 @@ class Shipment(NamedTuple):
 
 
 def pack(shipment_id: str, environment: Path, agents: dict[str, AgentSource]) -> Shipment:
+    """Collect the environment's files, and the source files and packages next to each agent file."""
     root = project_of(environment).root
     files = {str(file.relative_to(root)): file.read_bytes() for file in files_below(environment)}
     packed = dict(agents)
     for number, (name, agent) in enumerate(agents.items()):
         if isinstance(agent, AgentFile):
             file = Path(os.path.abspath(agent.file))
-            home = file.parent.relative_to(root) if file.is_relative_to(root) else Path(f"agent-{number}")
+            destination = file.parent.relative_to(root) if file.is_relative_to(root) else Path(f"agent-{number}")
             packages = [folder for folder in entries(file.parent) if (folder / "__init__.py").is_file()]
-            for near in [*entries(file.parent), *(inner for folder in packages for inner in files_below(folder))]:
-                if near.suffix in _BESIDE_AN_AGENT and near.is_file():
-                    files[str(home / near.relative_to(file.parent))] = near.read_bytes()
-            packed[name] = AgentFile(str(home / file.name), agent.function)
+            for sibling in [*entries(file.parent), *(inner for folder in packages for inner in files_below(folder))]:
+                if sibling.suffix in _AGENT_FILE_SUFFIXES and sibling.is_file():
+                    files[str(destination / sibling.relative_to(file.parent))] = sibling.read_bytes()
+            packed[name] = AgentFile(str(destination / file.name), agent.function)
     return Shipment(shipment_id, __version__, str(environment.relative_to(root)), files, packed)
 
 
 _unpacked: dict[str, tuple[Path, Pool]] = {}
-_unpacking = threading.Lock()
+_unpack_lock = threading.Lock()
 
 
 def roll_out(shipment: Shipment, task: Task, config: Config, trial: int) -> tuple[RunInfo, Recording] | Problem:
-    """On a cluster's worker. It keeps nothing, so running it twice does no harm."""
+    """Run one rollout on a cluster worker, and return it or its error. Stores nothing, so it is safe to retry."""
     try:
         if shipment.version != __version__:
             raise SiloError("version_mismatch", f"A worker has Silo {__version__}. Install {shipment.version} there.")
@@ -69,14 +70,16 @@ def roll_out(shipment: Shipment, task: Task, config: Config, trial: int) -> tupl
 
 
 def discard(shipment_id: str) -> None:
-    with _unpacking:
+    """Stop a shipment's worker processes and delete its unpacked files."""
+    with _unpack_lock:
         if found := _unpacked.pop(shipment_id, None):
-            found[1].close()
-            shutil.rmtree(found[0], ignore_errors=True)
+            root, pool = found
+            pool.close()
+            shutil.rmtree(root, ignore_errors=True)
 
 
 def _unpack(shipment: Shipment) -> tuple[Path, Pool]:
-    with _unpacking:
+    with _unpack_lock:
         if shipment.id not in _unpacked:
             root = Path(tempfile.mkdtemp(prefix="silo-")).resolve()
             for name, content in shipment.files.items():

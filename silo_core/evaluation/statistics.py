@@ -1,4 +1,4 @@
-"""Figures over tasks, each tried several times."""
+"""Pass rates and their confidence interval, over tasks that were each tried several times."""
 
 from collections.abc import Sequence
 from math import comb, sqrt
@@ -9,19 +9,19 @@ _Z_95 = 1.959964
 
 
 class Tally(NamedTuple):
-    """Of one task."""
+    """How many of one task's trials passed."""
 
     passed: int
     trials: int
 
 
 def pass_hat_k(tallies: Sequence[Tally], k: int) -> float:
-    """The chance that k tries of a task all pass, averaged over tasks."""
+    """Return pass^k: the probability that all of k trials of a task pass, averaged over tasks."""
     return fmean(comb(passed, k) / comb(trials, k) for passed, trials in tallies)
 
 
 def pass_at_k(tallies: Sequence[Tally], k: int) -> float:
-    """The chance that at least one of k tries passes, averaged over tasks."""
+    """Return pass@k: the probability that at least one of k trials of a task passes, averaged over tasks."""
     return fmean(1 - comb(trials - passed, k) / comb(trials, k) for passed, trials in tallies)
 
 
@@ -30,17 +30,17 @@ def pass_rate(tallies: Sequence[Tally]) -> float:
 
 
 def confidence_interval(tallies: Sequence[Tally]) -> tuple[float, float]:
-    """95%, by Wilson's method, on the number of independent tries that these are worth.
+    """Return the 95% Wilson interval of the pass rate, using the effective sample size.
 
-    That number comes from the variance between tasks. It lies between the number of tasks, when a task's repeats
-    always agree, and the number of tries, when they say nothing about each other.
+    The effective size is estimated from the variance between tasks. It lies between the number of tasks (a task's
+    repeats always agree) and the number of trials (repeats are independent).
     """
-    rate, tasks, tries = pass_rate(tallies), len(tallies), sum(tally.trials for tally in tallies)
-    worth = float(tasks)
+    rate, tasks, total = pass_rate(tallies), len(tallies), sum(tally.trials for tally in tallies)
+    effective_size = float(tasks)
     if tasks > 1 and 0 < rate < 1:
-        variance = tasks / (tasks - 1) * sum((passed - rate * trials) ** 2 for passed, trials in tallies) / tries**2
-        worth = min(max(rate * (1 - rate) / variance, tasks), tries) if variance else tries
-    pull = _Z_95**2 / worth
-    middle = (rate + pull / 2) / (1 + pull)
-    spread = _Z_95 * sqrt(rate * (1 - rate) / worth + pull / (4 * worth)) / (1 + pull)
-    return max(0.0, middle - spread), min(1.0, middle + spread)
+        variance = tasks / (tasks - 1) * sum((passed - rate * trials) ** 2 for passed, trials in tallies) / total**2
+        effective_size = min(max(rate * (1 - rate) / variance, tasks), total) if variance else total
+    shrinkage = _Z_95**2 / effective_size
+    centre = (rate + shrinkage / 2) / (1 + shrinkage)
+    margin = _Z_95 * sqrt(rate * (1 - rate) / effective_size + shrinkage / (4 * effective_size)) / (1 + shrinkage)
+    return max(0.0, centre - margin), min(1.0, centre + margin)

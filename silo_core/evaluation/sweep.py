@@ -1,4 +1,4 @@
-"""Planning a sweep, and doing what is left of it."""
+"""Plan a sweep, and run or resume it."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -31,11 +31,11 @@ def plan_sweep(
     timeout_ms: int,
     model: ModelOptions,
 ) -> Plan:
-    """Without `task_ids`, of all tasks."""
+    """Validate the arguments and return a new plan. If `task_ids` is empty, the plan covers all tasks."""
     require_python(environment)
     tasks = read_tasks(environment).choose(task_ids)
     if not (tasks and agents) or runs < 1 or timeout_ms < 1 or max_tool_calls < 0:
-        raise SiloError("invalid_limit", "A sweep needs at least one task, one agent, one run and some time.")
+        raise SiloError("invalid_limit", "A sweep needs a task, an agent, a run, a timeout > 0 and a call limit >= 0.")
     limits, fingerprint = (runs, max_tool_calls, timeout_ms), fingerprint_of(environment, tasks)
     return Plan(new_id("eval"), environment.name, list(dict.fromkeys(agents)), tasks, *limits, model, fingerprint)
 
@@ -49,7 +49,10 @@ def run_sweep(
     cancel: threading.Event | None = None,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> EvalReport:
-    """Ctrl+C or `cancel` ends it early with a report on what finished. Give the same plan again for the rest."""
+    """Run the plan's remaining rollouts and return its report.
+
+    Ctrl+C or `cancel` stops it early, and the report covers what finished. Pass the same plan again to resume.
+    """
     is_new, cancel = plan.eval_id not in plan_ids(project), cancel or threading.Event()
     with closing(_runner(project, plan, workers, scheduler)) as runner:
         runner.check()
@@ -58,11 +61,11 @@ def run_sweep(
         with lock_plan(project, plan):
             runs = [] if is_new else list_runs(project)
             filled, slots = filled_slots(plan, runs), plan.slots
-            left = [slot for slot in slots if slot not in filled or not filled[slot].counts]
-            on_progress(len(slots) - len(left), len(slots))
+            remaining = [slot for slot in slots if slot not in filled or not filled[slot].counts]
+            on_progress(len(slots) - len(remaining), len(slots))
             try:
-                with closing(runner.run(left, cancel)) as made:
-                    for done, run in enumerate(made, len(slots) - len(left) + 1):
+                with closing(runner.run(remaining, cancel)) as finished_runs:
+                    for done, run in enumerate(finished_runs, len(slots) - len(remaining) + 1):
                         runs.append(RunSummary.of(run))
                         on_progress(done, len(slots))
             except KeyboardInterrupt:

@@ -1,19 +1,21 @@
-"""The words that both shells use for a sweep."""
+"""The text of a sweep's report, shared by the CLI and the workbench."""
 
 from collections.abc import Iterator
 
 from silo_core.evaluation.report import AgentReport, Cell
 from silo_core.text import count
 
-_KS_SHOWN = (1, 2, 3, 4, 8, 16)
+_K_VALUES_SHOWN = (1, 2, 3, 4, 8, 16)
 
 
-def cell_words(cell: Cell) -> str:
-    apart = [count(number, noun) for number, noun in ((cell.errors, "error"), (cell.outages, "outage")) if number]
-    return f"{cell.passed}/{cell.counted}" + (f" ({', '.join(apart)})" if apart else "")
+def format_cell(cell: Cell) -> str:
+    """Return a cell as text, such as `3/4 (1 error)`."""
+    notes = [count(number, noun) for number, noun in ((cell.errors, "error"), (cell.outages, "outage")) if number]
+    return f"{cell.passed}/{cell.counted}" + (f" ({', '.join(notes)})" if notes else "")
 
 
-def agent_facts(agent: AgentReport) -> Iterator[tuple[str, str]]:
+def agent_summary(agent: AgentReport) -> Iterator[tuple[str, str]]:
+    """Yield the (label, text) lines that summarise one agent's results."""
     if agent.pass_rate is None or agent.confidence_interval is None:
         yield "Pass rate", "none: no rollout counts yet"
     else:
@@ -22,7 +24,7 @@ def agent_facts(agent: AgentReport) -> Iterator[tuple[str, str]]:
         yield "Pass rate", f"{agent.pass_rate:.1%}, {agent.passed} of {counted} (95% interval {low:.0%} to {high:.0%})"
         yield "Mean reward", f"{agent.mean_reward:.3f}"
         for name, figures in (("pass^k", agent.pass_hat_k), ("pass@k", agent.pass_at_k)):
-            ks = [k for k in figures if int(k) in (*_KS_SHOWN, len(figures))]
+            ks = [k for k in figures if int(k) in (*_K_VALUES_SHOWN, len(figures))]
             yield name, "  ".join(f"{k}: {figures[k]:.3f}" for k in ks)
         yield "Tool calls", f"{agent.mean_tool_calls:.1f} a rollout"
     if agent.input_tokens or agent.output_tokens:

@@ -1,4 +1,4 @@
-"""The pytest plugin. Every pytest run loads this file, so the rest of Silo is imported only once it is asked for."""
+"""The pytest plugin. Every pytest run loads this file, so it imports the rest of Silo only when needed."""
 
 import os
 from pathlib import Path
@@ -21,10 +21,10 @@ class EpisodeMaker(Protocol):
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("silo", "Silo")
-    about = "Also test the validation, cases and audit of the Silo project at PATH (default: here)."
-    group.addoption("--silo", nargs="?", const=".", metavar="PATH", help=about)
+    help_text = "Also test the validation, cases and audit of the Silo project at PATH (default: here)."
+    group.addoption("--silo", nargs="?", const=".", metavar="PATH", help=help_text)
     group.addoption("--silo-strict", action="store_true", help="Fail an audit for warnings too.")
-    parser.addini("silo", "The Silo project to test, as a path from this file.")
+    parser.addini("silo", "The Silo project to test, relative to this file.")
     parser.addini("silo_strict", "Fail an audit for warnings too.", type="bool", default=False)
 
 
@@ -37,32 +37,32 @@ def pytest_configure(config: pytest.Config) -> None:
         project = config.stash[_PROJECT] = here / os.path.expanduser(option)
     elif setting := config.getini("silo"):
         config.stash[_PROJECT] = (config.inipath.parent if config.inipath else here) / setting
-        if config.args_source != pytest.Config.ArgsSource.ARGS:  # Whoever names a test wants only that one.
+        if config.args_source != pytest.Config.ArgsSource.ARGS:  # If tests are named, run only those.
             project = config.stash[_PROJECT]
     if (project or named) and not config.getoption("help"):
-        from silo_core.pytest_plugin.collection import Collection
+        from silo_core.pytest_plugin.collection import SiloCollectionPlugin
 
-        config.pluginmanager.register(Collection(config, project, named, arguments), "silo-collection")
+        config.pluginmanager.register(SiloCollectionPlugin(config, project, named, arguments), "silo-collection")
 
 
 @pytest.fixture
 def silo(request: pytest.FixtureRequest) -> "Silo":
-    """The Silo project: the one given by --silo or the ini option, or else the one that the test's file lies in."""
+    """Return the Silo project given by --silo or the ini option, or else the one that contains the test file."""
     from silo_core.api.silo import Silo
 
     start = request.config.stash.get(_PROJECT, request.path.parent)
     project = Silo.open(start)
     if not project.path.is_dir():
-        pytest.fail(f"There is no .silo folder in {start} or above it. Give its place with --silo PATH.", pytrace=False)
+        pytest.fail(f"There is no .silo folder in {start} or above it. Pass its path with --silo PATH.", pytrace=False)
     return project
 
 
 @pytest.fixture
 def silo_episode(silo: "Silo", pytestconfig: pytest.Config) -> EpisodeMaker:
-    """`silo_episode("TASK-001", env=None)` gives a fresh Episode in this process."""
+    """Return a function that starts a new Episode in this process: `silo_episode("TASK-001", env=None)`."""
     from silo_core.errors import SiloError
 
-    opened = pytestconfig.stash.setdefault(_ENVIRONMENTS, {})  # Kept, so that each is loaded once for all tests.
+    opened = pytestconfig.stash.setdefault(_ENVIRONMENTS, {})  # Cached, so that each is loaded only once.
 
     def start(task: str, env: str | None = None) -> "Episode":
         __tracebackhide__ = True

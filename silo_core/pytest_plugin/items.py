@@ -1,4 +1,4 @@
-"""An environment's validation, cases and audits, as pytest's tests."""
+"""An environment's validation, cases and audits as pytest items."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -24,7 +24,7 @@ class ItemResult(NamedTuple):
 
 
 class EnvironmentTests:
-    """One environment under test."""
+    """The tests of one environment, which share a worker pool."""
 
     def __init__(self, folder: Path, strict: bool) -> None:
         self._environment = Environment(folder)
@@ -33,19 +33,18 @@ class EnvironmentTests:
 
     @cached_property
     def tests(self) -> dict[Path, tuple[str, Callable[[], ItemResult]]]:
-        """Each test's name and body, by the file that it stands for. No user code is run to list them."""
+        """The name and body of each test, by the file it is collected from. Listing them runs no user code."""
         folder, name = self._environment.path, self._environment.name
-        tests: dict[Path, tuple[str, Callable[[], ItemResult]]] = {
-            folder / MANIFEST: (f"validate[{name}]", self._validate)
-        }
+        tests: dict[Path, tuple[str, Callable[[], ItemResult]]] = {}
+        tests[folder / MANIFEST] = f"validate[{name}]", self._validate
         for file in case_files(folder):
-            tests[file] = f"case[{name}-{one_line(file.stem)}]", partial(self._try, file)
+            tests[file] = f"case[{name}-{one_line(file.stem)}]", partial(self._run_case, file)
         tasks = read_tasks(folder)
         ids = {file: task_id for task_id, file in tasks.files.items()}
         problems = {problem.file: problem for problem in tasks.problems}
         for file in entries(folder / "tasks", ".json"):
             problem, task_id = problems.get(str(file)), ids.get(file, file.stem)
-            body = partial(ItemResult, False, _described(problem)) if problem else partial(self._audit, task_id)
+            body = partial(ItemResult, False, _problem_lines(problem)) if problem else partial(self._audit, task_id)
             tests[file] = f"audit[{name}-{one_line(task_id)}]", body
         return tests
 
@@ -58,19 +57,19 @@ class EnvironmentTests:
 
     def _validate(self) -> ItemResult:
         report = self._environment.validate()
-        return ItemResult(report.ok, [line for finding in report.findings for line in _described(finding)])
+        return ItemResult(report.ok, [line for finding in report.findings for line in _problem_lines(finding)])
 
-    def _try(self, file: Path) -> ItemResult:
+    def _run_case(self, file: Path) -> ItemResult:
         result = try_case(self._pool, file)
-        lines = _described(result.problem) if result.problem else [f"{result.name}: {result.message}"]
+        lines = _problem_lines(result.problem) if result.problem else [f"{result.name}: {result.message}"]
         if result.case and result.case.note:
-            lines.append(f"Its note: {result.case.note}")
+            lines.append(f"Note: {result.case.note}")
         if result.status == "broken" and result.grade:
             lines += [f"  {'✓' if one.passed else '✗'} {one.label}  {one.detail}" for one in result.grade.checks]
         if result.diff:
             lines += ["Against the baseline:", *(f"  {line}" for line in result.diff)]
         if result.status == "changed":
-            lines.append(f"If the change is meant, accept it with: silo test --env {self._environment.name} --update")
+            lines.append(f"If the change is intended, run: silo test --env {self._environment.name} --update")
         return ItemResult(result.ok, lines)
 
     def _audit(self, task_id: str) -> ItemResult:
@@ -82,17 +81,17 @@ class EnvironmentTests:
         return ItemResult(report.ok, [*lines, *(f"note: {note}" for task in report.tasks for note in task.skipped)])
 
 
-def _described(problem: Problem) -> list[str]:
+def _problem_lines(problem: Problem) -> list[str]:
     return [f"{problem.level} {problem.code}: {problem}", *(problem.traceback or "").splitlines()]
 
 
 class SiloFile(pytest.File):
-    def __init__(self, *, subject: EnvironmentTests, **arguments: Any) -> None:
+    def __init__(self, *, suite: EnvironmentTests, **arguments: Any) -> None:
         super().__init__(**arguments)
-        self._subject = subject
+        self._suite = suite
 
     def collect(self) -> Iterator[pytest.Item]:
-        name, body = self._subject.tests[self.path]
+        name, body = self._suite.tests[self.path]
         yield SiloTest.from_parent(self, name=name, body=body)
 
 
@@ -105,7 +104,7 @@ class SiloTest(pytest.Item):
         try:
             outcome = self._body()
         except SiloError as error:
-            outcome = ItemResult(False, _described(error.problem))
+            outcome = ItemResult(False, _problem_lines(error.problem))
         text = visible("\n".join(outcome.lines))
         if not outcome.ok:
             pytest.fail(text, pytrace=False)

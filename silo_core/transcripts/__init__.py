@@ -1,1 +1,1 @@
-"""Conversations in the forms of OpenAI and Anthropic, in and out."""
+"""Import and export conversations in the OpenAI and Anthropic message formats."""

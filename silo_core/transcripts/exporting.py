@@ -1,4 +1,4 @@
-"""Runs as conversations with their rewards, for training."""
+"""Export runs as conversations with their rewards, for training."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -24,30 +24,33 @@ class _Turn:
     role: str
     text: str = ""
     calls: list[Step] = field(default_factory=list)
-    is_models: bool = False
-    """All calls up to a model's next turn were asked for at once. Any other agent saw each result before going on."""
+    from_model: bool = False
+    """A model requests all the calls of a turn at once. Other agents see each result first: one call per turn."""
 
 
 def export_runs(
     project: Project, runs: Iterable[Run], form: ExportFormat, on_damaged: Callable[[Problem], object] | None = None
 ) -> Iterator[dict[str, Any]]:
-    """A damaged run raises, unless there is `on_damaged` to hear why it is left out."""
+    """Yield each run as a conversation.
+
+    A damaged run raises SiloError. If `on_damaged` is given, it gets the problem instead, and the run is skipped.
+    """
 
     @cache
     def tools_of(environment: str) -> list[ToolInfo]:
         with suppress(SiloError), Pool(project.environment(environment)) as pool:
             return pool.run(ListTools(), "create_state")
-        return []  # Runs can be exported without their environment, only without its schemas.
+        return []  # The environment is missing or broken, so export the runs without tool schemas.
 
     for run in runs:
         turns, as_tool = _turns(run), openai_tool if form == "openai" else anthropic_tool
         if run.problems and on_damaged:
             on_damaged(run.problems[0])
             continue
-        if run.problems or run.result is None:
-            raise (
-                SiloError.of(run.problems[0]) if run.problems else SiloError("run_ungraded", f"{run.id} has no grade.")
-            )
+        if run.problems:
+            raise SiloError.of(run.problems[0])
+        if run.result is None:
+            raise SiloError("run_ungraded", f"{run.id} has no grade.")
         conversation = {"messages": list(_as_openai(turns))} if form == "openai" else _as_anthropic(turns)
         yield conversation | {
             "tools": [as_tool(one.name, one.description, one.input_schema) for one in tools_of(run.info.environment)],
@@ -61,21 +64,22 @@ def export_runs(
 
 
 def _turns(run: Run) -> list[_Turn]:
+    """Group a run's messages and calls into turns, adding the prompt and the final answer if they are missing."""
     recording, turns, policy = run.recording, list[_Turn](), ""
     steps = iter(recording.steps)
     for event in recording.events:
         if isinstance(event, RunStart):
             policy = event.policy
         elif isinstance(event, MessageEvent | ModelStep):
-            turns.append(_Turn(event.role, event.text, is_models=isinstance(event, ModelStep)))
+            turns.append(_Turn(event.role, event.text, from_model=isinstance(event, ModelStep)))
         elif isinstance(event, ToolReturn):
-            if not (turns and turns[-1].role == "assistant" and (turns[-1].is_models or not turns[-1].calls)):
+            if not (turns and turns[-1].role == "assistant" and (turns[-1].from_model or not turns[-1].calls)):
                 turns.append(_Turn("assistant"))
             turns[-1].calls.append(next(steps))
-    said = [turn.text for turn in turns if turn.role == "assistant" and turn.text]
-    if (answer := as_text(recording.output)) and said[-1:] != [answer]:
+    replies = [turn.text for turn in turns if turn.role == "assistant" and turn.text]
+    if (answer := as_text(recording.output)) and replies[-1:] != [answer]:
         turns.append(_Turn("assistant", answer))
-    if not any(turn.role == "user" for turn in turns):  # An imported conversation has its own opening.
+    if not any(turn.role == "user" for turn in turns):  # An imported conversation has its own prompt.
         turns[:0] = [_Turn("system", policy), _Turn("user", run.info.task.instruction)]
     return [turn for turn in turns if turn.text or turn.calls]
 
@@ -103,9 +107,8 @@ def _as_anthropic(turns: list[_Turn]) -> dict[str, Any]:
             {"type": "tool_use", "id": f"call_{one.number}", "name": one.tool, "input": one.input} for one in turn.calls
         ]
         messages.append({"role": "assistant" if turn.role == "assistant" else "user", "content": blocks})
-        if results := [
-            anthropic_result(f"call_{one.number}", as_result_text(one.output), one.is_error) for one in turn.calls
-        ]:
+        results = [anthropic_result(f"call_{c.number}", as_result_text(c.output), c.is_error) for c in turn.calls]
+        if results:
             messages.append({"role": "user", "content": results})
     system = "\n\n".join(turn.text for turn in turns if turn.role == "system")
     return ({"system": system} if system else {}) | {"messages": messages}

@@ -1,4 +1,4 @@
-"""Replaying conversations in an environment, and storing them as runs."""
+"""Replay conversations in an environment, and store them as runs."""
 
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from silo_core.workers.pool import Pool
 
 
 def import_transcripts(environment: Path, file: Path, task_id: str | None = None) -> list[Run]:
-    """`task_id` is for the conversations that name none."""
+    """Replay and store each conversation in `file`. `task_id` is the default for those without a "taskId"."""
     require_python(environment)
     tasks, planned = read_tasks(environment), []
     for number, named, script in read_transcripts(file):

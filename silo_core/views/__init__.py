@@ -1,1 +1,1 @@
-"""What there is to see in a run, worked out once for any screen or report. Nothing here draws."""
+"""Data for displaying runs, such as diffs and check histories. Shared by the CLI and the workbench, which draw it."""

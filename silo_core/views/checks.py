@@ -1,4 +1,4 @@
-"""A run's checks: against what was recorded, and over time."""
+"""Compare a run's checks with the recorded ones, and track them from step to step."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from silo_core.scoring.grade import Check, Grade
 
 CheckKey = tuple[str, int]
-"""A check's label, and how many checks before it had the same."""
+"""A check's label, and the number of earlier checks with the same label."""
 
 
 class CheckChange(NamedTuple):
@@ -18,6 +18,7 @@ class CheckChange(NamedTuple):
 
 
 def keyed(grade: Grade | None) -> dict[CheckKey, Check]:
+    """Return a grade's checks by key, so that checks with the same label stay distinct."""
     seen, checks = Counter[str](), {}
     for check in grade.checks if grade else ():
         checks[check.label, seen[check.label]] = check
@@ -26,7 +27,7 @@ def keyed(grade: Grade | None) -> dict[CheckKey, Check]:
 
 
 def compare_checks(recorded: Grade | None, current: Grade) -> list[CheckChange]:
-    """Today's checks, and then those that are gone. A change of detail alone is no change."""
+    """Return each current check with its status, then the checks that are gone. Details are not compared."""
     before, now = keyed(recorded), keyed(current)
     changes = []
     for key, check in now.items():
@@ -40,7 +41,7 @@ def compare_checks(recorded: Grade | None, current: Grade) -> list[CheckChange]:
 
 
 class Timeline:
-    """Each check's truth at each step. None stands for a step at which the check was not made, or not yet graded."""
+    """Whether each check passed at each step. None means that it was absent, or the step is not yet graded."""
 
     def __init__(self) -> None:
         self.grades: dict[int, Grade] = {}
@@ -50,7 +51,7 @@ class Timeline:
         for step, grade in grades.items():
             if step in self.grades:
                 for marks in self._marks.values():
-                    marks[step : step + 1] = [None] * (step < len(marks))
+                    marks[step : step + 1] = [None] if step < len(marks) else []
             self.grades[step] = grade
             for key, check in keyed(grade).items():
                 marks = self._marks.setdefault(key, [])
@@ -58,19 +59,22 @@ class Timeline:
                 marks[step] = check.passed
 
     def is_complete(self, last: int) -> bool:
+        """Return True if every step from 0 to `last` has been graded."""
         return len(self.grades) > last
 
     def marks(self, key: CheckKey, last: int) -> list[bool | None]:
+        """Return the check's result at each step from 0 to `last`."""
         marks = self._marks.get(key, [])[: last + 1]
         return marks + [None] * (last + 1 - len(marks))
 
     def turning_point(self, key: CheckKey, last: int) -> int | None:
-        """The step that left the check as it is in the end, or None if it was so from the start."""
+        """Return the last step at which the check's result changed, or None if it never did."""
         backwards = self.marks(key, last)[::-1]
         others = [backwards.index(mark) for mark in (True, False, None) if mark != backwards[0] and mark in backwards]
         return last + 1 - min(others) if others else None
 
     def story(self, key: CheckKey, last: int) -> str:
+        """Return a short summary, such as "since step 3", "broke at step 5" or "never true"."""
         if not self.is_complete(last) or not last:
             return ""
         marks, turn = self.marks(key, last), self.turning_point(key, last)
@@ -79,7 +83,7 @@ class Timeline:
         return f"broke at step {turn}" if True in marks else "never true"
 
     def last_change(self, key: CheckKey, last: int) -> int | None:
-        """The last step at which the check's detail moved: the nearest thing to a cause for one that was never true."""
+        """Return the last step at which the check changed, detail included. It hints at why a check never passed."""
         final = keyed(self.grades.get(last)).get(key)
         earlier = (step for step in range(last - 1, -1, -1) if keyed(self.grades.get(step)).get(key) != final)
         return next((step + 1 for step in earlier), None)

@@ -1,4 +1,4 @@
-"""Two attempts, side by side."""
+"""Compare the calls, final worlds and checks of two attempts."""
 
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -14,7 +14,11 @@ from silo_core.views.checks import keyed
 
 
 class CallPair(NamedTuple):
-    """`effect`: the same call, with another output or other changes. `call`: another call, or one on one side only."""
+    """Two aligned calls.
+
+    `differs` is "effect" if the same call had a different output or changes, and "call" if the calls differ or one side
+    has none.
+    """
 
     left: Step | None
     right: Step | None
@@ -38,7 +42,7 @@ class Comparison:
 
 
 def compare(left: Recording, right: Recording, left_grade: Grade | None, right_grade: Grade | None) -> Comparison:
-    calls = _aligned(left.steps, right.steps)
+    calls = _align_calls(left.steps, right.steps)
     ours, theirs = keyed(left_grade), keyed(right_grade)
     return Comparison(
         calls,
@@ -48,13 +52,13 @@ def compare(left: Recording, right: Recording, left_grade: Grade | None, right_g
     )
 
 
-def _aligned(left: list[Step], right: list[Step]) -> list[CallPair]:
+def _align_calls(left: list[Step], right: list[Step]) -> list[CallPair]:
     a, b = ([identity([step.tool, step.input]) for step in steps] for steps in (left, right))
-    # The common start is set aside: a matcher looks for the longest match anywhere, and may pair it with a repeat.
+    # Match the common prefix first. SequenceMatcher takes the longest match anywhere, which may be a later repeat.
     start = next((index for index, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
     pairs: list[CallPair] = []
-    stretches = [("equal", -start, 0, -start, 0), *SequenceMatcher(None, a[start:], b[start:]).get_opcodes()]
-    for kind, a_from, a_to, b_from, b_to in stretches:
+    opcodes = [("equal", -start, 0, -start, 0), *SequenceMatcher(None, a[start:], b[start:]).get_opcodes()]
+    for kind, a_from, a_to, b_from, b_to in opcodes:
         for ours, theirs in zip_longest(left[start + a_from : start + a_to], right[start + b_from : start + b_to]):
             is_same_call = kind == "equal" or (ours and theirs and a[ours.number - 1] == b[theirs.number - 1])
             pairs.append(

@@ -12,22 +12,25 @@ _TITLE_FIELDS = ("name", "title", "subject", "label", "summary", "description", 
 
 
 class Line(NamedTuple):
+    """One line of an outline."""
+
     kind: Literal["collection", "row", "field"]
     depth: int
     label: str
     key_path: KeyPath
     change: Change | None = None
-    """For a row, only if it was added or removed whole."""
+    """A row's line has a change only if the whole row was added or removed."""
     title: str = ""
 
     def matches(self, words: str) -> bool:
+        """Return True if each of `words` occurs in the line's path, title or values, ignoring case."""
         values = (self.change.before, self.change.value) if self.change and self.kind == "field" else ()
         shown = [*self.key_path, self.title, *(compact(value) for value in values if value is not ABSENT)]
         return all(word in " ".join(shown).lower() for word in words.lower().split())
 
 
 def row_title(row: Json) -> str:
-    """Something that a person would know the row by."""
+    """Return a readable title for a row, such as its name or subject, or "" if it has none."""
     if not isinstance(row, dict):
         return ""
     for name in _TITLE_FIELDS:
@@ -39,37 +42,37 @@ def row_title(row: Json) -> str:
     return next((value for value in row.values() if isinstance(value, str) and " " in value), "")
 
 
-Memory = dict[KeyPath, tuple[Json, Json, list[Line]]]
-"""Each row's lines, with the two rows that they came from. From one step to the next, few rows are new objects."""
+RowCache = dict[KeyPath, tuple[Json, Json, list[Line]]]
+"""Caches (row before, row after, lines) by path. Most rows are the same objects from one step to the next."""
 
 
-def outline(before: Json, after: Json, bookkeeping: Paths | None = None, memory: Memory | None = None) -> list[Line]:
-    """Collections that are only bookkeeping go last, with a line for each new row."""
+def outline(before: Json, after: Json, bookkeeping: Paths | None = None, cache: RowCache | None = None) -> list[Line]:
+    """Return the diff of two worlds as lines. Bookkeeping collections come last, without the fields of their rows."""
     if not (isinstance(before, dict) and isinstance(after, dict)):
         return _lines(diff(before, after), after)
-    major, minor = list[Line](), list[Line]()
+    main_lines, bookkeeping_lines = list[Line](), list[Line]()
     for name in {**before, **after}:
         old, new = before.get(name, ABSENT), after.get(name, ABSENT)
         if old is not new and isinstance(old, dict) and isinstance(new, dict):
-            lines = _keyed_lines(name, old, new, after, {} if memory is None else memory)
+            lines = _keyed_lines(name, old, new, after, {} if cache is None else cache)
         else:
             lines = _lines(diff(old, new, pointer([name])), after)
         if bookkeeping and bookkeeping.cover((name,)):
-            minor += [line for line in lines if len(line.key_path) < 3]
+            bookkeeping_lines += [line for line in lines if len(line.key_path) < 3]
         else:
-            major += lines
-    return major + minor
+            main_lines += lines
+    return main_lines + bookkeeping_lines
 
 
-def _keyed_lines(name: str, old: dict[str, Json], new: dict[str, Json], after: Json, memory: Memory) -> list[Line]:
+def _keyed_lines(name: str, old: dict[str, Json], new: dict[str, Json], after: Json, cache: RowCache) -> list[Line]:
     lines: list[Line] = []
     for key in {**old, **new}:
         was, now = old.get(key, ABSENT), new.get(key, ABSENT)
         if was is not now:
-            known = memory.get((name, key))
-            if known is None or known[0] is not was or known[1] is not now:
-                known = memory[name, key] = was, now, _lines(diff(was, now, pointer([name, key])), after)[1:]
-            lines += known[2]
+            cached = cache.get((name, key))
+            if cached is None or cached[0] is not was or cached[1] is not now:
+                cached = cache[name, key] = was, now, _lines(diff(was, now, pointer([name, key])), after)[1:]
+            lines += cached[2]
     return [Line("collection", 0, name, (name,)), *lines] if lines else []
 
 
@@ -88,12 +91,12 @@ def _lines(changes: list[Change], after: Json) -> list[Line]:
 
 
 def _row_lines(name: str, row: Json, changes: list[tuple[KeyPath, Change]], world: Json) -> Iterator[Line]:
-    headed = False
+    has_heading = False
     for key_path, change in changes:
         whole = change.value if change.op == "add" else change.before
         if len(key_path) > 2:
-            if not headed:
-                headed = True
+            if not has_heading:
+                has_heading = True
                 yield Line("row", 1, name, key_path[:2], title=row_title(row))
             yield Line("field", 2, field_name(world, key_path, 2), key_path, change, row_title(row))
         elif change.op == "replace" or not isinstance(whole, dict):
@@ -106,7 +109,7 @@ def _row_lines(name: str, row: Json, changes: list[tuple[KeyPath, Change]], worl
 
 
 def field_name(world: Json, key_path: KeyPath, start: int = 0) -> str:
-    """`items[2].price`: the key_path from `start` on, as one would write it."""
+    """Format `key_path[start:]` as an expression, such as `items[2].price`."""
     parent, parts = lookup(world, key_path[:start]), []
     for key in key_path[start:]:
         parts.append(f"[{key}]" if isinstance(parent, list) else f".{key}")
@@ -114,14 +117,17 @@ def field_name(world: Json, key_path: KeyPath, start: int = 0) -> str:
     return "".join(parts).removeprefix(".")
 
 
-def _shared_start(a: str, b: str) -> int:
+def _common_prefix_length(a: str, b: str) -> int:
     return next((index for index, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
 
 
 def changed_part(before: str, after: str, context: int = 12) -> tuple[str, str, str, str]:
-    """For two long strings: a little of their common start, what differs in each, and a little of their common end."""
-    start = _shared_start(before, after)
-    end = _shared_start(before[start:][::-1], after[start:][::-1])
+    """Split two strings into (common prefix, old part, new part, common suffix).
+
+    The prefix and suffix are cut to `context` characters.
+    """
+    start = _common_prefix_length(before, after)
+    end = _common_prefix_length(before[start:][::-1], after[start:][::-1])
     head, tail = before[:start], before[len(before) - end :]
     return (
         head if len(head) <= context else "…" + head[-context:],

@@ -1,10 +1,11 @@
-"""Reading an author's source, without running it."""
+"""Read users' source files without running them."""
 
 import ast
 from pathlib import Path
 
 
 def read_source(file: str) -> str:
+    """Return a file's text, or "" if it cannot be read."""
     try:
         return Path(file).read_text(encoding="utf-8-sig", errors="replace")
     except OSError:
@@ -12,12 +13,13 @@ def read_source(file: str) -> str:
 
 
 def source_line(file: str | None, number: int | None) -> str:
+    """Return a line of a file, stripped, or "" if there is no such line. Lines are numbered from 1."""
     lines = read_source(file).split("\n") if file else []
     return lines[number - 1].strip() if number and number <= len(lines) else ""
 
 
 def definition_end(source: str, first: int) -> int | None:
-    """The last line of the top-level statement that starts at or before line `first`, decorators included."""
+    """Return the last line of the top-level statement at line `first`, which may be a decorator's line."""
     try:
         ends = (statement.end_lineno or 0 for statement in ast.parse(source).body)
     except (SyntaxError, ValueError):

@@ -1,4 +1,4 @@
-"""Which call wrote this."""
+"""Find the calls that wrote a value in the world."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from silo_core.store.recording import Recording, Step
 
 
 class Write(NamedTuple):
-    """One change, as it touched the value asked about. `within` is where, if it was only a part of that value."""
+    """One change to the queried value. `within` is the path inside it that changed, or () for the whole value."""
 
     step: Step
     within: KeyPath
@@ -27,61 +27,62 @@ class _IndexedChange(NamedTuple):
 
 
 class WriteHistory:
-    """Files a recording's changes by collection and row, so that a question about one field reads few of them."""
+    """Indexes a recording's changes by collection and row, so that a query for one field reads few of them."""
 
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
-        self._steps_filed = 0
-        self._filed = 0
+        self._steps_indexed = 0
+        self._changes_indexed = 0
         self._at: dict[KeyPath, list[_IndexedChange]] = defaultdict(list)
         self._below: dict[KeyPath, list[_IndexedChange]] = defaultdict(list)
-        # Top-level lists that only ever grew at the end. In any other, an index does not name one row for good.
+        # Lengths of the top-level lists that were only appended to. In other lists, a row's index can change.
         self._lengths: dict[str, int] = {}
 
     def writes(self, key_path: KeyPath, step: int) -> Iterator[Write]:
-        """The changes that made the value at `key_path` what it is after `step`, newest first."""
-        world, place = self._recording.world(step), list(key_path)
+        """Yield the changes to the value at `key_path`, up to and including `step`, newest first."""
+        world, path = self._recording.world(step), list(key_path)
         in_list = [isinstance(lookup(world, key_path[:depth]), list) for depth in range(len(key_path))]
         for _, call, at, change in self._candidates(key_path, in_list):
             if call.number > step:
                 continue
             depth = len(at) - 1
-            shifts = 0 <= depth < len(place) and in_list[depth] and change.op != "replace" and at[depth].isdecimal()
-            if shifts and list(at[:depth]) == place[:depth]:
+            shifts = 0 <= depth < len(path) and in_list[depth] and change.op != "replace" and at[depth].isdecimal()
+            if shifts and list(at[:depth]) == path[:depth]:
                 # Going back in time, follow the item to the index that it had before this change.
-                index, ours = int(at[depth]), int(place[depth])
-                if change.op == "remove" or index != ours:
-                    place[depth] = str(ours + (index <= ours if change.op == "remove" else -(index < ours)))
+                index, tracked = int(at[depth]), int(path[depth])
+                if change.op == "remove" or index != tracked:
+                    if index <= tracked:
+                        path[depth] = str(tracked + 1 if change.op == "remove" else tracked - 1)
                     continue
-            if list(at) == place[: len(at)]:
-                rest = place[len(at) :]
+            if list(at) == path[: len(at)]:
+                rest = path[len(at) :]
                 before, after = lookup(change.before, rest), lookup(change.value, rest)
                 if not same(before, after):
                     yield Write(call, (), before, after)
                 if shifts:
                     return
-            elif list(at[: len(place)]) == place:
-                yield Write(call, at[len(place) :], change.before, change.value)
+            elif list(at[: len(path)]) == path:
+                yield Write(call, at[len(path) :], change.before, change.value)
 
     def author(self, key_path: KeyPath, change: Change, step: int) -> Step | None:
-        """The last call behind one line of a diff that ends at `step`."""
+        """Return the last call that caused `change`, which is one line of a diff that ends at `step`."""
         world = self._recording.world(step)
         if change.op == "remove" and isinstance(items := lookup(world, key_path[:-1]), list):
-            found = self._remover(key_path[:-1], items, change.before, step)
+            found = self._find_remover(key_path[:-1], items, change.before, step)
         else:
             found = next((write.step for write in self.writes(key_path, step)), None)
-        # A diff pairs unlike items by position, so a line may show a value that nobody wrote, but that was moved there.
-        lists = (
-            key_path[:depth]
-            for depth in reversed(range(len(key_path)))
-            if isinstance(lookup(world, key_path[:depth]), list)
-        )
+        # A diff pairs list items by position, so a changed value may have been shifted there rather than written.
+        parents = (key_path[:depth] for depth in reversed(range(len(key_path))))
+        lists = (parent for parent in parents if isinstance(lookup(world, parent), list))
         nearby = (write for at in lists for write in self.writes(at, step) if len(write.within) <= 1)
         moves = (write.step for write in nearby if not write.within or ABSENT in (write.before, write.after))
         return found or next(moves, None)
 
-    def _remover(self, key_path: KeyPath, items: list[Json], item: Json, step: int) -> Step | None:
-        """A removed item has no index, and may have been edited first. So undo the list's changes until it is back."""
+    def _find_remover(self, key_path: KeyPath, items: list[Json], item: Json, step: int) -> Step | None:
+        """Return the call that removed `item` from the list at `key_path`.
+
+        The item no longer has an index and may have been edited first, so undo the list's changes until it reappears.
+        """
         slots: list[tuple[Json, Step | None]] = [(value, None) for value in items]
         for call, within, before, after in self.writes(key_path, step):
             if not within:
@@ -96,14 +97,15 @@ class WriteHistory:
                 del slots[index]
                 continue
             else:
-                slots[index : index + (after is not ABSENT)] = [(before, call)]
+                slots[index : index if after is ABSENT else index + 1] = [(before, call)]
             value, remover = slots[index]
             if remover and same(value, item):
                 return remover
         return None
 
     def _candidates(self, key_path: KeyPath, in_list: list[bool]) -> Iterator[_IndexedChange]:
-        self._catch_up()
+        """Return the changes that may affect `key_path`, newest first."""
+        self._index_new_steps()
         depth = min(len(key_path), 2)
         if depth and in_list[0]:
             depth = 0
@@ -112,17 +114,17 @@ class WriteHistory:
         lists = [self._below[key_path[:depth]], *(self._at[key_path[:above]] for above in range(depth))]
         return merge(*map(reversed, lists), key=lambda entry: -entry.order)
 
-    def _catch_up(self) -> None:
-        if not self._steps_filed and isinstance(initial := self._recording.world(0), dict):
+    def _index_new_steps(self) -> None:
+        if not self._steps_indexed and isinstance(initial := self._recording.world(0), dict):
             self._lengths = {name: len(value) for name, value in initial.items() if isinstance(value, list)}
-        steps = self._recording.steps[self._steps_filed :]
-        self._steps_filed += len(steps)
+        steps = self._recording.steps[self._steps_indexed :]
+        self._steps_indexed += len(steps)
         for call in steps:
             for change in call.changes:
-                self._filed += 1
-                self._file(_IndexedChange(self._filed, call, split(change.path), change))
+                self._changes_indexed += 1
+                self._index(_IndexedChange(self._changes_indexed, call, split(change.path), change))
 
-    def _file(self, entry: _IndexedChange) -> None:
+    def _index(self, entry: _IndexedChange) -> None:
         key_path, op = entry.key_path, entry.change.op
         for depth in range(min(len(key_path), 2) + 1):
             self._below[key_path[:depth]].append(entry)

@@ -13,7 +13,7 @@ from silo_core.live.background import Topic
 from silo_core.live.open_attempt import OpenAttempt
 from silo_core.live.session import Session
 from silo_core.store.recording import Step
-from silo_core.views.outline import Line, Memory, changed_part, outline
+from silo_core.views.outline import Line, RowCache, changed_part, outline
 from silo_tui.panes.pane import NO_RUN, Pane
 from silo_tui.targets import ToStep
 from silo_tui.text import Part, line, value
@@ -65,7 +65,7 @@ class DiffPane(Pane):
         super().__init__(session, id=id)
         self._spans: Iterator[Span] = cycle(get_args(Span))
         self.span = next(self._spans)
-        self._memory: Memory = {}
+        self._memory: RowCache = {}
 
     def next_span(self) -> None:
         self.span = next(self._spans)

@@ -8,7 +8,7 @@ from textual.binding import Binding, BindingType
 
 from silo_core.evaluation.plan import Plan
 from silo_core.evaluation.report import AgentReport, Cell, report_on
-from silo_core.evaluation.wording import agent_facts, cell_words
+from silo_core.evaluation.wording import agent_summary, format_cell
 from silo_core.live.background import Topic
 from silo_core.live.session import Session
 from silo_core.project.agents import agent_label
@@ -70,7 +70,7 @@ class SweepPane(Pane):
         totals = [Cell("", one.passed, one.failed, one.errors, one.outages) for one in shown]
         self._add_line(rows, plan, None, shown, totals, plan.runs * len(plan.tasks))
         rows.heading(agents[self._column].agent, line((f"  {plan.eval_id}", "muted")))
-        for name, fact in agent_facts(agents[self._column]):
+        for name, fact in agent_summary(agents[self._column]):
             rows.add(Row(line((f"{name:<13}", "muted"), fact), copy=fact))
         return None
 
@@ -82,7 +82,7 @@ class SweepPane(Pane):
         for column, cell in enumerate(cells, self._first_shown):
             is_picked = column == self._column and len(rows) == max(self.cursor, 1)
             alarm = "!" if cell.errors or cell.outages else ""
-            words = cell_words(cell) if width >= 30 else f"{cell.passed}/{cell.counted}{alarm}"
+            words = format_cell(cell) if width >= 30 else f"{cell.passed}/{cell.counted}{alarm}"
             bar = _bar(cell, planned, min(12, width - 9))
             text = line(text, _fitted(line(bar, " ", (words, "reverse" if is_picked else "")), width))
         target = ToCell(plan.eval_id, plan.agents[self._column], task)

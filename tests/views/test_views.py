@@ -85,7 +85,7 @@ def test_a_payload_survives_its_form():
 def test_empty_fields_are_left_out_and_bad_ones_named():
     arguments = arguments_of({"properties": {"note": {"type": ["string", "null"]}, "limit": {"type": "integer"}}})
     assert payload_of(arguments, {"note": "", "limit": "3"}) == {"limit": 3}
-    with pytest.raises(SiloError, match="limit: Give integer"):
+    with pytest.raises(SiloError, match="limit: Expected integer"):
         payload_of(arguments, {"limit": "many"})
 
 

@@ -86,12 +86,12 @@ def test_each_line_of_the_outline_names_its_call():
         for line in outline(initial, edits.world):
             if not (change := line.change):
                 continue
-            author, row = authorship.author(line.trail, change, 15), line.trail[:2]
+            author, row = authorship.author(line.key_path, change, 15), line.key_path[:2]
             assert author, (seed, line)
             if change.op == "remove":
                 mark = change.before["id"] if isinstance(change.before, dict) else change.before
                 # Inside two rows that the diff only paired by position, nothing was really removed.
-                own_row = len(line.trail) == 2 or lookup(initial, (*row, "id")) == lookup(edits.world, (*row, "id"))
+                own_row = len(line.key_path) == 2 or lookup(initial, (*row, "id")) == lookup(edits.world, (*row, "id"))
                 expected = edits.removed_by.get(mark) if own_row and isinstance(mark, int) else None
             else:
                 written = edits.history[change.value] if isinstance(change.value, int) else None
@@ -111,4 +111,4 @@ def test_a_row_that_was_edited_and_then_removed_names_its_own_removal():
     for n in (1, 2, 3):
         recording.steps.append(Step(n, "edit", {}, None, False, 0, diff(worlds[n - 1], worlds[n]), [], None))
     lines = [line for line in outline(worlds[0], worlds[3]) if line.change]
-    assert [WriteHistory(recording).author(line.trail, line.change, 3).number for line in lines] == [2, 3]
+    assert [WriteHistory(recording).author(line.key_path, line.change, 3).number for line in lines] == [2, 3]
