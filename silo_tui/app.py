@@ -23,7 +23,7 @@ class SiloApp(App[str]):
 
     def __init__(self, project: Project, run: Path | None = None, *, demo: bool = False) -> None:
         super().__init__()
-        sys.setswitchinterval(0.001)  # Or each read in a background thread waits 5 ms for its turn again.
+        sys.setswitchinterval(0.001)  # By default, a background thread waits 5 ms for the GIL after each read.
         self.session = Session(project)
         self.session.start(run)
         self._note = f"Demo: edit and save any file in {project.environments}" if demo else ""
@@ -40,9 +40,9 @@ class SiloApp(App[str]):
         return self.workbench
 
     def get_css_variables(self) -> dict[str, str]:
-        # Textual asks whenever the theme changes, and before it draws anything in it.
+        # Textual calls this on every theme change, before it draws in the new theme.
         variables = super().get_css_variables()
-        self.console.push_theme(themes.meanings(variables))
+        self.console.push_theme(themes.named_styles(variables))
         return variables
 
     def on_unmount(self) -> None:

@@ -8,7 +8,7 @@ def _playing(bench: Workbench) -> bool:
     return bench.attempt is not None and bench.attempt.playing
 
 
-def _watching(bench: Workbench) -> bool:
+def _not_playing(bench: Workbench) -> bool:
     return not _playing(bench)
 
 
@@ -25,18 +25,18 @@ COMMANDS = [
     Command("earlier", "N", "Previous step that changed the world or failed", "Step", navigation.notable_step(-1)),
     Command("playback", "space", "Play the steps in turn, or pause", "Step", navigation.play_or_pause),
     Command("why", "b", "The step behind the first failed check", "Step", navigation.why),
-    Command("run", "r", "Run an agent on the task", "Act", running.run_agent, "run", _watching),
-    Command("play", "p", "Play the task by hand", "Act", manual_play.play, "play", _watching),
-    Command("fork", "f", "Fork: go on by hand from this step", "Act", manual_play.fork, "fork", _watching),
+    Command("run", "r", "Run an agent on the task", "Act", running.run_agent, "run", _not_playing),
+    Command("play", "p", "Play the task by hand", "Act", manual_play.play, "play", _not_playing),
+    Command("fork", "f", "Fork: continue by hand from this step", "Act", manual_play.fork, "fork", _not_playing),
     Command("call-tool", "", "Call a tool", "Act", manual_play.play, "call", _playing, shown_as="p"),
     Command("undo", "u", "Undo the last call made by hand", "Act", manual_play.undo, "undo", _playing),
     Command(
         "finish", "w", "Finish playing: give an answer and store the run", "Act", manual_play.finish, "finish", _playing
     ),
-    Command("stop", "x", "Stop the run or the sweep, or discard the game", "Act", manual_play.stop, "stop", _busy),
-    Command("case", "s", "Save as a case that must pass or must fail", "Act", cases.save_case, "case", _watching),
-    Command("compare", "c", "Compare with another run", "Act", comparing.compare_runs, "compare", _watching),
-    Command("audit-task", "a", "Audit the task's verifier", "Act", auditing.audit_task, "audit", _watching),
+    Command("stop", "x", "Stop the run, sweep or manual attempt", "Act", manual_play.stop, "stop", _busy),
+    Command("case", "s", "Save as a case that must pass or must fail", "Act", cases.save_case, "case", _not_playing),
+    Command("compare", "c", "Compare with another run", "Act", comparing.compare_runs, "compare", _not_playing),
+    Command("audit-task", "a", "Audit the task's verifier", "Act", auditing.audit_task, "audit", _not_playing),
     Command("audit-all", "", "Audit every task", "Act", auditing.audit_all),
     Command("accept", "A", "Accept the audit's finding, with a reason", "Act", auditing.accept_finding),
     Command("new-sweep", "", "New sweep: tasks × agents × repeats", "Act", sweeping.new_sweep),
@@ -47,7 +47,7 @@ COMMANDS = [
     Command("prune", "", "Delete old runs", "Act", cases.prune_runs),
     Command("cases", "", "Go to the cases", "Act", cases.show_cases),
     Command("baselines", "", "Update baselines of the cases", "Act", cases.update_baselines),
-    Command("edit", "e", "Edit the selected thing in $EDITOR", "Act", navigation.edit, "edit"),
+    Command("edit", "e", "Edit the selection in $EDITOR", "Act", navigation.edit, "edit"),
     Command("new-tool", "", "New tool", "Create", creating.new_tool),
     Command("new-task", "", "New task", "Create", creating.new_task),
     Command("new-verifier", "", "New verifier", "Create", creating.new_verifier),

@@ -1,4 +1,4 @@
-"""Handing the terminal to the user's editor."""
+"""Opening a file in the user's editor."""
 
 import os
 import shlex
@@ -12,18 +12,18 @@ from textual.app import App, SuspendNotSupported
 from silo_core.errors import Problem
 from silo_tui.widgets.rows import FileLine
 
-_TAKE_GOTO = ("code", "code-insiders", "codium", "cursor", "windsurf")
-_TAKE_COLON = ("subl", "zed", "hx", "helix")
-_TAKE_LINE = ("pycharm", "charm", "idea", "kate")
+_GOTO_FLAG_EDITORS = ("code", "code-insiders", "codium", "cursor", "windsurf")
+_COLON_EDITORS = ("subl", "zed", "hx", "helix")
+_LINE_FLAG_EDITORS = ("pycharm", "charm", "idea", "kate")
 
 
 def editor_command(editor: list[str], place: FileLine) -> list[str]:
     name = Path(editor[0]).name
     if place.line is None:
         return [*editor, place.file]
-    if name in _TAKE_GOTO + _TAKE_COLON:
-        return [*editor, *(["--goto"] if name in _TAKE_GOTO else []), f"{place.file}:{place.line}"]
-    return [*editor, *(["--line", str(place.line)] if name in _TAKE_LINE else [f"+{place.line}"]), place.file]
+    if name in _GOTO_FLAG_EDITORS + _COLON_EDITORS:
+        return [*editor, *(["--goto"] if name in _GOTO_FLAG_EDITORS else []), f"{place.file}:{place.line}"]
+    return [*editor, *(["--line", str(place.line)] if name in _LINE_FLAG_EDITORS else [f"+{place.line}"]), place.file]
 
 
 def open_in_editor(app: App[Any], place: FileLine) -> Problem | None:
@@ -37,7 +37,7 @@ def open_in_editor(app: App[Any], place: FileLine) -> Problem | None:
         return Problem("editor_not_found", f'The editor "{named}" was not found. {remedy}')
     try:
         with app.suspend():
-            try:  # In here, because suspend() does not give the terminal back if its block raises.
+            try:  # Inside the block, because suspend() does not restore the terminal if the block raises.
                 subprocess.run(editor_command(editor, place), check=False)
             except (OSError, KeyboardInterrupt) as error:
                 return Problem("editor_failed", f"The editor did not run: {error!r}. {remedy}")

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
 @click.argument("path", type=click.Path(path_type=Path), default=".")
-@click.option("--run", metavar="RUN", help="Open this run, and not the newest.")
+@click.option("--run", metavar="RUN", help="Open this run instead of the newest.")
 @click.option("--demo", is_flag=True, help="Open a scratch project with example runs.")
 @click.version_option(__version__, prog_name="silo-tui", message="%(prog)s %(version)s")
 def silo_tui(path: Path, run: str | None, demo: bool) -> None:
@@ -61,11 +61,11 @@ def _show(project: Project, run: str | None, *, demo: bool = False) -> str | Non
 
 
 def _quit_on_signals(app: "SiloApp") -> None:
-    """Leave as `q` does, so that the terminal is restored and the run in hand is stored."""
+    """Quit cleanly on SIGTERM and SIGHUP, so that the terminal is restored and a run in progress is stored."""
     import asyncio
 
     def leave(number: int, _: object) -> None:
-        signal.signal(number, signal.SIG_DFL)  # A second one ends it at once.
+        signal.signal(number, signal.SIG_DFL)  # A second signal kills the process.
         if not os.isatty(0):  # The terminal has gone, and Textual would wait for ever to write to it.
             signal.raise_signal(number)
         try:

@@ -1,4 +1,4 @@
-"""Where a row can lead. A pane names one, and the workbench goes there."""
+"""The places that a row can lead to. A pane names one, and `Workbench.go` shows it."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -9,7 +9,7 @@ from silo_core.store.index import RunSummary
 from silo_core.views.checks import CheckKey
 from silo_tui.widgets.rows import FileLine
 
-SubjectKind = Literal["environment", "data", "tool", "task", "verifier", "case"]
+TreeItemKind = Literal["environment", "data", "tool", "task", "verifier", "case"]
 
 
 @dataclass(frozen=True)
@@ -25,10 +25,10 @@ class ToRun:
 
 @dataclass(frozen=True)
 class TreeItem:
-    """Something in the environment tree. Without a name, it is the group of them all."""
+    """A node of the environment tree. Without a name, it is the group of all items of its kind."""
 
     environment: str
-    kind: SubjectKind
+    kind: TreeItemKind
     name: str | None = None
 
 
@@ -46,14 +46,14 @@ class ToCell:
     agent: str
     task_id: str | None
 
-    def holds(self, run: RunSummary) -> bool:
-        is_agents = run.sweep is not None and (run.sweep.eval_id, run.agent) == (self.eval_id, self.agent)
-        return is_agents and self.task_id in (None, run.task_id)
+    def contains(self, run: RunSummary) -> bool:
+        same_agent = run.sweep is not None and (run.sweep.eval_id, run.agent) == (self.eval_id, self.agent)
+        return same_agent and self.task_id in (None, run.task_id)
 
 
 @dataclass(frozen=True)
 class ToCause:
-    """The step behind a check."""
+    """The step that made a check pass or fail."""
 
     check: CheckKey
 

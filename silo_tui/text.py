@@ -24,7 +24,7 @@ _VERDICTS: dict[Verdict | None, tuple[str, str]] = {
 
 
 def line(*parts: Part) -> Text:
-    """One line, of plain strings and (string, style) pairs. Markup and control characters in them are only text."""
+    """Build one line from strings and (string, style) pairs. Markup and control characters are not interpreted."""
     text = Text(no_wrap=True, end="")
     for part in parts:
         if isinstance(part, Text):
@@ -48,14 +48,17 @@ def value(json: Json) -> Text:
 
 
 def mark(verdict: Verdict | None) -> tuple[str, str]:
+    """Return a verdict's symbol and style."""
     return _VERDICTS[verdict]
 
 
 def tick(passed: bool | None) -> tuple[str, str]:
+    """Return the symbol and style of a check that passed, failed or was not graded."""
     return mark(None if passed is None else "pass" if passed else "fail")
 
 
 def word(verdict: Verdict) -> tuple[str, str]:
+    """Return a verdict's name in capitals, and its style."""
     return verdict.upper(), _VERDICTS[verdict][1]
 
 
@@ -79,7 +82,7 @@ def age(timestamp: str) -> str:
 
 
 def key_names(keys: str) -> str:
-    """Textual's names for keys, as people write them."""
+    """Return the first of Textual's comma-separated key names as it is shown: "/" for "slash"."""
     names = {"left": "←", "right": "→", "slash": "/", "question_mark": "?", "escape": "Esc", "colon": ":"}
     names |= {"left_square_bracket": "[", "right_square_bracket": "]"}
     first = keys.partition(",")[0]

@@ -1,4 +1,4 @@
-"""Colours, by what they mean. Panes name a meaning, and the theme decides the rest."""
+"""The colour themes. Panes use style names such as "good" and "muted", and the theme gives their colours."""
 
 from rich.style import Style
 from rich.theme import Theme as RichTheme
@@ -35,7 +35,7 @@ THEMES = [
     ),
 ]
 
-_MEANINGS = {
+_STYLE_VARIABLES = {
     "good": "text-success",
     "bad": "text-error",
     "warn": "text-warning",
@@ -45,10 +45,10 @@ _MEANINGS = {
 }
 
 
-def meanings(variables: dict[str, str]) -> RichTheme:
+def named_styles(variables: dict[str, str]) -> RichTheme:
     background, foreground = Color.parse(variables["background"]), Color.parse(variables["foreground"])
     primary = Color.parse(variables["primary"])
-    styles = {name: Style(color=Color.parse(variables[key]).rich_color) for name, key in _MEANINGS.items()}
+    styles = {name: Style(color=Color.parse(variables[key]).rich_color) for name, key in _STYLE_VARIABLES.items()}
     if background.ansi is None:
         styles["muted"] = Style(color=background.blend(foreground, 0.62).rich_color)
         styles["cursor"] = Style(bgcolor=background.blend(primary, 0.26).rich_color)

@@ -1,4 +1,4 @@
-"""The main screen. It wires panes to the session and keys to commands, and decides nothing itself."""
+"""The main screen. It wires panes to the session and keys to commands."""
 
 import asyncio
 import inspect
@@ -39,7 +39,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Command:
-    """One table of these gives the keys, the footer, the palette and the help."""
+    """One entry in `commands.py`, which defines the keys, the footer, the palette and the help."""
 
     name: str
     keys: str
@@ -47,11 +47,11 @@ class Command:
     section: str
     perform: Callable[["Workbench"], Awaitable[None] | None]
     hint: str = ""
-    """A word for the footer."""
+    """Its label in the footer. Without one, the footer leaves it out."""
     offered: Callable[["Workbench"], bool] = lambda _: True
     """Whether the footer and the palette mention it now."""
     shown_as: str = ""
-    """Its keys in the footer, where it stands for its neighbours too."""
+    """Replaces `keys` in the footer, where one entry covers several commands."""
 
 
 class Workbench(Screen[None]):
@@ -59,7 +59,7 @@ class Workbench(Screen[None]):
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (120, "medium"), (180, "wide")]  # noqa: RUF012
 
     class Woken(Message):
-        """The session has news."""
+        """Posted when the session's inbox has updates."""
 
     def __init__(self, session: Session, commands: Sequence[Command], note: str) -> None:
         super().__init__()
@@ -89,7 +89,7 @@ class Workbench(Screen[None]):
         yield self._footer
 
     def on_mount(self) -> None:
-        # From another thread, post_message looks for the app through parents that may be going at that moment.
+        # post_message is unsafe from another thread: it finds the app through parents that may be unmounting.
         loop = asyncio.get_running_loop()
         self.session.inbox.wake = lambda: loop.call_soon_threadsafe(self.post_message, self.Woken())
         self.app.theme_changed_signal.subscribe(self, lambda _: self._recolour())
@@ -121,20 +121,21 @@ class Workbench(Screen[None]):
 
     def _recolour(self) -> None:
         self.redraw(~Topic.NOTHING)
-        for widget in self.query(Widget):  # Their text names the same meanings, so they see no change themselves.
+        for widget in self.query(Widget):  # Their text uses the same style names, so they would not redraw.
             widget.refresh()
 
     def _show_keys(self) -> None:
         hinted = [one for one in self.commands.values() if one.hint and one.offered(self)]
         if self.has_class("zoomed") or (self.has_class("narrow") and self.pane in (self.checks_pane, self.detail.pane)):
-            hinted.sort(key=lambda one: one.name != "zoom")  # It must not be among those that there is no room for.
+            hinted.sort(key=lambda one: one.name != "zoom")  # First, so that a narrow footer keeps it.
         self._footer.show([(one.shown_as or key_names(one.keys), one.hint, one.name) for one in hinted])
 
     def report(self, problem: Problem) -> None:
+        """Show a problem in the footer, or in a dialog if it is a long error."""
         if problem.level == "error" and (problem.traceback or len(str(problem)) > 160):
             self.app.push_screen(TextDialog(problem.code, lambda rows: add_problem(rows, problem, indent=0)))
         else:
-            self._footer.tell(problem)
+            self._footer.show_notice(problem)
 
     def say(self, words: str) -> None:
         self.report(Problem("notice", words, level="info"))
@@ -143,7 +144,7 @@ class Workbench(Screen[None]):
         return await self.app.push_screen_wait(dialog)
 
     def action_command(self, name: str) -> None:
-        self._footer.tell(None)
+        self._footer.show_notice(None)
         try:
             outcome = self.commands[name].perform(self)
         except SiloError as error:
@@ -160,6 +161,7 @@ class Workbench(Screen[None]):
             self.report(problem_of(error))
 
     def go(self, target: Target) -> None:
+        """Show a target, such as a step, a run or a line in the editor."""
         match target:
             case ToStep(number, tab):
                 self.session.selection.go_to(number)
@@ -192,6 +194,7 @@ class Workbench(Screen[None]):
         self.on_workbench_woken()
 
     def watch_run(self) -> None:
+        """Return to the open run: leave zoom, show its tab and focus the trace."""
         self.zoom(False)
         self.detail.switch(self.detail.run_tab)
         self.set_focus(self.trace_pane)
@@ -213,7 +216,7 @@ class Workbench(Screen[None]):
             self.zoom(self.has_class("zoomed"))
 
     def zoom(self, on: bool) -> None:
-        """Give the whole screen to the pane in focus, or give it back."""
+        """Give the whole screen to the focused pane, or restore the layout."""
         self.set_class(on, "zoomed")
         for widget in self.query("#body *"):
             widget.set_class(on and widget in self.pane.ancestors_with_self, "shown")

@@ -1,1 +1,1 @@
-"""Keeping up with a project while it is being edited and run."""
+"""The state that the workbench shows, kept up to date while the project is edited and run."""

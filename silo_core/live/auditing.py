@@ -1,4 +1,4 @@
-"""The audit on screen. It is made again after each save, so that a hole is seen closing."""
+"""The audit on screen. It runs again after each save, to show which findings the save fixed."""
 
 from functools import partial
 
@@ -16,7 +16,7 @@ class LiveAudit:
         self.environment: LiveEnvironment | None = None
         self.results: dict[str, TaskAudit] = {}
         self.closed: dict[str, list[Finding]] = {}
-        """By task, the findings that the last save did away with."""
+        """By task, the findings that the last save fixed."""
         self.progress: Progress | None = None
         self.problem: Problem | None = None
         self._task_id: str | None = None

@@ -1,4 +1,4 @@
-"""Background work whose results reach the session on one thread, and never after they have gone stale."""
+"""Background threads, and the inbox through which their results reach the session's thread."""
 
 import enum
 import queue
@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 class Topic(enum.Flag):
-    """What has changed."""
+    """The parts of a session that an update can change. A pane is redrawn only for its own topics."""
 
     NOTHING = 0
     ENVIRONMENTS = enum.auto()
@@ -33,6 +33,8 @@ class _Update(NamedTuple):
 
 
 class Inbox:
+    """A queue of updates that any thread may post to, and that the session's thread applies."""
+
     def __init__(self) -> None:
         self.wake: Callable[[], object] = lambda: None
         self.notices: list[Problem] = []
@@ -48,13 +50,15 @@ class Inbox:
             self.wake()
 
     def tell(self, notice: Problem) -> None:
+        """Queue a notice for the user."""
         self.post(Topic.NOTHING, lambda: self.notices.append(notice))
 
     def close(self) -> None:
-        """Work that is still ending must not wake a screen that has gone."""
+        """Stop waking the screen, which may be gone before the last task ends."""
         self.wake = lambda: None
 
     def drain(self) -> Topic:
+        """Apply the queued updates, except those of cancelled tasks. Return the topics that changed."""
         self._woken.clear()
         changed = Topic.NOTHING
         while not self._updates.empty():
@@ -66,7 +70,7 @@ class Inbox:
 
 
 class BackgroundTask:
-    """One piece of background work, as it sees itself."""
+    """The handle that a background function is given, to post results and to notice cancellation."""
 
     def __init__(self, inbox: Inbox) -> None:
         self.cancel = threading.Event()
@@ -90,7 +94,7 @@ class BackgroundTask:
 
 
 class LatestOnlyThread:
-    """Does one thing at a time, in a thread. Starting the next cancels the one before."""
+    """Runs one task at a time in a thread. Starting a task cancels the previous one."""
 
     def __init__(self, inbox: Inbox) -> None:
         self._inbox = inbox
@@ -99,13 +103,13 @@ class LatestOnlyThread:
 
     @property
     def busy(self) -> bool:
-        """Stays true until the last of the work's results has been drained."""
+        """Whether a task is in progress. True until its last result has been applied."""
         return self.current is not None and not self.current.cancel.is_set()
 
     def start(self, task: Callable[[BackgroundTask], object]) -> None:
         self.cancel()
         work = self.current = BackgroundTask(self._inbox)
-        thread = threading.Thread(target=self._do, args=(task, work), daemon=True)
+        thread = threading.Thread(target=self._run, args=(task, work), daemon=True)
         self._threads = [*(old for old in self._threads if old.is_alive()), thread]
         thread.start()
 
@@ -117,7 +121,7 @@ class LatestOnlyThread:
         for thread in self._threads:
             thread.join(5)
 
-    def _do(self, task: Callable[[BackgroundTask], object], work: BackgroundTask) -> None:
+    def _run(self, task: Callable[[BackgroundTask], object], work: BackgroundTask) -> None:
         try:
             task(work)
         except Cancelled:
@@ -126,7 +130,9 @@ class LatestOnlyThread:
             if not work.cancel.is_set():
                 self._inbox.tell(problem_of(error))
         except Exception as error:
-            self._inbox.tell(Problem("internal", f"A fault in Silo: {error!r}", traceback=traceback.format_exc()))
+            self._inbox.tell(
+                Problem("internal", f"Internal error in Silo: {error!r}", traceback=traceback.format_exc())
+            )
         work.post(Topic.NOTHING, work.cancel.set)
 
 
@@ -135,7 +141,7 @@ def problem_of(error: SiloError | OSError) -> Problem:
 
 
 def in_batches(items: Iterable[T], seconds: float = 0.05) -> Iterator[list[T]]:
-    """The first item at once, and the rest in groups that a screen can keep up with."""
+    """Yield the first item at once, then the rest in a batch every `seconds`, to limit redraws."""
     batch: list[T] = []
     due = 0.0
     for item in items:

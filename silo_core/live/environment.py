@@ -1,4 +1,4 @@
-"""One environment, as of its last save."""
+"""One environment, reloaded and validated after each save."""
 
 import threading
 import time
@@ -38,7 +38,7 @@ class Dataset(NamedTuple):
 
 
 class LiveEnvironment:
-    """While it is broken, what its code last offered is kept, and is stale."""
+    """An environment's tasks, data, tools and problems. A broken save keeps the last tools and verifiers."""
 
     def __init__(self, path: Path, inbox: Inbox, on_loaded: Callable[[], None]) -> None:
         self._on_loaded = on_loaded
@@ -51,7 +51,7 @@ class LiveEnvironment:
         self.verifiers: list[VerifierInfo] = []
         self.cases: dict[str, CaseResult] = {}
         self.bookkeeping = Paths(())
-        """What `audit.json` says is only logs and counters."""
+        """The paths that `audit.json` marks as logs and counters."""
         self.fingerprints: Fingerprints | None = None
         self.load_problem: Problem | None = None
         self.file_problems: list[Problem] = []
@@ -65,19 +65,19 @@ class LiveEnvironment:
 
     @property
     def broken(self) -> Problem | None:
-        """The first thing that keeps a save from taking effect."""
+        """The first problem that keeps the last save from taking effect, if any."""
         return self.load_problem or next(iter(self.file_problems), None)
 
     @property
     def problems(self) -> list[Problem]:
-        """Errors first. While the environment is broken, findings about an earlier save are left out."""
+        """All problems, errors first. While the environment is broken, findings about an earlier save are left out."""
         phases = [phase for phase in self.findings if not (self.broken and phase in self.validating)]
         found = [self.load_problem, *self.file_problems, *(one for phase in phases for one in self.findings[phase])]
         distinct: dict[object, Problem] = {}
         at_fault = self.load_problem.where if self.load_problem else None
         for one in filter(None, found):
             if one.code == "typecheck" and one.where == at_fault:
-                continue  # mypy's word on the line that keeps it from loading says the same again.
+                continue  # mypy only repeats the load error on this line.
             distinct.setdefault((one.file, one.line, one.message), one)
         return sorted(distinct.values(), key=lambda one: one.level != "error")
 
@@ -86,7 +86,7 @@ class LiveEnvironment:
         return [case for case in self.cases.values() if not case.ok]
 
     def is_newer_than(self, made_with: Fingerprints | None) -> bool:
-        """Whether its tools or data have changed since."""
+        """Return True if the tools or data have changed since `made_with` was recorded."""
         now = self.fingerprints
         return bool(now and made_with and (now.tools, now.data) != (made_with.tools, made_with.data))
 
@@ -180,7 +180,7 @@ class LiveEnvironment:
             require_python(self.path)
             findings = check()
         except (SiloError, OSError):
-            findings = []  # Loading meets the same regrade_error, and reports it.
+            findings = []  # Loading hits the same error, and reports it.
 
         def take() -> None:
             self.findings[phase] = findings

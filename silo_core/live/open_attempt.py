@@ -1,4 +1,4 @@
-"""The attempt on screen: a stored run, or one being played by hand."""
+"""The attempt on screen: a stored run or an unsaved attempt."""
 
 import re
 from functools import partial
@@ -35,12 +35,13 @@ class OpenAttempt:
         self.last = len(recording.steps)
         self.step = self.last
         self.today: Grade | None = None
+        """The grade from the current verifier, as opposed to the recorded one."""
         self.regrade_error: Problem | None = None
-        """Why today's verifier cannot be asked."""
+        """Why the current verifier cannot grade this attempt."""
         self.timeline = Timeline()
         self.unsaved: UnsavedAttempt | None = None
         self.replay: Replay | None = None
-        """Its calls in today's environment, if that is not the one it was made in."""
+        """The result of replaying the calls, if the tools or data have changed since the run was made."""
 
     @classmethod
     def of(cls, run: Run) -> "OpenAttempt":
@@ -60,7 +61,7 @@ class OpenAttempt:
 
     @property
     def expected_verdict(self) -> Expectation | None:
-        """For one of the audit's attempts, the verdict that it ought to get."""
+        """The verdict that this attempt should get, if the audit made it."""
         if self.run and not is_listed(self.run.id):
             return "fail" if self.run.passed else None
         return self.unsaved.expected_verdict if self.unsaved and self.unsaved.expected_verdict != "error" else None
@@ -78,22 +79,26 @@ class OpenAttempt:
         return self.run.unreplayable_reason if self.run else None
 
     def forget_today(self) -> None:
-        """Its environment has gone, and with it all that today's code said."""
+        """Drop the current grade and replay, after the environment has been deleted."""
         self.today, self.regrade_error, self.replay, self.timeline = None, None, None, Timeline()
 
     def catch_up(self) -> None:
-        """Take in the steps recorded since. Someone who was at the end stays at the end."""
+        """Include newly recorded steps. If the last step was selected, select the new last step."""
         following, self.last = self.step == self.last, len(self.recording.steps)
         self.step = self.last if following else self.step
 
     def next_notable(self, direction: int) -> int | None:
-        """The nearest step that way that changed the world or failed."""
+        """Return the nearest later (1) or earlier (-1) step that changed the world or failed."""
         numbers = range(self.step + 1, self.last + 1) if direction > 0 else range(self.step - 1, 0, -1)
         steps = (self.recording.steps[number - 1] for number in numbers)
         return next((step.number for step in steps if step.changes or step.is_error), None)
 
     def step_behind(self, key: CheckKey) -> int:
-        """The call that made a check true or broke it. For one that was never true, the best suspect."""
+        """Return the step that made a check pass or broke it.
+
+        For a check that never passed, guess: the first step that changed a row named in the check's detail, or else the
+        first failed call after the check last changed, or else that change, or else the last step.
+        """
         if True in self.timeline.marks(key, self.last):
             return self.timeline.turning_point(key, self.last) or 0
         check = keyed(self.today).get(key)
@@ -107,7 +112,7 @@ class OpenAttempt:
         return next(refused, moved or self.last)
 
     def fork(self, environment: Path) -> UnsavedAttempt:
-        """A game that has made this attempt's calls up to the step on screen."""
+        """Return a manual attempt that starts with this attempt's calls, up to the selected step."""
         parent = Parent(self.run.id, self.step) if self.run else self.parent
         if parent and parent.step > self.step:
             parent = Parent(parent.run_id, self.step)
@@ -115,7 +120,7 @@ class OpenAttempt:
         return UnsavedAttempt(environment, self.task, BY_HAND, script, parent, original, self.recording)
 
     def store_replay(self, environment: Path) -> Run:
-        """Blocks until the run is made."""
+        """Replay the calls with the current tools and store them as a new run. Blocks until done."""
         with Pool(environment) as pool:
             return store_replay(pool, self.task.id, self.recording, self.run)
 
@@ -129,13 +134,13 @@ class OpenAttempt:
         work.post(Topic.TRACE, partial(self._take_replay, replayed))
 
     def grade_in(self, pool: Pool, work: BackgroundTask) -> None:
-        """Grade every step with today's verifier, and go on doing so for as long as the run grows."""
+        """Grade every step with the current verifier, including new steps while the run is in progress."""
         if damage := self.unreplayable_reason:
             work.post(Topic.GRADE, partial(self._take_regrade_error, damage))
             return
         timeline, start = Timeline(), 0
         while True:
-            running = self.running  # Read first: a run that ends meanwhile then gets one more look.
+            running = self.running  # Read first: a run that ends meanwhile is then graded once more.
             snapshot = Recording(self.recording.initial, list(self.recording.events))
             try:
                 for batch in in_batches(grade_steps(pool, self.task.id, snapshot, start)):

@@ -1,4 +1,4 @@
-"""The project's runs as they come and go, each with today's grade beside the recorded one."""
+"""The project's stored runs, kept up to date, each with its recorded grade and its current one."""
 
 import os
 from collections import defaultdict
@@ -20,13 +20,13 @@ from silo_core.store.index import RunSummary, is_listed, list_runs, run_ids, sum
 from silo_core.workers.jobs import Regrade
 from silo_core.workers.pool import Pool
 
-_MANY = 2000
+_MANY_RUNS = 2000
 _BATCH_SECONDS = 0.2  # Drawing a batch takes the processor from the grading.
-_HEAD_START_SECONDS = 0.5  # For the first screen, before a long list is read.
+_HEAD_START_SECONDS = 0.5  # Lets the first screen be drawn before a long list is read.
 
 
 class CurrentGrade(NamedTuple):
-    """Today's verdict on a run, or what keeps it from having one. `save` is the save that it was graded after."""
+    """A run's grade from the current verifier, or why it has none. `save` counts the saves before it was graded."""
 
     verdict: Verdict | None
     reward: float
@@ -48,7 +48,7 @@ class LiveRuns:
         self.graders: dict[str, LatestOnlyThread] = defaultdict(lambda: LatestOnlyThread(inbox))
         self._grading: dict[str, int] = {}
         self._tallies: dict[tuple[str, str], tuple[int, int]] = {}
-        self._must_count = True
+        self._tallies_stale = True
 
     @property
     def regrading(self) -> bool:
@@ -68,10 +68,10 @@ class LiveRuns:
         return today.verdict if today and today.verdict else run.verdict
 
     def tally(self, environment: str, task_id: str) -> tuple[int, int]:
-        """How many of a task's runs pass today, and of how many."""
+        """Return (passed, total) for a task's runs, by their current verdicts."""
         # With very many runs, counting them after each batch of grades would slow the grading.
-        if self._must_count and not (self.regrading and len(self.newest_first) > _MANY and self._tallies):
-            self._tallies, self._must_count = {}, False
+        if self._tallies_stale and not (self.regrading and len(self.newest_first) > _MANY_RUNS and self._tallies):
+            self._tallies, self._tallies_stale = {}, False
             for run in self.newest_first:
                 if run.counts and run.run_id not in self.ungradable:
                     passed, total = self._tallies.get(key := (run.environment, run.task_id), (0, 0))
@@ -79,10 +79,10 @@ class LiveRuns:
         return self._tallies.get((environment, task_id), (0, 0))
 
     def regrade(self, environment: LiveEnvironment, first_task: str | None = None) -> None:
-        """Grade the environment's runs that its last save has not been tried on."""
+        """Start re-grading the runs not graded since the environment's last save, those of `first_task` first."""
         save = environment.saves
         if self._grading.get(environment.name) == save:
-            return  # The work in hand looks again when it ends.
+            return  # The task in progress checks for more runs when it ends.
         waiting = [
             run
             for run in self.newest_first
@@ -132,19 +132,19 @@ class LiveRuns:
                 self.ungradable.add(run.run_id)
 
     def _drop_grades(self, run_ids: Iterable[str]) -> None:
-        self._must_count = True
+        self._tallies_stale = True
         for run_id in run_ids:
             self.today.pop(run_id, None)
             self.flipped.discard(run_id)
             self.ungradable.discard(run_id)
 
     def _watch(self, work: BackgroundTask) -> None:
-        # Only the runs folder itself is watched: a watch on each run would exhaust the system's. So runs that are
-        # still being written, or copied in, are looked at on each tick.
+        # Only the runs folder itself is watched: a watch on each run would exceed the system's limit. So runs that
+        # are still being written, or copied in, are polled on each tick.
         unsettled: dict[str, RunSummary | None] = {}
         for paths in watch_folder(self._project.runs, work.cancel, recursive=False):
             if paths is None:
-                if not self.listed and self._is_crowded():
+                if not self.listed and self._has_many_runs():
                     work.cancel.wait(_HEAD_START_SECONDS)
                 everything = list_runs(self._project)
                 work.post(Topic.RUNS, partial(self._take_all, everything))
@@ -152,19 +152,19 @@ class LiveRuns:
                 unsettled |= dict.fromkeys(set(run_ids(self._project)) - {run.run_id for run in everything})
                 continue
             named = {name for path in paths if is_listed(name := Path(path).name)}
-            news = {run_id: summarise(self._project, run_id) for run_id in {*named, *unsettled}}
-            changed = {run_id: run for run_id, run in news.items() if run_id in named or run != unsettled[run_id]}
+            summaries = {run_id: summarise(self._project, run_id) for run_id in {*named, *unsettled}}
+            changed = {run_id: run for run_id, run in summaries.items() if run_id in named or run != unsettled[run_id]}
             unsettled = {
                 run_id: run
-                for run_id, run in news.items()
+                for run_id, run in summaries.items()
                 if (run.status == "running" or run.error if run else (self._project.runs / run_id).is_dir())
             }
             if changed:
                 work.post(Topic.RUNS, partial(self.take, changed))
 
-    def _is_crowded(self) -> bool:
+    def _has_many_runs(self) -> bool:
         with suppress(OSError), os.scandir(self._project.runs) as found:
-            return next(islice(found, _MANY, None), None) is not None
+            return next(islice(found, _MANY_RUNS, None), None) is not None
         return False
 
     def _take_all(self, runs: list[RunSummary]) -> None:
@@ -172,7 +172,7 @@ class LiveRuns:
         self.take(dict.fromkeys(self.by_id) | {run.run_id: run for run in runs})
 
     def take(self, changes: dict[str, RunSummary | None]) -> None:
-        """Note runs that are new or have changed, and with None, those that are gone."""
+        """Record new and changed runs. None marks a deleted run."""
         self._drop_grades([run_id for run_id, run in changes.items() if run != self.by_id.get(run_id)])
         for run_id, run in changes.items():
             if run:

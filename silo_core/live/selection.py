@@ -38,7 +38,8 @@ class RunSelection:
         self._listed_as: RunSummary | None = None
 
     @property
-    def wanted(self) -> str | None:
+    def run_id(self) -> str | None:
+        """The id of the selected stored run, which may still be loading."""
         return self._folder.name if self._folder else None
 
     @property
@@ -53,9 +54,10 @@ class RunSelection:
         if environment := self._environments.get(unsaved.environment.name):
             self._folder, self._unsaved = None, unsaved
             self.manual_attempt = unsaved if unsaved.playing else self.manual_attempt
-            self._reader.start(partial(self._follow, unsaved, unsaved.script, environment.pool))
+            self._reader.start(partial(self._run_unsaved, unsaved, unsaved.script, environment.pool))
 
     def end_manual_attempt(self, stored: Run | None = None) -> None:
+        """Close the manual attempt. Open `stored`, or else the run it was forked from, or else the newest."""
         manual_attempt, self.manual_attempt = self.manual_attempt, None
         parent = self._project.runs / manual_attempt.parent.run_id if manual_attempt and manual_attempt.parent else None
         if folder := stored.path if stored else parent:
@@ -93,12 +95,12 @@ class RunSelection:
                 self._open_newest()
         elif not self._folder.exists():
             # A run that could not start was never shown, and the reason for that must stay on screen.
-            if self.attempt and self.attempt.run and self.attempt.run.id == self.wanted:
-                self._inbox.tell(Problem("run_deleted", f"The run {self.wanted} was deleted.", level="info"))
+            if self.attempt and self.attempt.run and self.attempt.run.id == self.run_id:
+                self._inbox.tell(Problem("run_deleted", f"The run {self.run_id} was deleted.", level="info"))
             self._open_newest()
         elif (was := self._listed_as) != (now := self._runs.by_id.get(self._folder.name)):
             self._listed_as = now
-            if was and was.error:  # It was mended, or was still being copied in.
+            if was and was.error:  # It was fixed, or was still being copied in.
                 self.open(self._folder)
 
     def _read(self, folder: Path, work: BackgroundTask) -> None:
@@ -123,7 +125,7 @@ class RunSelection:
             if not folder.exists():
                 return
 
-    def _follow(self, unsaved: UnsavedAttempt, script: Script, pool: Pool, work: BackgroundTask) -> None:
+    def _run_unsaved(self, unsaved: UnsavedAttempt, script: Script, pool: Pool, work: BackgroundTask) -> None:
         try:
             recording = run_script(pool.until(work.cancel), unsaved.task.id, script, finish=not unsaved.playing)
         except SiloError as error:
@@ -134,8 +136,9 @@ class RunSelection:
     def _on_unsaved_failed(self, unsaved: UnsavedAttempt, error: SiloError) -> None:
         is_new_call = unsaved.previous is not None and len(unsaved.script.calls) > len(unsaved.previous.steps)
         if isinstance(error, WorkerLost) and unsaved.playing and is_new_call:
-            unsaved.undo()  # Or every later call would wait on it too.
-        if is_new_call or not (self.attempt and self.attempt.unsaved is unsaved):  # Of a broken save, the banner tells.
+            unsaved.undo()  # Otherwise every later call would hang or crash on this one too.
+        # A broken save needs no notice, because the banner shows it.
+        if is_new_call or not (self.attempt and self.attempt.unsaved is unsaved):
             self._inbox.tell(error.problem)
 
     def _show_unsaved(self, unsaved: UnsavedAttempt, recording: Recording) -> None:
@@ -149,6 +152,7 @@ class RunSelection:
         self.show(attempt)
 
     def replay_open_attempt(self) -> None:
+        """Replay the open run in the background, if the tools or data have changed since it was made."""
         attempt, environment = self.attempt, self.environment
         if environment and environment.loading:
             return

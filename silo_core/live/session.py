@@ -38,7 +38,7 @@ class Session:
         self.runs = LiveRuns(project, self.inbox, self._on_runs_changed)
         self.audit = LiveAudit(self.inbox)
         self.sweep = LiveSweep(project, self.inbox)
-        self.surveyed = False
+        self.scanned = False
         self._stamps: dict[str, object] = {}
         self._stop_launch = threading.Event()
         self.selection = RunSelection(project, self.inbox, self.environments, self.runs)
@@ -56,7 +56,7 @@ class Session:
         self.inbox.close()
         self._stop_launch.set()
         self.sweep.stop(wait=True)
-        self._launcher.join()  # So that the run in hand is stored as interrupted.
+        self._launcher.join()  # So that a run in progress is stored as interrupted.
         threads = [self._watcher, *self.selection.threads, self.audit.thread, *self.runs.close()]
         for thread in threads:
             thread.cancel()
@@ -75,11 +75,11 @@ class Session:
 
     @property
     def settled(self) -> bool:
-        """Whether all that is shown reflects the last save."""
+        """Whether loading, grading and running have finished, so that the screen reflects the last save."""
         loading = any(environment.trying_cases for environment in self.environments.values())
         threads = (*self.selection.threads, self.audit.thread, self.sweep.thread, self._launcher)
         working = self.runs.regrading or any(thread.busy for thread in threads)
-        return self.surveyed and self.runs.listed and not (loading or working)
+        return self.scanned and self.runs.listed and not (loading or working)
 
     def launch(self, environment: LiveEnvironment, task_id: str, agent: str) -> None:
         """Run an agent, and open its run as soon as it starts."""
@@ -100,7 +100,7 @@ class Session:
         list(run_task(environment, task_id, config, cancel=stop, on_start=on_start))
 
     def _model_options(self, agent: str) -> ModelOptions | UnsetType:
-        """As for the model's last run: without its base URL, the same name would mean another server."""
+        """Return the options of this model's last run. Without its base URL, the name could mean another server."""
         for summary in self.runs.newest_first:
             if summary.agent == agent and is_model(agent):
                 return Run(self.project.runs / summary.run_id).info.config.model
@@ -108,29 +108,31 @@ class Session:
 
     def _on_runs_changed(self) -> None:
         if self.runs.listed:
-            self.sweep.notice(self.runs.newest_first)
+            self.sweep.follow_newest(self.runs.newest_first)
         self.selection.after_runs_changed()
         for environment in self.environments.values():
             if not (environment.load_problem or environment.is_typescript):
                 self.runs.regrade(environment)
 
     def _watch(self, work: BackgroundTask) -> None:
-        work.post(Topic.ENVIRONMENTS, partial(self._take_survey, self._survey()))
+        work.post(Topic.ENVIRONMENTS, partial(self._take_scan, self._scan()))
         for paths in watch_folder(self.project.environments, work.cancel, recursive=True):
             if paths is None or paths:
-                work.post(Topic.ENVIRONMENTS, partial(self._take_survey, self._survey()))
+                work.post(Topic.ENVIRONMENTS, partial(self._take_scan, self._scan()))
 
-    def _survey(self) -> dict[str, object]:
+    def _scan(self) -> dict[str, object]:
+        """Return a stamp of each environment's files, which changes when one of them is saved."""
         stamps: dict[str, object] = {}
         for name in self.project.environment_names():
             try:
                 files = stamp_of(self.project.environments / name)
                 stamps[name] = [entry for entry in files if not entry[0].name.endswith(_IGNORED_SUFFIXES)]
             except OSError:
-                stamps[name] = None  # A file went while it was being looked at, and that event is still to come.
+                stamps[name] = None  # A file was deleted during the scan. Its event will cause another scan.
         return stamps
 
-    def _take_survey(self, stamps: dict[str, object]) -> None:
+    def _take_scan(self, stamps: dict[str, object]) -> None:
+        """Add, remove and reload environments to match the stamps."""
         for name in self.environments.keys() - stamps.keys():
             if self.audit.environment is self.environments[name]:
                 self.audit.stop()
@@ -138,11 +140,11 @@ class Session:
             self.runs.forget_grades(name)
             self.selection.after_removal(name)
         saved = [name for name, stamp in stamps.items() if name not in self.environments or stamp != self._stamps[name]]
-        for name in stamps:  # Each is put back in turn, which keeps them in order.
+        for name in stamps:  # Reinsert each one, to keep the dict sorted.
             known = self.environments.pop(name, None)
             path = self.project.environments / name
             self.environments[name] = known or LiveEnvironment(path, self.inbox, self.selection.replay_open_attempt)
-        self._stamps, self.surveyed = stamps, True
+        self._stamps, self.scanned = stamps, True
         for name in saved:
             self._reload(self.environments[name])
 

@@ -1,4 +1,4 @@
-"""The sweep on screen. It is read from its runs, so one made in another terminal grows here too."""
+"""The sweep on screen. It is read from its runs, so a sweep started in another terminal also updates here."""
 
 import threading
 from contextlib import suppress
@@ -25,8 +25,8 @@ class LiveSweep:
         """Whether a sweep started from this session is in progress."""
         return self.thread.busy
 
-    def notice(self, newest_first: list[RunSummary]) -> None:
-        """Turn to a sweep that has just begun."""
+    def follow_newest(self, newest_first: list[RunSummary]) -> None:
+        """Show the newest sweep, if it has begun since the last call."""
         newest = max((run.sweep.eval_id for run in newest_first[:200] if run.sweep), default="")
         if newest > (self._newest or ""):
             with suppress(SiloError):

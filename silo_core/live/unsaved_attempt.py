@@ -1,4 +1,4 @@
-"""An attempt that is not stored: a game played by hand, a case, or one of the audit's."""
+"""An attempt that is not stored as a run: a manual attempt, a case, or an attempt made by the audit."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,7 +22,7 @@ BY_HAND = "by hand"
 
 @dataclass
 class UnsavedAttempt:
-    """Only its script is kept. It is followed from the start after each change, which is how it survives a reload."""
+    """A script of calls. It is run again from the start after each change, so it survives a reload."""
 
     environment: Path
     task: Task
@@ -32,13 +32,15 @@ class UnsavedAttempt:
     original: list[ScriptedCall] = field(default_factory=list)
     """All the calls of the attempt that it was forked from."""
     previous: Recording | None = None
-    """What its calls did last time, to notice when they no longer do."""
+    """The recording from the last time the script ran, to detect calls that now behave differently."""
     expected_verdict: Verdict | None = None
-    """The verdict that the audit holds to be right, and below, what it said."""
+    """The verdict that the audit expects."""
     note: str = ""
+    """The message of the audit's finding."""
 
     @property
     def playing(self) -> bool:
+        """Whether this is a manual attempt."""
         return self.label == BY_HAND
 
     @property
@@ -47,7 +49,7 @@ class UnsavedAttempt:
 
     @property
     def next_call(self) -> ScriptedCall | None:
-        """The call that the original made next. At its end, the last call if that was refused: the one to mend."""
+        """The call to suggest: the original's next call or, past its end, the last call if it failed."""
         made = len(self.script.calls)
         if made < len(self.original):
             return self.original[made]
@@ -56,7 +58,7 @@ class UnsavedAttempt:
 
     @property
     def world(self) -> Json:
-        """The latest that is known of its world."""
+        """The world after the last call that has been run."""
         known = self.previous if self.previous and self.previous.initial else None
         return known.world(min(len(self.script.calls), len(known.steps))) if known else {}
 
@@ -64,7 +66,7 @@ class UnsavedAttempt:
         self.script = replace(self.script, calls=[*self.script.calls, call])
 
     def store(self, answer: str) -> Run:
-        """Blocks until the run is made."""
+        """Run the script with this answer and store it as a run. Blocks until done."""
         with Pool(self.environment) as pool:
             return store_script(pool, self.task.id, replace(self.script, output=answer), self.label, self.parent)
 
@@ -78,6 +80,6 @@ class UnsavedAttempt:
 def keep_as_case(
     environment: Path, name: str, task_id: str, script: Script, expect: Expectation, note: str
 ) -> CaseResult:
-    """Blocks until the case is written. It has workers of its own, since writing it reloads the environment."""
+    """Write the script as a case, and block until done. Uses its own pool, since the write reloads the environment."""
     with Pool(environment) as pool:
         return add_case(pool, name, task_id, script, expect, note)

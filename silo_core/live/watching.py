@@ -1,4 +1,4 @@
-"""Hearing of changes in a folder that may not exist yet, or be replaced."""
+"""Watching a folder that may not exist yet, or may be replaced."""
 
 import os
 import threading
@@ -9,9 +9,9 @@ _TICK_MS = 100
 
 
 def watch_folder(folder: Path, stop: threading.Event, *, recursive: bool) -> Iterator[set[str] | None]:
-    """The paths that changed, an empty set on each quiet tick, and None when changes may have been missed.
+    """Yield the paths that changed, an empty set on each quiet tick, and None when changes may have been missed.
 
-    Editors save by renaming, so what kind of change it was says nothing: the caller must read again.
+    The kind of change is left out, because editors save by renaming. The caller must read the files again.
     """
     from watchfiles import watch
 
@@ -46,7 +46,7 @@ def watch_folder(folder: Path, stop: threading.Event, *, recursive: bool) -> Ite
         except FileNotFoundError:
             pass
         except (OSError, RuntimeError):
-            polling = True  # The system has no watches left to give.
+            polling = True  # The system's limit on watches has been reached.
             stop.wait(_TICK_MS / 1000)
 
 

@@ -1,4 +1,4 @@
-"""What all dialogs share."""
+"""The base class of dialogs, and their frame."""
 
 from typing import ClassVar, TypeVar
 
@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 class Dialog(ModalScreen[T | None]):
-    """Gives None when it is left with Esc, or by a click outside."""
+    """A modal screen. Its result is None if it is closed with Esc or a click outside."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "leave")]
 

@@ -1,4 +1,4 @@
-"""Filling in a few fields. What was typed is never lost to a refusal."""
+"""A dialog of text fields. It stays open and keeps its values when they are rejected."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -14,6 +14,7 @@ from textual.content import Content
 from textual.widgets import Button, Input, Static
 
 from silo_core.errors import SiloError
+from silo_core.live.background import problem_of
 from silo_core.text import visible
 from silo_tui.dialogs.dialog import Dialog, about, frame
 from silo_tui.dialogs.picker import Choice, Choices, choice_rows, matching
@@ -52,7 +53,7 @@ class Form(Dialog[T]):
         verb: str = "Create",
         preview: Callable[[Values], Text] | None = None,
     ) -> None:
-        """`submit` runs off the screen's thread. If it or `preview` raises SiloError, the form says why and stays."""
+        """`submit` runs in a thread. If it or `preview` raises SiloError, the form shows the error and stays open."""
         super().__init__()
         self._title, self._about, self._verb, self._submit, self._preview = title, about, verb, submit, preview
         self._fields = {Input(field.value, placeholder=line(field.hint).plain, compact=True): field for field in fields}
@@ -86,12 +87,12 @@ class Form(Dialog[T]):
         self._show_preview()
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
-        self._offer(narrowed=False)
+        self._show_options(filtered=False)
 
     def on_input_changed(self, event: Input.Changed) -> None:
         row = self._options.current
         if event.input.has_focus and not (row and isinstance(row.target, Choice) and row.target.value == event.value):
-            self._offer(narrowed=True)
+            self._show_options(filtered=True)
         self._show_preview()
 
     def on_row_list_chosen(self, event: RowList.Chosen) -> None:
@@ -118,16 +119,14 @@ class Form(Dialog[T]):
         self._busy = True
         try:
             self.answer(await asyncio.to_thread(self._submit, self.values))
-        except SiloError as error:
-            self._refuse(error)
-        except OSError as error:
-            self._refuse(SiloError.from_os(error))
+        except (SiloError, OSError) as error:
+            self._show_error(error)
         self._busy = False
 
-    def _offer(self, *, narrowed: bool) -> None:
+    def _show_options(self, *, filtered: bool) -> None:
         box = self.focused if isinstance(self.focused, Input) else None
         options = self._fields[box].options if box else ()
-        found = matching(options, box.value) if box and narrowed else options
+        found = matching(options, box.value) if box and filtered else options
         exact = next((at for at, choice in enumerate(found) if box and choice.value == box.value), None)
         self._options.picked = exact is not None
         self._options.show(choice_rows(found), exact or 0, reveal=True)
@@ -145,7 +144,7 @@ class Form(Dialog[T]):
                 Content.from_rich_text(self._preview(self.values), self.app.console) if self._preview else ""
             )
         except SiloError as error:
-            self._refuse(error)
+            self._show_error(error)
 
-    def _refuse(self, error: SiloError) -> None:
-        self._status.update(Content.styled(visible(error.message), "$text-error"))
+    def _show_error(self, error: SiloError | OSError) -> None:
+        self._status.update(Content.styled(visible(problem_of(error).message), "$text-error"))

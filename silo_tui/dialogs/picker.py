@@ -1,4 +1,4 @@
-"""Choosing one of many, by typing a little of it."""
+"""A dialog that picks one item from a list, filtered by typing."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -25,17 +25,17 @@ class Choice(Generic[T]):
 
 
 class Choices(RowList, can_focus=False):
-    """Steered from the input above it."""
+    """A list that never takes focus. The input above it moves its cursor."""
 
-    MARKS_AT_REST = False
+    SHOW_CURSOR_UNFOCUSED = False
     picked = True
 
-    def is_lit(self) -> bool:
+    def is_highlighted(self) -> bool:
         return self.picked
 
 
 def matching(choices: Sequence[Choice[T]], typed: str) -> list[Choice[T]]:
-    """Those with every word typed. Labels that are, start with or hold the words go first."""
+    """Return the choices that contain every typed word. Exact labels come first, then prefixes, then other labels."""
     wanted = typed.lower().strip()
     words = wanted.split()
     found = [one for one in choices if all(word in f"{one.label} {one.note}".lower() for word in words)]
@@ -74,7 +74,7 @@ class Picker(Dialog[T]):
         otherwise: Callable[[str], Choice[T]] | None = None,
         about: str = "",
     ) -> None:
-        """`otherwise` makes a choice of whatever has been typed."""
+        """`otherwise` turns the typed text into an extra choice."""
         super().__init__()
         self._title, self._choices, self._otherwise = title, choices, otherwise
         self._input = Input(placeholder=placeholder, compact=True)
@@ -90,10 +90,10 @@ class Picker(Dialog[T]):
 
     def on_mount(self) -> None:
         self._list.styles.height = min(len(self._choices) + bool(self._otherwise), 14) or 1
-        self._narrow("")
+        self._filter("")
 
     def on_input_changed(self, event: Input.Changed) -> None:
-        self._narrow(event.value)
+        self._filter(event.value)
 
     def on_input_submitted(self) -> None:
         if (row := self._list.current) and isinstance(row.target, Choice):
@@ -106,7 +106,7 @@ class Picker(Dialog[T]):
     def action_move(self, by: int) -> None:
         self._list.action_move(by)
 
-    def _narrow(self, typed: str) -> None:
+    def _filter(self, typed: str) -> None:
         found = matching(self._choices, typed)
         if self._otherwise and typed.strip():
             found.append(self._otherwise(typed.strip()))

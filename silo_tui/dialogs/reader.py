@@ -1,4 +1,4 @@
-"""Something to read and copy: help, a row of data, an error."""
+"""A dialog of text to read and copy: the help, a row of data, an error."""
 
 from collections.abc import Callable
 from typing import ClassVar
@@ -30,7 +30,7 @@ class _Page(RowList):
 
 
 class TextDialog(Dialog[object]):
-    """Gives the target of the row that was chosen."""
+    """Shows the rows that `fill` adds. Its result is the target of the chosen row."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q,question_mark", "leave"), Binding("y", "copy")]
 

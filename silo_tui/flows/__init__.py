@@ -1,1 +1,1 @@
-"""What each command does: ask what it needs to, and tell the session."""
+"""The commands' implementations. Each asks the user for what it needs, then calls the session."""

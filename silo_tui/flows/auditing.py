@@ -31,10 +31,10 @@ def _show(bench: Workbench, environment: LiveEnvironment, task_id: str | None) -
 async def accept_finding(bench: Workbench) -> None:
     finding, environment = bench.detail.audit.finding, bench.session.audit.environment
     if not (finding and environment and bench.detail.tab == "audit"):
-        raise SiloError("no_finding", "Select a finding in the Audit tab. Press a to make an audit.")
+        raise SiloError("no_finding", "Select a finding in the Audit tab. Press a to run an audit.")
     form = Form(
         f"Accept {finding.kind} for {finding.task_id}",
-        [Field("reason", "Why this is as it should be", required=True)],
+        [Field("reason", "Why this is acceptable", required=True)],
         lambda values: accept(environment.path, finding.task_id, finding.keys, values["reason"]),
         about=finding.message,
         verb="Accept",

@@ -1,4 +1,4 @@
-"""Keeping runs as cases, and deleting those not worth keeping."""
+"""Saving runs as cases, updating baselines, and deleting runs."""
 
 import asyncio
 from functools import partial
@@ -62,7 +62,7 @@ def _report_case(bench: Workbench, result: CaseResult) -> None:
 
 
 def show_cases(bench: Workbench) -> None:
-    """The first that needs attention, if any does."""
+    """Go to the first failing case, or to the list of cases if none fails."""
     for environment in bench.session.environments.values():
         for case in sorted(environment.failing_cases, key=lambda case: case.status):
             return bench.go(TreeItem(environment.name, "case", case.name))
@@ -80,7 +80,7 @@ async def update_baselines(bench: Workbench) -> None:
 
 async def delete_run(bench: Workbench) -> None:
     session, shown = bench.session, [run.run_id for run in bench.runs_pane.shown]
-    if (run_id := session.selection.wanted) is None:
+    if (run_id := session.selection.run_id) is None:
         raise SiloError("no_run", "No stored run is open.")
     if session.selection.environment and session.selection.environment.is_typescript:
         require_python(session.selection.environment.path)

@@ -1,4 +1,4 @@
-"""Holding the open run against another, against today's code, or against an expression."""
+"""Comparing the open run with another, replaying it, and evaluating expressions against its world."""
 
 import asyncio
 import threading
@@ -27,7 +27,7 @@ _STORE = "store"
 
 
 async def compare_runs(bench: Workbench) -> None:
-    session, attempt, open_id = bench.session, bench.attempt, bench.session.selection.wanted
+    session, attempt, open_id = bench.session, bench.attempt, bench.session.selection.run_id
     others = [run for run in session.runs.newest_first if run.run_id != open_id and run.status != "unreadable"]
     if attempt is None or not others:
         raise SiloError("no_run", "Comparing takes two runs. Press r to make another.")
@@ -49,7 +49,7 @@ async def compare_runs(bench: Workbench) -> None:
         recording = await asyncio.to_thread(lambda: other.recording)
         for side in (attempt.recording, recording):
             if side.initial:
-                side.world()  # A damaged run is refused here, and not while it is drawn.
+                side.world()  # Raises for a damaged run now, before drawing starts.
         left: Side = (agent_label(attempt.agent), attempt.recording, attempt.recorded or attempt.today)
         right: Side = (f"{agent_label(other.info.config.agent_path)} {other.id}", recording, other.grade)
         fill = partial(add_comparison, left=left, right=right)
@@ -65,7 +65,7 @@ async def show_replay(bench: Workbench) -> None:
             return replay(pool, attempt.task.id, attempt.recording)
 
     if attempt.recording.initial:
-        attempt.recording.world()  # A damaged run is refused here, and not while it is drawn.
+        attempt.recording.world()  # Raises for a damaged run now, before drawing starts.
     result = await asyncio.to_thread(replayed)
 
     def fill(rows: Rows) -> None:

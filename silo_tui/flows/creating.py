@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def _open(path: Path) -> "Environment":
-    from silo_core.api.environment import Environment  # Here, for it would slow every start.
+    from silo_core.api.environment import Environment  # Imported late, to keep start-up fast.
 
     return Environment(path)
 
@@ -55,7 +55,7 @@ async def new_data(bench: Workbench) -> None:
             environment.data.add(values["name"], [])
         return TreeItem(environment.name, "data", values["name"])
 
-    fields = [Field("name", "Such as orders", required=True), Field("file", "A JSON file to copy; none for no rows")]
+    fields = [Field("name", "Such as orders", required=True), Field("file", "A JSON file to copy; optional")]
     await _create(bench, f"New data in {environment.name}", fields, create)
 
 
@@ -80,7 +80,7 @@ async def new_task(bench: Workbench) -> None:
 
     task_id = next_id("TASK", live.tasks.tasks)
     fields = [
-        Field("title", "A few words, for you", required=True),
+        Field("title", "A short label", required=True),
         Field("instruction", "The outcome, not the route", required=True),
         Field("id", value=task_id, required=True),
         Field("verifier", value=task_id.replace("TASK", "VER"), required=True, options=_options(shared)),
@@ -100,7 +100,7 @@ async def new_verifier(bench: Workbench) -> None:
         return TreeItem(environment.name, "verifier", values["id"])
 
     fields = [
-        Field("name", "What it establishes"),
+        Field("name", "What it checks"),
         Field("id", value=waiting.verifier_id if waiting else next_id("VER", written), required=True),
         Field("task", "", waiting.id if waiting else "", True, [Choice(one.id, one.id, one.title) for one in tasks]),
     ]

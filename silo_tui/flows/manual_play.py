@@ -1,4 +1,4 @@
-"""The author as the agent."""
+"""Manual attempts, in which the user makes the agent's calls."""
 
 from rich.text import Text
 
@@ -18,7 +18,7 @@ from silo_tui.workbench import Workbench
 
 
 async def play(bench: Workbench) -> None:
-    """Start a game, go back to the one in hand, or make its next call."""
+    """Start a manual attempt or return to the current one, then ask for its next call."""
     session = bench.session
     if session.selection.manual_attempt is None:
         if not (selected := await selected_task(bench)):
@@ -86,7 +86,7 @@ async def _may_discard(bench: Workbench) -> bool:
     if manual is None or not manual.has_own_calls:
         return True
     calls = count(len(manual.script.calls), "call")
-    return bool(await bench.ask(confirmation(f"The game by hand ({calls}) is not stored", "Discard it")))
+    return bool(await bench.ask(confirmation(f"The manual attempt ({calls}) is not stored", "Discard it")))
 
 
 async def _choose_call(bench: Workbench, manual: UnsavedAttempt) -> None:

@@ -67,7 +67,7 @@ def tab(name: str) -> Action:
 
 
 def enlarge_tab(bench: Workbench, name: str) -> None:
-    """For a tab that needs room: on a small screen it gets all of it."""
+    """Show a tab, and zoom it if the screen is narrow."""
     tab(name)(bench)
     bench.zoom(bench.has_class("narrow") or bench.has_class("zoomed"))
 
@@ -107,7 +107,7 @@ def only_flips(bench: Workbench) -> None:
 
 
 def why(bench: Workbench) -> None:
-    """The step behind the first failed check."""
+    """Go to the step that caused the first failed check."""
     attempt = bench.attempt
     failed = [key for key, check in keyed(attempt.today if attempt else None).items() if not check.passed]
     if attempt and failed:
@@ -128,7 +128,7 @@ def zoom(bench: Workbench) -> None:
 
 
 def back(bench: Workbench) -> None:
-    """Undo the innermost thing that narrows the view."""
+    """Undo one thing that narrows the view: a filter, the zoom, a sweep cell or the list of flipped runs."""
     if isinstance(bench.focused, Input) or bench.pane.filter:
         bench.end_filter(keep=False)
     elif bench.has_class("zoomed"):
@@ -152,7 +152,7 @@ def copy(bench: Workbench) -> None:
 
 
 def edit(bench: Workbench) -> None:
-    """The selected thing. While a save is broken, mending it comes first, unless a file has been pointed at."""
+    """Open the selection in the editor. A broken save takes priority, unless the tree, Source or Problems has focus."""
     places = [row.place for row in (bench.pane.current,) if row]
     if bench.pane is bench.detail.source and (row := bench.tree_pane.current):
         places.append(row.place)

@@ -23,7 +23,7 @@ _LIST_KEYS = {
 
 async def palette(bench: Workbench) -> None:
     commands = [one for one in bench.commands.values() if one.offered(bench) and one.name != "palette"]
-    commands.sort(key=lambda one: one.section in ("Step", "Look"))  # Those are known by their keys.
+    commands.sort(key=lambda one: one.section in ("Step", "Look"))  # Last, since they are mostly used by key.
     choices: list[Choice[Command | Target]] = [Choice(one, one.title, key=key_names(one.keys)) for one in commands]
     chosen = await bench.ask(Picker("Do, or go to", [*choices, *_destinations(bench)], "A command, task, tool, run…"))
     if isinstance(chosen, Command):

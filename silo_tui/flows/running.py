@@ -12,7 +12,7 @@ from silo_tui.workbench import Workbench
 
 
 def selected_environment(bench: Workbench) -> LiveEnvironment:
-    """The one pointed at in the tree while that is being looked at, or else the open run's."""
+    """Return the environment selected in the tree if the tree or Source has focus, or else the open run's."""
     session, subject = bench.session, bench.tree_pane.subject
     pointed = session.environments.get(subject.environment) if subject else None
     environment = (pointed if _browsing(bench) else session.selection.environment) or pointed
@@ -23,7 +23,7 @@ def selected_environment(bench: Workbench) -> LiveEnvironment:
 
 
 async def selected_task(bench: Workbench) -> tuple[LiveEnvironment, Task] | None:
-    """As for the environment. It asks only when the screen does not say."""
+    """Return the selected task, chosen like `selected_environment`. Ask the user if several fit."""
     environment, subject, attempt = selected_environment(bench), bench.tree_pane.subject, bench.attempt
     tasks = list(environment.tasks.tasks.values())
     if not tasks:
@@ -47,7 +47,7 @@ def _browsing(bench: Workbench) -> bool:
 
 
 def _can_run(environment: LiveEnvironment, agent: str) -> bool:
-    """A stored run's agent may have been a person, a transcript, or a file that is gone."""
+    """Return False for an agent that cannot be run again: a person, a transcript or a deleted file."""
     if agent == IDLE or is_model(agent):
         return True
     try:
@@ -80,7 +80,7 @@ async def run_agent(bench: Workbench) -> None:
 
 
 def open_attempt(bench: Workbench) -> tuple[OpenAttempt, LiveEnvironment]:
-    """What is on screen, for a command that needs its environment's code."""
+    """Return the attempt on screen and its Python environment. Raise SiloError if either is missing."""
     attempt, environment = bench.attempt, bench.session.selection.environment
     if attempt is None:
         raise SiloError("no_run", "No run is open. Press r to run an agent, or p to play by hand.")

@@ -60,8 +60,8 @@ async def new_sweep(bench: Workbench) -> None:
         )
 
     fields = [
-        Field("agents", "With commas between", ", ".join(known_agents(environment.path)), required=True),
-        Field("tasks", "With commas between; none for all"),
+        Field("agents", "Comma-separated", ", ".join(known_agents(environment.path)), required=True),
+        Field("tasks", "Comma-separated; empty for all"),
         Field("runs", "Repeats of each task", "3", required=True),
     ]
     if planned := await bench.ask(Form(f"New sweep of {environment.name}", fields, plan, verb="Start")):

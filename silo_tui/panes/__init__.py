@@ -1,1 +1,1 @@
-"""Each pane draws one thing from the session and posts messages. None reaches into another."""
+"""The panes. Each draws one part of the session and posts messages, and none calls another."""

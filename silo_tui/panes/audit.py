@@ -1,4 +1,4 @@
-"""Where a verifier is fooled: the findings, and each check against each attempt."""
+"""The Audit tab: the findings, and a grid of checks against attempts."""
 
 from functools import partial
 
@@ -16,7 +16,7 @@ _STYLES = {"info": "muted"}
 
 class AuditPane(Pane):
     TOPICS = Topic.AUDIT
-    MARKS_AT_REST = False
+    SHOW_CURSOR_UNFOCUSED = False
 
     def __init__(self, session: Session, *, id: str) -> None:
         super().__init__(session, id=id)

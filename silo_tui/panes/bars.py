@@ -37,7 +37,7 @@ def _clickable(text: Text, command: str) -> Text:
     return text
 
 
-def _types(environment: LiveEnvironment) -> Text:
+def _typecheck_status(environment: LiveEnvironment) -> Text:
     if "types" in environment.validating:
         return line(("types …", "muted"))
     if any(finding.code == "typecheck_failed" for finding in environment.findings["types"]):
@@ -56,7 +56,7 @@ class Header(_Bar):
         crumbs: list[Part] = [attempt.environment, attempt.task.id, agent_label(attempt.agent)] if attempt else []
         left = line((" Silo  ", "bold"), joined(crumbs, " › "))
         left.stylize("name", 0, 5)
-        # Alarms always show. The rest goes, from the end, when there is no room.
+        # Alarms always show. Status parts are dropped from the end until the rest fits.
         parts = self._alarms()
         alarms, parts = len(parts), [*parts, *self._status()]
         while len(parts) > max(alarms, 1) and left.cell_len + joined(parts).cell_len + 3 > self.size.width:
@@ -91,12 +91,12 @@ class Header(_Bar):
         elif environment and environment.saves > 1 and not environment.broken:
             parts.append((f"reloaded in {environment.reload_ms:.0f} ms", "muted"))
         if environment and not (environment.is_typescript or environment.broken):
-            parts.append(_clickable(_types(environment), "problems"))
+            parts.append(_clickable(_typecheck_status(environment), "problems"))
         return [*parts, line(("● ", "good"), ("watching", "muted"))]
 
 
 class Banner(_Bar):
-    """A broken save, where it cannot be missed. With none, the note that the workbench was opened with."""
+    """Shows the error of a broken save, or else the note that the workbench was opened with."""
 
     def __init__(self, session: Session, note: str) -> None:
         super().__init__()
@@ -107,7 +107,7 @@ class Banner(_Bar):
     def update(self) -> None:
         self.set_class(any(one.broken for one in self._session.environments.values()), "broken")
         self.display = self.has_class("broken") or bool(self._note)
-        if (text := self.text().plain) != self._shown:  # Laying out the screen again is the dearest thing that it does.
+        if (text := self.text().plain) != self._shown:  # A new layout is slow, so skip it if nothing changed.
             self._shown = text
             self.refresh(layout=True)
 
@@ -127,17 +127,17 @@ class Footer(_Bar):
         self._notice: Text | None = None
         self._timer: Timer | None = None
 
-    def tell(self, notice: Problem | None) -> None:
-        """Show a notice in place of the keys, until the next command or for a while. It covers no pane."""
+    def show_notice(self, notice: Problem | None) -> None:
+        """Replace the key hints with a notice, until the next command or a timeout. None clears it."""
         if self._timer:
             self._timer.stop()
         if notice or self._notice:
             self._notice = line(" ", (str(notice), _NOTICE_STYLES[notice.level])) if notice else None
-            self._timer = self.set_timer(_NOTICE_SECONDS, lambda: self.tell(None)) if notice else None
+            self._timer = self.set_timer(_NOTICE_SECONDS, lambda: self.show_notice(None)) if notice else None
             self.refresh(layout=True)
 
     def show(self, hints: Sequence[tuple[str, str, str]]) -> None:
-        """A key, a word and a command for each. The last two are kept however narrow the screen."""
+        """Set the hints, each a (key, label, command name). The last two are kept at any width."""
         if hints != self._hints:
             self._hints = hints
             self.refresh()

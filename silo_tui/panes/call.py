@@ -1,4 +1,4 @@
-"""One call in full. At step 0, what the agent was given."""
+"""The Call tab: one call's arguments and result, or at step 0, the task."""
 
 from silo_core.jsondata.values import as_text
 from silo_core.live.background import Topic
@@ -13,8 +13,8 @@ from silo_tui.text import duration, joined, line, value
 from silo_tui.widgets.rows import Row, Rows
 
 
-def add_value(rows: Rows, label: str, json: object, style: str = "bold") -> None:
-    """On the label's line if it fits there."""
+def _add_value(rows: Rows, label: str, json: object, style: str = "bold") -> None:
+    """Add a labelled JSON value, on the label's line if it fits."""
     short = line((f"{label:<10} ", style), value(json))
     if short.cell_len <= rows.width:
         rows.add(Row(short, copy=as_text(json)))
@@ -28,7 +28,7 @@ def add_value(rows: Rows, label: str, json: object, style: str = "bold") -> None
 
 class CallPane(Pane):
     TOPICS = Topic.TRACE | Topic.STEP
-    MARKS_AT_REST = False
+    SHOW_CURSOR_UNFOCUSED = False
     FILTERS = False
 
     def build(self, rows: Rows) -> int | None:
@@ -39,7 +39,7 @@ class CallPane(Pane):
             self._add_step(rows, attempt.recording.steps[attempt.step - 1], attempt.replay)
         else:
             self._add_start(rows, attempt)
-        self._add_asides(rows, attempt)
+        self._add_messages(rows, attempt)
         if attempt.step == attempt.last:
             self._add_ending(rows, attempt)
         return None
@@ -60,19 +60,19 @@ class CallPane(Pane):
         rows.add(Row(joined([(step.tool, "name"), outcome, (duration(step.duration_ms), "muted")])))
         for flag in step.flags:
             rows.prose(f"⚑ {flag.message}", "warn")
-        add_value(rows, "Arguments", step.input)
+        _add_value(rows, "Arguments", step.input)
         if replay and not same_effect(step, today := replay.current.steps[step.number - 1]):
             rows.add(Row(line(("≠ Today this call goes differently", "warn"), ("  R shows all", "muted"))))
             for recorded, current in effect_differences(step, today):
                 rows.add(Row(line(("  recorded  ", "muted"), recorded)))
                 rows.add(Row(line(("  today     ", "muted"), current)))
-        add_value(rows, "Result", step.output)
+        _add_value(rows, "Result", step.output)
         if step.problem:
-            rows.heading("The fault", line(("  not shown to the agent", "muted")))
+            rows.heading("Error", line(("  not shown to the agent", "muted")))
             add_problem(rows, step.problem)
 
-    def _add_asides(self, rows: Rows, attempt: OpenAttempt) -> None:
-        """What was said and printed between this call's end and the next one's."""
+    def _add_messages(self, rows: Rows, attempt: OpenAttempt) -> None:
+        """Add the messages and printed output between the end of this call and the end of the next."""
         printing = False
         for event in attempt.recording.events_after(attempt.step):
             if isinstance(event, ToolReturn):
@@ -89,7 +89,7 @@ class CallPane(Pane):
         recording = attempt.recording
         if call := recording.pending:
             rows.heading("Unfinished call", line("  ", (call.tool, "name")))
-            add_value(rows, "Arguments", call.input)
+            _add_value(rows, "Arguments", call.input)
         if recording.output is not None:
             rows.heading("Answer")
             if isinstance(recording.output, str):

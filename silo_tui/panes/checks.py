@@ -1,4 +1,4 @@
-"""Why the run got its grade."""
+"""The Checks pane: the verdict, and each check with its history."""
 
 from collections.abc import Iterator
 
@@ -18,7 +18,7 @@ _DETAIL_LINES = 6
 
 class ChecksPane(Pane):
     TOPICS = Topic.GRADE | Topic.STEP | Topic.TRACE | Topic.ENVIRONMENTS
-    MARKS_AT_REST = False
+    SHOW_CURSOR_UNFOCUSED = False
 
     def title(self) -> Text:
         attempt, environment = self.attempt, self.session.selection.environment
@@ -62,12 +62,12 @@ class ChecksPane(Pane):
             rows.prose(printed, "muted", 2)
         if environment and environment.is_typescript:
             rows.hint("This environment is TypeScript, so it cannot be re-graded.")
-        elif environment is None and self.session.surveyed:
+        elif environment is None and self.session.scanned:
             rows.hint(f'This project has no environment "{attempt.environment}" to re-grade with.')
         return None
 
     def on_focus(self) -> None:
-        """Coming to this pane, the first thing wanted is the first failed check."""
+        """Move the cursor to the first failed check, unless it is on a failed check already."""
         grade = self.attempt.grade if self.attempt else None
         failed = [key for key, check in keyed(grade).items() if not check.passed]
         if failed and not (self.current and self.current.key in failed):
@@ -125,7 +125,7 @@ def _notes(attempt: OpenAttempt, change: CheckChange) -> Iterator[str]:
 
 
 def _history(attempt: OpenAttempt, key: CheckKey, room: int) -> Text:
-    """A mark for each step, or in a long run, for the last step of each stretch. The step on screen stands out."""
+    """Draw a check's result at each step, sampled to fit `room`. The selected step is highlighted."""
     marks = attempt.timeline.marks(key, attempt.last)
     cells = min(room, len(marks))
     text = line()

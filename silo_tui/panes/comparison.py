@@ -26,7 +26,7 @@ Side = tuple[str, Recording, Grade | None]
 
 
 def effect_differences(a: Step, b: Step) -> Iterator[tuple[Text, Text]]:
-    """How one call went on each side: first in its output, then in what it changed."""
+    """Yield a (left, right) pair for each difference between two steps: in the result, then in the changes."""
 
     def at(path: str, json: Json) -> Text:
         return line((f"result{path}  ", "muted"), ("absent", "muted") if json is ABSENT else value(json))

@@ -19,7 +19,7 @@ from silo_tui.text import line
 from silo_tui.widgets.titled import Titled
 
 RUN_TABS = ("diff", "call", "world")
-_ROOM_FOR_TWO = 110
+_SPLIT_MIN_WIDTH = 110
 
 
 class Detail(Container, Titled):
@@ -64,8 +64,8 @@ class Detail(Container, Titled):
         self.retitle()
 
     def _arrange(self) -> None:
-        """Where there is room, the call is shown beside the world that it changed."""
-        beside = self.size.width >= _ROOM_FOR_TWO and self.tab in ("diff", "world")
+        """Show the current tab. On a wide screen, also show Call beside Diff or World."""
+        beside = self.size.width >= _SPLIT_MIN_WIDTH and self.tab in ("diff", "world")
         self.set_class(beside, "split")
         shown = {self.tab, "call" if beside else self.tab}
         for name in shown:
@@ -87,4 +87,4 @@ class Detail(Container, Titled):
             labels.append(text.stylize(Style.from_meta({"@click": f"screen.command({name!r})"})))
         separator = " │ " if sum(label.cell_length + 3 for label in labels) <= self.size.width else " "
         caption = f"/{self.pane.filter}" if self.pane.filter else self.pane.caption()
-        self.entitle(Content(separator).join(labels), line(caption).plain)
+        self.set_titles(Content(separator).join(labels), line(caption).plain)

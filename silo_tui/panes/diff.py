@@ -52,14 +52,14 @@ def outline_text(entry: Line) -> Text:
 
 
 def step_label(step: Step, room: int) -> Text:
-    """As much as leaves room for the change itself."""
+    """Return the longest label for a step that fits in `room` cells."""
     labels = (f"step {step.number} · {step.tool}", f"step {step.number}")
     return line((next((label for label in labels if len(label) + 2 <= room), f"#{step.number}"), "muted"))
 
 
 class DiffPane(Pane):
     TOPICS = Topic.TRACE | Topic.STEP
-    MARKS_AT_REST = False
+    SHOW_CURSOR_UNFOCUSED = False
 
     def __init__(self, session: Session, *, id: str) -> None:
         super().__init__(session, id=id)
@@ -91,7 +91,7 @@ class DiffPane(Pane):
                 attempt.recording.world(start), attempt.recording.world(end), self.session.bookkeeping, self._memory
             )
         except SiloError as error:
-            self._add_coarse(rows, attempt, error)
+            self._add_stored_diff(rows, attempt, error)
             return None
         if self.filter:
             lines = self._filtered(lines)
@@ -102,7 +102,7 @@ class DiffPane(Pane):
         return None
 
     def _filtered(self, lines: list[Line]) -> list[Line]:
-        """The lines that match, under their headings."""
+        """Return the lines that match the filter, with their headings."""
         matching = {entry.key_path for entry in lines if entry.kind != "collection" and entry.matches(self.filter)}
         wanted = matching | {key_path[:depth] for key_path in matching for depth in (1, 2)}
         return [entry for entry in lines if entry.key_path in wanted]
@@ -114,8 +114,8 @@ class DiffPane(Pane):
         label = step_label(author, self.rows.width - text.cell_len) if author and entry.change else None
         return Row(text, label, ToStep(author.number) if author else None, copy=compact(change))
 
-    def _add_coarse(self, rows: Rows, attempt: OpenAttempt, error: SiloError) -> None:
-        """What `state-diff.json` says, for a run whose worlds cannot be rebuilt."""
+    def _add_stored_diff(self, rows: Rows, attempt: OpenAttempt, error: SiloError) -> None:
+        """Add the row-level diff from `state-diff.json`, for a run whose worlds cannot be rebuilt."""
         try:
             coarse = attempt.run.state_diff if attempt.run else None
         except SiloError:

@@ -1,4 +1,4 @@
-"""What all panes share."""
+"""The base class of panes, and helpers for showing problems."""
 
 import re
 from typing import ClassVar
@@ -21,7 +21,7 @@ NO_RUN = "No run is open. Press r to run an agent on a task."
 
 class Pane(RowList, Titled):
     TOPICS: ClassVar[Topic]
-    """What it must be redrawn for."""
+    """The pane is rebuilt when one of these changes."""
     FILTERS: ClassVar[bool] = True
 
     def __init__(self, session: Session, *, id: str) -> None:
@@ -35,14 +35,14 @@ class Pane(RowList, Titled):
         return self.session.selection.attempt
 
     def build(self, rows: Rows) -> int | None:
-        """Add the rows. Returns where the cursor must go, if it must."""
+        """Add the pane's rows. Return the row to put the cursor on, or None to leave it."""
         raise NotImplementedError
 
     def title(self) -> Text | None:
         return None
 
     def caption(self) -> str:
-        """For the bottom border, when the pane is a tab."""
+        """Return the text for the bottom border, used when the pane is a tab."""
         return ""
 
     def matches(self, *texts: str) -> bool:
@@ -70,7 +70,7 @@ class Pane(RowList, Titled):
         moved = cursor is not None and cursor < len(rows) and (before is None or before.key != rows[cursor].key)
         self.show(rows, cursor, reveal=moved)
         title, caption = self.title(), line(f"/{self.filter}").plain if self.filter else ""
-        self.entitle(Content.from_rich_text(title, self.app.console) if title else None, caption)
+        self.set_titles(Content.from_rich_text(title, self.app.console) if title else None, caption)
 
     def on_resize(self) -> None:
         if self.text_width != self._built_for:
@@ -82,20 +82,21 @@ def place_of(problem: Problem) -> FileLine | None:
 
 
 def short_place(problem: Problem) -> str:
-    """From the environment's folder on, since the screen says which environment it is."""
+    """Return the problem's file and line, relative to its environment."""
     where = problem.where
     return where.split("/", 3)[-1] if where.startswith(".silo/environments/") else where
 
 
 def add_problem(rows: Rows, problem: Problem, indent: int = 2, style: str = "bad") -> None:
-    """A problem in full: what, where, the line itself, and the traceback."""
+    """Add rows for a problem's message, location, source line and traceback."""
     place = place_of(problem)
     rows.prose(problem.message, style, indent, place=place)
     if problem.file:
         rows.prose(f"{short_place(problem)}  {source_line(problem.file, problem.line)}", "", indent, place=place)
     if problem.traceback:
-        rows.prose(shortened(problem.traceback), "muted", indent, place=place)
+        rows.prose(short_traceback(problem.traceback), "muted", indent, place=place)
 
 
-def shortened(traceback: str) -> str:
+def short_traceback(traceback: str) -> str:
+    """Make the paths in a traceback relative to their environment."""
     return re.sub(r'File "[^"]*/\.silo/environments/[^/"]+/', 'File "', traceback.rstrip())

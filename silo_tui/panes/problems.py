@@ -1,4 +1,4 @@
-"""Everything that is wrong: in the environments, and in the open run."""
+"""The Problems tab: errors and warnings from the environments and the open run."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ from silo_core.live.background import Topic
 from silo_core.live.open_attempt import OpenAttempt
 from silo_core.live.session import Session
 from silo_core.views.source import source_line
-from silo_tui.panes.pane import Pane, place_of, short_place, shortened
+from silo_tui.panes.pane import Pane, place_of, short_place, short_traceback
 from silo_tui.text import LEVEL_SIGNS, line
 from silo_tui.widgets.rows import Row, Rows
 
@@ -15,7 +15,7 @@ _MOST_FROM_STEPS = 50
 
 
 def all_problems(session: Session) -> dict[str, list[Problem]]:
-    """By the heading that they go under."""
+    """Return the problems, grouped by heading."""
     found = {name: environment.problems for name, environment in session.environments.items()}
     found["This run"] = list(_run_problems(session.selection.attempt)) if session.selection.attempt else []
     if session.selection.problem:
@@ -35,7 +35,7 @@ def _run_problems(attempt: OpenAttempt) -> Iterator[Problem]:
 
 class ProblemsPane(Pane):
     TOPICS = Topic.ENVIRONMENTS | Topic.TRACE | Topic.GRADE
-    MARKS_AT_REST = False
+    SHOW_CURSOR_UNFOCUSED = False
 
     def build(self, rows: Rows) -> int | None:
         groups = all_problems(self.session)
@@ -58,6 +58,6 @@ class ProblemsPane(Pane):
         rows.add(Row(head, code, key=(problem.code, problem.file), place=place_of(problem), copy=copy))
         rows.prose(problem.message, indent=2, selectable=False)
         if problem.traceback:
-            rows.prose(shortened(problem.traceback), "muted", 4, selectable=False)
+            rows.prose(short_traceback(problem.traceback), "muted", 4, selectable=False)
         elif (problem.line or 0) > 1 and (code_line := source_line(problem.file, problem.line)):
             rows.prose(code_line[:300], "muted", 4, selectable=False)

@@ -26,7 +26,7 @@ class RunsPane(Pane):
         self.shown: list[RunSummary] = []
 
     def on_mount(self) -> None:
-        self.set_interval(30, self.refresh)  # The ages.
+        self.set_interval(30, self.refresh)  # Keeps the runs' ages up to date.
 
     def title(self) -> Text:
         total = len(self.session.runs.newest_first)
@@ -39,31 +39,31 @@ class RunsPane(Pane):
         if self.flips_only:
             shown = [run for run in shown if run.run_id in runs.flipped]
         if self.cell:
-            shown = [run for run in shown if self.cell.holds(run)]
+            shown = [run for run in shown if self.cell.contains(run)]
         if self.filter:
-            shown = [run for run in shown if self.matches(*self._words(run))]
-        apart = [run for run in shown if run.run_id in runs.ungradable] if runs.ungradable else []
-        graded = [run for run in shown if run.run_id not in runs.ungradable] if apart else shown
-        self.shown = [*graded, *apart] if apart else shown
+            shown = [run for run in shown if self.matches(*self._filter_texts(run))]
+        ungradable = [run for run in shown if run.run_id in runs.ungradable] if runs.ungradable else []
+        graded = [run for run in shown if run.run_id not in runs.ungradable] if ungradable else shown
+        self.shown = [*graded, *ungradable] if ungradable else shown
         rows.lazily(graded, self._row)
-        if apart:
-            rows.add(Row(line((f"Cannot be re-graded ({len(apart)})", "warn")), selectable=False))
-            rows.lazily(apart, self._row)
+        if ungradable:
+            rows.add(Row(line((f"Cannot be re-graded ({len(ungradable)})", "warn")), selectable=False))
+            rows.lazily(ungradable, self._row)
         if not shown and not self.filter and runs.listed:
             rows.hint("No verdict has flipped. F shows all runs." if self.flips_only else "None yet. Press r to run.")
-        wanted = self.session.selection.wanted
+        wanted = self.session.selection.run_id
         at = next((index for index, run in enumerate(self.shown) if run.run_id == wanted), None)
         return None if at is None else at + 1 if at >= len(graded) else at
 
     def moved(self) -> None:
         target = self.current.target if self.current else None
-        if isinstance(target, ToRun) and target.run_id != self.session.selection.wanted:
+        if isinstance(target, ToRun) and target.run_id != self.session.selection.run_id:
             self.action_choose()
 
     def clicked(self, times: int) -> None:
-        """Moving to a run has opened it already."""
+        """Do nothing, because moving the cursor has already opened the run."""
 
-    def _words(self, run: RunSummary) -> list[str]:
+    def _filter_texts(self, run: RunSummary) -> list[str]:
         verdict = self.session.runs.verdict_of(run) or run.status
         old = "old" if self._is_old(run) else ""
         return [run.run_id, run.environment, run.task_id, run.agent, verdict, early_end(run.termination_reason), old]
@@ -73,7 +73,7 @@ class RunsPane(Pane):
         return environment is not None and environment.is_newer_than(run.fingerprints)
 
     def _short_task(self, run: RunSummary) -> str:
-        """`001` for `TASK-001`, but only if every task begins so: `cancel-1` and `refund-1` must stay apart."""
+        """Shorten `TASK-001` to `001`, if all tasks share the prefix. `cancel-1` and `refund-1` stay whole."""
         environment = self.session.environments.get(run.environment)
         prefix, dash, rest = run.task_id.rpartition("-")
         tasks = environment.tasks.tasks if environment else ()

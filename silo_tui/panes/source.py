@@ -1,4 +1,4 @@
-"""Whatever is selected in the tree."""
+"""The Source tab, which shows the item selected in the tree."""
 
 from rich.cells import cell_len, set_cell_size
 
@@ -27,7 +27,7 @@ _WIDEST_COLUMN = 32
 
 class SourcePane(Pane):
     TOPICS = Topic.ENVIRONMENTS
-    MARKS_AT_REST = False
+    SHOW_CURSOR_UNFOCUSED = False
 
     def __init__(self, session: Session, *, id: str) -> None:
         super().__init__(session, id=id)
@@ -121,7 +121,7 @@ class SourcePane(Pane):
         for change in result.diff:
             rows.prose(change, "good" if change[0] == "+" else "bad", 2, place=place)
         if result.status == "changed":
-            rows.hint("If that is meant, choose Update baselines in the palette.")
+            rows.hint("If that is expected, choose Update baselines in the palette.")
         if case and case.note:
             rows.prose(case.note, "italic", place=place)
         for call in case.calls if case else ():
@@ -164,7 +164,7 @@ class SourcePane(Pane):
                 widths[name] = min(_WIDEST_COLUMN, max(widths.get(name, cell_len(name)), cell_len(cell)))
 
         def laid_out(texts: dict[str, str]) -> str:
-            return "  ".join(_fitted(texts.get(name, ""), width) for name, width in widths.items()).rstrip()
+            return "  ".join(_fit_width(texts.get(name, ""), width) for name, width in widths.items()).rstrip()
 
         def make(entry: tuple[str, Json]) -> Row:
             whole = ToValue(dataset.file.name, entry[1])
@@ -174,7 +174,7 @@ class SourcePane(Pane):
         rows.lazily([entry for entry in records if not self.filter or self.matches(compact(entry))], make)
 
 
-def _fitted(text: str, width: int) -> str:
+def _fit_width(text: str, width: int) -> str:
     return set_cell_size(text, width) if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
 
 

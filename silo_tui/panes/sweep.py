@@ -22,7 +22,7 @@ _NARROWEST, _WIDEST = 14, 34
 
 class SweepPane(Pane):
     TOPICS = Topic.RUNS
-    MARKS_AT_REST = False
+    SHOW_CURSOR_UNFOCUSED = False
     BINDINGS: ClassVar[list[BindingType]] = [Binding("left,h", "column(-1)"), Binding("right,l", "column(1)")]
 
     def __init__(self, session: Session, *, id: str) -> None:
@@ -62,7 +62,7 @@ class SweepPane(Pane):
         self._first_shown = max(0, self._column + 1 - max(1, (rows.width - label) // width))
         shown = agents[self._first_shown :]
 
-        names = (_fitted(line((agent_label(agent.agent), "bold")), width) for agent in shown)
+        names = (_fit_width(line((agent_label(agent.agent), "bold")), width) for agent in shown)
         rows.add(Row(line(" " * label, *names), selectable=False))
         for index, task in enumerate(plan.tasks):
             if self.matches(task):
@@ -78,24 +78,24 @@ class SweepPane(Pane):
         self, rows: Rows, plan: Plan, task: str | None, agents: list[AgentReport], cells: list[Cell], planned: int
     ) -> None:
         label, width = self._widths
-        text = _fitted(line((task or "All", "name" if task else "bold")), label)
+        text = _fit_width(line((task or "All", "name" if task else "bold")), label)
         for column, cell in enumerate(cells, self._first_shown):
             is_picked = column == self._column and len(rows) == max(self.cursor, 1)
             alarm = "!" if cell.errors or cell.outages else ""
             words = format_cell(cell) if width >= 30 else f"{cell.passed}/{cell.counted}{alarm}"
             bar = _bar(cell, planned, min(12, width - 9))
-            text = line(text, _fitted(line(bar, " ", (words, "reverse" if is_picked else "")), width))
+            text = line(text, _fit_width(line(bar, " ", (words, "reverse" if is_picked else "")), width))
         target = ToCell(plan.eval_id, plan.agents[self._column], task)
         rows.add(Row(text, target=target, key=task or "All"))
 
 
-def _fitted(text: Text, width: int) -> Text:
+def _fit_width(text: Text, width: int) -> Text:
     text.truncate(width - 1, overflow="ellipsis", pad=True)
     return line(text, " ")
 
 
 def _bar(cell: Cell, planned: int, width: int) -> Text:
-    """Each outcome has a fill of its own, so that the bar reads without colour."""
+    """Draw a cell's outcomes as a bar. Each outcome has its own fill, so that the bar reads without colour."""
     bar, so_far = line(), 0
     parts = [(cell.passed, "█", "good"), (cell.failed, "▒", "bad"), (cell.errors + cell.outages, "!", "warn")]
     for number, fill, style in [*parts, (planned - cell.counted - cell.outages, "·", "muted")]:

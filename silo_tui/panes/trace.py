@@ -24,7 +24,7 @@ _ANSWER_LINES = 6
 
 
 class _Entries:
-    """A run's calls and what was said between them, extended as the run grows."""
+    """A run's calls and the messages between them, extended as the run grows."""
 
     def __init__(self, attempt: OpenAttempt) -> None:
         self.attempt = attempt
@@ -71,14 +71,14 @@ class TracePane(Pane):
         if attempt is None:
             if problem := self.session.selection.problem:
                 add_problem(rows, problem, indent=0)
-            elif self.session.selection.wanted is None:
+            elif self.session.selection.run_id is None:
                 rows.hint(NO_RUN)
             return None
         if self._entries is None or self._entries.attempt is not attempt:
             self._entries = _Entries(attempt)
         self._entries.catch_up()
         if self.filter:
-            found = [entry for entry in self._entries.all if isinstance(entry, Step) and self._finds(entry)]
+            found = [entry for entry in self._entries.all if isinstance(entry, Step) and self._step_matches(entry)]
             rows.lazily(found, self._row)
             return next((index for index, step in enumerate(found) if step.number >= attempt.step), None)
         origin = f" · from {parent.run_id}, step {parent.step}" if (parent := attempt.parent) else ""
@@ -96,13 +96,13 @@ class TracePane(Pane):
         if times == 2:
             self.action_choose()
 
-    def _finds(self, step: Step) -> bool:
+    def _step_matches(self, step: Step) -> bool:
         return self.matches(step.tool, compact(step.input), compact(step.output), "error" if step.is_error else "")
 
     def _number(self, number: int | str) -> str:
         return f"{number:>{len(str(self.attempt.last if self.attempt else 0)) + 1}}  "
 
-    def _aside(self, *parts: Part) -> Row:
+    def _note_row(self, *parts: Part) -> Row:
         return Row(line(self._number(""), *parts), selectable=False)
 
     def _row(self, entry: Entry) -> Row:
@@ -111,7 +111,7 @@ class TracePane(Pane):
             is_answer = self.attempt and words == self.attempt.recording.output
             said = "" if is_answer and not isinstance(entry, MessageEvent) else words
             style = "warn" if isinstance(entry, ResultMismatch) else "muted"
-            return self._aside(
+            return self._note_row(
                 (f"{speaker}: " if said else speaker, style), (said, "italic" if is_message(entry) else "muted")
             )
         outcome: list[Part] = []
@@ -145,16 +145,16 @@ class TracePane(Pane):
     def _add_ending(self, rows: Rows, attempt: OpenAttempt) -> None:
         recording = attempt.recording
         if attempt.playing:
-            rows.add(self._aside(("p calls a tool, u undoes, w finishes", "muted")))
+            rows.add(self._note_row(("p calls a tool, u undoes, w finishes", "muted")))
         if call := recording.pending:
             state = "running" if attempt.running else "never returned"
-            rows.add(self._aside((call.tool, "name"), " ", brief_arguments(call.input), (f" … {state}", "warn")))
+            rows.add(self._note_row((call.tool, "name"), " ", brief_arguments(call.input), (f" … {state}", "warn")))
         if answer := as_text(recording.output):
             lines = wrap(f"“{answer[:4000]}”", rows.width - len(self._number("")))
             lines[_ANSWER_LINES:] = ["…"] if lines[_ANSWER_LINES:] else []
-            rows.lazily(lines, lambda words: self._aside((words, "italic")))
+            rows.lazily(lines, lambda words: self._note_row((words, "italic")))
         if ended := early_end(attempt.run.termination_reason if attempt.run else None):
             cause = (recording.end.error if recording.end else None) or EARLY_ENDS.get(ended, "")
-            rows.add(self._aside((f"■ {ended}: ", "warn"), cause))
+            rows.add(self._note_row((f"■ {ended}: ", "warn"), cause))
         if attempt.run and attempt.run.problems:
-            rows.add(self._aside(("! The run's files are damaged: see Problems.", "warn")))
+            rows.add(self._note_row(("! The run's files are damaged: see Problems.", "warn")))

@@ -1,4 +1,4 @@
-"""The environments, and what each is made of."""
+"""The tree of environments, with their data, tools, tasks, verifiers and cases."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,11 +13,11 @@ from silo_core.live.environment import LiveEnvironment
 from silo_core.live.session import Session
 from silo_core.project.layout import MANIFEST
 from silo_tui.panes.pane import Pane
-from silo_tui.targets import SubjectKind, TreeItem
+from silo_tui.targets import TreeItem, TreeItemKind
 from silo_tui.text import Part, line
 from silo_tui.widgets.rows import FileLine, Row, Rows
 
-GROUPS: dict[SubjectKind, str] = {
+GROUPS: dict[TreeItemKind, str] = {
     "data": "Data",
     "tool": "Tools",
     "task": "Tasks",
@@ -34,7 +34,7 @@ class Member:
     place: FileLine | None
 
 
-def members(environment: LiveEnvironment, kind: SubjectKind) -> Iterator[Member]:
+def members(environment: LiveEnvironment, kind: TreeItemKind) -> Iterator[Member]:
     def member(name: str, note: str, file: Path | str | None, number: int | None = None) -> Member:
         return Member(TreeItem(environment.name, kind, name), note, FileLine(str(file), number) if file else None)
 
@@ -64,8 +64,8 @@ def _case_problems(environment: LiveEnvironment) -> list[Problem]:
     ]
 
 
-def _owned(problems: list[Problem], member: Member, neighbours: list[Member]) -> list[Problem]:
-    """Of several tools in one file, a problem belongs to the last that starts at or above its line."""
+def _problems_of_member(problems: list[Problem], member: Member, neighbours: list[Member]) -> list[Problem]:
+    """Return a member's problems. In a shared file, a problem belongs to the last member starting at or above it."""
     if not (problems and (place := member.place)):
         return []
     starts = [other.place.line or 0 for other in neighbours if other.place and other.place.file == place.file]
@@ -86,8 +86,8 @@ class TreePane(Pane):
     def __init__(self, session: Session, *, id: str) -> None:
         super().__init__(session, id=id)
         self._toggled: dict[TreeItem, bool] = {}
-        self._wanted: TreeItem | None = None
-        self._touched = False
+        self._pending_item: TreeItem | None = None
+        self._user_moved = False
 
     @property
     def subject(self) -> TreeItem | None:
@@ -98,32 +98,32 @@ class TreePane(Pane):
         return line("Environments")
 
     def point_at(self, subject: TreeItem) -> None:
-        """It may not be there yet: a new file is shown once its environment has reloaded."""
+        """Move the cursor to an item. For a new file, it moves once the environment has reloaded."""
         self._toggled |= {TreeItem(subject.environment, "environment"): True}
         if subject.name:
             self._toggled |= {TreeItem(subject.environment, subject.kind): True}
-        self._wanted, self._touched = subject, True
+        self._pending_item, self._user_moved = subject, True
         self.rebuild()
 
     def build(self, rows: Rows) -> int | None:
-        if self.session.surveyed and not self.session.environments:
+        if self.session.scanned and not self.session.environments:
             rows.hint("None yet. Press Ctrl+P and choose New environment.")
         for environment in self.session.environments.values():
             self._add_environment(rows, environment)
-        if not self._touched and (attempt := self.attempt):
+        if not self._user_moved and (attempt := self.attempt):
             return rows.index_of(TreeItem(attempt.environment, "task", attempt.task.id))
-        if (found := rows.index_of(self._wanted)) is not None:
-            self._wanted = None
+        if (found := rows.index_of(self._pending_item)) is not None:
+            self._pending_item = None
         return found
 
     def moved(self) -> None:
-        self._touched, self._wanted = True, None
+        self._user_moved, self._pending_item = True, None
         if self.subject:
             self.post_message(self.Pointed(self.subject))
 
     def action_choose(self) -> None:
         if (subject := self.subject) and subject.name is None:
-            self._toggled[subject], self._touched = not self._is_open(subject), True
+            self._toggled[subject], self._user_moved = not self._is_open(subject), True
             self.rebuild()
         else:
             super().action_choose()
@@ -136,7 +136,7 @@ class TreePane(Pane):
         if subject.kind == "environment":
             attempt, names = self.attempt, list(self.session.environments)
             current = attempt.environment if attempt and attempt.environment in names else names[0]
-            if self._touched:  # From then on, nothing opens or closes by itself.
+            if self._user_moved:  # From then on, nothing opens or closes by itself.
                 self._toggled.setdefault(subject, subject.environment == current)
             return bool(self.filter) or self._toggled.get(subject, subject.environment == current)
         alarming = subject.kind == "case" and bool(self.session.environments[subject.environment].failing_cases)
@@ -170,7 +170,7 @@ class TreePane(Pane):
             right = line(_badge(inside), (str(len(found)), "muted"))
             if self._branch(rows, TreeItem(environment.name, kind), label, right, registry):
                 for member in found:
-                    self._add_member(rows, environment, member, _owned(inside, member, found))
+                    self._add_member(rows, environment, member, _problems_of_member(inside, member, found))
 
     def _add_member(self, rows: Rows, environment: LiveEnvironment, member: Member, problems: list[Problem]) -> None:
         subject, name = member.subject, member.subject.name or ""

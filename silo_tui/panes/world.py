@@ -18,7 +18,7 @@ from silo_tui.targets import ToStep
 from silo_tui.text import Part, line, value
 from silo_tui.widgets.rows import Row, Rows
 
-_SMALL = 20  # With more rows than this, only what has changed starts open.
+_SMALL_WORLD_ROWS = 20  # With more rows than this, only what has changed starts open.
 _HISTORY_SHOWN = 200
 
 
@@ -29,8 +29,8 @@ class _Node(NamedTuple):
     is_open: bool
 
 
-class _Past(NamedTuple):
-    """A line of a field's history. Without a write, the value that it began with."""
+class _HistoryLine(NamedTuple):
+    """One line of a field's history. With no `write`, it shows the initial value."""
 
     key_path: KeyPath
     write: Write | None
@@ -39,7 +39,7 @@ class _Past(NamedTuple):
 
 class WorldPane(Pane):
     TOPICS = Topic.TRACE | Topic.STEP
-    MARKS_AT_REST = False
+    SHOW_CURSOR_UNFOCUSED = False
 
     def __init__(self, session: Session, *, id: str) -> None:
         super().__init__(session, id=id)
@@ -60,7 +60,7 @@ class WorldPane(Pane):
         entries = list(self._walk(attempt, (), world, initial, filtering=bool(self.filter)))
         if not entries and not self.filter:
             rows.hint("The world is empty. Give State some fields in state.py.")
-        rows.lazily(entries, lambda entry: self._node_row(entry) if isinstance(entry, _Node) else self._past_row(entry))
+        rows.lazily(entries, lambda one: self._node_row(one) if isinstance(one, _Node) else self._history_row(one))
         was = self.current.key if self.current else None
         return next(
             (at for at, entry in enumerate(entries) if isinstance(entry, _Node) and entry.key_path == was), None
@@ -75,11 +75,13 @@ class WorldPane(Pane):
 
     def _walk(
         self, attempt: OpenAttempt, at: KeyPath, parent: Json, began: Json, *, filtering: bool
-    ) -> Iterator[_Node | _Past]:
+    ) -> Iterator[_Node | _HistoryLine]:
         members = list(children(parent))
-        if len(at) == 1 and isinstance(parent, dict) and len(members) > _SMALL and parent is not began:
+        if len(at) == 1 and isinstance(parent, dict) and len(members) > _SMALL_WORLD_ROWS and parent is not began:
             members.sort(key=lambda member: member[1] is lookup(began, member[:1]))  # The rows that changed go first.
-        is_small = not at and sum(len(child) for _, child in members if isinstance(child, dict | list)) <= _SMALL
+        is_small = (
+            not at and sum(len(child) for _, child in members if isinstance(child, dict | list)) <= _SMALL_WORLD_ROWS
+        )
         for key, child in members:
             key_path, initial = (*at, key), lookup(began, (key,))
             if filtering and not self.matches(*key_path, compact(child)):
@@ -97,8 +99,8 @@ class WorldPane(Pane):
             elif is_open:
                 writes = list(islice(attempt.write_history.writes(key_path, attempt.step), _HISTORY_SHOWN))[::-1]
                 if (first := writes[0].before if writes else child) is not ABSENT and len(writes) < _HISTORY_SHOWN:
-                    yield _Past(key_path, None, first)
-                yield from (_Past(key_path, write, ABSENT) for write in writes)
+                    yield _HistoryLine(key_path, None, first)
+                yield from (_HistoryLine(key_path, write, ABSENT) for write in writes)
 
     def _node_row(self, node: _Node) -> Row:
         changed: Part = (
@@ -114,10 +116,10 @@ class WorldPane(Pane):
             text = line(indent, "  ", key, "  ", value(node.value))
         return Row(text, line(changed), node, node.key_path, copy=lambda: as_text(node.value))
 
-    def _past_row(self, past: _Past) -> Row:
-        indent = line("  " * len(past.key_path), ("  ↳ ", "muted"))
-        if (write := past.write) is None:
-            return Row(line(indent, value(past.initial)), line(("initial", "muted")), ToStep(0))
+    def _history_row(self, entry: _HistoryLine) -> Row:
+        indent = line("  " * len(entry.key_path), ("  ↳ ", "muted"))
+        if (write := entry.write) is None:
+            return Row(line(indent, value(entry.initial)), line(("initial", "muted")), ToStep(0))
         op = "add" if write.before is ABSENT else "remove" if write.after is ABSENT else "replace"
         change = Change(op, "", write.after, write.before)  # type: ignore[arg-type]
         text = line(indent, f"{pointer(write.within)} " if write.within else "", change_text(change))

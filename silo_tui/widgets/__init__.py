@@ -1,1 +1,1 @@
-"""Parts that know nothing of Silo."""
+"""General widgets, which do not use the session."""

@@ -1,4 +1,4 @@
-"""Source files, coloured."""
+"""Source files with syntax highlighting."""
 
 from functools import lru_cache
 
@@ -24,7 +24,7 @@ def _python_lines(source: str) -> list[Text]:
 
 
 def add_source(rows: Rows, file: str, source: str, first: int = 1, last: int | None = None) -> None:
-    """Lines `first` to `last`, numbered. Each opens the editor at its own line."""
+    """Add the numbered lines `first` to `last`. Each opens the editor at its own line."""
     plain = source.rstrip("\n").split("\n")
     coloured = _python_lines(source) if file.endswith(".py") else None
 

@@ -27,8 +27,8 @@ class RowList(ScrollView, can_focus=True, inherit_bindings=False):
     ]
     ALLOW_SELECT = False
     GUTTER: ClassVar[str] = "▌"
-    MARKS_AT_REST: ClassVar[bool] = True
-    """Whether the cursor means something while the list is not in focus."""
+    SHOW_CURSOR_UNFOCUSED: ClassVar[bool] = True
+    """Whether the cursor is drawn while the list does not have focus."""
 
     @dataclass
     class Chosen(Message):
@@ -41,7 +41,7 @@ class RowList(ScrollView, can_focus=True, inherit_bindings=False):
         self._revealing = False
         self._frame = 0, 0, Style()
         self._drawn: dict[int, tuple[int, object]] = {}
-        """For each line on screen, the index of its row and how that looked."""
+        """For each line on screen, the index and appearance of the row last drawn there."""
 
     @property
     def current(self) -> Row | None:
@@ -53,21 +53,21 @@ class RowList(ScrollView, can_focus=True, inherit_bindings=False):
         return max(self.content_size.width - 2, 0) or 78
 
     def show(self, rows: Rows, cursor: int | None = None, *, reveal: bool = False) -> None:
-        """Replace the rows. The cursor stays on the row with the same key, unless it is given."""
+        """Replace the rows. Unless `cursor` is given, the cursor stays on the row with the same key."""
         if cursor is None and (current := self.current):
             cursor = rows.index_of(current.key)
         self.rows = rows
         cursor = max(0, min(self.cursor if cursor is None else cursor, len(rows) - 1))
-        self.cursor = next((at for way in (1, -1) if (at := self._selectable(cursor, way)) is not None), 0)
+        self.cursor = next((at for direction in (1, -1) if (at := self._selectable(cursor, direction)) is not None), 0)
         self.virtual_size = Size(0, len(rows))
-        if not self._drawn or any(self._look(index, self._row_at(index)) != was for index, was in self._drawn.values()):
+        if not self._drawn or any(self._appearance(at, self._row_at(at)) != was for at, was in self._drawn.values()):
             self._drawn.clear()
             self.refresh()
         if reveal:
             self.reveal_cursor()
 
     def reveal_cursor(self) -> None:
-        """Scroll to the cursor, and as far as there is room, to the lines that go with it."""
+        """Scroll to the cursor, and to as many of the unselectable lines below it as fit."""
         height = self.scrollable_content_region.height
         self._revealing = not height
         if not height:
@@ -83,24 +83,24 @@ class RowList(ScrollView, can_focus=True, inherit_bindings=False):
         self.refresh()
 
     def moved(self) -> None:
-        """The user has moved the cursor."""
+        """Called after the user moves the cursor."""
 
     def action_move(self, by: int) -> None:
-        way = 1 if by > 0 else -1
+        direction = 1 if by > 0 else -1
         wanted = max(0, min(self.cursor + by, len(self.rows) - 1))
-        found = self._selectable(wanted, way)
+        found = self._selectable(wanted, direction)
         if found is None or found == self.cursor:
-            found = self._selectable(wanted, -way)
+            found = self._selectable(wanted, -direction)
         if found is None or found == self.cursor:
             self.scroll_relative(y=by, animate=False)  # There may be more to read past the last row.
         else:
             self._put_cursor(found)
 
-    def action_page(self, way: int) -> None:
-        self.action_move(way * max(1, self.scrollable_content_region.height - 1))
+    def action_page(self, direction: int) -> None:
+        self.action_move(direction * max(1, self.scrollable_content_region.height - 1))
 
-    def action_edge(self, way: int) -> None:
-        self.action_move(way * max(1, len(self.rows)))
+    def action_edge(self, direction: int) -> None:
+        self.action_move(direction * max(1, len(self.rows)))
 
     def action_choose(self) -> None:
         if (row := self.current) and (target := row.target or row.place) is not None:
@@ -115,7 +115,7 @@ class RowList(ScrollView, can_focus=True, inherit_bindings=False):
             self.clicked(event.chain)
 
     def clicked(self, times: int) -> None:
-        """A click does what Enter does, except that it takes two to leave for the editor."""
+        """Act as Enter does. Opening the editor takes a double click."""
         if (row := self.current) and times == (2 if row.target is None else 1):
             self.action_choose()
 
@@ -129,11 +129,11 @@ class RowList(ScrollView, can_focus=True, inherit_bindings=False):
     def on_blur(self) -> None:
         self.refresh()
 
-    def is_lit(self) -> bool:
+    def is_highlighted(self) -> bool:
         return self.has_focus
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        # Each of these is worked out afresh whenever it is read, and costs more than drawing a line.
+        # Read once for all lines: Textual recomputes each on every read, which costs more than drawing a line.
         self._frame = self.scroll_offset.y, self.scrollable_content_region.width, self.rich_style
         return super().render_lines(crop)
 
@@ -141,23 +141,23 @@ class RowList(ScrollView, can_focus=True, inherit_bindings=False):
         top, width, base = self._frame
         index, console = top + y, self.app.console
         row = self._row_at(index)
-        self._drawn[y] = index, self._look(index, row)
+        self._drawn[y] = index, self._appearance(index, row)
         if row is None:
             return Strip.blank(width, base)
-        marked = index == self.cursor and row.selectable and (self.is_lit() or self.MARKS_AT_REST)
-        text = line((self.GUTTER, "name" if self.is_lit() else "muted") if marked else " ", row.text)
+        marked = index == self.cursor and row.selectable and (self.is_highlighted() or self.SHOW_CURSOR_UNFOCUSED)
+        text = line((self.GUTTER, "name" if self.is_highlighted() else "muted") if marked else " ", row.text)
         right = line(" ", row.right, " ") if row.right and row.right.cell_len < width - 8 else line()
         text.truncate(max(1, width - right.cell_len), overflow="ellipsis", pad=True)
         text.append_text(right)
         if marked:
-            base += console.get_style("cursor" if self.is_lit() else "resting")
+            base += console.get_style("cursor" if self.is_highlighted() else "resting")
         return Strip(text.render(console)).apply_style(base).crop_extend(0, width, base)
 
     def _row_at(self, index: int) -> Row | None:
         return self.rows[index] if index < len(self.rows) else None
 
-    def _look(self, index: int, row: Row | None) -> object:
-        """All that `show` can change about a line. Rich leaves a Text's own style out of `==`."""
+    def _appearance(self, index: int, row: Row | None) -> object:
+        """Return what `show` compares to decide on a redraw. Styles are listed since Text's `==` ignores them."""
         if row is None:
             return None
         return row.text, row.text.style, row.right, row.right and row.right.style, row.selectable, index == self.cursor
@@ -167,8 +167,8 @@ class RowList(ScrollView, can_focus=True, inherit_bindings=False):
         self.reveal_cursor()
         self.moved()
 
-    def _selectable(self, start: int, way: int, limit: int = 5000) -> int | None:
-        indexes = (index for index in range(start, start + way * limit, way) if 0 <= index < len(self.rows))
+    def _selectable(self, start: int, direction: int, limit: int = 5000) -> int | None:
+        indexes = (index for index in range(start, start + direction * limit, direction) if 0 <= index < len(self.rows))
         if not 0 <= start < len(self.rows):
             return None
         return next((index for index in indexes if self.rows[index].selectable), None)

@@ -1,4 +1,4 @@
-"""Lines of a list, of which only those on screen need ever be made."""
+"""The rows of a list. They can be built lazily, so that only those on screen cost anything."""
 
 import textwrap
 from bisect import bisect_right
@@ -60,6 +60,7 @@ class Rows:
         self.lazily([row], None)
 
     def lazily(self, items: Sequence[T], make: Callable[[T], Row] | None) -> None:
+        """Add a row for each item, built by `make` when it is read. With None, the items are rows already."""
         if items:
             self._starts.append(self._length)
             self._parts.append((items, make))
@@ -76,6 +77,8 @@ class Rows:
     def prose(
         self, text: str, style: str = "", indent: int = 0, *, selectable: bool = True, place: FileLine | None = None
     ) -> None:
+        """Add text, wrapped to the width."""
+
         def make(words: str) -> Row:
             return Row(line(" " * indent, (words, style)), place=place, copy=text, selectable=selectable)
 
@@ -88,7 +91,7 @@ class Rows:
         source, width = pretty(value).decode().rstrip(), self.width - indent
         pieces: list[tuple[str, int, int]] = []
         for text in source.split("\n"):
-            # Each piece of a long line is cut from the whole, so that it keeps the colours of the whole.
+            # A long line is highlighted whole and then cut, so that its pieces keep their colours.
             start = 0
             while start < len(text):
                 stop = start + width

@@ -1,4 +1,4 @@
-"""Words on a border."""
+"""Border titles that are redrawn only when they change."""
 
 from textual.content import Content
 from textual.widget import Widget
@@ -7,8 +7,8 @@ from textual.widget import Widget
 class Titled(Widget):
     _titled_as: object = None
 
-    def entitle(self, title: Content | None, caption: str) -> None:
-        """Textual redraws a widget whenever a title is set, even the same one."""
+    def set_titles(self, title: Content | None, caption: str) -> None:
+        """Set the border's title and caption if they differ. Textual would redraw even for the same ones."""
         look = title and (title.plain, title.spans), caption
         if look != self._titled_as:
             self._titled_as = look
