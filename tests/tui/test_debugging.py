@@ -139,7 +139,7 @@ async def test_a_changed_tool_is_replayed_by_itself(desk):
         await bench.loses("replay")
 
 
-async def test_a_game_can_be_undone_and_survives_a_reload(desk):
+async def test_a_manual_attempt_can_be_undone_and_survives_a_reload(desk):
     async with workbench(desk.root) as bench:
         await bench.press("p")
         await bench.choose("Which task?", "001")

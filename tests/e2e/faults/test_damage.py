@@ -236,10 +236,10 @@ async def test_every_key_copes_with_a_damaged_run(desk, kind):
             await back_to_the_panes(bench)
         if bench.session.selection.manual_attempt:
             await bench.press("x")
-            await bench.until(lambda: bench.session.selection.wanted == hurt.id)
+            await bench.until(lambda: bench.session.selection.run_id == hurt.id)
         await bench.press("D")
         await bench.choose("Delete it", "Del")
-        await bench.until(lambda: bench.session.selection.attempt and bench.session.selection.wanted == sound.id)
+        await bench.until(lambda: bench.session.selection.attempt and bench.session.selection.run_id == sound.id)
         await bench.sees("Checks · PASS")
     assert not hurt.path.exists()
 

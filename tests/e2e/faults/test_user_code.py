@@ -187,7 +187,7 @@ async def test_the_workbench_says_why_and_carries_on(blank, who):
             plan(blank, who, what)
             await run_risky(bench)
             run = await newest_graded(bench, blank, made)
-            assert (bench.session.selection.wanted, run.state()) == (run.id, {"count": 1})
+            assert (bench.session.selection.run_id, run.state()) == (run.id, {"count": 1})
             await bench.sees(words)
     all_end(noted(blank))
     assert outcome(run) == ("completed", "pass", 2)
