@@ -71,7 +71,7 @@ class Run:
 
     @property
     def grade(self) -> Grade | None:
-        """As recorded. The trace has the verifier's traceback, which `result.json` may not hold."""
+        """The recorded grade. The trace's copy is preferred, since only it has the verifier's traceback."""
         return (self.recording.grade or self.result.grade) if self.result else None
 
     @cached_property
@@ -88,12 +88,12 @@ class Run:
 
     @property
     def unreplayable_reason(self) -> Problem | None:
-        """The damage that has cost it calls or its answer. What is left must not be taken for the agent's attempt."""
-        _ = self.recording  # Reading the trace is what finds it.
+        """The damage that lost some of the run's calls or its answer, if any. Such a run must not be replayed."""
+        _ = self.recording  # Reading the trace sets the reason.
         return self._unreplayable_reason
 
     def examine(self) -> None:
-        """Add to `problems` what only shows when every file is read and the final world is rebuilt."""
+        """Read every file and rebuild the final world, adding any damage found to `problems`."""
         if self.recording.initial:
             try:
                 self.recording.world()
@@ -110,7 +110,7 @@ class Run:
         return self._read(formats.STATE_DIFF, StateDiff)
 
     def refresh(self) -> bool:
-        """Catch up with a run that is still being written. Says whether there was anything new."""
+        """Read what has been written since the last read. Return True if there was anything new."""
         before = (self.trace_length, self.status)
         outcome = self._read_outcome()
         self._read_trace(self.recording, outcome[2])
