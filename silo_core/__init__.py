@@ -1,4 +1,11 @@
-"""Simulated worlds for AI agents. The names listed here are the whole public API."""
+"""Simulated worlds for testing AI agents. `__all__` lists the public names.
+
+The examples in docstrings assume that those names are imported, and start from this project:
+
+    silo = Silo.open("my-project")
+    env = silo.environments.create("desk", template="helpdesk")
+    run = env.run("TASK-001", agent="triage")
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

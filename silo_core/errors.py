@@ -1,4 +1,4 @@
-"""How Silo says that something is wrong."""
+"""The exception that Silo raises, and the `Problem` record that it stores and displays."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,7 +10,7 @@ Level = Literal["error", "warning", "info"]
 
 
 class Problem(Struct, frozen=True, omit_defaults=True):
-    """Something wrong, and where."""
+    """An error, warning or note, with the file and line that it concerns."""
 
     code: str
     message: str
@@ -21,6 +21,7 @@ class Problem(Struct, frozen=True, omit_defaults=True):
 
     @property
     def where(self) -> str:
+        """The location as `file:line`, or "" if there is no file."""
         if self.file is None:
             return ""
         return project_path(self.file) + (f":{self.line}" if self.line else "")
@@ -30,7 +31,22 @@ class Problem(Struct, frozen=True, omit_defaults=True):
 
 
 class SiloError(Exception):
-    """An operation could not be done. `code` is stable; `message` says what happened and what to do."""
+    """Raised when an operation cannot be done.
+
+    Args:
+        code: A stable identifier to branch on, such as "task_not_found".
+        message: What happened and what to do next. The `message` attribute has the location in front.
+        file: The file at fault, if any.
+        line: The line in that file.
+        traceback: The traceback, if user code raised.
+
+    Example:
+        >>> try:
+        ...     env.tasks.get("TASK-999")
+        ... except SiloError as error:
+        ...     print(error.code)
+        task_not_found
+    """
 
     def __init__(
         self,
@@ -47,10 +63,12 @@ class SiloError(Exception):
 
     @classmethod
     def of(cls, problem: Problem) -> "SiloError":
+        """Wrap a Problem in an exception."""
         return cls(problem.code, problem.message, problem.file, problem.line, problem.traceback)
 
     @classmethod
     def from_os(cls, error: OSError) -> "SiloError":
+        """Convert an OSError to an `io_error` that names the file."""
         remedy = "Check that it exists, that you may read and write it, and that the disk has room."
         return cls("io_error", f"{error.strerror or error}. {remedy}", error.filename)
 
@@ -59,13 +77,13 @@ class SiloError(Exception):
 
 
 def project_path(file: str) -> str:
-    """A path from `.silo` on, or all of it for a file outside any project."""
+    """Shorten a path to start at `.silo`. A path outside any project is returned unchanged."""
     _, found, rest = file.rpartition("/.silo/")
     return f".silo/{rest}" if found else file
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """A sentence to append to a "not found" message: the nearest name, or else what there is."""
+    """Return a sentence to append to a "not found" message: the closest name, or else the known names."""
     from difflib import get_close_matches
 
     names = {candidate.lower(): candidate for candidate in known}

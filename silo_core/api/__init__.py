@@ -1,1 +1,1 @@
-"""The Python API: the same operations as the commands, under the same names."""
+"""The Python API. It offers the same operations as the commands, under the same names."""

@@ -1,4 +1,4 @@
-"""An environment's cases, from Python."""
+"""`env.cases`: recorded attempts with an expected verdict."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +16,7 @@ from silo_core.workers.pool import Pool
 
 @dataclass(frozen=True)
 class CaseFile:
-    """Holds the `case`, or the `problem` that keeps it from being read."""
+    """A file in `cases/`: the parsed `case`, or the `problem` that prevented reading it."""
 
     name: str
     file: Path
@@ -25,11 +25,31 @@ class CaseFile:
 
 
 class Cases:
+    """Adds and lists an environment's cases. Available as `env.cases`; `env.test` runs them.
+
+    Example:
+        >>> [file.name for file in env.cases.list()]
+        ['counts-open-tickets', 'ignores-a-refusal', 'ignores-the-age', 'triages-the-queue']
+    """
+
     def __init__(self, environment: Path) -> None:
         self._environment = environment
 
     def add(self, run: Run | str, expect: Expectation, name: str | None = None, note: str = "") -> CaseResult:
-        """Keep a run's calls and answer as `cases/<name>.json`. It is kept even if it is not `ok` today."""
+        """Save a run's calls and answer as `cases/<name>.json`, and return the result of testing the new case.
+
+        The case is saved even if today's verifier gives it the wrong verdict.
+
+        Args:
+            run: The run, or its id.
+            expect: The verdict that the run deserves: "pass" or "fail".
+            name: The case's name. By default it is made from the task, the agent and `expect`.
+            note: Why the run deserves that verdict.
+
+        Example:
+            >>> env.cases.add(run, expect="pass", name="shared-out").status
+            'ok'
+        """
         if isinstance(run, str):
             run = find_run(project_of(self._environment), run)
         script, task_id = script_of(run.recording), run.info.task_id
@@ -43,7 +63,7 @@ class Cases:
             return add_case(pool, name, task_id, script, expect, note)
 
     def list(self) -> list[CaseFile]:
-        """Nothing is run."""
+        """Return every case file, including unreadable ones, without running them."""
         return [_read(file) for file in case_files(self._environment)]
 
 

@@ -1,4 +1,4 @@
-"""An environment's tools and verifiers, from Python."""
+"""`env.tools` and `env.verifiers`: listing and scaffolding an environment's code."""
 
 from pathlib import Path
 
@@ -8,28 +8,61 @@ from silo_core.workers.pool import Pool
 
 
 class Tools:
+    """Lists and scaffolds an environment's tools. Available as `env.tools`.
+
+    Example:
+        >>> [found.name for found in env.tools.list()]
+        ['list_tickets', 'list_agents', 'assign_ticket']
+    """
+
     def __init__(self, environment: Path) -> None:
         self._environment = environment
 
     def list(self) -> list[ToolInfo]:
-        """The tools that an agent gets. The environment is loaded in a worker."""
+        """Load the environment in a worker, and return the tools that an agent gets."""
         with Pool(self._environment) as pool:
             return pool.run(ListTools(), "Listing the tools")
 
     def scaffold(self, name: str, description: str = "") -> Scaffold:
-        """Write and register a tool that raises until it is implemented. Nothing is overwritten."""
+        """Write and register a stub tool, which raises until you implement it. Never overwrites.
+
+        Args:
+            name: The tool's name.
+            description: What the agent is told that the tool does.
+
+        Example:
+            >>> env.tools.scaffold("close_ticket", "Close a resolved ticket.").file.name
+            'close_ticket.py'
+        """
         return scaffold_tool(self._environment, name, description)
 
 
 class Verifiers:
+    """Lists and scaffolds an environment's verifiers. Available as `env.verifiers`.
+
+    Example:
+        >>> [found.id for found in env.verifiers.list()]
+        ['VER-001', 'VER-002']
+    """
+
     def __init__(self, environment: Path) -> None:
         self._environment = environment
 
     def list(self) -> list[VerifierInfo]:
-        """The registered verifiers. The environment is loaded in a worker."""
+        """Load the environment in a worker, and return its registered verifiers."""
         with Pool(self._environment) as pool:
             return pool.run(ListVerifiers(), "Listing the verifiers")
 
     def scaffold(self, id: str, task: str | None = None, name: str = "") -> Scaffold:
-        """Write and register a verifier that fails until it is implemented. Without `task`, any task may name it."""
+        """Write and register a stub verifier, which fails until you implement it. Never overwrites.
+
+        Args:
+            id: The id that tasks refer to it by.
+            task: The one task that it grades. If omitted, any task may use it.
+            name: A display name.
+
+        Example:
+            >>> env.verifiers.scaffold("VER-003").file.name
+            'ver_003.py'
+        """
         return scaffold_verifier(self._environment, id, task, name)

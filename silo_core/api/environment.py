@@ -1,4 +1,4 @@
-"""One environment, from Python."""
+"""`Environment`: running, testing and auditing one environment."""
 
 import os
 from collections.abc import Callable, Generator, Sequence
@@ -30,7 +30,21 @@ _DEFAULTS = Config()
 
 
 class Environment:
-    """Get one from `Silo.environments`."""
+    """One simulated world with its tools, tasks and verifiers. Get one from `silo.environments`.
+
+    Attributes:
+        name: The environment's name.
+        path: Its folder.
+        data: Reads and writes its data sets.
+        tasks: Reads and writes its tasks.
+        tools: Lists and scaffolds its tools.
+        verifiers: Lists and scaffolds its verifiers.
+        cases: Adds and lists its cases.
+
+    Example:
+        >>> silo.environments.open("desk").tasks.get("TASK-001").title
+        'Triage the unassigned queue'
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -46,13 +60,29 @@ class Environment:
         return f"<Environment {self.name}>"
 
     def validate(self) -> "Report":
-        """Everything that can be found wrong in one pass. Only errors make `ok` false."""
+        """Check the environment's files, code and types, and report every problem found.
+
+        The report's `ok` is false only if there is an error. Warnings do not count.
+
+        Example:
+            >>> report = env.validate()
+            >>> report.ok, report.counts.tools
+            (True, 3)
+        """
         from silo_core.validation.validate import validate_environment
 
         return validate_environment(self.path)
 
     def test(self, *, update: bool = False) -> CaseReport:
-        """Try every case. `update` records baselines again, but never for a case whose verdict is wrong."""
+        """Replay every case, and compare it with its expected verdict and its recorded baseline.
+
+        Args:
+            update: Record changed baselines again. A case with the wrong verdict is never updated.
+
+        Example:
+            >>> [case.status for case in env.test().cases]
+            ['ok', 'ok', 'ok', 'ok']
+        """
         with Pool(self.path) as pool:
             return CaseReport(list(try_cases(pool, update=update)))
 
@@ -63,7 +93,18 @@ class Environment:
         from_runs: bool = False,
         on_progress: "Callable[[Progress], None]" = lambda _: None,
     ) -> "AuditReport":
-        """Try to fool the verifiers of these tasks, or of all. Errors make `ok` false; with `strict`, warnings too."""
+        """Try to fool the verifiers with variations of passing attempts, and report what they grade wrongly.
+
+        Args:
+            *tasks: The ids of the tasks to audit. By default, all.
+            strict: Make the report's `ok` false for warnings as well as for errors.
+            from_runs: Also start from stored passing runs, not only from cases.
+            on_progress: Called with the current task's id and its number of attempts so far, as one tuple.
+
+        Example:
+            >>> env.audit("TASK-002", strict=True).ok
+            True
+        """
         from silo_core.audit.report import audit_environment
 
         return audit_environment(self.path, tasks, strict=strict, from_runs=from_runs, on_progress=on_progress)
@@ -71,7 +112,19 @@ class Environment:
     def accept(
         self, task: str, kind: "FindingKind", reason: str, *, tool: str | None = None, argument: str | None = None
     ) -> Path:
-        """Accept a kind of audit finding for a task, in `audit.json`: for one tool and argument, or for any."""
+        """Record in `audit.json` that an audit finding is acceptable, and return that file.
+
+        Args:
+            task: The id of the task that has the finding.
+            kind: The finding's kind, such as "idle_passes".
+            reason: Why it is acceptable. Must not be blank.
+            tool: Accept it only for this tool.
+            argument: Accept it only for this argument.
+
+        Example:
+            >>> env.accept("TASK-001", "check_never_fails", "The tool refuses unavailable agents.").name
+            'audit.json'
+        """
         from silo_core.audit.findings import FindingKey
         from silo_core.audit.settings import accept
 
@@ -86,7 +139,21 @@ class Environment:
         timeout_ms: int = _DEFAULTS.timeout_ms,
         model: ModelOptions | None = None,
     ) -> Run:
-        """Run an agent in a worker, and store the run. A relative path starts at the folder that holds `.silo`."""
+        """Run an agent on a task in a worker process, then grade the run and store it.
+
+        Args:
+            task: The task's id.
+            agent: A name in the environment's `agents/`, "path.py", "path.py:function", a case file,
+                "openai:MODEL", "anthropic:MODEL" or "idle". A relative path starts at the folder that holds `.silo`.
+            max_tool_calls: Stop the run if the agent asks for more calls than this.
+            timeout_ms: Stop the run after this many milliseconds.
+            model: Settings for a model agent.
+
+        Example:
+            >>> run = env.run("TASK-001", agent="round_robin")
+            >>> run.verdict, run.reward
+            ('fail', 0.67)
+        """
         (run,) = self.run_many(task, agent, 1, max_tool_calls=max_tool_calls, timeout_ms=timeout_ms, model=model)
         return run
 
@@ -101,7 +168,21 @@ class Environment:
         model: ModelOptions | None = None,
         ahead: bool = False,
     ) -> Generator[Run, None, None]:
-        """Like `run`, several times over. Each run is made when it is asked for, or with `ahead`, sooner."""
+        """Run an agent on a task several times, and yield each stored run.
+
+        Args:
+            task: The task's id.
+            agent: The agent, in any form that `run` accepts.
+            runs: How many runs to make.
+            max_tool_calls: The limit on calls in each run.
+            timeout_ms: The time limit of each run, in milliseconds.
+            model: Settings for a model agent.
+            ahead: Start runs before they are asked for, which is faster. By default each starts on `next()`.
+
+        Example:
+            >>> [run.passed for run in env.run_many("TASK-001", "triage", 2)]
+            [True, True]
+        """
         options = (model or ModelOptions()) if is_model(name := os.fspath(agent)) else ABSENT
         return run_task(self.path, task, Config(max_tool_calls, timeout_ms, name, options), runs, ahead=ahead)
 
@@ -117,7 +198,24 @@ class Environment:
         scheduler: str | None = None,
         on_progress: Callable[[int, int], None] = lambda done, total: None,
     ) -> "EvalReport":
-        """Run each agent `runs` times on these tasks, or on all. Ctrl+C gives a report on what has finished."""
+        """Run a sweep of agents × tasks × repeats, and report pass rates. After Ctrl+C, report what has finished.
+
+        Args:
+            *agents: The agents, in any form that `run` accepts.
+            tasks: The ids of the tasks to run. By default, all.
+            runs: How many times each agent runs each task.
+            max_tool_calls: The limit on calls in each run.
+            timeout_ms: The time limit of each run, in milliseconds.
+            model: Settings for the model agents.
+            workers: How many rollouts run at once. By default the number adapts.
+            scheduler: The address of a Dask scheduler, to run on a cluster.
+            on_progress: Called with the number of finished rollouts and the total.
+
+        Example:
+            >>> report = env.eval("triage", "idle", tasks=["TASK-001"])
+            >>> [(one.agent, one.pass_rate) for one in report.agents]
+            [('triage', 1.0), ('idle', 0.0)]
+        """
         from silo_core.evaluation.sweep import plan_sweep, run_sweep
 
         names = [os.fspath(agent) for agent in agents]
@@ -125,7 +223,15 @@ class Environment:
         return run_sweep(project_of(self.path), plan, workers=workers, scheduler=scheduler, on_progress=on_progress)
 
     def episode(self, task: str) -> "Episode":
-        """A fresh world in this process, with no limits. It stores nothing unless it is saved."""
+        """Start an episode with a fresh world, in this process. It has no limits, and stores nothing unless saved.
+
+        Args:
+            task: The task's id.
+
+        Example:
+            >>> env.episode("TASK-002").grade(output="1").verdict
+            'pass'
+        """
         from silo_core.episode.episode import Episode
         from silo_core.episode.loading import LoadedEnvironment
 

@@ -1,4 +1,4 @@
-"""A project's sweeps, from Python. `Environment.eval` starts one."""
+"""`silo.evals`: a project's stored sweeps."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -12,12 +12,25 @@ if TYPE_CHECKING:
 
 
 class Evals:
-    """A sweep goes by its id, by a part of the id that only one has, or by `latest`."""
+    """Reads and resumes sweeps. Available as `silo.evals`; `env.eval` starts a sweep.
+
+    Example:
+        >>> report = env.eval("idle", tasks=["TASK-001"])
+        >>> silo.evals.get(report.eval_id).agents[0].pass_rate
+        0.0
+        >>> silo.evals.resume("latest").agents[0].remaining
+        0
+    """
 
     def __init__(self, project: Project) -> None:
         self._project = project
 
     def get(self, eval_id: str) -> "EvalReport":
+        """Return the report of a sweep, computed from the recorded grades of its runs.
+
+        Args:
+            eval_id: The sweep's id, a unique part of it, or "latest".
+        """
         from silo_core.evaluation.plan import read_plan
         from silo_core.evaluation.report import report_on
 
@@ -31,12 +44,22 @@ class Evals:
         scheduler: str | None = None,
         on_progress: Callable[[int, int], None] = lambda done, total: None,
     ) -> "EvalReport":
-        """Do the rollouts that were never made, were interrupted, or met an outage."""
+        """Run a sweep's missing rollouts, and return its report.
+
+        A rollout is missing if it never started, was interrupted, or could not reach its model.
+        Raises SiloError (`eval_outdated`) if the environment has changed since the sweep began.
+
+        Args:
+            eval_id: The sweep's id, a unique part of it, or "latest".
+            workers: How many rollouts run at once. By default the number adapts.
+            scheduler: The address of a Dask scheduler, to run on a cluster.
+            on_progress: Called with the number of finished rollouts and the total.
+        """
         from silo_core.evaluation.plan import fingerprint_of, read_plan
         from silo_core.evaluation.sweep import run_sweep
 
         plan = read_plan(self._project, eval_id)
         if plan.fingerprint != fingerprint_of(self._project.environment(plan.environment), plan.tasks):
-            message = f"{plan.environment} has changed since {plan.eval_id} began, so its figures would mix two worlds."
+            message = f"{plan.environment} has changed since {plan.eval_id} began, so its runs would not be comparable."
             raise SiloError("eval_outdated", f"{message} Undo the change, or start a new sweep.")
         return run_sweep(self._project, plan, workers=workers, scheduler=scheduler, on_progress=on_progress)

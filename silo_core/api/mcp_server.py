@@ -1,4 +1,4 @@
-"""One episode, served to an MCP client over stdio. User code runs in a worker, so its prints cannot reach the wire."""
+"""Serves one episode to an MCP client over stdio. User code runs in a worker, so its prints cannot corrupt stdout."""
 
 from typing import Any
 
@@ -27,7 +27,7 @@ _SUBMIT = types.Tool(
 
 
 def serve(hosted: HostedRun) -> None:
-    """Until the client disconnects."""
+    """Serve the run until the client disconnects, then finish it."""
     if any(tool.name == _SUBMIT.name for tool in hosted.tools):
         raise SiloError(
             "tool_duplicate", f"Over MCP, Silo adds {_SUBMIT.name}. Give the environment's tool another name."

@@ -1,4 +1,4 @@
-"""A project's stored runs, from Python."""
+"""`silo.runs`: a project's stored runs."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -20,28 +20,72 @@ from silo_core.workers.pool import Pool
 
 
 class Runs:
+    """Finds, re-grades, replays, imports and exports stored runs. Available as `silo.runs`.
+
+    Example:
+        >>> [summary.verdict for summary in silo.runs.list()]
+        ['pass']
+    """
+
     def __init__(self, project: Project) -> None:
         self._project = project
 
     def get(self, run: str) -> Run:
-        """By id, by a part of the id that only one run has, or `latest`."""
+        """Open a stored run.
+
+        Args:
+            run: The run's id, a unique part of it, or "latest".
+
+        Example:
+            >>> silo.runs.get("latest").id == run.id
+            True
+        """
         return find_run(self._project, run)
 
     def list(self, *, environment: str | None = None, task: str | None = None) -> list[RunSummary]:
-        """Newest first."""
+        """Return a summary of each stored run, newest first.
+
+        Args:
+            environment: Only runs of this environment.
+            task: Only runs of this task.
+
+        Example:
+            >>> [(summary.agent, summary.reward) for summary in silo.runs.list(task="TASK-001")]
+            [('triage', 1.0)]
+        """
         self._project.require()
         runs = list_runs(self._project)
         return [run for run in runs if environment in (None, run.environment) and task in (None, run.task_id)]
 
     def regrade(self, *, environment: str | None = None, task: str | None = None) -> RegradeReport:
-        """Give stored worlds to today's verifiers. What was recorded is never rewritten."""
+        """Grade stored worlds with today's verifiers, and report the verdicts that flip. No run is rewritten.
+
+        Args:
+            environment: Only runs of this environment.
+            task: Only runs of this task.
+
+        Example:
+            >>> report = silo.runs.regrade()
+            >>> report.graded, report.flipped
+            (1, [])
+        """
         runs = self.list(environment=environment, task=task)
         if not runs:
             self._require_known(environment, task)
         return find_flips(self._project, runs)
 
     def replay(self, run: Run | str, *, environment: str | None = None, save: bool = False) -> Replay:
-        """Give a run's calls to today's tools, in its own environment unless another is named."""
+        """Repeat a run's calls with today's tools, and report the first step that differs.
+
+        Args:
+            run: The run, or its id.
+            environment: The environment to replay in. By default, the run's own.
+            save: Store the replay as a new run, available as the result's `saved`.
+
+        Example:
+            >>> silo.runs.replay(run).diverged
+            False
+        """
         run = self._run(run)
         recorded, task_id = run.recording, run.info.task_id
         with Pool(self._project.environment(environment or run.info.environment)) as pool:
@@ -49,12 +93,31 @@ class Runs:
             return replace(replayed, saved=store_replay(pool, task_id, recorded, run)) if save else replayed
 
     def compare(self, left: Run | str, right: Run | str) -> Comparison:
-        """Two runs as they were recorded. No environment is needed."""
+        """Compare two runs' calls, final worlds and checks, as recorded. Their environment is not needed.
+
+        Args:
+            left: A run, or its id.
+            right: The run to compare it with, or its id.
+
+        Example:
+            >>> other = env.run("TASK-001", agent="round_robin")
+            >>> [change.path for change in silo.runs.compare(run, other).changes]
+            ['/tickets/TKT-004/assigneeId']
+        """
         left, right = self._run(left), self._run(right)
         return compare(left.recording, right.recording, left.grade, right.grade)
 
     def prune(self, keep: int, *, dry_run: bool = False) -> Sequence[str]:
-        """Delete all but the newest `keep` runs, and give their ids. Running, unreadable and TypeScript runs stay."""
+        """Delete all but the newest runs, and return the deleted ids. Running, unreadable and TypeScript runs are kept.
+
+        Args:
+            keep: How many runs to keep.
+            dry_run: Return the ids, but delete nothing.
+
+        Example:
+            >>> silo.runs.prune(keep=0, dry_run=True) == [run.id]
+            True
+        """
         self._project.require()
         run_ids = prunable(self._project, keep)
         if not dry_run:
@@ -64,7 +127,20 @@ class Runs:
     def import_file(
         self, file: str | os.PathLike[str], *, environment: str | None = None, task: str | None = None
     ) -> Sequence[Run]:
-        """Replay OpenAI or Anthropic conversations, and store them as runs. `task` is for those that name none."""
+        """Replay OpenAI or Anthropic conversations, store them as graded runs, and return the runs.
+
+        Args:
+            file: One JSON list of messages, or JSON Lines of `{"messages": [...]}`.
+                A relative path starts at the folder that holds `.silo`.
+            environment: The environment to replay in. Optional if the project has only one.
+            task: The task of the conversations that have no `taskId`.
+
+        Example:
+            >>> from pathlib import Path
+            >>> _ = Path("chat.json").write_text('[{"role": "assistant", "content": "There is 1."}]')
+            >>> [run.verdict for run in silo.runs.import_file("chat.json", task="TASK-002")]
+            ['pass']
+        """
         return import_transcripts(self._project.environment(environment), self._project.root / file, task)
 
     def export(
@@ -75,9 +151,20 @@ class Runs:
         format: ExportFormat = "openai",
         on_damaged: Callable[[Problem], object] | None = None,
     ) -> Iterator[dict[str, Any]]:
-        """These runs as conversations with their rewards, or else all that count in pass rates, oldest first.
+        """Yield runs as conversations, each with its tools, reward and verdict.
 
-        A damaged run raises, unless there is `on_damaged` to hear why it is left out.
+        Args:
+            *runs: The runs, or their ids. By default, all that count in pass rates, oldest first.
+            environment: If no runs are given, only those of this environment.
+            task: If no runs are given, only those of this task.
+            format: The message format: "openai" or "anthropic".
+            on_damaged: Called with the Problem of each damaged run, which is then skipped.
+                Without it, a damaged run raises SiloError.
+
+        Example:
+            >>> (conversation,) = silo.runs.export(run)
+            >>> conversation["reward"], conversation["messages"][-1]["content"]
+            (1.0, 'Assigned 2 tickets.')
         """
         if format not in get_args(ExportFormat):
             raise SiloError("usage", f'There is no format "{format}".{did_you_mean(format, get_args(ExportFormat))}')
@@ -90,7 +177,7 @@ class Runs:
         return run if isinstance(run, Run) else self.get(run)
 
     def _require_known(self, environment: str | None, task: str | None) -> None:
-        """A mistyped name must not look like a project without flips."""
+        """Raise for an unknown environment or task, so that a typo does not look like an empty result."""
         names = [environment] if environment else self._project.environment_names()
         known = [task_id for name in names for task_id in read_tasks(self._project.environment(name)).tasks]
         if task is not None and task not in known:

@@ -1,4 +1,4 @@
-"""A project, from Python."""
+"""`Silo`, the entry point of the Python API, and its `environments`."""
 
 import os
 from collections.abc import Sequence
@@ -13,34 +13,80 @@ from silo_core.project.templates import create_environment
 
 
 class Environments:
+    """Creates, opens and lists a project's environments. Available as `silo.environments`.
+
+    Example:
+        >>> silo.environments.list()
+        [<Environment desk>]
+    """
+
     def __init__(self, project: Project) -> None:
         self._project = project
 
     def create(self, name: str, template: str = "blank", tools: Sequence[str] = ()) -> Environment:
-        """Make an environment, and the project if there is none. Nothing is overwritten."""
+        """Create an environment, and the project too if there is none. Never overwrites.
+
+        Args:
+            name: The name of the environment and of its folder.
+            template: The template to copy, such as "blank" or "helpdesk".
+            tools: Tool names to record in the manifest. No code is generated for them.
+
+        Example:
+            >>> silo.environments.create("shop")
+            <Environment shop>
+        """
         return Environment(create_environment(self._project, name, template, tools))
 
     def open(self, name: str | None = None) -> Environment:
-        """The named environment, or the only one."""
+        """Open an existing environment.
+
+        Args:
+            name: Its name. Optional if the project has only one.
+
+        Example:
+            >>> silo.environments.open("desk")
+            <Environment desk>
+        """
         return Environment(self._project.environment(name))
 
     def list(self) -> list[Environment]:
+        """Return every environment in the project."""
         return [Environment(self._project.environments / name) for name in self._project.environment_names()]
 
 
 class Silo:
-    """A project. Failures raise SiloError."""
+    """A project: a `.silo` folder of environments and stored runs. Get one from `Silo.open`.
+
+    Failed operations raise `SiloError`.
+
+    Attributes:
+        path: The `.silo` folder.
+        environments: Creates and opens environments.
+        runs: Lists, re-grades, replays and exports stored runs.
+        evals: Reads and resumes sweeps.
+
+    Example:
+        >>> silo.runs.get("latest").verdict
+        'pass'
+    """
 
     def __init__(self, project: Project) -> None:
         self.path = project.path
-        """The `.silo` folder."""
         self.environments = Environments(project)
         self.runs = Runs(project)
         self.evals = Evals(project)
 
     @classmethod
     def open(cls, path: str | os.PathLike[str] = ".") -> "Silo":
-        """The project that `path` is or lies in. With none there, the first environment created makes it."""
+        """Open the project that contains a folder. If there is none, creating an environment will create it.
+
+        Args:
+            path: A `.silo` folder, the folder that holds it, or any folder below that.
+
+        Example:
+            >>> Silo.open(".").path.name
+            '.silo'
+        """
         if Path(path).is_file():
             raise SiloError("project_not_found", "This is a file. Give the folder that holds .silo.", Path(path))
         return cls(Project.find(Path(path)))

@@ -1,4 +1,4 @@
-"""Checks on what an answer says."""
+"""Checks on the text of an agent's answer."""
 
 import json
 import re
@@ -51,16 +51,26 @@ _NUMBER = re.compile(
     )(?:\ (?P<scale>{_SCALE})\b)?""",
     re.IGNORECASE | re.VERBOSE,
 )
-# Elsewhere, "one" is as likely to be a pronoun: "no one", "the one that", "one moment".
+# "One" is a number only in these contexts. Elsewhere it is often a pronoun: "no one", "the one that".
 _BEFORE_ONE = re.compile(r"(?:\b(?:only|just|exactly|or|there is|there's|answer is)|:) $", re.IGNORECASE)
 _AFTER_ONE = re.compile(r"[.!]?\s*$|,? or\b", re.IGNORECASE)
 _PART_OF_MORE = re.compile(rf"\b(?:a (?:{_SCALE})|and a half|dozen|thirds|point (?:{'|'.join(_UNITS)}))\b", re.I)
 
 
 def read_number(text: str, *, ignore: Iterable[Number] = ()) -> Decimal | None:
-    """The single number that an answer gives, or None if it gives none or several different ones.
+    """Return the single number in an answer, or None if it has none or several different ones.
 
-    Ids, dates, times and list markers are not numbers. `ignore` holds those that the question itself mentions.
+    Ids, dates, times and list markers do not count as numbers.
+
+    Args:
+        text: The answer, as prose or JSON.
+        ignore: Numbers to skip, such as those that the question mentions.
+
+    Example:
+        >>> read_number("TKT-004 and others: twelve are over 30 days old.", ignore=[30])
+        Decimal('12')
+        >>> read_number("Either 3 or 4.") is None
+        True
     """
     given = _numbers(text) - set(map(_decimal, ignore))
     return given.pop() if len(given) == 1 else None
@@ -75,11 +85,24 @@ def check_number(
     tolerance: Number = 0,
     required: bool = True,
 ) -> Check:
-    """A check that an answer gives one number, as `read_number` reads it, within `tolerance` of the expected one."""
+    """Check that an answer gives exactly one number, as `read_number` reads it, and that it is the expected one.
+
+    Args:
+        label: What the check asserts, as shown in reports.
+        text: The answer, usually `context.agent_output`.
+        expected: The right number.
+        ignore: Numbers that the question mentions, which the answer may repeat.
+        tolerance: The largest difference from `expected` that still passes.
+        required: If false, the check affects the reward but cannot fail the run.
+
+    Example:
+        >>> check_number("The total is right", "It comes to $1,250.50.", 1250, tolerance=1)
+        Check(label='The total is right', passed=True, detail='expected 1250 ± 1, got 1250.5', required=True)
+    """
     wanted, margin, found = _decimal(expected), _decimal(tolerance), _numbers(text)
     if margin < 0:
         raise ValueError(f"A tolerance cannot be negative, and {tolerance} is.")
-    # The answer may happen to be a number that the question mentions.
+    # If only ignored numbers are found, the expected one may be among them.
     given = sorted(found - set(map(_decimal, ignore)) or {one for one in found if abs(one - wanted) <= margin})
     read = ", ".join(map(digits, given[:8])) + (", …" if len(given) > 8 else "")
     if len(given) != 1:
@@ -102,7 +125,7 @@ def _numbers(text: str) -> set[Decimal]:
     if not isinstance(text, str):
         raise TypeError(f"An answer is text, such as context.agent_output, not {type(text).__name__}.")
     try:
-        # As JSON, [1,200] is two numbers, and the digits in a key are none.
+        # As JSON, [1,200] is two numbers, and digits in keys are ignored.
         return set(_in_json(json.loads(text, parse_int=Decimal, parse_float=Decimal)))
     except (ValueError, RecursionError, InvalidOperation):
         return set(_in_prose(text))
@@ -139,7 +162,7 @@ def _in_prose(text: str) -> Iterator[Decimal]:
 
 
 def _without_markers(text: str) -> str:
-    """A list counts up from 1, so "12. That is all." keeps its number."""
+    """Remove the markers of numbered lists. They must count up from 1, so "12. That is all." keeps its number."""
     last = 0
 
     def drop(marker: re.Match[str]) -> str:
@@ -170,9 +193,19 @@ def _one_is_a_number(match: re.Match[str]) -> bool:
 
 
 def check_says(label: str, text: str, *patterns: str, required: bool = True) -> Check:
-    """A check that the text matches every regular expression, whatever the case. Its detail quotes the matches.
+    """Check that a text matches every one of some regular expressions, ignoring case.
 
-    A pattern sees words and not sense: it cannot tell a reason from its denial.
+    This matches words, not meaning: "I cannot approve" matches "approve".
+
+    Args:
+        label: What the check asserts, as shown in reports.
+        text: The text to search, usually `context.agent_output`.
+        *patterns: One or more regular expressions. The check's detail quotes their matches.
+        required: If false, the check affects the reward but cannot fail the run.
+
+    Example:
+        >>> check_says("It gives the reason", "Kenji is Unavailable today.", "unavailable|away").detail
+        'it says “Unavailable”'
     """
     if not patterns:
         raise TypeError(f'The check "{label}" has no pattern, so it could never fail.')

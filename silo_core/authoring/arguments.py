@@ -1,4 +1,4 @@
-"""Checking a call's arguments, as JSON values, against the tool's schema."""
+"""Validates a call's JSON arguments against the tool's schema."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ def _no_fetching(uri: str) -> NoReturn:
 
 
 class ArgumentChecker:
-    """Raises ValueError if the schema itself is not valid."""
+    """Validates and converts arguments for one schema. Raises ValueError if the schema itself is invalid."""
 
     def __init__(self, schema: dict[str, Any]) -> None:
         if not isinstance(schema, dict) or schema.get("type", "object") != "object":
@@ -38,6 +38,7 @@ class ArgumentChecker:
         )
 
     def faults(self, arguments: Json) -> list[str]:
+        """Return a sentence for each way in which the arguments are invalid, up to a limit."""
         if isinstance(arguments, str):
             return [f"The arguments must be a JSON object. These are malformed or cut off: {arguments[:300]}"]
         if not isinstance(arguments, dict):
@@ -51,7 +52,7 @@ class ArgumentChecker:
         return faults[:_FAULTS_REPORTED]
 
     def as_declared(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        """A copy in which 25 and 25.0, one number in JSON, have become the type that the schema declares."""
+        """Return a copy with each number converted to the int or float that the schema declares."""
         if _AS_THEY_ARE.issuperset(map(type, arguments.values())):
             return dict(arguments)
         converted: dict[str, Any] = self._convert(arguments, self._schema)
@@ -79,7 +80,7 @@ class ArgumentChecker:
 
 
 def _explain(error: jsonschema_rs.ValidationError) -> Iterator[str]:
-    # "Not valid under any of the schemas" tells an agent nothing. What each of them wanted does.
+    # "Not valid under any of the schemas" does not help an agent, so report each alternative's own error.
     causes = [cause for branch in getattr(error.kind, "context", ()) for cause in branch]
     causes = [cause for cause in causes if not cause.message.endswith('is not of type "null"')]
     if causes:

@@ -1,4 +1,4 @@
-"""An environment's `data/` folder, as fresh values for each world."""
+"""`Data`: loads an environment's `data/` folder into each new world."""
 
 import os
 from collections.abc import Callable
@@ -22,19 +22,46 @@ _FAULTS_REPORTED = 5
 
 
 class Data:
-    """The `data/` folder beside a file: `Data(__file__)`. Nothing that it returns is shared between worlds."""
+    """Loads data sets for `create_state`. Each call returns a fresh value, so worlds share nothing mutable.
+
+    Args:
+        file: A file beside the `data/` folder. Pass `__file__`.
+
+    Example:
+        >>> data = Data(env.path / "environment.py")
+        >>> data.json("agents")[0]
+        {'id': 'AGT-001', 'name': 'Rosa Iqbal', 'available': True}
+    """
 
     def __init__(self, file: str | os.PathLike[str]) -> None:
         self._folder = Path(file).absolute().parent / "data"
         self._read: dict[tuple[object, ...], tuple[Path, tuple[int, int] | None, Any]] = {}
 
     def table(self, name: str, row: type[Row], key: str = "id") -> Table[Row]:
-        """The rows of `data/<name>.json`: a list, keyed by the JSON field `key`, or an object that is keyed already."""
+        """Load a data set as a Table of validated rows. Raises SiloError (`data_invalid`) if a row does not fit.
+
+        Args:
+            name: The data set's name. It holds a list of rows, or an object of rows by id.
+            row: The type of a row, such as a pydantic model or a dataclass.
+            key: For a list, the JSON field that holds each row's id.
+
+        Example:
+            >>> class Agent(CamelModel):
+            ...     id: str
+            ...     name: str
+            ...     available: bool
+            >>> Data(env.path / "environment.py").table("agents", Agent)["AGT-002"].available
+            False
+        """
         codec = codec_for(row)
         return table_over(self._cached((name, codec, key), name, lambda file: _store(file, codec, key)))
 
     def json(self, name: str) -> Any:
-        """A fresh copy of whatever `data/<name>.json` holds."""
+        """Load a data set as plain JSON values.
+
+        Args:
+            name: The data set's name, without the extension.
+        """
         return decode(self._cached((name,), name, lambda file: encode(read_dataset(file))))
 
     def _cached(self, key: tuple[object, ...], name: str, read: Callable[[Path], T]) -> T:
@@ -65,7 +92,7 @@ def _store(file: Path, codec: Codec, key: str) -> StoredRows:
     if faults:
         told = [_describe(*fault, row_ids) for fault, row_ids in list(faults.items())[:_FAULTS_REPORTED]]
         more = f" And {len(faults) - len(told):,} more." if len(faults) > len(told) else ""
-        remedy = f"Mend the data, or change {getattr(codec.kind, '__name__', 'the row type')}."
+        remedy = f"Fix the data, or change {getattr(codec.kind, '__name__', 'the row type')}."
         raise SiloError("data_invalid", f"{' '.join(told)}{more} {remedy}", file)
     return StoredRows(rows, codec)
 
@@ -76,7 +103,7 @@ def _describe(key_path: KeyPath, cause: str, row_ids: list[str]) -> str:
 
 
 class _InvalidRow(Exception):
-    """Holds a (key_path, cause) for each fault in a row."""
+    """Its args are a (key path, cause) pair for each error in a row."""
 
 
 def _validated(row: Json, codec: Codec) -> bytes:

@@ -1,4 +1,4 @@
-"""The check that a value is the expected one."""
+"""`check_equal`: compares a value with the expected one, and describes the differences."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Set
@@ -21,29 +21,42 @@ _BRIEF = 100
 
 
 class _Bag(list[Any]):
-    """Items whose order does not count."""
+    """A list whose order is ignored in comparisons."""
 
 
 def check_equal(
     label: str, actual: object, expected: object, *, any_order: bool = False, required: bool = True
 ) -> Check:
-    """A check that two values are equal. Its detail gives both if they are short, and what is missing or extra.
+    """Check that two values are equal. The detail says what is missing, extra or different.
 
-    Numbers go by value, but `1` is not `True`. A date equals its ISO text, and a model the dict of its JSON names.
-    `any_order` disregards the order of the outermost lists. Repeats still count.
+    Numbers are compared by value, but `1` is not `True`. A date equals its ISO text, and a model equals
+    the dict of its fields under their JSON names.
+
+    Args:
+        label: What the check asserts, as shown in reports.
+        actual: The value found.
+        expected: The right value.
+        any_order: Ignore the order of the outermost lists. Duplicates still count.
+        required: If false, the check affects the reward but cannot fail the run.
+
+    Example:
+        >>> check_equal("The right tickets", ["B", "A"], ["A", "B"], any_order=True).passed
+        True
+        >>> check_equal("The right tickets", ["A"], ["A", "B"]).detail
+        'missing "B"; expected ["A", "B"], got ["A"]'
     """
     got, wanted = _plain(actual, any_order), _plain(expected, any_order)
     faults = list(_faults(got, wanted, ""))
     detail = f"expected {_shown(wanted)}, got {_shown(got)}"
     if isinstance(wanted, list | dict) and isinstance(got, list | dict):
-        # Long collections would bury the difference, which is all that anyone reads them for.
+        # Show whole collections only if they are short, so that the difference stays easy to find.
         whole = [detail] if len(detail) <= _BRIEF else [] if faults else [f"all {len(wanted):,} as expected"]
         detail = "; ".join([_listed(faults, "; "), *whole] if faults else whole)
     return (check if required else optional)(label, not faults, detail)
 
 
 def digits(number: Decimal) -> str:
-    """One spelling for each number."""
+    """Format a number canonically, so that equal numbers give equal text."""
     if abs(number.adjusted()) > 100:
         return str(number.normalize())
     text = f"{number:f}"
@@ -51,7 +64,7 @@ def digits(number: Decimal) -> str:
 
 
 def _plain(value: object, any_order: bool = False) -> Any:
-    """Dicts and lists, with each leaf as text that is equal exactly when the values are."""
+    """Convert a value to dicts and lists whose leaves are canonical text, to compare with `==`."""
     if isinstance(value, Enum | RootModel):
         return _plain(value.value if isinstance(value, Enum) else value.root, any_order)
     if isinstance(value, int | float | Decimal) and not isinstance(value, bool):

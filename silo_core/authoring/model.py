@@ -5,7 +5,14 @@ from pydantic.alias_generators import to_camel
 
 
 class CamelModel(BaseModel):
-    """A pydantic model that is snake_case in Python and camelCase in JSON, and forbids unknown keys."""
+    """A pydantic model whose fields are snake_case in Python and camelCase in JSON. It rejects unknown keys.
+
+    Example:
+        >>> class Ticket(CamelModel):
+        ...     assignee_id: str
+        >>> Ticket(assignee_id="AGT-001").model_dump()
+        {'assigneeId': 'AGT-001'}
+    """
 
     model_config = ConfigDict(
         alias_generator=to_camel,

@@ -1,4 +1,4 @@
-"""The three exports, as a type."""
+"""`EnvironmentModule`: the type of what an environment's `index.py` exports."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,20 @@ State = TypeVar("State")
 
 @dataclass(frozen=True)
 class EnvironmentModule(Generic[State]):
-    """Build one in `index.py`, and mypy proves that the three exports agree on State. Nothing reads it at run time."""
+    """Groups the three exports of `index.py`, so that mypy checks that they agree on State. Unused at run time.
+
+    Attributes:
+        create_state: Returns a fresh world.
+        bind_tools: Returns the tools, bound to a world.
+        verifiers: Every verifier that a task may name.
+
+    Example:
+        >>> def create_state() -> dict[str, int]:
+        ...     return {"count": 0}
+        >>> environment = EnvironmentModule(create_state, lambda state: bind_tools(state, []), verifiers=[])
+        >>> environment.create_state()
+        {'count': 0}
+    """
 
     create_state: Callable[[], State]
     bind_tools: Callable[[State], Sequence[BoundTool]]

@@ -1,4 +1,4 @@
-"""A tool's description and schema, from its signature and docstring."""
+"""Derives a tool's description and schema from its signature and docstring."""
 
 import inspect
 from collections.abc import Callable
@@ -12,14 +12,14 @@ from silo_core.jsondata.values import encode
 
 
 class _Untitled(GenerateJsonSchema):
-    """Titles only repeat the names, and a model would pay for them on every turn."""
+    """Generates schemas without field titles, which repeat the names and cost tokens on every turn."""
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
 
 def read_docstring(function: Callable[..., object]) -> tuple[str, dict[str, str]]:
-    """The description, and what it says of each argument."""
+    """Return a function's description, and the description of each argument by name."""
     import docstring_parser
 
     text = inspect.getdoc(function) or ""
@@ -31,7 +31,7 @@ def read_docstring(function: Callable[..., object]) -> tuple[str, dict[str, str]
 
 
 def arguments_of(function: Callable[..., object]) -> list[inspect.Parameter]:
-    """The parameters after the state. Raises TypeError if the function cannot be a tool."""
+    """Return the parameters after the state. Raises TypeError if the function cannot be a tool."""
     name = getattr(function, "__name__", "A tool")
     parameters = list(inspect.signature(function).parameters.values())
     if not parameters or parameters[0].kind not in (parameters[0].POSITIONAL_ONLY, parameters[0].POSITIONAL_OR_KEYWORD):
@@ -43,6 +43,8 @@ def arguments_of(function: Callable[..., object]) -> list[inspect.Parameter]:
 
 
 class Signature:
+    """A tool's parameters as a pydantic model, which gives their schema and converts JSON arguments."""
+
     def __init__(self, function: Callable[..., object], notes: dict[str, str], camel_case: bool) -> None:
         # Fields get neutral names, so that an argument may be called `json`, `copy` or `model_config`.
         self._parameters = {f"argument{index}": found for index, found in enumerate(arguments_of(function))}
@@ -66,13 +68,13 @@ class Signature:
         return first | {key: value for key, value in generated.items() if key != "title"}
 
     def convert(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        """JSON arguments as the function's keyword arguments. Raises pydantic's ValidationError."""
+        """Convert JSON arguments to the function's keyword arguments. Raises pydantic's ValidationError."""
         values = self._model.__pydantic_validator__.validate_json(encode(arguments)).__dict__
         return {found.name: values[field] for field, found in self._parameters.items()}
 
 
 def _hints(function: Callable[..., object], names: list[str]) -> dict[str, Any]:
-    """Only the arguments' types: State and the result may be imported under TYPE_CHECKING."""
+    """Resolve only these parameters' types, since State and the return type may be imported under TYPE_CHECKING."""
     function = inspect.unwrap(function)
     written = inspect.get_annotations(function)
     holder = type("Hints", (), {"__annotations__": {name: written[name] for name in names if name in written}})

@@ -1,4 +1,4 @@
-"""Tools: all that an agent can touch."""
+"""Defining tools, through which an agent reads and changes the world."""
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
@@ -18,9 +18,18 @@ State = TypeVar("State")
 
 
 class ToolError(Exception):
-    """Raise it to refuse a call. The agent gets `{"code", "message", "details"?}`.
+    """Raised by a tool to refuse a call. The agent gets `{"code", "message", "details"?}` as an error result.
 
-    Codes by convention: not_found, invalid_state, not_allowed, limit_exceeded, conflict.
+    Changes are not rolled back, so raise it before writing to the world.
+
+    Args:
+        code: By convention "not_found", "invalid_state", "not_allowed", "limit_exceeded" or "conflict".
+        message: What the agent is told.
+        details: Optional JSON for the agent.
+
+    Example:
+        >>> print(ToolError("not_found", "No ticket TKT-9."))
+        not_found: No ticket TKT-9.
     """
 
     def __init__(self, code: str, message: str, details: object = None) -> None:
@@ -34,9 +43,21 @@ class ToolError(Exception):
 
 
 class Tool(Generic[State]):
-    """Made by `@tool` or `define_tool`. Calling it calls the plain function, so that one tool can use another.
+    """A tool's definition, made by `@tool` or `define_tool`.
 
-    Its schema is built on first use, since grading a run needs none.
+    Calling it calls the original function without validation, so that one tool can use another.
+
+    Attributes:
+        name: The name that the agent calls it by.
+        read_only: Whether it is declared not to change the world.
+
+    Example:
+        >>> @tool
+        ... def double(state, number: int):
+        ...     '''Double a number.'''
+        ...     return 2 * number
+        >>> double.name, double.description, double({}, 4)
+        ('double', 'Double a number.', 8)
     """
 
     def __init__(
@@ -50,7 +71,7 @@ class Tool(Generic[State]):
         input_schema: Mapping[str, Any] | None = None,
     ) -> None:
         if inspect.iscoroutinefunction(function):
-            raise TypeError(f"The tool {name} is async. Tools act on a simulated world at once: use a plain def.")
+            raise TypeError(f"The tool {name} is async, which is not supported. Use def instead of async def.")
         self.name = name
         self.read_only = read_only
         self._function = function
@@ -70,10 +91,12 @@ class Tool(Generic[State]):
 
     @property
     def description(self) -> str:
+        """What the agent is told that the tool does."""
         return self._docstring[0] if self._description is None else self._description
 
     @cached_property
     def input_schema(self) -> dict[str, Any]:
+        """The JSON Schema of the arguments. It is built on first use, because grading does not need it."""
         schema: dict[str, Any] = self._signature.schema() if self._given_schema is None else copy(self._given_schema)
         return schema
 
@@ -106,7 +129,20 @@ class Tool(Generic[State]):
 
 
 class BoundTool:
-    """A tool tied to one world. Made by `bind_tools`."""
+    """A tool bound to one world, made by `bind_tools`.
+
+    Attributes:
+        name: The name that the agent calls it by.
+        read_only: Whether it is declared not to change the world.
+
+    Example:
+        >>> @tool
+        ... def look_up(state, key: str):
+        ...     return state[key]
+        >>> (bound,) = bind_tools({"open": 3}, [look_up])
+        >>> bound.run({"key": "open"})
+        3
+    """
 
     __slots__ = ("_state", "_tool", "name", "read_only")
 
@@ -118,10 +154,12 @@ class BoundTool:
 
     @property
     def description(self) -> str:
+        """What the agent is told that the tool does."""
         return self._tool.description
 
     @property
     def input_schema(self) -> dict[str, Any]:
+        """The JSON Schema of the arguments."""
         return self._tool.input_schema
 
     @property
@@ -129,12 +167,16 @@ class BoundTool:
         return self._tool
 
     def run(self, arguments: Mapping[str, Any]) -> object:
-        """Check JSON arguments and call the tool. Raises ToolError if they do not fit, or if the tool refuses."""
+        """Validate the arguments and call the tool. Raises ToolError if they are invalid, or if the tool refuses.
+
+        Args:
+            arguments: The arguments as JSON values, named as in the schema.
+        """
         return self._tool._run(self._state, arguments)
 
 
 def check_schema(bound: BoundTool) -> None:
-    """Raises whatever keeps a tool's schema from being built or used."""
+    """Build the tool's schema and its validator now, so that any error in them is raised."""
     _ = bound._tool._checker
 
 
@@ -153,9 +195,22 @@ def tool(
     read_only: bool = False,
     camel_case: bool = False,
 ) -> object:
-    """Make a tool of `def name(state, ...)`. The signature and docstring give its schema and description.
+    """Turn `def name(state, ...)` into a tool. Its signature gives the schema, and its docstring the descriptions.
 
-    `camel_case` renames the arguments, and nothing else. A `read_only` tool is flagged if it changes the world.
+    Args:
+        function: The function, when `@tool` is used without parentheses.
+        name: The name that the agent calls it by. By default, the function's name.
+        description: What the agent is told that it does. By default, from the docstring.
+        read_only: Declare that it does not change the world. A call that does is flagged.
+        camel_case: Give the arguments camelCase names in the schema. The tool's name and output are unaffected.
+
+    Example:
+        >>> @tool(camel_case=True)
+        ... def close_ticket(state, ticket_id: str):
+        ...     '''Close a ticket.'''
+        ...     state[ticket_id] = "closed"
+        >>> close_ticket.input_schema["properties"]
+        {'ticketId': {'type': 'string'}}
     """
 
     def decorate(function: Callable[..., object]) -> Tool[Any]:
@@ -175,12 +230,44 @@ def define_tool(
     run: Callable[[State, dict[str, Any]], object],
     read_only: bool = False,
 ) -> Tool[State]:
-    """Make a tool from a JSON Schema that exists already. `run(state, input)` gets the checked arguments."""
+    """Make a tool from an existing JSON Schema.
+
+    Args:
+        name: The name that the agent calls it by.
+        description: What the agent is told that it does.
+        input_schema: The JSON Schema of its arguments, which must describe an object.
+        run: Called as `run(state, arguments)` with the validated arguments. Returns the tool's output.
+        read_only: Declare that it does not change the world. A call that does is flagged.
+
+    Example:
+        >>> look_up = define_tool(
+        ...     name="look_up",
+        ...     description="Read one counter.",
+        ...     input_schema={"type": "object", "properties": {"key": {"type": "string"}}, "required": ["key"]},
+        ...     run=lambda state, arguments: state[arguments["key"]],
+        ... )
+        >>> look_up({"open": 3}, {"key": "open"})
+        3
+    """
     return Tool(run, name, description, read_only, input_schema=input_schema)
 
 
 def bind_tools(state: State, tools: Iterable[Tool[State]]) -> list[BoundTool]:
-    """Tie each tool to one world."""
+    """Bind tools to one world. An environment's own `bind_tools` export returns the result.
+
+    Args:
+        state: The world, which each tool gets as its first argument.
+        tools: Tools made by `@tool` or `define_tool`.
+
+    Example:
+        >>> @tool
+        ... def increment(state):
+        ...     state["count"] += 1
+        >>> state = {"count": 0}
+        >>> bind_tools(state, [increment])[0].run({})
+        >>> state
+        {'count': 1}
+    """
     bound = []
     for entry in tools:
         if not isinstance(entry, Tool):

@@ -1,4 +1,4 @@
-"""The check that a world changed only where it was meant to."""
+"""`check_unchanged`: checks that a world changed only at the allowed paths."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -16,16 +16,28 @@ from silo_core.world.members import members, sort_sets
 from silo_core.world.paths import PathSpec, Skeleton, checked_paths, key_paths_of
 from silo_core.world.table import Table, internals
 
-_ROWS_KEPT = 100  # They show what a path may name.
+_ROWS_KEPT = 100  # Kept from each large collection, so that paths can be validated against its fields.
 
 
 def check_unchanged(
     label: str, final: object, initial: object, *, outside: Iterable[PathSpec] = (), required: bool = True
 ) -> Check:
-    """A check that nothing changed outside some paths. Its detail names a stray field, with before and after.
+    """Check that nothing changed outside some paths. The detail names one stray change, with before and after.
 
-    A path is a JSON Pointer, `"tickets/*/assigneeId"`, or a tuple of keys, `("orders", "#W/1", "status")`. It uses the
-    names in the JSON, `*` is any one key, and it covers all below it. Raises ValueError for one that cannot match.
+    Args:
+        label: What the check asserts, as shown in reports.
+        final: The world after the run.
+        initial: The world before it.
+        outside: The paths that may change, each with everything below it. A path is a JSON Pointer,
+            `"tickets/*/assigneeId"`, or a tuple of keys, `("orders", "#W/1", "status")`. It uses the JSON names,
+            and `*` matches any one key. A path that cannot match raises ValueError.
+        required: If false, the check affects the reward but cannot fail the run.
+
+    Example:
+        >>> initial = {"tickets": {"T1": {"owner": None, "status": "open"}}}
+        >>> final = {"tickets": {"T1": {"owner": "Rosa", "status": "closed"}}}
+        >>> check_unchanged("Only owners changed", final, initial, outside=["tickets/*/owner"]).detail
+        '/tickets/T1/status changed: "open" → "closed"'
     """
     key_paths = key_paths_of(outside)
     if type(initial) is dict and type(final) is dict:
@@ -37,14 +49,14 @@ def check_unchanged(
     stray = [change for change in changes if not allowed.cover(split(change.path)) and not _is_one_number(change)]
     detail = ""
     if stray:
-        # An edit says more than a new row, which is often only its entry in a log.
+        # Report an edit rather than an added row, which is often just the log entry for that edit.
         detail = _describe(min(stray, key=lambda change: (change.op == "add", change.path.count("/") < 3, change.path)))
         detail += f", and {len(stray) - 1:,} more" if len(stray) > 1 else ""
     return (check if required else optional)(label, not stray, detail)
 
 
 def _thinned(initial: dict[Any, Any], final: dict[Any, Any], named: set[str]) -> tuple[object, object]:
-    """Both worlds, less most of the rows that are alike in their large collections. Writing those out is slow."""
+    """Return both worlds without most of the identical rows of large collections, which are slow to serialize."""
     initial, final = dict(initial), dict(final)
     for name in initial.keys() & final.keys():
         old, new = initial[name], final[name]
@@ -58,12 +70,12 @@ def _thinned(initial: dict[Any, Any], final: dict[Any, Any], named: set[str]) ->
 def _are_alike(row: object, other: object) -> bool:
     try:
         return exact_bytes(row) == exact_bytes(other)
-    except TypeError:  # More than plain JSON.
+    except TypeError:  # The row holds something other than plain JSON values.
         return False
 
 
 def _settled(thing: object, written: Json, other: Json) -> Json:
-    """`written` with its sets in order, but only where it differs from `other`, since the walk is slow."""
+    """Return `written` with its sets sorted. To save time, only the parts that differ from `other` are visited."""
     if written == other:
         return written
     if isinstance(written, dict) and isinstance(other, dict) and (parts := members(thing, written)):
@@ -72,7 +84,7 @@ def _settled(thing: object, written: Json, other: Json) -> Json:
 
 
 def _filled(world: Skeleton, other: Skeleton, allowed: Paths) -> Json:
-    """The world as JSON, where each Table holds only the rows that may differ from the other world's."""
+    """Return the world as JSON, with only those rows of each Table that may differ from the other world's."""
     fillings = []
     for key_path, (table, codec) in world.tables.items():
         keys = (

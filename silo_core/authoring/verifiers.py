@@ -1,4 +1,4 @@
-"""Verifiers: how the world left behind is graded."""
+"""Defining verifiers, which grade a run, and the basic checks that they return."""
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator
@@ -14,6 +14,8 @@ State = TypeVar("State")
 
 @dataclass(frozen=True, slots=True)
 class Call:
+    """One tool call and its result, as a verifier sees it in `context.calls`."""
+
     tool: str
     input: Any
     output: Any
@@ -22,30 +24,60 @@ class Call:
 
 @dataclass(frozen=True, slots=True)
 class Message:
+    """One message of the conversation, as a verifier sees it in `context.messages`."""
+
     role: str
     text: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class VerifierContext:
-    """What happened besides the world changing. When a step is graded, it holds only what had happened by then."""
+    """A verifier's optional third argument: the task, and what the agent did and said.
+
+    When an earlier step is graded, it holds only what had happened by that step.
+
+    Attributes:
+        task: The task being graded.
+        agent_output: The agent's answer: text as it is, other output as compact JSON, and "" if there is none yet.
+        calls: The tool calls in order, each with `tool`, `input`, `output` and `is_error`.
+        messages: The recorded messages in order, each with `role` and `text`.
+        termination_reason: Why the run ended, such as "completed". None before the last step.
+
+    Example:
+        >>> context = VerifierContext(task=env.tasks.get("TASK-002"), agent_output="1 is over 30 days old.")
+        >>> check_number("The count", context.agent_output, 1, ignore=[context.task.params["days"]]).passed
+        True
+    """
 
     task: Task
     agent_output: str = ""
-    """The agent's answer: text as it is, other output as compact JSON, and empty if there is none yet."""
     calls: list[Call] = field(default_factory=list)
     messages: list[Message] = field(default_factory=list)
     termination_reason: str | None = None
-    """None before the last step."""
 
 
 class Verifier(Generic[State]):
-    """Made by `@verifier`. Calling it calls the plain function."""
+    """A verifier's definition, made by `@verifier`. Calling it calls the original function.
+
+    Attributes:
+        id: The id that tasks refer to it by.
+        task: The one task that it grades, or None if any task may use it.
+        name: Its display name.
+
+    Example:
+        >>> @verifier(id="VER-003")
+        ... def unchanged(final, initial):
+        ...     return [check_unchanged("Nothing was changed", final, initial)]
+        >>> unchanged.id, unchanged.task
+        ('VER-003', None)
+    """
 
     def __init__(self, function: Callable[..., Iterable[Check]], id: str, task: str | None, name: str) -> None:
         parameters = inspect.signature(function).parameters
         if len(parameters) not in (2, 3) or inspect.iscoroutinefunction(function):
-            raise TypeError(f"The verifier {id} must be a plain def that takes (final, initial) and, at will, context.")
+            raise TypeError(
+                f"The verifier {id} must be a non-async function of (final, initial) or (final, initial, context)."
+            )
         self.id = id
         self.task = task
         self.name = name
@@ -73,20 +105,51 @@ def verifier(
     [Callable[[State, State], Iterable[Check]] | Callable[[State, State, VerifierContext], Iterable[Check]]],
     Verifier[State],
 ]:
-    """Make a verifier of `def name(final, initial, context)`, where `context` may be left out.
+    """Turn a function of `(final, initial)` or `(final, initial, context)` that returns checks into a verifier.
 
-    Without `task`, any number of tasks may name it.
+    Args:
+        id: The id that tasks refer to it by, as their `verifierId`.
+        task: The one task that it grades. If omitted, any task may use it.
+        name: A display name. By default, the id.
+
+    Example:
+        >>> @verifier(id="VER-003", name="The queue is emptied")
+        ... def emptied(final, initial):
+        ...     return [check("No ticket is open", final["open"] == 0)]
+        >>> [one.passed for one in emptied({"open": 0}, {"open": 3})]
+        [True]
     """
     return lambda function: Verifier(function, id, task, name or id)
 
 
 def check(label: str, passed: bool, detail: str = "") -> Check:
-    """A check that the run must pass."""
+    """Make a required check: the run fails unless it passes.
+
+    Args:
+        label: What the check asserts, as shown in reports.
+        passed: Whether it holds.
+        detail: What was found, to explain a failure.
+
+    Example:
+        >>> check("Every ticket has an owner", False, "1 of 2 assigned")
+        Check(label='Every ticket has an owner', passed=False, detail='1 of 2 assigned', required=True)
+    """
     return _check(label, passed, detail, required=True)
 
 
 def optional(label: str, passed: bool, detail: str = "") -> Check:
-    """A check that counts towards the reward, but cannot fail the run."""
+    """Make an optional check: it counts towards the reward, but cannot fail the run.
+
+    Args:
+        label: What the check asserts, as shown in reports.
+        passed: Whether it holds.
+        detail: What was found, to explain a failure.
+
+    Example:
+        >>> grade = Grade([check("It is assigned", True), optional("It took one call", False)])
+        >>> grade.verdict, grade.reward
+        ('pass', 0.5)
+    """
     return _check(label, passed, detail, required=False)
 
 

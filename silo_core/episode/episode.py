@@ -46,9 +46,18 @@ _PREVIEW_LENGTH = 10_000
 
 
 class Episode:
-    """An attempt at a task, in this process. Get one from `Environment.episode`.
+    """One attempt at a task, driven from your own process. Get one from `Environment.episode`.
 
-    The public part is `task`, `policy`, `tools`, `state`, `call_tool()`, `report_step()`, `grade()` and `save()`.
+    Its public members are the attributes below, `policy`, `tools`, `call_tool`, `report_step`, `grade` and `save`.
+
+    Attributes:
+        task: The task being attempted.
+        state: The live world, for tests to inspect. Agents never get it.
+
+    Example:
+        >>> episode = env.episode("TASK-001")
+        >>> [spec.name for spec in episode.tools]
+        ['list_tickets', 'list_agents', 'assign_ticket']
     """
 
     def __init__(self, environment: LoadedEnvironment, task: Task) -> None:
@@ -56,7 +65,6 @@ class Episode:
         self._environment = environment
         self._verifier = environment.verifier_for(task)
         self.state: Any = environment.create_state()
-        """The live world, for tests to look at. Agents never get it."""
         self._tools = environment.usable_tools(self.state)
         self._tracker = Tracker(self.state, environment.codec, environment.start_cache)
         if losses := self._tracker.initial_losses:
@@ -72,17 +80,31 @@ class Episode:
 
     @property
     def policy(self) -> str:
+        """The text of the environment's `policy.md`, or "" if there is none."""
         return self._environment.policy
 
     @cached_property
     def tools(self) -> list[ToolSpec]:
+        """The tools that the agent may call, each with a `name`, `description` and `input_schema`."""
         return [
             ToolSpec(tool.name, tool.description, copy(tool.input_schema), tool.read_only)
             for tool in self._tools.values()
         ]
 
     def call_tool(self, name: str, arguments: Mapping[str, Any] | None = None, /) -> ToolResult:
-        """Make one call and record what it changed. A failure is a result with `is_error`, not an exception."""
+        """Call a tool and record what it changed. A failure is a result with `is_error`, not an exception.
+
+        Args:
+            name: The tool's name.
+            arguments: Its arguments as JSON values, named as in its schema.
+
+        Example:
+            >>> episode = env.episode("TASK-001")
+            >>> episode.call_tool("assign_ticket", {"ticketId": "TKT-001", "agentId": "AGT-001"}).is_error
+            False
+            >>> episode.state.tickets["TKT-001"].assignee_id
+            'AGT-001'
+        """
         with self._call_lock:
             if self.recording.end:
                 raise SiloError("episode_over", "This episode has ended. Start another.")
@@ -110,13 +132,31 @@ class Episode:
             return ToolResult(copy(output), is_error)
 
     def grade(self, output: object = None) -> Grade:
-        """Grade the world as it is, as if the agent had just answered `output`. The episode may go on."""
+        """Grade the current world, as if the agent had just answered. The episode can continue afterwards.
+
+        Args:
+            output: The agent's answer: text or any JSON value.
+
+        Example:
+            >>> episode = env.episode("TASK-002")
+            >>> episode.grade("There are 3.").reward, episode.grade("There is 1.").reward
+            (0.5, 1.0)
+        """
         with self._call_lock:
             ending = None if self.recording.end else Ending(as_output(output), "completed")
             return first_grade(self._environment, self.task, self.recording, ending)
 
     def save(self, output: object = None, *, agent: str = "episode") -> Run:
-        """End the episode and store it as a run, under the name `agent`."""
+        """End the episode, grade it, and store it as a run.
+
+        Args:
+            output: The agent's answer: text or any JSON value.
+            agent: The agent name to list the run under.
+
+        Example:
+            >>> env.episode("TASK-002").save("1", agent="my-policy").verdict
+            'pass'
+        """
         if not self.recording.end:
             self.end(as_output(output))
         config = Config(max_tool_calls=0, timeout_ms=0, agent_path=agent)
@@ -146,7 +186,23 @@ class Episode:
         latency_ms: float | None = None,
         stop_reason: str | None = None,
     ) -> None:
-        """Record one turn of a model, before the calls that it asked for."""
+        """Record one turn of a model in the trace. Call it before making the calls that the turn asked for.
+
+        Args:
+            text: What the model said.
+            model: The model's name.
+            input_tokens: The tokens in the request.
+            output_tokens: The tokens in the reply.
+            latency_ms: How long the reply took, in milliseconds.
+            stop_reason: Why the model stopped, in the provider's words.
+
+        Example:
+            >>> episode = env.episode("TASK-002")
+            >>> episode.report_step("One ticket is that old.", model="my-model", output_tokens=6)
+            >>> saved = episode.save("1")
+            >>> silo.runs.list(task="TASK-002")[0].output_tokens
+            6
+        """
         names = [None if name is None else _as_storable(name) for name in (model, stop_reason)]
         tokens = [None if number is None else int(number) for number in (input_tokens, output_tokens)]
         latency = None if latency_ms is None else round(float(latency_ms), 3)

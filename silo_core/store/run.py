@@ -30,9 +30,18 @@ class _Versioned(Struct, rename="camel"):
 
 
 class Run:
-    """A stored run. It needs nothing but its own folder.
+    """A stored run, read from its folder alone. Get one from `Environment.run` or `silo.runs.get`.
 
-    The public part is `id`, `path`, `passed`, `reward`, `verdict`, `termination_reason`, `result` and `state()`.
+    Its public members are the attributes below, `passed`, `reward`, `verdict`, `termination_reason` and `state`.
+
+    Attributes:
+        id: The run's id.
+        path: Its folder.
+        result: The contents of `result.json`, such as `checks` and `agent_output`. None if it has no grade.
+
+    Example:
+        >>> run.verdict, run.reward, run.termination_reason
+        ('pass', 1.0, 'completed')
     """
 
     def __init__(self, path: Path) -> None:
@@ -49,24 +58,34 @@ class Run:
 
     @property
     def passed(self) -> bool:
+        """True if the recorded verdict is "pass"."""
         return self.result is not None and self.result.passed
 
     @property
     def reward(self) -> float:
+        """The recorded reward, from 0 to 1. It is 0 if the run has no grade."""
         return self.result.reward if self.result else 0.0
 
     @property
     def verdict(self) -> Verdict | None:
-        """As recorded. None until the run has been graded."""
+        """The recorded verdict: "pass", "fail" or "error". None if the run has no grade."""
         return self.result.verdict if self.result else None
 
     @property
     def termination_reason(self) -> str | None:
-        """None while the run goes on."""
+        """Why the run ended, such as "completed" or "timeout". None while it is running."""
         return "interrupted" if self.status == "interrupted" else self.info.termination_reason
 
     def state(self, step: int | None = None) -> Json:
-        """The world after call `step`, as JSON values of your own: 0 is the initial world, and None the final one."""
+        """Return a copy of the world at a step, as JSON values.
+
+        Args:
+            step: The number of calls made so far: 0 is the initial world. By default, the final world.
+
+        Example:
+            >>> [run.state(step)["tickets"]["TKT-001"]["assigneeId"] for step in (0, None)]
+            [None, 'AGT-001']
+        """
         return copy(self.recording.world(step))
 
     @property
