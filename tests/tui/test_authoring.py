@@ -1,7 +1,7 @@
 """Scaffolding from the palette, and validation on every save."""
 
 from silo_tui.editor import editor_command
-from silo_tui.widgets.rows import Place
+from silo_tui.widgets.rows import FileLine
 from tests.tui.driver import workbench
 
 
@@ -19,7 +19,7 @@ async def test_findings_show_as_problems_and_badges_and_lead_to_their_line(desk,
         await bench.sees("✗1", pane="tree")
         assert "stale" not in bench.screen()
         await bench.press("g", "e")
-        assert opened == [Place(str(tool), 13)]
+        assert opened == [FileLine(str(tool), 13)]
         desk.edit("tools/list_agents.py", '    n: int = "x"\n', "")
         await bench.sees("types ✓", "Problems 1")
         await bench.sees("!1", pane="tree")
@@ -54,7 +54,7 @@ async def test_the_palette_scaffolds_a_whole_environment(desk):
 
 
 def test_each_editor_is_told_the_line_in_its_own_way():
-    place = Place("a b.py", 7)
+    place = FileLine("a b.py", 7)
     assert editor_command(["vim"], place) == ["vim", "+7", "a b.py"]
     assert editor_command(["/bin/code", "-w"], place) == ["/bin/code", "-w", "--goto", "a b.py:7"]
-    assert editor_command(["hx"], Place("a.json")) == ["hx", "a.json"]
+    assert editor_command(["hx"], FileLine("a.json")) == ["hx", "a.json"]
