@@ -7,7 +7,7 @@ compared after every call. The comparing can stop once nothing else refers to an
 import dataclasses
 import gc
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -23,11 +23,13 @@ _CONTAINERS = (dict, list, set, frozenset, tuple, BaseModel)
 _EMPTY_TUPLE: object = ()  # A singleton, so its reference count means nothing.
 
 
-@cache
-def _category(kind: type) -> Literal["immutable", "container", "unknown"]:
+def _categorize(kind: type) -> Literal["immutable", "container", "unknown"]:
     if issubclass(kind, _IMMUTABLE):
         return "immutable"
     return "container" if issubclass(kind, _CONTAINERS) or dataclasses.is_dataclass(kind) else "unknown"
+
+
+_category: Callable[[type], str] = cache(_categorize)
 
 
 def _counts(parts: list[Any]) -> list[int]:
