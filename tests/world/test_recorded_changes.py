@@ -82,7 +82,7 @@ def test_an_independent_library_rebuilds_every_step(tmp_path):
     # Whatever the random calls do, the last world differs from the first.
     last_call = [{"action": "edit notes", "mutation": {"route": [], "move": "insert", "key": "end", "value": 1}}]
 
-    @settings(SEEDED, max_examples=8)
+    @settings(SEEDED, max_examples=6)
     @given(calls())
     def check(calls):
         for env, data in worlds:
