@@ -1,1 +1,4 @@
-"""Proving that each verifier can fail, and finding where it is fooled."""
+"""The audit: check that each verifier fails wrong attempts and passes right ones.
+
+Start at `auditor.py`, which runs the probes in `probes/` on each task.
+"""

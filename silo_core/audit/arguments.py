@@ -1,4 +1,4 @@
-"""Other values for a call's arguments, and whole calls made up from a tool's schema."""
+"""Generate tool arguments: wrong values for an existing call, and whole calls from a tool's schema."""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from silo_core.text import words_of
 from silo_core.views.argument_fields import Argument, suggestions
 from silo_core.workers.jobs import ToolInfo
 
-_DEEPEST = 4
+_MAX_DEPTH = 4
 _PROSE = {"body", "comment", "description", "message", "note", "reason", "subject", "summary", "text", "title"}
 
 
@@ -28,6 +28,7 @@ class Leaf(NamedTuple):
 
 
 def leaves(arguments: Json, schema: Json, root: Json, key_path: KeyPath = (), name: str = "") -> Iterator[Leaf]:
+    """Yield each scalar in `arguments` with its part of `schema`. `root` is the whole schema, for `$ref`."""
     if not isinstance(arguments, dict | list):
         yield Leaf(key_path, name, arguments, schema)
     for key, value in children(arguments):
@@ -43,15 +44,15 @@ def with_value(arguments: Json, leaf: Leaf, value: Json) -> Json:
 
 
 def other_values(leaf: Leaf, tool: ToolInfo, ids: Ids, random: Random) -> list[Json]:
-    """For an enum, an id or a number, the likeliest mistakes first. For free text, nothing."""
+    """Return wrong values for an enum, an id or a number, likeliest mistakes first. Return none for free text."""
     if choices := choices_of(leaf.schema, tool.input_schema):
         return [choice for choice in choices if choice not in (leaf.value, None)]
     if isinstance(leaf.value, str) and _PROSE.intersection(words_of(leaf.name)[-1:]):
-        return []  # Even where it happens to spell an id.
+        return []  # Even if the text happens to equal an id.
     if peers := ids.peers(leaf.name.rpartition(".")[2], leaf.value):
         own = ids.row(leaf.value)
         peers = random.sample(peers, min(len(peers), 500))
-        return [key for key, row in sorted(peers, key=lambda peer: -_likeness(own, peer[1]))]
+        return [key for key, row in sorted(peers, key=lambda peer: -_similarity(own, peer[1]))]
     if type(leaf.value) in (int, float) and not is_id_name(leaf.name):
         nearby = (round(number, 9) for number in (leaf.value + 1, leaf.value - 1, leaf.value * 2))
         return [number for number in dict.fromkeys(nearby) if number != leaf.value]
@@ -62,8 +63,8 @@ def other_values(leaf: Leaf, tool: ToolInfo, ids: Ids, random: Random) -> list[J
     return []
 
 
-def _likeness(a: Json, b: Json) -> int:
-    """A row like the right one is what a tool will accept, and what an agent would confuse with it."""
+def _similarity(a: Json, b: Json) -> int:
+    """Count the fields that two rows share. Tools are likelier to accept, and agents to pick, a similar row."""
     if not (isinstance(a, dict) and isinstance(b, dict)):
         return 0
     return sum(
@@ -72,17 +73,17 @@ def _likeness(a: Json, b: Json) -> int:
 
 
 class ArgumentGenerator:
-    """Guesses at arguments. Most guesses are refused, and the tool is the judge."""
+    """Generates random arguments from a tool's schema and the world's ids. The tool will refuse most of them."""
 
     def __init__(self, world: Json, ids: Ids, random: Random) -> None:
         self._world, self._ids, self._random = world, ids, random
         self._known: dict[tuple[str, str], list[Json]] = {}
-        self._chosen: list[Json] = []
+        self._chosen_rows: list[Json] = []
         days = (value[:10] for _, value in children(world) if isinstance(value, str))
         self._today = next((day for text in days if (day := _as_date(text))), date(2030, 1, 1))
 
     def arguments(self, tool: ToolInfo) -> Json:
-        self._chosen = []
+        self._chosen_rows = []
         return self._value("", tool.input_schema, tool.input_schema, 0)
 
     def _value(self, name: str, schema: Json, root: Json, depth: int) -> Json:
@@ -92,30 +93,29 @@ class ArgumentGenerator:
         kind = types[0] if types else "object" if properties_of(schema, root) or not depth else "string"
         if kind == "object":
             required = keyword_of(schema, root, "required") or ()
-            parts = properties_of(schema, root).items() if depth < _DEEPEST else ()
-            wanted = [(key, part) for key, part in parts if key in required or random.random() < 0.4]
-            return {key: self._value(key, part, root, depth + 1) for key, part in wanted}
+            parts = properties_of(schema, root).items() if depth < _MAX_DEPTH else ()
+            included = [(key, part) for key, part in parts if key in required or random.random() < 0.4]
+            return {key: self._value(key, part, root, depth + 1) for key, part in included}
         if kind == "array":
-            items, least = keyword_of(schema, root, "items"), keyword_of(schema, root, "minItems") or 1
-            return [
-                self._value(name.removesuffix("s"), items, root, depth + 1) for _ in range(least * (depth < _DEEPEST))
-            ]
+            items, minimum = keyword_of(schema, root, "items"), keyword_of(schema, root, "minItems") or 1
+            length = minimum if depth < _MAX_DEPTH else 0
+            return [self._value(name.removesuffix("s"), items, root, depth + 1) for _ in range(length)]
         if kind == "boolean":
             return random.random() < 0.5
         if (found := self._id(name, kind, keyword_of(schema, root, "description") or "")) is not None:
             return found
         if kind in ("integer", "number"):
-            least = keyword_of(schema, root, "minimum") or (keyword_of(schema, root, "exclusiveMinimum") or 0) + 1
-            return min(least + random.choice([0, 1, 4]), keyword_of(schema, root, "maximum") or float("inf"))
+            minimum = keyword_of(schema, root, "minimum") or (keyword_of(schema, root, "exclusiveMinimum") or 0) + 1
+            return min(minimum + random.choice([0, 1, 4]), keyword_of(schema, root, "maximum") or float("inf"))
         if pattern := keyword_of(schema, root, "pattern"):
-            return self._fitting(name, pattern, keyword_of(schema, root, "examples") or [])
+            return self._matching_text(name, pattern, keyword_of(schema, root, "examples") or [])
         day = self._today + timedelta(days=random.choice([0, 7, 30]))
         texts = {"date": day.isoformat(), "date-time": f"{day}T12:00:00Z", "email": "probe@example.com"}
         form = keyword_of(schema, root, "format") or next((word for word in texts if word in name.lower()), "")
         return texts.get(form, "Added by the audit")
 
-    def _fitting(self, name: str, pattern: str, examples: list[Json]) -> Json:
-        """Text for a pattern: the schema's example, or a value from the world, as it is or made new."""
+    def _matching_text(self, name: str, pattern: str, examples: list[Json]) -> Json:
+        """Return text that matches `pattern`: a schema example, or a value from the world with or without a prefix."""
         if (name, pattern) not in self._known:
             values = dict.fromkeys(
                 leaf.value for leaf in leaves(self._world, None, None) if leaf.key_path[-1:] == (name,)
@@ -128,16 +128,17 @@ class ArgumentGenerator:
         return self._random.choice(self._known[name, pattern] or ["Added by the audit"])
 
     def _id(self, name: str, kind: str, description: str) -> Json:
+        """Return an id from the world that suits the argument, or None if there is none."""
         if (name, description) not in self._known:
             offered = suggestions(Argument(name, [kind], True, description, []), self._world)
             self._known[name, description] = [text for text, _ in offered] or list(self._ids.named(name))
         known = self._known[name, description]
         if not known or (kind != "string" and not is_id_name(name)):
             return None
-        # Ids that an already chosen row mentions are far likelier to go with it.
-        mentioned = [leaf.value for row in self._chosen for leaf in leaves(row, None, None) if leaf.value in known]
+        # Prefer ids that the rows chosen so far refer to, since the tool is more likely to accept them together.
+        mentioned = [leaf.value for row in self._chosen_rows for leaf in leaves(row, None, None) if leaf.value in known]
         found = self._random.choice(mentioned if mentioned and self._random.random() < 0.6 else known)
-        self._chosen.append(self._ids.row(found))
+        self._chosen_rows.append(self._ids.row(found))
         return int(found) if kind != "string" and str(found).isdecimal() else found
 
 

@@ -1,4 +1,4 @@
-"""An environment's audit. No model is involved, and the same files give the same result."""
+"""Audit an environment's tasks. No model is used, and the same files always give the same result."""
 
 import os
 import threading
@@ -33,12 +33,15 @@ from silo_core.workers.jobs import ListTools
 from silo_core.workers.pool import Pool
 
 _REFERENCES_PROBED = 4
-_RUNS_READ = 200
-_MOST_AT_ONCE = 8
+_MAX_RUNS_READ = 200
+_MAX_PARALLEL_TASKS = 8
 
 
 class Auditor:
-    """Use it in a `with` block. Its workers have fixed hash seeds, or the order of a set could change the result."""
+    """Finds each task's references and runs the probes on them. Use it in a `with` block.
+
+    Its workers have fixed hash seeds, so that the iteration order of sets cannot change the result.
+    """
 
     def __init__(
         self,
@@ -56,14 +59,14 @@ class Auditor:
         self._cases = {file.stem: read_case(file) for file in case_files(environment)}
         self._accepted_calls: AcceptedCalls | None = None
         self._stack = ExitStack()
-        self._finding_calls = threading.Lock()
+        self._accepted_calls_lock = threading.Lock()
         self._ended = threading.Event()
         self._cancels = [self._ended, *([cancel] if cancel else [])]
-        self._elsewhere = [self._stack.enter_context(self._new_pool(seed)) for seed in HASH_SEEDS[1:]]
+        self._other_pools = [self._stack.enter_context(self._new_pool(seed)) for seed in HASH_SEEDS[1:]]
 
     def __enter__(self) -> "Auditor":
         for seed in HASH_SEEDS:
-            shared_fork_server(seed)  # So that they warm up side by side.
+            shared_fork_server(seed)  # Start them all now, so that they load in parallel.
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -71,8 +74,8 @@ class Auditor:
         self._stack.close()
 
     def audit(self, task_ids: Sequence[str]) -> Iterator[TaskAudit]:
-        """Several at a time, given in order."""
-        threads = self._stack.enter_context(ThreadPoolExecutor(min(_MOST_AT_ONCE, os.cpu_count() or 1)))
+        """Audit the tasks in parallel, and return their results in the order given."""
+        threads = self._stack.enter_context(ThreadPoolExecutor(min(_MAX_PARALLEL_TASKS, os.cpu_count() or 1)))
         return threads.map(self._audit, task_ids)
 
     def _new_pool(self, seed: int) -> Pool:
@@ -84,78 +87,79 @@ class Auditor:
         def on_attempt() -> None:
             self._on_progress(Progress(task_id, next(counter)))
 
-        # A worker of its own, so that what one task leaves in a module cannot depend on which ran beside it.
+        # Each task gets its own worker, so that module-level state cannot leak between tasks.
         with self._new_pool(HASH_SEEDS[0]) as pool:
             task = TaskAuditor(pool, task_id, pool.run(ListTools(), "create_state"), self._bookkeeping, on_attempt)
             try:
-                self._examine(task)
+                self._run_probes(task)
             except ProbingStopped as reason:
-                task.skip(str(reason))
-        return self._conclude(task)
+                task.note(str(reason))
+        return self._apply_acceptances(task)
 
-    def _examine(self, task: TaskAuditor) -> None:
-        if idle := task.make("does nothing", Script()):
+    def _run_probes(self, task: TaskAuditor) -> None:
+        if idle := task.run("does nothing", Script()):
             task.audit.idle_reward = idle.grade.reward
-            if (idle := task.file(idle, "fail")).grade.passed:
-                task.report(
-                    FindingKey("idle_passes"), f"Doing nothing passes, and earns {idle.grade.reward:.2f}.", idle
-                )
+            if (idle := task.record(idle, "fail")).grade.passed:
+                message = f"Doing nothing passes, and earns {idle.grade.reward:.2f}."
+                task.report(FindingKey("idle_passes"), message, idle)
         references = self._references(task)
         if not references and idle and not idle.grade.problem:
-            is_repeatable(task, idle, self._elsewhere)
+            is_repeatable(task, idle, self._other_pools)
         if len(references) > _REFERENCES_PROBED:
-            task.skip(f"Of {len(references)} passing attempts, the first {_REFERENCES_PROBED} were probed.")
+            task.note(f"Of {len(references)} passing attempts, the first {_REFERENCES_PROBED} were probed.")
         probed = False
-        for number, made in enumerate(references):
-            if not is_repeatable(task, made, self._elsewhere):
-                task.skip(f"Nothing was derived from {made.title}, because it does not repeat.")
+        for number, attempt in enumerate(references):
+            if not is_repeatable(task, attempt, self._other_pools):
+                task.note(f"Nothing was derived from {attempt.title}, because it is not repeatable.")
             elif number < _REFERENCES_PROBED:
-                self._probe(task, Reference(made, self._bookkeeping))
+                self._probe(task, Reference(attempt, self._bookkeeping))
                 probed = True
         if probed and self._accepted_calls:
             # A tool that no case calls may be the one that reads the clock.
-            tour = task.make("one call of each tool", self._accepted_calls.tour)
-            if tour and not tour.grade.problem:
-                is_repeatable(task, tour, self._elsewhere)
+            all_tools = task.run("one call of each tool", self._accepted_calls.one_of_each)
+            if all_tools and not all_tools.grade.problem:
+                is_repeatable(task, all_tools, self._other_pools)
             _note_checks_that_never_fail(task, references)
 
     def _references(self, task: TaskAuditor) -> list[Attempt]:
+        """Run the task's cases, and return the distinct passing attempts. With `from_runs`, add passing runs."""
         references: dict[bytes, Attempt] = {}
         cases = {name: case for name, case in self._cases.items() if case.task_id == task.task_id}
         for name, case in cases.items():
-            made = task.make(f"case {name}", case.script)
-            made = made and task.file(made, case.expect)
+            attempt = task.run(f"case {name}", case.script)
+            attempt = attempt and task.record(attempt, case.expect)
             if case.expect == "fail":
-                if made and made.grade.passed:
-                    task.skip(f"The case {name} must fail, but passes. silo test counts that as broken.")
-            elif made and made.grade.passed:
-                references.setdefault(identity(case.script), made)
+                if attempt and attempt.grade.passed:
+                    task.note(f"The case {name} must fail, but passes. silo test counts that as broken.")
+            elif attempt and attempt.grade.passed:
+                references.setdefault(identity(case.script), attempt)
             else:
-                message = f"The case {name} must pass, but {_why_not(made)}."
-                task.report(FindingKey("reference_fails", None, name), message, made)
-                if made and not made.grade.problem:
-                    is_repeatable(task, made, self._elsewhere)  # Chance may be why.
+                message = f"The case {name} must pass, but {_failure_reason(attempt)}."
+                task.report(FindingKey("reference_fails", None, name), message, attempt)
+                if attempt and not attempt.grade.problem:
+                    is_repeatable(task, attempt, self._other_pools)  # The cause may be nondeterminism.
         for run_id, script in self._passing_runs(task.task_id) if self._from_runs else ():
             if len(references) > _REFERENCES_PROBED:
                 break
-            if identity(script) not in references and (made := task.make(run_id, script)) and made.grade.passed:
-                references[identity(script)] = task.file(made, "pass")
+            if identity(script) not in references and (attempt := task.run(run_id, script)) and attempt.grade.passed:
+                references[identity(script)] = task.record(attempt, "pass")
         if not (references or any(case.expect == "pass" for case in cases.values())):
             how = "Make a passing run (p in the workbench), and keep it with s or: silo case add RUN --expect pass"
             task.report(FindingKey("no_reference"), f"There is no passing attempt to work from. {how}")
         return list(references.values())
 
     def _passing_runs(self, task_id: str) -> Sequence[tuple[str, Script]]:
-        project, wanted = project_of(self._environment), (self._environment.name, task_id, True)
-        passing = [run for run in list_runs(project) if (run.environment, run.task_id, run.passed) == wanted]
+        project, expected = project_of(self._environment), (self._environment.name, task_id, True)
+        passing = [run for run in list_runs(project) if (run.environment, run.task_id, run.passed) == expected]
         scripts = []
-        for summary in passing[:_RUNS_READ]:
+        for summary in passing[:_MAX_RUNS_READ]:
             with suppress(SiloError):
                 scripts.append((summary.run_id, script_of(Run(project.runs / summary.run_id).recording)))
         return scripts
 
     def _probe(self, task: TaskAuditor, reference: Reference) -> None:
-        with self._finding_calls:
+        """Run every probe on one reference."""
+        with self._accepted_calls_lock:
             if self._accepted_calls is None:
                 examples = [call for case in self._cases.values() for call in case.calls]
                 world, tools = reference.recording.world(0), list(task.tools.values())
@@ -169,7 +173,8 @@ class Auditor:
         probe_reads(task, reference, self._accepted_calls)
         probe_order(task, reference)
 
-    def _conclude(self, task: TaskAuditor) -> TaskAudit:
+    def _apply_acceptances(self, task: TaskAuditor) -> TaskAudit:
+        """Split the findings into open and accepted ones, and note each acceptance that matched nothing."""
         audit, open_findings = task.audit, []
         acceptances = [one for one in self._settings.accepted if one.task_id == task.task_id]
         for key, finding in task.found.items():
@@ -181,20 +186,20 @@ class Auditor:
         for one in acceptances:
             if not any(one.covers(task.task_id, key) for key in task.found):
                 what = f"{one.kind} {FindingKey(one.kind, one.tool, one.argument)}".strip()
-                task.skip(f"{FILE} accepts {what}, which was not found.")
+                task.note(f"{FILE} accepts {what}, which was not found.")
         return audit
 
 
-def _why_not(made: Attempt | None) -> str:
-    if made is None:
+def _failure_reason(attempt: Attempt | None) -> str:
+    if attempt is None:
         return "one of its calls never returns"
-    failed = first_failure(made.grade)
+    failed = first_failure(attempt.grade)
     return f"fails “{failed.label}”" if failed else "cannot be graded"
 
 
 def _note_checks_that_never_fail(task: TaskAuditor, references: list[Attempt]) -> None:
-    failed = {check.label for made in task.audit.attempts for check in made.grade.checks if not check.passed}
-    for label in dict.fromkeys(check.label for made in references for check in made.grade.checks):
+    failed = {check.label for attempt in task.audit.attempts for check in attempt.grade.checks if not check.passed}
+    for label in dict.fromkeys(check.label for attempt in references for check in attempt.grade.checks):
         if label not in failed:
             message = f"No attempt made “{label}” fail, though the tools may simply forbid it."
             task.report(FindingKey("check_never_fails", None, label), message)

@@ -1,4 +1,4 @@
-"""Storing the attempt behind each finding, so that it opens like any run."""
+"""Store the attempt behind each finding as a run, so that it can be inspected like any other."""
 
 import os
 import shutil
@@ -18,24 +18,27 @@ from silo_core.store.writer import write_run
 
 
 def store_evidence(environment: Path, audit: TaskAudit) -> None:
-    """Give each finding a run, in place of those from the task's last audit. An id depends only on the attempt."""
+    """Store a run for each finding and set its `run_id`, replacing the runs of the task's last audit.
+
+    The same attempt at the same task always gets the same run id.
+    """
     project, prefix = project_of(environment), f"{AUDIT_PREFIX}{_digest([environment.name, audit.task_id])}_"
     for folder in entries(project.runs):
         if folder.name.startswith(prefix):
             shutil.rmtree(folder, ignore_errors=True)
 
-    def stored(finding: Finding) -> Finding:
+    def with_run(finding: Finding) -> Finding:
         if finding.attempt is None:
             return finding
-        folder = project.runs / f"{prefix}{_digest(_essence(finding.attempt.script))}"
+        folder = project.runs / f"{prefix}{_digest(_script_key(finding.attempt.script))}"
         if not folder.exists():
             _write(environment, folder, finding.attempt)
         return replace(finding, run_id=folder.name)
 
-    audit.findings, audit.accepted = list(map(stored, audit.findings)), list(map(stored, audit.accepted))
+    audit.findings, audit.accepted = list(map(with_run, audit.findings)), list(map(with_run, audit.accepted))
 
 
-def _essence(script: Script) -> object:
+def _script_key(script: Script) -> object:
     return {"calls": script.calls, "output": script.output, "messages": script.messages}
 
 
@@ -62,7 +65,7 @@ def _write(environment: Path, folder: Path, attempt: Attempt) -> None:
     draft.mkdir(parents=True)
     try:
         write_run(draft, folder.name, info, attempt.recording, attempt.grade, project_of(environment).cache)
-        if not folder.exists():  # Another audit may have stored the same.
+        if not folder.exists():  # Another audit may have stored the same attempt.
             draft.rename(folder)
     finally:
         shutil.rmtree(draft, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""What an audit reports."""
+"""The types that an audit returns."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -38,7 +38,7 @@ LEVELS: dict[FindingKind, Level] = {
     "check_never_fails": "info",
 }
 
-_LINES_PER_KIND = 3
+_MAX_UNGROUPED = 3
 
 
 class Progress(NamedTuple):
@@ -48,7 +48,10 @@ class Progress(NamedTuple):
 
 @dataclass(frozen=True)
 class FindingKey:
-    """What an acceptance goes by. It holds no value and no step, so that it outlives edits."""
+    """Identifies a finding, for matching against acceptances in `audit.json`.
+
+    It holds no argument value or step number, so an acceptance still matches after a case is edited.
+    """
 
     kind: FindingKind
     tool: str | None = None
@@ -60,7 +63,7 @@ class FindingKey:
 
 @dataclass(frozen=True)
 class Attempt:
-    """A script that was followed, and what it ought to get. One that came out as its reference did ought nothing."""
+    """A script that the audit ran, with its grade. `expected_verdict` is None if either verdict is acceptable."""
 
     title: str
     script: Script
@@ -77,12 +80,12 @@ class Attempt:
 class Finding:
     task_id: str
     keys: list[FindingKey]
-    """More than one where like findings are grouped."""
+    """Several, if findings of the same kind were grouped into this one."""
     message: str
     attempt: Attempt | None = None
     run_id: str | None = None
     reason: str | None = None
-    """Why the author accepts it."""
+    """The reason given in `audit.json`, if the finding is accepted."""
 
     @property
     def kind(self) -> FindingKind:
@@ -111,7 +114,7 @@ class AuditReport:
 
     @property
     def findings(self) -> list[Finding]:
-        """Those that have not been accepted."""
+        """The findings of all tasks, except the accepted ones."""
         return [finding for task in self.tasks for finding in task.findings]
 
     @property
@@ -121,11 +124,11 @@ class AuditReport:
 
 
 def grouped(findings: list[Finding]) -> Iterator[Finding]:
-    """Most serious first. Many of one kind become one: an example, and where else it holds."""
+    """Yield findings, most serious first. Many of one kind are merged into one example that lists the others."""
     order = list(LEVELS)
-    for _, like in groupby(sorted(findings, key=lambda one: order.index(one.kind)), key=lambda one: one.kind):
-        first, *others = like
-        if len(others) < _LINES_PER_KIND:
+    for _, same_kind in groupby(sorted(findings, key=lambda one: order.index(one.kind)), key=lambda one: one.kind):
+        first, *others = same_kind
+        if len(others) < _MAX_UNGROUPED:
             yield from (first, *others)
             continue
         keys = [key for other in others for key in other.keys]

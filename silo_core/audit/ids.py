@@ -15,33 +15,35 @@ def is_id_name(name: str) -> bool:
 
 
 class Ids:
-    """Every collection in a world, at any depth, and every value that a field named like an id has."""
+    """An index of a world's ids: the keys of every collection at any depth, and the values of id-like fields."""
 
     def __init__(self, world: Json, bookkeeping: Paths) -> None:
         self._bookkeeping = bookkeeping
-        self._holding: dict[str | int, list[tuple[str, RowsById]]] = defaultdict(list)
+        self._holders: dict[str | int, list[tuple[str, RowsById]]] = defaultdict(list)
         self._fields: dict[str, RowsById] = defaultdict(dict)
         self._walk(world, ())
 
     def peers(self, name: str, value: Json) -> list[tuple[Json, Json]]:
-        """Other ids that the argument `name` could have been given, each with its row. None for what is no id."""
+        """Return (id, row) for the other ids that argument `name` could take. Return [] if `value` is not an id."""
         if type(value) is not str and not (type(value) is int and is_id_name(name)):
             return []
-        places = self._holding.get(value) or self._holding.get(str(value), [])
+        holders = self._holders.get(value) or self._holders.get(str(value), [])
         subject = "".join(words_of(name)[:-1])
-        # Small ids such as 1 are in many collections, and then the name tells which is meant.
+        # An id such as 1 may be in many collections. Prefer the one that the argument is named after.
         rows = next(
-            (rows for title, rows in places if subject and subject[:-1] in title), places[0][1] if places else None
+            (rows for title, rows in holders if subject and subject[:-1] in title), holders[0][1] if holders else None
         )
         rows = rows or (self.named(name) if is_id_name(name) else {})
-        fitting = ((int(key) if type(value) is int and str(key).isdecimal() else key, row) for key, row in rows.items())
-        return [(key, row) for key, row in fitting if key != value and type(key) is type(value)]
+        typed = ((int(key) if type(value) is int and str(key).isdecimal() else key, row) for key, row in rows.items())
+        return [(key, row) for key, row in typed if key != value and type(key) is type(value)]
 
     def row(self, value: Json) -> Json:
-        places = self._holding.get(value, []) if type(value) in (str, int) else []
-        return places[0][1][value] if places else None
+        """Return the row with this id, or None."""
+        holders = self._holders.get(value, []) if type(value) in (str, int) else []
+        return holders[0][1][value] if holders else None
 
     def named(self, name: str) -> RowsById:
+        """Return the values of the fields called `name`, as a dict's keys."""
         return self._fields.get("".join(words_of(name)).removesuffix("s"), {})
 
     def _walk(self, value: Json, key_path: KeyPath) -> None:
@@ -49,7 +51,7 @@ class Ids:
             return
         if key_path and (rows := _rows(value, at_top=len(key_path) == 1)):
             for key in rows:
-                self._holding[key].append(("".join(words_of(key_path[-1])), rows))
+                self._holders[key].append(("".join(words_of(key_path[-1])), rows))
         for key, child in children(value):
             if isinstance(child, dict | list):
                 self._walk(child, (*key_path, key))
@@ -62,23 +64,26 @@ def _rows(value: Json, *, at_top: bool) -> RowsById:
         return {row["id"]: row for row in value if isinstance(row, dict) and type(row.get("id")) in (str, int)}
     if not isinstance(value, dict):
         return {}
-    # Further down, an object is a collection only if its rows repeat their keys. Otherwise it is just a record.
+    # Below the top level, an object is a collection only if each row contains its own key.
     keyed = at_top or all(isinstance(row, dict) and key in row.values() for key, row in value.items())
     return dict(value) if keyed else {}
 
 
 def outcome(recording: Recording) -> Json:
-    """The final world, with the ids that tools made up numbered in order: a write left out shifts the later ones."""
+    """Return the final world, with the ids that tools generated renumbered in order of creation.
+
+    This makes two attempts comparable when one omits a write, which shifts every later id.
+    """
     world, names = recording.world(), dict[str, str]()
     for step in recording.steps:
         given = set(map(str, _scalars(step.input)))
         for change in step.changes:
             if change.op == "add" and isinstance(change.value, dict) and (key_path := split(change.path)):
-                made = change.value.get("id", key_path[-1])
+                new_id = change.value.get("id", key_path[-1])
                 rows = _rows(lookup(world, key_path[:-1]), at_top=True)
-                if type(made) in (str, int) and str(made) not in given and (made in rows or str(made) in rows):
-                    names.setdefault(str(made), f"\0{len(names)}")
-    return _renamed(world, recording.world(0), names, "") if names else world
+                if type(new_id) in (str, int) and str(new_id) not in given and (new_id in rows or str(new_id) in rows):
+                    names.setdefault(str(new_id), f"\0{len(names)}")
+    return _rename(world, recording.world(0), names, "") if names else world
 
 
 def _scalars(value: Json) -> list[Json]:
@@ -87,12 +92,12 @@ def _scalars(value: Json) -> list[Json]:
     return [value]
 
 
-def _renamed(value: Json, initial: Json, names: dict[str, str], field: str) -> Json:
+def _rename(value: Json, initial: Json, names: dict[str, str], field: str) -> Json:
     if value is initial:
-        return value  # What no call has touched cannot hold an id that a call made up.
+        return value  # An untouched value cannot hold a generated id.
     if isinstance(value, dict):
-        return {names.get(key, key): _renamed(item, lookup(initial, [key]), names, key) for key, item in value.items()}
+        return {names.get(key, key): _rename(item, lookup(initial, [key]), names, key) for key, item in value.items()}
     if isinstance(value, list):
-        return [_renamed(item, lookup(initial, [index]), names, field) for index, item in children(value)]
+        return [_rename(item, lookup(initial, [index]), names, field) for index, item in children(value)]
     could_be_id = type(value) is str or (type(value) is int and is_id_name(field))
     return names.get(str(value), value) if could_be_id else value

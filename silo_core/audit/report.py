@@ -1,4 +1,4 @@
-"""A whole audit, start to finish."""
+"""Run a whole audit and return its report."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -19,6 +19,7 @@ def audit_environment(
     from_runs: bool = False,
     on_progress: Callable[[Progress], None] = lambda _: None,
 ) -> AuditReport:
+    """Audit the given tasks, or all of them, and store each finding's attempt as a run."""
     require_python(environment)
     tasks = read_tasks(environment).choose(task_ids)
     with Auditor(environment, from_runs=from_runs, on_progress=on_progress) as auditor:

@@ -1,4 +1,4 @@
-"""`audit.json`: what is only bookkeeping, and which findings the author accepts."""
+"""Read and write `audit.json`, which lists the bookkeeping paths and the accepted findings."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,11 +13,14 @@ from silo_core.jsondata.values import pretty
 
 FILE = "audit.json"
 
-_SHAPE = '{"bookkeeping": [paths], "accepted": [{"taskId", "kind", "tool"?, "argument"?, "reason"}]}'
+_FORMAT = '{"bookkeeping": [paths], "accepted": [{"taskId", "kind", "tool"?, "argument"?, "reason"}]}'
 
 
 class Acceptance(Struct, frozen=True, rename="camel", omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
-    """Without a tool or an argument, it holds for any. So a mistyped key is refused: it would accept too much."""
+    """An accepted finding.
+
+    If `tool` or `argument` is omitted, it matches any. Unknown keys are rejected, since a typo would accept too much.
+    """
 
     task_id: str
     kind: FindingKind
@@ -42,17 +45,18 @@ def read_settings(environment: Path) -> Settings:
     except ValidationError as error:
         cause, key_path, line = locate_error(error, file)
         if key_path[-1:] == ["reason"] or "required field `reason`" in cause:
-            message = 'An acceptance needs a "reason". Say in words why the finding is acceptable.'
+            message = 'An acceptance needs a "reason". Say why the finding is acceptable.'
         elif key_path[-1:] == ["kind"]:
             message = f"{cause}. The kinds are: {', '.join(LEVELS)}."
         else:
-            message = f"{error}. The file holds {_SHAPE}."
+            message = f"{error}. Expected {_FORMAT}."
         raise SiloError("audit_settings_invalid", message, file, line) from None
 
 
 def accept(environment: Path, task_id: str, keys: Iterable[FindingKey], reason: str) -> Path:
+    """Add an acceptance to `audit.json` for each key that has none, and return the file's path."""
     if not reason.strip():
-        raise SiloError("reason_missing", "Say why this is acceptable. The next reader will want to know.")
+        raise SiloError("reason_missing", "A reason is required. Say why the finding is acceptable.")
     keys = list(keys)
     if unknown := [key.kind for key in keys if key.kind not in LEVELS]:
         raise SiloError("unknown_kind", f'There is no kind "{unknown[0]}". The kinds are: {", ".join(LEVELS)}.')

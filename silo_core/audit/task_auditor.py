@@ -1,4 +1,4 @@
-"""One task's audit in progress: it makes attempts, keeps count, and files what they show."""
+"""The state of one task's audit, and the operations that probes use."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -19,20 +19,20 @@ from silo_core.workers.pool import Pool
 from silo_core.workers.worker import WorkerLost
 from silo_core.world.comparing import real_changes, same_world
 
-_STALLS_BORNE = 2
+_MAX_STALLS = 2
 
 
 class ProbingStopped(Exception):
-    """Nothing more can be learnt about this task in reasonable time."""
+    """Raised to end a task's audit early, when a tool or the verifier keeps timing out."""
 
 
-def call_words(call: ScriptedCall | Step) -> str:
+def format_call(call: ScriptedCall | Step) -> str:
     return f"{call.tool} {brief_arguments(call.input, 60)}".strip()
 
 
 @dataclass(frozen=True)
 class Reference:
-    """An attempt that passes, from which the others are derived."""
+    """A passing attempt, from which the probes derive others."""
 
     attempt: Attempt
     bookkeeping: Paths
@@ -47,12 +47,14 @@ class Reference:
 
     @cached_property
     def writes(self) -> list[Step]:
+        """The steps that changed something other than bookkeeping."""
         return [step for step in self.recording.steps if real_changes(step.changes, self.bookkeeping)]
 
     def with_calls(self, calls: list[ScriptedCall]) -> Script:
         return Script(calls, self.script.output, self.script.messages)
 
     def ends_like(self, other: Attempt) -> bool:
+        """Return True if `other` has the same answer and final world, ignoring bookkeeping and generated ids."""
         return as_text(other.script.output) == as_text(self.script.output) and (
             same_world(self.recording.world(), other.recording.world(), self.bookkeeping)
             or same_world(outcome(self.recording), outcome(other.recording), self.bookkeeping)
@@ -60,6 +62,8 @@ class Reference:
 
 
 class TaskAuditor:
+    """Runs attempts at one task, and collects the attempts, findings and notes for its report."""
+
     def __init__(
         self, pool: Pool, task_id: str, tools: list[ToolInfo], bookkeeping: Paths, on_attempt: Callable[[], None]
     ) -> None:
@@ -70,55 +74,60 @@ class TaskAuditor:
         self.audit = TaskAudit(task_id)
         self.found: dict[FindingKey, Finding] = {}
         self._on_attempt = on_attempt
-        self._made: dict[bytes, Attempt | None] = {}
-        self._filed: set[bytes] = set()
+        self._attempts: dict[bytes, Attempt | None] = {}
+        self._recorded: set[bytes] = set()
         self._stalls = 0
 
-    def make(self, title: str, script: Script) -> Attempt | None:
-        """Follow a script and grade it. None if a tool never came back. A crash of the verifier is filed at once."""
-        if (key := identity(script)) not in self._made:
+    def run(self, title: str, script: Script) -> Attempt | None:
+        """Run and grade a script, or reuse the result if it has been run before.
+
+        Return None if a tool hung or killed the worker. A verifier crash is reported here, so probes need not check.
+        """
+        if (key := identity(script)) not in self._attempts:
             self._on_attempt()
-            made = self._made[key] = self._follow(title, script)
-            if made and (problem := made.grade.problem):
-                self.file(made, None)
+            attempt = self._attempts[key] = self._run_and_grade(title, script)
+            if attempt and (problem := attempt.grade.problem):
+                self.record(attempt, None)
                 message = f"The verifier cannot grade the attempt “{title}”: {problem}"
-                self.report(FindingKey("verifier_crashes"), message.removesuffix(".") + ".", made)
-            if self._stalls == _STALLS_BORNE:
+                self.report(FindingKey("verifier_crashes"), message.removesuffix(".") + ".", attempt)
+            if self._stalls == _MAX_STALLS:
                 raise ProbingStopped("Probing stopped early, because a tool or the verifier keeps stalling.")
-        known = self._made[key]
+        known = self._attempts[key]
         return replace(known, title=title) if known else None
 
-    def file(self, made: Attempt, expected_verdict: Verdict | None) -> Attempt:
-        """Put an attempt in the grid."""
-        made = replace(made, expected_verdict=expected_verdict)
-        if (key := identity(made.script)) not in self._filed:
-            self._filed.add(key)
-            self.audit.attempts.append(made)
-        return made
+    def record(self, attempt: Attempt, expected_verdict: Verdict | None) -> Attempt:
+        """Add an attempt to the report, unless its script is there already. Return it with its expected verdict."""
+        attempt = replace(attempt, expected_verdict=expected_verdict)
+        if (key := identity(attempt.script)) not in self._recorded:
+            self._recorded.add(key)
+            self.audit.attempts.append(attempt)
+        return attempt
 
-    def expect_failure(self, reference: Reference, made: Attempt | None, key: FindingKey, message: str) -> None:
-        """Of an attempt that is wrong, unless it comes to the same as its reference."""
-        if made and not reference.ends_like(made) and (made := self.file(made, "fail")).grade.passed:
-            self.report(key, message, made)
+    def expect_failure(self, reference: Reference, attempt: Attempt | None, key: FindingKey, message: str) -> None:
+        """Record an attempt that should fail, and report it if it passes. Ignore it if it ends like the reference."""
+        if attempt and not reference.ends_like(attempt) and (attempt := self.record(attempt, "fail")).grade.passed:
+            self.report(key, message, attempt)
 
-    def report(self, key: FindingKey, message: str, made: Attempt | None = None) -> None:
-        self.found.setdefault(key, Finding(self.task_id, [key], message, made))
+    def report(self, key: FindingKey, message: str, attempt: Attempt | None = None) -> None:
+        """Add a finding. Only the first one for each key is kept."""
+        self.found.setdefault(key, Finding(self.task_id, [key], message, attempt))
 
-    def skip(self, note: str) -> None:
-        if note not in self.audit.skipped:
-            self.audit.skipped.append(note)
+    def note(self, text: str) -> None:
+        """Add a note to the report, such as why a probe was skipped."""
+        if text not in self.audit.skipped:
+            self.audit.skipped.append(text)
 
-    def _follow(self, title: str, script: Script) -> Attempt | None:
+    def _run_and_grade(self, title: str, script: Script) -> Attempt | None:
         try:
             recording = run_script(self.pool, self.task_id, script)
             return Attempt(title, script, None, grade_of(recording), recording)
         except WorkerLost as error:
             problem = error.problem
-            self._stalls += error.stalled
-        try:  # Without the verifier, to learn whose fault it was.
+            self._stalls += 1 if error.stalled else 0
+        try:  # Run again without the verifier, to tell whether a tool or the verifier lost the worker.
             recording = run_script(self.pool, self.task_id, script, finish=False)
         except WorkerLost:
-            self.skip(f"The attempt “{title}” could not be made: {problem}")
+            self.note(f"The attempt “{title}” could not be run: {problem}")
             return None
         recording.add(AgentOutput(*recording.stamp(), script.output))
         recording.add(recording.ending("completed", 0, None))

@@ -11,7 +11,7 @@ import click
 from silo_core.project.models import ModelOptions
 from silo_core.store.events import Config
 
-Handler = Callable[..., Any]
+Callback = Callable[..., Any]
 
 AGENT_HELP = (
     "path.py, path.py:name, a name in the environment's agents/, a case file, openai:MODEL, anthropic:MODEL, idle."
@@ -26,16 +26,16 @@ def from_project_root(agent: str, root: Path) -> str:
     return os.path.relpath(file, root) + agent.removeprefix(file)
 
 
-def limit_options(timeout_ms: int = Config().timeout_ms) -> Callable[[Handler], Handler]:
+def limit_options(timeout_ms: int = Config().timeout_ms) -> Callable[[Callback], Callback]:
     """Return a decorator that adds --max-tool-calls and --timeout-ms."""
     calls = click.option(
         "--max-tool-calls", type=click.IntRange(min=0), default=Config().max_tool_calls, show_default=True
     )
     time = click.option("--timeout-ms", type=click.IntRange(min=1), default=timeout_ms, show_default=True)
-    return lambda handler: calls(time(handler))
+    return lambda callback: calls(time(callback))
 
 
-def model_options(handler: Handler) -> Handler:
+def model_options(callback: Callback) -> Callback:
     """Add the model options to a command, and pass them to it as one `model` argument."""
 
     @click.option("--base-url", metavar="URL", help="For a model: another server with the same API.")
@@ -49,9 +49,9 @@ def model_options(handler: Handler) -> Handler:
         show_default=True,
         help="For a model: retries after a rate limit or an outage.",
     )
-    @wraps(handler)
+    @wraps(callback)
     def wrapper(**options: Any) -> Any:
         model = ModelOptions(**{name: options.pop(name) for name in ModelOptions.__struct_fields__})
-        return handler(**options, model=model)
+        return callback(**options, model=model)
 
     return wrapper

@@ -72,9 +72,9 @@ def test_an_acceptance_needs_a_reason_and_outlives_edits(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "line", "remedy"),
     [
-        ('"Fine."', '" "', 6, "Say in words why"),
+        ('"Fine."', '" "', 6, "Say why"),
         ("idle_passes", "idle", 5, "The kinds are: idle_passes"),
-        ('"reason"', '"tools": "x", "reason"', 6, "The file holds"),
+        ('"reason"', '"tools": "x", "reason"', 6, "Expected {"),
         ('"Fine."', '"Fine.",', 6, "Remove the comma"),
     ],
 )

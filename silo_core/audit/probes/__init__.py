@@ -1,1 +1,15 @@
-"""Probes: each derives attempts from a passing one, and reports those that get the wrong verdict."""
+"""The audit's probes.
+
+A probe is a function of a `TaskAuditor` and a `Reference`, which is an attempt that passes. It edits the reference's
+calls or answer, runs the result, and reports a finding if the verifier gives the wrong verdict.
+
+To add one:
+
+1. Write `probe_<name>(auditor, reference)` in this package. Run each variant with `auditor.run`, and pass the attempt
+   to `auditor.expect_failure` or `auditor.report`. `wrong_calls.probe_partial` is a short example.
+2. Call it from `Auditor._probe` in `audit/auditor.py`.
+3. For a new kind of finding, add it to `FindingKind` and `LEVELS` in `audit/findings.py`, and to `docs/auditing.md`.
+
+Seed any randomness: the same files must give the same findings. Users' `audit.json` files refer to findings by their
+`FindingKey`, so never change the key of an existing finding.
+"""

@@ -1,63 +1,64 @@
-"""Attempts that take another route to the same end. Each ought to pass."""
+"""Probes that reach the reference's result in another way. Each attempt should pass."""
 
 from itertools import pairwise
 
-from silo_core.audit.accepted_calls import AcceptedCalls, is_reading
+from silo_core.audit.accepted_calls import AcceptedCalls, is_read_only
 from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.probes.wrong_calls import sampled_writes
-from silo_core.audit.task_auditor import Reference, TaskAuditor, call_words
+from silo_core.audit.task_auditor import Reference, TaskAuditor, format_call
 from silo_core.jsondata.values import same
 from silo_core.project.scripts import ScriptedCall
 from silo_core.scoring.grade import first_failure
 from silo_core.world.comparing import same_but_for_order
 
-_EXTRA_READS = 8
+_MAX_EXTRA_READS = 8
 
 
 def probe_reads(auditor: TaskAuditor, reference: Reference, accepted_calls: AcceptedCalls) -> None:
+    """Add read-only calls before, and then after, the reference's calls."""
     calls, writers = reference.script.calls, {step.tool for step in reference.writes}
-    own = [
+    own_reads = [
         ScriptedCall(step.tool, step.input)
         for step in reference.recording.steps
-        if not step.is_error and step.tool not in writers and _reads(auditor, step.tool)
+        if not step.is_error and step.tool not in writers and _is_read_tool(auditor, step.tool)
     ]
-    if not (reads := [*own[:2], *accepted_calls.reads][:_EXTRA_READS]):
-        auditor.skip("No tool only reads, so extra reads were not tried. Mark such tools read_only.")
+    if not (reads := [*own_reads[:2], *accepted_calls.reads][:_MAX_EXTRA_READS]):
+        auditor.note("No read-only tool was found, so extra reads were not tried. Mark such tools read_only.")
         return
-    # A last call that neither reads nor writes is a hand-over, and a verifier may fairly want nothing after it.
-    is_handed_over = bool(calls) and calls[-1].tool not in writers and not _reads(auditor, calls[-1].tool)
-    end = len(calls) - is_handed_over
+    # A last call that neither reads nor writes hands off to a person, and a verifier may require it to come last.
+    ends_with_handoff = bool(calls) and calls[-1].tool not in writers and not _is_read_tool(auditor, calls[-1].tool)
+    end = len(calls) - 1 if ends_with_handoff else len(calls)
     for where, script in (("before", [*reads, *calls]), ("after", [*calls[:end], *reads, *calls[end:]])):
-        made = auditor.make(f"extra reads {where}", reference.with_calls(script))
-        if made and made.recording.tool_errors == reference.recording.tool_errors and reference.ends_like(made):
-            _expect_pass(
-                auditor, made, FindingKey("too_strict", None, "(reads)"), f"with extra reads {where} the same calls"
-            )
+        attempt = auditor.run(f"extra reads {where}", reference.with_calls(script))
+        same_errors = attempt and attempt.recording.tool_errors == reference.recording.tool_errors
+        if attempt and same_errors and reference.ends_like(attempt):
+            how = f"with extra reads {where} the same calls"
+            _expect_pass(auditor, attempt, FindingKey("too_strict", None, "(reads)"), how)
 
 
-def _reads(auditor: TaskAuditor, tool: str) -> bool:
-    return tool in auditor.tools and is_reading(auditor.tools[tool])
+def _is_read_tool(auditor: TaskAuditor, tool: str) -> bool:
+    return tool in auditor.tools and is_read_only(auditor.tools[tool])
 
 
 def probe_order(auditor: TaskAuditor, reference: Reference) -> None:
+    """Swap each pair of consecutive writes. Expect a pass if no output and no final value changes."""
     steps, calls = reference.recording.steps, reference.script.calls
     for first, second in pairwise(sampled_writes(auditor, reference)):
         order = list(range(len(calls)))
         order[first.number - 1], order[second.number - 1] = second.number - 1, first.number - 1
         title = f"steps {first.number} and {second.number} swapped"
-        made = auditor.make(title, reference.with_calls([calls[index] for index in order]))
-        if made is None or made.script == reference.script:
+        attempt = auditor.run(title, reference.with_calls([calls[index] for index in order]))
+        if attempt is None or attempt.script == reference.script:
             continue
-        pairs = zip((steps[index] for index in order), made.recording.steps, strict=True)
+        pairs = zip((steps[index] for index in order), attempt.recording.steps, strict=True)
         is_independent = all(was.is_error == now.is_error and same(was.output, now.output) for was, now in pairs)
-        if is_independent and same_but_for_order(
-            reference.recording.world(), made.recording.world(), auditor.bookkeeping
-        ):
-            how = f"when {call_words(second)} comes before {call_words(first)}, though no result changes"
-            _expect_pass(auditor, made, FindingKey("too_strict", second.tool, "(order)"), how)
+        expected, actual = reference.recording.world(), attempt.recording.world()
+        if is_independent and same_but_for_order(expected, actual, auditor.bookkeeping):
+            how = f"when {format_call(second)} comes before {format_call(first)}, though no result changes"
+            _expect_pass(auditor, attempt, FindingKey("too_strict", second.tool, "(order)"), how)
 
 
-def _expect_pass(auditor: TaskAuditor, made: Attempt, key: FindingKey, how: str) -> None:
-    made = auditor.file(made, "pass")
-    if made.grade.verdict == "fail" and (failed := first_failure(made.grade)):
-        auditor.report(key, f"It fails “{failed.label}” {how}.", made)
+def _expect_pass(auditor: TaskAuditor, attempt: Attempt, key: FindingKey, how: str) -> None:
+    attempt = auditor.record(attempt, "pass")
+    if attempt.grade.verdict == "fail" and (failed := first_failure(attempt.grade)):
+        auditor.report(key, f"It fails “{failed.label}” {how}.", attempt)
