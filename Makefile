@@ -1,14 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+PYTEST := $(BIN)/pytest -q -n auto --dist worksteal
 
-.PHONY: demo test lint check lock screenshots bench
+.PHONY: demo test test-all lint check lock screenshots bench
 
 demo: $(INSTALLED)
 	$(BIN)/silo-tui --demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest -q -n auto --dist worksteal
+	$(PYTEST) -m "not slow"
+
+# Adds the tests that install the wheel or audit a whole template.
+test-all: test
+	$(PYTEST) -m slow
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -1,19 +1,21 @@
+import os
 import signal
 import subprocess
 import sys
 import sysconfig
-from pathlib import Path
 
 import pytest
 
 from silo_core import SiloError
 from tests.agents.provider import KEY, Provider
-from tests.support import Desk
-
-CHECKOUT = Path(__file__).parent.parent
+from tests.support import CHECKOUT, Desk, locked
 
 # A shell starts background jobs with Ctrl+C ignored, and the processes that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# Containers often turn bytecode caching off. Each of the hundreds of processes that tests start would compile Silo.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 
 @pytest.fixture
@@ -30,7 +32,16 @@ def blank(tmp_path):
 @pytest.fixture(scope="session")
 def installed(tmp_path_factory):
     """The bin folder of a new virtual environment that has the wheel, and borrows only its dependencies."""
-    home = tmp_path_factory.mktemp("installed")
+    base = tmp_path_factory.getbasetemp()
+    home = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "installed"  # One for all xdist workers.
+    with locked(home):
+        if not (home / "ready").exists():
+            install_wheel(home)
+            (home / "ready").touch()
+    return home / "venv/bin"
+
+
+def install_wheel(home):
     venv, quiet = home / "venv", {"check": True, "capture_output": True}
     subprocess.run([sys.executable, "-m", "build", "--no-isolation", "--outdir", home, CHECKOUT], **quiet)
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], **quiet)
@@ -41,7 +52,6 @@ def installed(tmp_path_factory):
     where = subprocess.run([venv / "bin/python", "-P", "-c", "import silo_core; print(silo_core.__file__)"], **quiet)
     assert where.stdout.decode().startswith(str(packages))
     assert (packages / "silo_core/py.typed").exists()
-    return venv / "bin"
 
 
 @pytest.fixture

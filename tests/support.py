@@ -1,15 +1,22 @@
 """What every test may need: a real project, the real command, and waiting on a condition."""
 
+import fcntl
 import json
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 import textwrap
 import time
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from silo_core import Silo
+from silo_core.validation.typecheck import typecheck
 
+CHECKOUT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
 PATIENCE = float(os.environ.get("SILO_TEST_PATIENCE", 60))
 
@@ -61,3 +68,35 @@ def wait_for(condition):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.01)
     return found
+
+
+@contextmanager
+def locked(folder):
+    """Create the folder, and keep other test processes out of it until the block ends."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with open(folder / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def warm_mypy(root):
+    """Give the project a mypy cache that has Silo in it, and return its folder. A check is then ten times as fast."""
+    own = root / ".silo/cache/mypy/cache"
+    if not own.exists():
+        shared = _shared_mypy_cache()
+        with locked(shared.parent):
+            shutil.copytree(shared, own)
+    return own
+
+
+@cache
+def _shared_mypy_cache():
+    """Bring the cache up to date, once in each process. It is kept from one test session to the next."""
+    kept = CHECKOUT / ".pytest_cache/silo"
+    with locked(kept), tempfile.TemporaryDirectory() as root:
+        desk = Desk(Path(root))
+        (kept / "mypy").mkdir(exist_ok=True)
+        (link := desk.root / ".silo/cache/mypy/cache").parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(kept / "mypy")
+        typecheck(desk.path)
+    return kept / "mypy"

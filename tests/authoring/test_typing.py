@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from tests.support import Desk
+from tests.support import Desk, warm_mypy
 
 WRONG = """\
 from silo_core import Check, EnvironmentModule, Tool, Verifier, VerifierContext, bind_tools, define_tool, tool, verifier
@@ -38,6 +38,7 @@ def test_mypy_passes_the_templates_and_catches_the_wrong_state(desk):
     Desk(desk.root, template="blank", name="empty")
     desk.write("wrong.py", WRONG)
     command = [sys.executable, "-m", "mypy", "--config-file", "../mypy.ini", "--explicit-package-bases", "."]
+    command += ["--cache-dir", warm_mypy(desk.root)]
     done = subprocess.run(command, cwd=desk.path.parent, capture_output=True, text=True)
     found = {line.partition(": error")[0] for line in done.stdout.splitlines() if ": error" in line}
     marked = {f"desk/wrong.py:{number}" for number, line in enumerate(WRONG.splitlines(), 1) if "# wrong" in line}

@@ -11,6 +11,7 @@ import pytest
 from tests.support import wait_for
 from tests.terminal import Terminal
 
+pytestmark = pytest.mark.slow
 needs_tmux = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
 
 

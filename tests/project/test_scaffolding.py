@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support import BIN
+from tests.support import BIN, warm_mypy
 
 NAMES = ["step_10", "step_9", "step_01", "import", "tools", "tool", "State", "check", "list", "9lives", "__init__", "_"]
 NAMES += ["getOrder", "list-all", "l", "match", "n" * 100, "n" * 99]
@@ -27,7 +27,7 @@ def test_awkward_names_and_texts_come_back_as_given_and_pass_the_linters(blank):
     assert [(tool.name, tool.description) for tool in blank.env.tools.list()] == wanted
     assert [(one.id, one.name) for one in blank.env.verifiers.list()] == [(name, text or name) for name, text in wanted]
 
-    commands = [["mypy", "--strict", "--cache-dir", blank.root / "mypy", "-p", "desk"]]
+    commands = [["mypy", "--strict", "--cache-dir", warm_mypy(blank.root), "-p", "desk"]]
     for width in ("88", "120"):
         options = ["--isolated", "--no-cache", "--line-length", width, "desk"]
         commands += [["ruff", "check", "--extend-select", "I,E501", *options], ["ruff", "format", "--diff", *options]]

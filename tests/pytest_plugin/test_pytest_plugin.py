@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+from tests.support import warm_mypy
+
 TOOL_TEST = """
 def test_fresh(silo, silo_episode):
     silo_episode("TASK-001").state.tickets.clear()
@@ -9,6 +11,7 @@ def test_fresh(silo, silo_episode):
 
 
 def run_pytest(desk, *arguments):
+    warm_mypy(desk.root)
     command = [sys.executable, "-m", "pytest", "-v", *arguments]
     done = subprocess.run(command, cwd=desk.root, capture_output=True, text=True, timeout=300)
     return done.stdout + done.stderr

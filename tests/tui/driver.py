@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 from silo_core.project.layout import Project
 from silo_tui.app import SiloApp
-from tests.support import PATIENCE
+from tests.support import PATIENCE, warm_mypy
 
 
 class Driver:
@@ -65,6 +65,8 @@ class Driver:
 
 @asynccontextmanager
 async def workbench(root, size=(160, 45), run=None):
+    if (root / ".silo/mypy.ini").exists():  # Not in an empty folder or a TypeScript project.
+        warm_mypy(root)
     app = SiloApp(Project.find(root), run)
     notices, tell = [], app.session.inbox.tell
     app.session.inbox.tell = lambda notice: (notices.append(notice), tell(notice))

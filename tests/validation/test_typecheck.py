@@ -1,4 +1,4 @@
-"""Real mypy, and the command. One project serves every test, so that mypy starts cold only once."""
+"""Real mypy, and the command."""
 
 import json
 import os
@@ -10,14 +10,13 @@ import pytest
 
 from silo_core.validation.typecheck import typecheck
 from silo_core.workers.worker import Cancelled
-from tests.support import Desk, wait_for
-
-pytestmark = pytest.mark.xdist_group("typecheck")
+from tests.support import Desk, wait_for, warm_mypy
 
 
-@pytest.fixture(scope="module")
-def root(tmp_path_factory):
-    return tmp_path_factory.mktemp("project")
+@pytest.fixture
+def root(tmp_path):
+    warm_mypy(tmp_path)
+    return tmp_path
 
 
 def places(findings):
@@ -77,9 +76,7 @@ def test_a_missing_or_broken_configuration(root, name, text, expected):
     config.write_text(text or "")
     if text is None:
         config.unlink()
-    found = typecheck(desk.path)
-    config.unlink(missing_ok=True)
-    assert [finding.code for finding in found] == expected
+    assert [finding.code for finding in typecheck(desk.path)] == expected
 
 
 def test_cancelling_ends_mypy(blank):
