@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.building import read
+from tests.building import build, read
 from tests.support import silo
 
 RUN = ("run", "--task", "TASK-001", "--agent")
@@ -121,3 +121,9 @@ def test_common_slips_are_told_what_to_write(desk):
     assert "silo env validate" in desk.cli("validate").stderr
     desk.edit("verifiers/ver_001.py", "from ..state", "from state")
     assert "from ..state import" in desk.cli(*RUN, "idle").stderr
+
+
+def test_an_early_end_is_beside_the_verdict_in_a_comparison_and_a_replay(blank):
+    run = build(blank).run("T", blank.agent("def agent(ctx): raise RuntimeError"))
+    assert "PASS (agent_error)" in blank.cli("runs", "compare", run.id, run.id).stdout
+    assert "Recorded: PASS (agent_error)." in blank.cli("runs", "replay", run.id).stdout

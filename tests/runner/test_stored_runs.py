@@ -6,6 +6,7 @@ from silo_core import SiloError
 from silo_core.runner.expressions import evaluate
 from silo_core.runner.step_grades import grade_steps
 from silo_core.workers.pool import Pool
+from tests.building import build
 from tests.support import silo
 from tests.typescript import RUN, write_typescript_project
 
@@ -107,3 +108,11 @@ def test_expressions_see_copies_of_the_worlds_and_the_helpers(desk):
             answer = ask(source)
             assert answer.is_error and words in answer.text
         assert ask("len(context.calls)", 4).text == "4"
+
+
+def test_no_replay_is_offered_for_a_run_whose_verifier_has_gone(blank):
+    build(blank).episode("T").save()
+    blank.edit("index.py", "verifiers = [grader]", "verifiers = []")
+    [run] = blank.silo.runs.regrade().ungradable
+    assert "does not list" in run.reason
+    assert "replay" not in run.reason

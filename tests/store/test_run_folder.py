@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from silo_core import SiloError
 from tests.building import build, do, read, refusal, trace
 from tests.support import Desk
 
@@ -164,3 +165,13 @@ def test_an_episode_stores_nothing_until_it_is_saved(desk):
     assert desk.silo.runs.list() == []
     assert episode.save("done").result.agent_output == "done"
     assert refusal(episode.call_tool, "list_agents").code == "episode_over"
+
+
+def test_a_field_lost_from_the_initial_world_is_damage(blank):
+    episode = build(blank).episode("T")
+    do(episode, "state['count'] = 1")
+    run = episode.save()
+    (run.path / "initial-state.json").unlink()
+    (run.path / "initial-state.json").write_text("{}")
+    with pytest.raises(SiloError, match="there is no 'count'"):
+        blank.silo.runs.get(run.id).state()
