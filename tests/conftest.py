@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import subprocess
@@ -16,6 +17,10 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 # Containers often turn bytecode caching off. Each of the hundreds of processes that tests start would compile Silo.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
+
+
+def pytest_collection_finish():
+    gc.freeze()  # So that no later collection has to walk through everything that the tests import.
 
 
 @pytest.fixture

@@ -9,11 +9,16 @@ import sys
 import tempfile
 import textwrap
 import time
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from functools import cache
 from pathlib import Path
+from unittest.mock import patch
+
+import pytest
+from click.testing import CliRunner
 
 from silo_core import Silo
+from silo_core.cli.root import run_and_exit
 from silo_core.validation.typecheck import typecheck
 
 CHECKOUT = Path(__file__).parent.parent
@@ -50,7 +55,19 @@ class Desk:
         return name
 
     def cli(self, *args, **options):
-        return silo(*args, **{"cwd": self.root, **options})
+        """Run the `silo` command in the project.
+
+        It runs in this process, whose fork server is warm already, and an exception that escapes it fails the test.
+        Any option of `subprocess.run`, such as `env` or `input`, makes it a process of its own.
+        """
+        if options:
+            return silo(*args, **{"cwd": self.root, **options})
+        command = ["silo", *map(str, args)]
+        with chdir(self.root), patch.object(sys, "argv", command), CliRunner().isolation() as (stdout, stderr, _):
+            with pytest.raises(SystemExit) as ended:
+                run_and_exit()
+            printed = [stream.getvalue().decode() for stream in (stdout, stderr)]
+        return subprocess.CompletedProcess(command, ended.value.code, *printed)
 
     def json(self, *args):
         done = self.cli(*args, "--json")
@@ -59,6 +76,7 @@ class Desk:
 
 
 def silo(*args, **options):
+    """Run the `silo` command as a process of its own."""
     return subprocess.run([BIN / "silo", *map(str, args)], capture_output=True, text=True, timeout=300, **options)
 
 

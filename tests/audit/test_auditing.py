@@ -8,13 +8,15 @@ import pytest
 
 from silo_core import SiloError
 from tests.audit.shop import SEND_TWO, TWO_SENT, call, found, shop
+from tests.support import silo
 
 LOOSE = 'statuses(final)[:2] == ["sent", "sent"]'
 
 
 def test_two_audits_print_the_same_and_only_strict_minds_a_warning(tmp_path):
     desk = shop(tmp_path, LOOSE)
-    first, again, strict = (desk.cli("audit", "--json", *more) for more in ([], [], ["--strict"]))
+    first, strict = (desk.cli("audit", "--json", *more) for more in ([], ["--strict"]))
+    again = silo("audit", "--json", cwd=desk.root)  # In another process, with other hash seeds.
     assert first.stdout == again.stdout
     assert [done.returncode for done in (first, again, strict)] == [0, 0, 1]
     [finding] = json.loads(first.stdout)["findings"]

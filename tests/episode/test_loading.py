@@ -115,7 +115,8 @@ def modules_after(script, cwd):
 
 def test_the_whole_core_imports_no_textual(tmp_path):
     script = """
-import importlib, pkgutil, silo_core
+import gc, importlib, pkgutil, silo_core
+gc.disable()  # Collecting while the SDKs are imported would take seconds.
 from silo_core import *
 for module in pkgutil.walk_packages(silo_core.__path__, "silo_core."):
     importlib.import_module(module.name)

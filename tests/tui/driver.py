@@ -24,10 +24,11 @@ class Driver:
         return "\n".join(strip.crop(region.x, region.right).text for strip in strips)
 
     async def until(self, condition):
-        deadline = time.monotonic() + PATIENCE
+        deadline, delay = time.monotonic() + PATIENCE, 0.01
         while not condition():
             assert time.monotonic() < deadline, f"the condition never held:\n{self.screen()}"
-            await self.pilot.pause(0.01)
+            await self.pilot.pause(delay)
+            delay = min(delay * 1.5, 0.1)  # Each look at the screen takes time from the work that is awaited.
 
     async def sees(self, *texts, pane=None):
         await self.until(lambda: all(text in (self.pane(pane) if pane else self.screen()) for text in texts))
@@ -64,8 +65,8 @@ class Driver:
 
 
 @asynccontextmanager
-async def workbench(root, size=(160, 45), run=None):
-    if (root / ".silo/mypy.ini").exists():  # Not in an empty folder or a TypeScript project.
+async def workbench(root, size=(160, 45), run=None, mypy_cache=True):
+    if mypy_cache and (root / ".silo/mypy.ini").exists():  # Not in an empty folder or a TypeScript project.
         warm_mypy(root)
     app = SiloApp(Project.find(root), run)
     notices, tell = [], app.session.inbox.tell

@@ -2,12 +2,13 @@
 
 import asyncio
 
+from tests.support import silo
 from tests.tui.driver import workbench
 
 
 async def test_a_sweep_from_elsewhere_is_a_grid_whose_cells_open_their_runs(desk):
     async with workbench(desk.root) as bench:
-        await asyncio.to_thread(desk.cli, "eval", "--agent", "idle", "--agent", "triage", "--runs", "3")
+        await asyncio.to_thread(silo, "eval", "--agent", "idle", "--agent", "triage", "--runs", "3", cwd=desk.root)
         await bench.sees("A sweep has begun")
         await bench.press("S")
         await bench.sees("▒▒▒ 0/3", "███ 3/3", "3/6", "12 of 12", "0.0%, 0 of 6", pane="detail")

@@ -5,12 +5,10 @@ import resource
 import shutil
 import sqlite3
 import subprocess
-import sys
 from contextlib import closing
 
 import pytest
 
-from silo_core.cli.main import main
 from silo_core.store.run import Run
 from tests.support import BIN
 from tests.tui.driver import workbench
@@ -58,15 +56,12 @@ def damage(folder, name, change):
 
 
 @pytest.fixture
-def command(desk, monkeypatch, capfd):
-    """The command in this process, where a traceback fails the test. Gives the exit code and all that it printed."""
-    monkeypatch.chdir(desk.root)
+def command(desk):
+    """Runs the command, and gives its exit code and all that it printed."""
 
     def call(*args):
-        monkeypatch.setattr(sys, "argv", ["silo", *args])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, "".join(capfd.readouterr())
+        done = desk.cli(*args)
+        return done.returncode, done.stdout + done.stderr
 
     return call
 
@@ -181,7 +176,7 @@ async def meet(cause):
         assert done.returncode == 2 and cause in done.stderr and "Traceback" not in done.stderr, (args, done)
     for args in ("runs list", "runs regrade"):
         assert (done := silo(*args.split(), cwd=disk)).returncode == 0, (args, done)
-    async with workbench(disk) as bench:
+    async with workbench(disk, mypy_cache=False) as bench:
         await bench.press("r")
         await bench.choose("triage", "triage")
         await bench.sees(cause)

@@ -12,7 +12,7 @@ from signal import SIGHUP, SIGINT, SIGKILL, SIGTERM
 import pytest
 
 from tests.e2e.faults.misdeeds import all_end, is_running, noted, plan, stage
-from tests.support import BIN, PATIENCE, wait_for
+from tests.support import BIN, PATIENCE, wait_for, warm_mypy
 from tests.terminal import Terminal
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Processes are found through /proc.")
@@ -141,6 +141,7 @@ def assert_restored(terminal):
 def test_the_workbench_is_stopped_during_a_run(blank, who, how):
     stage(blank).run("T", "idle")
     plan(blank, who, "wait")
+    warm_mypy(blank.root)
     with open_workbench(blank) as terminal:
         terminal.sees("Counted")
         terminal.press("r")

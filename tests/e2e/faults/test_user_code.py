@@ -14,6 +14,7 @@ from silo_core.store.events import Config
 from silo_core.workers.pool import Pool
 from tests.building import build, trace
 from tests.e2e.faults.misdeeds import all_end, noted, plan, stage
+from tests.support import silo
 from tests.tui.driver import workbench
 
 RAISES = {"exit": "SystemExit: 3", "recurse": "RecursionError", "read_stdin": "EOFError"}
@@ -226,7 +227,7 @@ async def test_the_workbench_gives_up_on_a_verifier_that_is_stuck(blank, monkeyp
 
 async def test_threads_take_turns_from_the_command_and_the_workbench(blank):
     build(blank)
-    assert not blank.cli("run", "--task", "T", "--agent", blank.agent(THREADED, "risky")).stderr
+    assert not silo("run", "--task", "T", "--agent", blank.agent(THREADED, "risky"), cwd=blank.root).stderr
     async with workbench(blank.root) as bench:
         await run_risky(bench)
         await newest_graded(bench, blank, 2)
