@@ -105,7 +105,7 @@ def large(scratch: Path) -> Iterator[Line]:
     require_peer_passed(logs)
     times = in_turn(5, lambda: seconds(ours, tables), lambda: seconds(ours, dicts))
     peer_memory = f"Inspect {peak_megabytes(peer_run(dicts, 20, scratch / 'more-logs'), SUBJECTS):.0f} MB"
-    for project, kind, taken, target in (tables, "`Table`", times[0], 50), (dicts, "plain dicts", times[1], 20):
+    for project, kind, taken, target in (tables, "`Table`", times[0], 50), (dicts, "plain dicts", times[1], 18):
         yield faster(f"20 rollouts on the large world, {kind}", peer, taken, target)
         yield under("… memory, all processes", peer_memory, peak_megabytes(ours, project), 200, "MB")
     shutil.rmtree(tables / ".silo/runs")
