@@ -2,12 +2,13 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 from pydantic.alias_generators import to_camel
 from pydantic.json_schema import GenerateJsonSchema
 
+from silo_core.authoring.annotations import signature_of, types_of
 from silo_core.jsondata.values import encode
 
 
@@ -33,7 +34,7 @@ def read_docstring(function: Callable[..., object]) -> tuple[str, dict[str, str]
 def arguments_of(function: Callable[..., object]) -> list[inspect.Parameter]:
     """Return the parameters after the state. Raises TypeError if the function cannot be a tool."""
     name = getattr(function, "__name__", "A tool")
-    parameters = list(inspect.signature(function).parameters.values())
+    parameters = list(signature_of(function).parameters.values())
     if not parameters or parameters[0].kind not in (parameters[0].POSITIONAL_ONLY, parameters[0].POSITIONAL_OR_KEYWORD):
         raise TypeError(f"{name} must take the state first: def {name}(state: State, ...).")
     for parameter in parameters[1:]:
@@ -52,7 +53,7 @@ class Signature:
             field: to_camel(found.name.rstrip("_")) if camel_case else found.name
             for field, found in self._parameters.items()
         }
-        hints = _hints(function, [found.name for found in self._parameters.values()])
+        hints = types_of(function, [found.name for found in self._parameters.values()])
         fields: dict[str, Any] = {}
         for field, found in self._parameters.items():
             kind = hints.get(found.name, Any)
@@ -71,11 +72,3 @@ class Signature:
         """Convert JSON arguments to the function's keyword arguments. Raises pydantic's ValidationError."""
         values = self._model.__pydantic_validator__.validate_json(encode(arguments)).__dict__
         return {found.name: values[field] for field, found in self._parameters.items()}
-
-
-def _hints(function: Callable[..., object], names: list[str]) -> dict[str, Any]:
-    """Resolve only these parameters' types, since State and the return type may be imported under TYPE_CHECKING."""
-    function = inspect.unwrap(function)
-    written = inspect.get_annotations(function)
-    holder = type("Hints", (), {"__annotations__": {name: written[name] for name in names if name in written}})
-    return get_type_hints(holder, getattr(function, "__globals__", {}), include_extras=True)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
+from silo_core.authoring.annotations import signature_of
 from silo_core.jsondata.values import storable
 from silo_core.project.tasks import Task
 from silo_core.scoring.grade import Check
@@ -73,7 +74,7 @@ class Verifier(Generic[State]):
     """
 
     def __init__(self, function: Callable[..., Iterable[Check]], id: str, task: str | None, name: str) -> None:
-        parameters = inspect.signature(function).parameters
+        parameters = signature_of(function).parameters
         if len(parameters) not in (2, 3) or inspect.iscoroutinefunction(function):
             raise TypeError(
                 f"The verifier {id} must be a non-async function of (final, initial) or (final, initial, context)."

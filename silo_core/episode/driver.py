@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from silo_core.authoring.agents import ProviderError, ToolResult, ToolSpec
+from silo_core.authoring.annotations import signature_of
 from silo_core.episode.episode import Episode, as_output
 from silo_core.episode.importer import import_script
 from silo_core.episode.tracebacks import catch_user_errors, problem_from, source_of
@@ -39,7 +40,7 @@ def load_agent(source: AgentFile | Script) -> Agent:
         raise SiloError("agent_invalid", message, source.file, 1)
     if inspect.isfunction(agent):
         try:
-            inspect.signature(agent, follow_wrapped=False).bind(None)
+            signature_of(agent, follow_wrapped=False).bind(None)
         except TypeError:
             message = f"An agent takes one argument: def {source.function}(ctx). It has ctx.task and ctx.call_tool."
             raise SiloError("agent_invalid", message, *source_of(agent)) from None
