@@ -3,6 +3,8 @@
 import time
 from contextlib import asynccontextmanager
 
+from textual.events import Key
+
 from silo_core.project.layout import Project
 from silo_tui.app import SiloApp
 from tests.support import PATIENCE, warm_mypy
@@ -40,7 +42,10 @@ class Driver:
         await self.pilot.press(*keys)
 
     async def type(self, text):
-        await self.press(*text)
+        """Type into the focused input in one burst. `press` would wait for the app to go idle after each key."""
+        for character in text:
+            self.app.post_message(Key(character, character))
+        await self.pilot.pause()
 
     async def choose(self, title, typed):
         """In the picker that has this title."""

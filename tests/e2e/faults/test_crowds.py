@@ -15,7 +15,7 @@ from silo_core.project.layout import Project
 from silo_core.store.run import Run
 from silo_core.workers.fork_server import HASH_SEEDS, shared_fork_server
 from silo_tui.app import SiloApp
-from tests.support import BIN, wait_for
+from tests.support import BIN, wait_for, warm_mypy
 from tests.tui.driver import workbench
 
 VERIFIER = "verifiers/ver_001.py"
@@ -137,6 +137,7 @@ async def test_branch_switches_end_on_the_last_branch(desk, nothing_leaks):
 
 async def test_closing_in_the_middle_of_background_work_is_quiet(desk, nothing_leaks):
     desk.env.run("TASK-001", "triage")
+    warm_mypy(desk.root)
     for _ in range(3):
         app, notices = SiloApp(Project.find(desk.root)), []
         app.session.inbox.tell = notices.append

@@ -151,7 +151,10 @@ def test_the_command_says_why(blank, who):
     stage(blank)
     for what, words in SAID.items():
         plan(blank, who, what)
-        done = blank.cli("run", "--task", "T", "--agent", "risky", input="not for the agent\n")
+        # These could reach the command's own streams, so it must be a real process.
+        is_real = what in ("read_stdin", "flood", "segfault", "leave_child")
+        options = {"input": "not for the agent\n"} if is_real else {}
+        done = blank.cli("run", "--task", "T", "--agent", "risky", **options)
         assert words in done.stdout and len(done.stdout) < 20_000 and not done.stderr, (what, done)
         assert blank.silo.runs.get("latest").state() == {"count": 1}
     all_end(noted(blank))
