@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from silo_core.project.stubs import WIDTH
+from silo_core.project.syntax import parse_python
 
 
 class CannotEdit(Exception):
@@ -59,7 +60,7 @@ class RegistryFile:
         # Check the text edit against the same edit made to the syntax tree.
         expected = _parse(self._source)
         _find_list(expected, self._variable)[1].elts.append(ast.Name(identifier, ast.Load()))
-        expected.body.insert(place, ast.parse(statement).body[0])
+        expected.body.insert(place, parse_python(statement).body[0])
         try:
             as_expected = ast.dump(_parse(edited)) == ast.dump(expected)
         except CannotEdit:
@@ -127,7 +128,7 @@ class RegistryFile:
 
 def _parse(source: bytes) -> ast.Module:
     try:
-        return ast.parse(source.decode())
+        return parse_python(source.decode())
     except SyntaxError as error:
         raise CannotEdit(f"it is not valid Python ({error.msg})", error.lineno) from None
     except ValueError:

@@ -14,6 +14,7 @@ from silo_core.errors import SiloError
 from silo_core.project.layout import check_name, entries, files_below
 from silo_core.project.registries import CannotEdit, RegistryFile
 from silo_core.project.stubs import tool_stub, verifier_stub
+from silo_core.project.syntax import parse_python
 from silo_core.project.writing import as_json, create_file, lock_for_edit, replace_file
 
 # Names that a stub's function must not shadow: those that stubs import, or that their authors are likely to.
@@ -109,7 +110,7 @@ def _declared_names(folder: Path, kind: str) -> Iterator[tuple[str, Path, int]]:
     factories, key = (("tool", "define_tool"), "name") if kind == "tool" else (("verifier",), "id")
     for file in files_below(folder):
         try:
-            nodes = list(ast.walk(ast.parse(file.read_bytes()))) if file.suffix == ".py" else []
+            nodes = list(ast.walk(parse_python(file.read_bytes()))) if file.suffix == ".py" else []
         except (SyntaxError, ValueError):
             continue
         for node in nodes:

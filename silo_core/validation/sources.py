@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from silo_core.project.layout import files_below
+from silo_core.project.syntax import parse_python
 
 Sources = dict[Path, ast.Module]
 
@@ -15,7 +16,7 @@ _OUTSIDE = ("agents", "tests")
 def parse(source: bytes) -> ast.Module:
     """Parse Python source. Every failure is raised as a SyntaxError."""
     try:
-        return ast.parse(source)
+        return parse_python(source)
     except (ValueError, RecursionError, MemoryError) as error:
         raise SyntaxError(str(error) or "The code is nested too deeply") from None
 

@@ -1,7 +1,8 @@
 """Read users' source files without running them."""
 
-import ast
 from pathlib import Path
+
+from silo_core.project.syntax import parse_python
 
 
 def read_source(file: str) -> str:
@@ -21,7 +22,7 @@ def source_line(file: str | None, number: int | None) -> str:
 def definition_end(source: str, first: int) -> int | None:
     """Return the last line of the top-level statement at line `first`, which may be a decorator's line."""
     try:
-        ends = (statement.end_lineno or 0 for statement in ast.parse(source).body)
+        ends = (statement.end_lineno or 0 for statement in parse_python(source).body)
     except (SyntaxError, ValueError):
         return None
     return next((end for end in ends if end >= first), None)

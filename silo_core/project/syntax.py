@@ -1,0 +1,13 @@
+"""Parsing Python source, from any thread."""
+
+import ast
+import threading
+
+# CPython 3.11 keeps one depth counter for all threads, and raises SystemError if parses overlap.
+_parsing = threading.RLock()
+
+
+def parse_python(source: str | bytes) -> ast.Module:
+    """Return `ast.parse(source)`, letting one thread parse at a time."""
+    with _parsing:
+        return ast.parse(source)
