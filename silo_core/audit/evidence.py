@@ -39,7 +39,8 @@ def store_evidence(environment: Path, audit: TaskAudit) -> None:
 
 
 def _script_key(script: Script) -> object:
-    return {"calls": script.calls, "output": script.output, "messages": script.messages}
+    ending = {} if script.termination_reason == "completed" else {"terminationReason": script.termination_reason}
+    return {"calls": script.calls, "output": script.output, "messages": script.messages} | ending
 
 
 def _digest(value: object) -> str:

@@ -51,7 +51,9 @@ class Reference:
         return [step for step in self.recording.steps if real_changes(step.changes, self.bookkeeping)]
 
     def with_calls(self, calls: list[ScriptedCall]) -> Script:
-        return Script(calls, self.script.output, self.script.messages)
+        return Script(
+            calls, self.script.output, self.script.messages, termination_reason=self.script.termination_reason
+        )
 
     def ends_like(self, other: Attempt) -> bool:
         """Return True if `other` has the same answer and final world, ignoring bookkeeping and generated ids."""
@@ -130,5 +132,5 @@ class TaskAuditor:
             self.note(f"The attempt “{title}” could not be run: {problem}")
             return None
         recording.add(AgentOutput(*recording.stamp(), script.output))
-        recording.add(recording.ending("completed", 0, None))
+        recording.add(recording.ending(script.termination_reason, 0, None))
         return Attempt(title, script, None, Grade(problem=problem), recording)

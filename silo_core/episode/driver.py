@@ -6,6 +6,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -29,7 +30,7 @@ class RunStopped(BaseException):
 
 def load_agent(source: AgentFile | Script) -> Agent:
     if isinstance(source, Script):
-        return lambda ctx: play_script(source, ctx._limits.episode, ctx.call_tool)
+        return partial(_play_as_agent, source)
     with catch_user_errors("agent_import_failed"):
         module = import_script(Path(source.file))
     agent: Agent | None = getattr(module, source.function, None)
@@ -45,6 +46,13 @@ def load_agent(source: AgentFile | Script) -> Agent:
             message = f"An agent takes one argument: def {source.function}(ctx). It has ctx.task and ctx.call_tool."
             raise SiloError("agent_invalid", message, *source_of(agent)) from None
     return agent
+
+
+def _play_as_agent(script: Script, ctx: "_SyncContext") -> Json:
+    returned = play_script(script, ctx._limits.episode, ctx.call_tool)
+    if script.termination_reason != "completed":
+        ctx._limits.stopped = script.termination_reason
+    return returned
 
 
 def play_script(script: Script, episode: Episode, call_tool: Callable[[str, Json], object]) -> Json:

@@ -62,7 +62,7 @@ def run_script(job: RunScript, context: WorkerContext) -> Recording:
     with context.printing.to(episode.log):
         play_script(job.script, episode, call_tool)
     if job.finish:
-        episode.end(job.script.output)
+        episode.end(job.script.output, job.script.termination_reason)
         grade = context.printing.into(episode.grade)
         recording.add(VerifierResult.of(recording.stamp(), episode.task.verifier_id, grade))
     return recording

@@ -12,7 +12,7 @@ from silo_core.errors import SiloError
 from silo_core.jsondata.files import read_as, read_json, write_atomically
 from silo_core.jsondata.values import Json, pretty
 from silo_core.project.layout import check_name, entries
-from silo_core.project.scripts import Script, ScriptedCall, ScriptedMessage
+from silo_core.project.scripts import Reason, Script, ScriptedCall, ScriptedMessage
 
 Expectation = Literal["pass", "fail"]
 
@@ -24,12 +24,13 @@ class Case(Struct, frozen=True, rename="camel", omit_defaults=True, kw_only=True
     calls: list[ScriptedCall]
     output: Json = None
     messages: list[ScriptedMessage] = []
+    termination_reason: Reason = "completed"
     recorded: Json = None
     """The baseline: the checks and changes that the calls last produced."""
 
     @property
     def script(self) -> Script:
-        return Script(self.calls, self.output, self.messages)
+        return Script(self.calls, self.output, self.messages, termination_reason=self.termination_reason)
 
 
 def case_files(environment: Path) -> list[Path]:

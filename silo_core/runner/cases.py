@@ -91,6 +91,7 @@ def add_case(pool: Pool, name: str, task_id: str, script: Script, expect: Expect
         calls=script.calls,
         output=script.output,
         messages=script.messages,
+        termination_reason=script.termination_reason,
         recorded=copy(Baseline.of(recording)),
     )
     return _compare(write_case(pool.environment, name, case), case, recording, update=False)

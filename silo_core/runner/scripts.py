@@ -1,22 +1,34 @@
 """Following a script in today's environment, without storing anything."""
 
-from silo_core.project.scripts import Script, ScriptedCall, ScriptedMessage
+from typing import cast
+
+from silo_core.project.scripts import Reason, Script, ScriptedCall, ScriptedMessage
 from silo_core.scoring.grade import Grade
-from silo_core.store.events import ToolReturn, is_message
+from silo_core.store.events import RunStart, ToolReturn, is_message
 from silo_core.store.recording import Recording
 from silo_core.workers.jobs import RunScript
 from silo_core.workers.pool import Pool
 
 
 def script_of(recording: Recording, upto: int | None = None) -> Script:
-    """Return the recording's calls and answer, or with `upto`, its first calls and no answer."""
+    """Return the recording's calls, answer and ending, or with `upto`, its first calls and no answer."""
     calls = [ScriptedCall(step.tool, step.input) for step in recording.steps[:upto]]
     messages, made = [], 0
     for event in recording.events:
         made += isinstance(event, ToolReturn)
         if is_message(event) and made <= len(calls):
             messages.append(ScriptedMessage(event.role, event.text, made))
-    return Script(calls, recording.output if upto is None else None, messages)
+    if upto is not None:
+        return Script(calls, None, messages)
+    return Script(calls, recording.output, messages, termination_reason=_termination_reason(recording))
+
+
+def _termination_reason(recording: Recording) -> Reason:
+    if recording.end:
+        return cast(Reason, recording.end.termination_reason)
+    # A stored run with no end was cut short. A manual attempt has no run id, and ends when it is kept.
+    is_stored = any(isinstance(event, RunStart) and event.run_id for event in recording.events[:1])
+    return "interrupted" if is_stored else "completed"
 
 
 def run_script(pool: Pool, task_id: str, script: Script, *, finish: bool = True) -> Recording:

@@ -2,7 +2,7 @@
 
 import time
 from functools import lru_cache
-from typing import Literal, TypeAlias, TypeGuard, get_args
+from typing import TypeAlias, TypeGuard, get_args
 
 import msgspec
 from msgspec import UNSET, Struct, UnsetType
@@ -11,10 +11,9 @@ from silo_core.errors import Problem
 from silo_core.jsondata.patch import Change
 from silo_core.jsondata.values import Json, decode
 from silo_core.project.models import ModelOptions
+from silo_core.project.scripts import Reason as Reason
 from silo_core.project.tasks import Task
 from silo_core.scoring.grade import Check, Grade
-
-Reason = Literal["completed", "max_tool_calls", "timeout", "agent_error", "provider_error", "crashed", "interrupted"]
 
 
 def timestamp() -> str:

@@ -7,8 +7,8 @@ from functools import cache
 from typing import Any, Literal
 
 from silo_core.errors import Problem, SiloError
-from silo_core.jsondata.chat_forms import anthropic_result, anthropic_tool, openai_tool
-from silo_core.jsondata.values import as_result_text, as_text
+from silo_core.jsondata.chat_forms import anthropic_result, anthropic_tool, openai_tool, parse_arguments
+from silo_core.jsondata.values import Json, as_result_text, as_text, compact
 from silo_core.project.layout import Project
 from silo_core.store.events import MessageEvent, ModelStep, RunStart, ToolReturn
 from silo_core.store.recording import Step
@@ -60,6 +60,7 @@ def export_runs(
             "passed": run.passed,
             "verdict": run.verdict,
             "terminationReason": run.termination_reason,
+            "answered": bool(as_text(run.recording.output)),
         }
 
 
@@ -76,12 +77,18 @@ def _turns(run: Run) -> list[_Turn]:
             if not (turns and turns[-1].role == "assistant" and (turns[-1].from_model or not turns[-1].calls)):
                 turns.append(_Turn("assistant"))
             turns[-1].calls.append(next(steps))
-    replies = [turn.text for turn in turns if turn.role == "assistant" and turn.text]
-    if (answer := as_text(recording.output)) and replies[-1:] != [answer]:
+    replies = [turn for turn in turns if turn.role == "assistant" and turn.text]
+    if (answer := as_text(recording.output)) and not (replies and replies[-1].text == answer and not replies[-1].calls):
         turns.append(_Turn("assistant", answer))
     if not any(turn.role == "user" for turn in turns):  # An imported conversation has its own prompt.
         turns[:0] = [_Turn("system", policy), _Turn("user", run.info.task.instruction)]
     return [turn for turn in turns if turn.text or turn.calls]
+
+
+def _arguments(step: Step) -> Json:
+    """Return a call's arguments. Text, which no tool accepts, is quoted if it would be read back as valid arguments."""
+    is_ambiguous = isinstance(step.input, str) and isinstance(parse_arguments(step.input), dict)
+    return compact(step.input) if is_ambiguous else step.input
 
 
 def _as_openai(turns: list[_Turn]) -> Iterator[dict[str, Any]]:
@@ -90,7 +97,7 @@ def _as_openai(turns: list[_Turn]) -> Iterator[dict[str, Any]]:
             {
                 "id": f"call_{step.number}",
                 "type": "function",
-                "function": {"name": step.tool, "arguments": as_text(step.input)},
+                "function": {"name": step.tool, "arguments": as_text(_arguments(step))},
             }
             for step in turn.calls
         ]
@@ -104,7 +111,8 @@ def _as_anthropic(turns: list[_Turn]) -> dict[str, Any]:
     for turn in (turn for turn in turns if turn.role != "system"):
         blocks: list[dict[str, Any]] = [{"type": "text", "text": turn.text}] if turn.text else []
         blocks += [
-            {"type": "tool_use", "id": f"call_{one.number}", "name": one.tool, "input": one.input} for one in turn.calls
+            {"type": "tool_use", "id": f"call_{one.number}", "name": one.tool, "input": _arguments(one)}
+            for one in turn.calls
         ]
         messages.append({"role": "assistant" if turn.role == "assistant" else "user", "content": blocks})
         results = [anthropic_result(f"call_{c.number}", as_result_text(c.output), c.is_error) for c in turn.calls]

@@ -1,5 +1,6 @@
 """Replay conversations in an environment, and store them as runs."""
 
+import re
 from pathlib import Path
 
 from silo_core.errors import SiloError
@@ -7,21 +8,42 @@ from silo_core.project.manifest import require_python
 from silo_core.project.tasks import read_tasks
 from silo_core.runner.launching import store_script
 from silo_core.store.run import Run
-from silo_core.transcripts.reading import read_transcripts
+from silo_core.transcripts.reading import Transcript, read_transcripts
+from silo_core.workers.jobs import ListTools
 from silo_core.workers.pool import Pool
 
 
 def import_transcripts(environment: Path, file: Path, task_id: str | None = None) -> list[Run]:
     """Replay and store each conversation in `file`. `task_id` is the default for those without a "taskId"."""
     require_python(environment)
-    tasks, planned = read_tasks(environment), []
-    for number, named, script in read_transcripts(file):
-        if (chosen := named or task_id) is None:
-            message = f'Conversation {number} has no "taskId". Add one, or pass --task.'
-            raise SiloError("task_missing", message, file)
+    tasks, transcripts, planned = read_tasks(environment), read_transcripts(file), []
+    for transcript in transcripts:
+        source = transcript.source
+        if (chosen := transcript.task_id or task_id) is None:
+            raise source.error("task_missing", 'It has no "taskId". Add one, or pass --task.')
         try:
-            planned.append((tasks.get(chosen).id, script, f"import:{file.stem}#{number}"))
+            planned.append((tasks.get(chosen).id, transcript.script, f"import:{file.stem}#{source.number}"))
         except SiloError as error:
-            raise SiloError(error.code, f"Conversation {number}: {error.message}", file) from None
+            raise source.error(error.code, error.message, "taskId") from None
     with Pool(environment) as pool:
+        tools = {tool.name for tool in pool.run(ListTools(), "create_state")}
+        for transcript in transcripts:
+            if not transcript.is_export:
+                _check_tool_names(transcript, tools)
         return [store_script(pool, *one) for one in planned]
+
+
+def _check_tool_names(transcript: Transcript, tools: set[str]) -> None:
+    """Refuse calls that worked where they were made, but would be replayed as calls of a tool that does not exist."""
+    for call, index in zip(transcript.script.calls, transcript.call_messages, strict=True):
+        if call.tool in tools:
+            continue
+        endings = [call.tool[match.end() :] for match in re.finditer(r"__|[.:/]", call.tool)]
+        if meant := next((name for name in endings if name in tools), None):
+            remedy = f'which is "{meant}" with a client\'s prefix. Remove the prefix.'
+        elif "submit_answer" in (call.tool, *endings):
+            remedy = "which is not a tool of the environment. Write its answer as the assistant's last message."
+        else:
+            continue
+        message = f'Message {index + 1} calls "{call.tool}", {remedy}'
+        raise transcript.source.error("transcript_invalid", message, "messages", str(index))

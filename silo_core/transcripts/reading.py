@@ -1,123 +1,93 @@
 """Parse a file of conversations into scripts."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import get_args
 
 from silo_core.errors import SiloError
-from silo_core.jsondata.chat_forms import parse_arguments
-from silo_core.jsondata.files import read_json
-from silo_core.jsondata.values import Json, compact
-from silo_core.project.scripts import Script, ScriptedCall, ScriptedMessage
+from silo_core.jsondata.files import decode_text, read_json
+from silo_core.jsondata.source_lines import line_of
+from silo_core.jsondata.values import ABSENT, Json, KeyPath, compact, lookup
+from silo_core.project.scripts import Reason, Script
+from silo_core.transcripts.messages import CONVERT, MessageReader, Unreadable, plain_text
+from silo_core.transcripts.unread import unread_in_conversation
 
-_ROLES = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
 _EXPECTED_FORMAT = 'Expected a list of messages, or {"messages": [...]} on each line.'
+_READ_KEYS = ("messages", "system", "taskId", "terminationReason", "answered")
 
 
-class Transcript(NamedTuple):
+@dataclass(frozen=True)
+class Source:
+    """Where a conversation is in its file."""
+
+    file: Path
     number: int
+    key_path: KeyPath
+    value: Json
+
+    def error(self, code: str, message: str, *key_path: str) -> SiloError:
+        """Return an error at the line of the value that `key_path` leads to from the conversation."""
+        if isinstance(self.value, list):  # A bare list of messages.
+            key_path = key_path[1:]
+        while lookup(self.value, key_path) is ABSENT:
+            key_path = key_path[:-1]
+        text, path = decode_text(self.file.read_bytes(), self.file), [*self.key_path, *key_path]
+        if not text.lstrip().startswith("["):  # In brackets, JSON Lines are located like a list.
+            text, path = f"[{text}]", path if self.key_path or isinstance(self.value, list) else ["0", *path]
+        return SiloError(code, f"Conversation {self.number}: {message}", self.file, line_of(text, path))
+
+
+@dataclass(frozen=True)
+class Transcript:
+    source: Source
     task_id: str | None
     script: Script
-
-
-class _Malformed(Exception):
-    pass
+    call_messages: list[int]
+    """For each call, the index of the message that made it."""
+    is_export: bool
+    """Whether Silo wrote it."""
 
 
 def read_transcripts(file: Path) -> list[Transcript]:
     """Read every conversation in `file`. Raise SiloError if any is malformed, so that no import is partial."""
     value = read_json(file, rows=True)
-    is_single = not isinstance(value, list) or any(isinstance(item, dict) and "role" in item for item in value)
-    transcripts = []
-    for number, entry in enumerate([value] if is_single else value, 1):
-        conversation = {"messages": entry} if isinstance(entry, list) else entry
-        try:
-            messages = conversation.get("messages") if isinstance(conversation, dict) else None
-            if not (isinstance(messages, list) and messages):
-                raise _Malformed(f"It has no messages. {_EXPECTED_FORMAT}")
-            if not isinstance(task_id := conversation.get("taskId"), str | None):
-                raise _Malformed("Its taskId is not a string. Put it in quotes.")
-            transcripts.append(Transcript(number, task_id, _script(conversation)))
-        except _Malformed as error:
-            raise SiloError("transcript_invalid", f"Conversation {number}: {error}", file) from None
-    if not transcripts:
+    if not isinstance(value, (list, dict)) or value == []:
         raise SiloError("transcript_invalid", f"The file has no conversations. {_EXPECTED_FORMAT}", file, 1)
-    return transcripts
+    if isinstance(value, dict) or any(isinstance(item, dict) and "role" in item for item in value):
+        return [_read(Source(file, 1, (), value))]
+    return [_read(Source(file, index + 1, (str(index),), entry)) for index, entry in enumerate(value)]
 
 
-def _script(conversation: dict[str, Json]) -> Script:
-    reader = _ConversationReader()
-    reader.add_message("system", _text(conversation.get("system")))
-    for position, message in enumerate(conversation["messages"], 1):
+def _read(source: Source) -> Transcript:
+    def invalid(message: str, *key_path: str) -> SiloError:
+        return source.error("transcript_invalid", message, *key_path)
+
+    conversation = source.value if isinstance(source.value, dict) else {"messages": source.value}
+    if not (isinstance(messages := conversation.get("messages"), list) and messages):
+        raise invalid(f"It has no messages. {_EXPECTED_FORMAT}")
+    if not isinstance(task_id := conversation.get("taskId"), str | None):
+        raise invalid("Its taskId is not a string. Put it in quotes.", "taskId")
+    reason: Json = conversation.get("terminationReason") or "completed"
+    if reason not in get_args(Reason):
+        remedy = f"Use one of {', '.join(get_args(Reason))}."
+        raise invalid(f"Its terminationReason, {compact(reason)}, is unknown. {remedy}", "terminationReason")
+    is_export = conversation.keys() >= {"runId", "terminationReason"}
+
+    reader, call_messages = MessageReader(is_export=is_export), list[int]()
+    reader.add_text("system", plain_text(conversation.get("system")))
+    for index, message in enumerate(messages):
         try:
             reader.read(message)
-        except (LookupError, TypeError, AttributeError):
-            excerpt = compact(message)[:120]
-            raise _Malformed(f"Message {position} is not in the OpenAI or Anthropic format: {excerpt}") from None
-    answers = [message.text for message in reader.messages if message.role == "assistant"]
-    return Script(reader.calls, answers[-1] if answers else None, reader.messages, reader.results)
+        except Unreadable as error:
+            raise invalid(f"Message {index + 1} {error}", "messages", str(index), *error.key_path) from None
+        call_messages += [index] * (len(reader.calls) - len(call_messages))
 
-
-class _ConversationReader:
-    def __init__(self) -> None:
-        self.calls: list[ScriptedCall] = []
-        self.messages: list[ScriptedMessage] = []
-        self.results: list[str | None] = []
-        # Real files reuse call ids, so a result goes to the latest turn's first unanswered call with that id.
-        self._unanswered: list[tuple[Json, int]] = []
-
-    def add_message(self, role: str, text: str) -> None:
-        if text.strip():
-            self.messages.append(ScriptedMessage(role, text, len(self.calls)))
-
-    def read(self, message: dict[str, Json]) -> None:
-        content = message.get("content")
-        if message["role"] in ("tool", "function"):
-            self._add_result(message.get("tool_call_id"), content)
-            return
-        role, blocks = _ROLES[message["role"]], content if isinstance(content, list) else []
-        if role == "assistant":
-            self._unanswered = []
-        if not blocks:
-            self.add_message(role, _text(content))
-        for block in blocks:
-            kind = block["type"] if isinstance(block, dict) else "text"
-            if kind == "tool_use":
-                self._add_call(block.get("id"), block["name"], block.get("input"))
-            elif kind == "tool_result":
-                self._add_result(block.get("tool_use_id"), block.get("content"))
-            else:
-                self.add_message(role, _text([block]))
-        for call in message.get("tool_calls") or ():
-            self._add_call(call.get("id"), call["function"]["name"], call["function"].get("arguments"))
-        if legacy := message.get("function_call"):
-            self._add_call(None, legacy["name"], legacy.get("arguments"))
-
-    def _add_call(self, call_id: Json, name: Json, arguments: Json) -> None:
-        if not isinstance(name, str):
-            raise TypeError
-        self._unanswered.append((call_id, len(self.calls)))
-        self.calls.append(ScriptedCall(name, parse_arguments(arguments)))
-        self.results.append(None)
-
-    def _add_result(self, call_id: Json, content: Json) -> None:
-        if match := next((call for call in self._unanswered if call_id in (call[0], None)), None):
-            self._unanswered.remove(match)
-            self.results[match[1]] = _text(content)
-        else:
-            self.add_message("tool", _text(content))  # Keep a result that matches no call.
-
-
-def _text(content: Json) -> str:
-    """Return a message's content as plain text."""
-    if content is None or isinstance(content, str):
-        return content or ""
-    is_parts = isinstance(content, list) and all(isinstance(part, str) or "type" in part for part in content)
-    return "\n".join(filter(None, map(_part_text, content))) if is_parts else compact(content)
-
-
-def _part_text(part: Json) -> str:
-    if isinstance(part, str):
-        return part
-    if part["type"] in ("thinking", "redacted_thinking"):
-        return ""  # Reasoning is not shown to the user, so a verifier must not see it as an answer.
-    return str(part.get("text") or part.get("refusal") or ("" if part["type"] == "text" else f"[{part['type']}]"))
+    answer = reader.last_text if is_export else reader.answer
+    others = {key: value for key, value in conversation.items() if key not in _READ_KEYS}
+    if key := unread_in_conversation(others, answer):
+        cause = f'Its field "{key}" may hold a call or an answer, and only "messages" is read'
+        raise invalid(f'{cause}. {CONVERT}, in "messages". If it holds neither, move it into "metadata".', key)
+    if not conversation.get("answered", reason == "completed"):
+        answer = None
+    script = Script(reader.calls, answer, reader.messages, reader.results, reason)
+    return Transcript(source, task_id, script, call_messages, is_export)

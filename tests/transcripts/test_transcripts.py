@@ -73,7 +73,7 @@ def test_an_export_comes_back_as_the_same_runs(desk, form):
     ("second", "message"),
     [
         ('{"messages": [{"role": "robot"}], "taskId": "TASK-001"}', "Conversation 2: Message 1 is not in the OpenAI"),
-        ('{"messages": [{"role": "user", "content": "Hi"}]}', 'Conversation 2 has no "taskId"'),
+        ('{"messages": [{"role": "user", "content": "Hi"}]}', 'Conversation 2: It has no "taskId"'),
         ('{"messages": [{"role": "user"}], "taskId": "TASK-01"}', "Did you mean TASK-001"),
         ('{"turns": []}', "Conversation 2: It has no messages"),
         ('{"messages": [', r"bad\.jsonl:2: The file ends"),

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
+from msgspec.structs import replace
+
 from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.task_auditor import Reference, TaskAuditor
 from silo_core.jsondata.values import as_text
-from silo_core.project.scripts import Script
 from silo_core.store.events import RunStart
 from silo_core.text import one_line
 
@@ -22,7 +23,7 @@ def probe_answer(auditor: TaskAuditor, reference: Reference) -> None:
     answer = as_text(reference.script.output)
 
     def run_with(text: str) -> Attempt | None:
-        script = Script(reference.script.calls, text, reference.script.messages)
+        script = replace(reference.script, output=text)
         return auditor.run(f"answers “{one_line(text, 60)}”" if text else "gives no answer", script)
 
     def still_passes(attempt: Attempt | None) -> bool:

@@ -1,0 +1,201 @@
+"""Reading one conversation's messages, in the OpenAI or Anthropic format, and refusing what is in neither."""
+
+import re
+
+from silo_core.jsondata.chat_forms import parse_arguments
+from silo_core.jsondata.values import Json, KeyPath, as_text, compact
+from silo_core.project.scripts import ScriptedCall, ScriptedMessage
+from silo_core.transcripts.unread import ARGUMENT_KEYS, unread_call, unread_in_message
+
+CONVERT = "Write calls as OpenAI tool_calls or Anthropic tool_use blocks, and replies as text content"
+
+_ROLES = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
+_READ_KEYS = ("role", "type", "name", "content", "refusal", "tool_calls", "function_call")
+_TEXT_KEYS = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}
+# Blocks that the user is not shown, so a verifier must not see them as an answer.
+_HIDDEN = ("thinking", "redacted_thinking", "reasoning", "compaction", "fallback", "mcp_tool_listing")
+_MEDIA = re.compile(r"(input_|output_)?(image|video|file|document)(_url|_file)?|container_upload|citation")
+_CALL_IN_TEXT = re.compile(r"<(tool_call|tool_use|function_calls?)>|<function=|\[TOOL_CALLS]|<\|python_tag\|>")
+
+
+class Unreadable(Exception):
+    """Raised for a part of a conversation that cannot be read. `key_path` leads to it from the message."""
+
+    def __init__(self, message: str, *key_path: object) -> None:
+        super().__init__(message)
+        self.key_path: KeyPath = tuple(map(str, key_path))
+
+
+class MessageReader:
+    """Collects the calls, results, texts and answer of a conversation, one message at a time."""
+
+    def __init__(self, *, is_export: bool) -> None:
+        self.calls: list[ScriptedCall] = []
+        self.messages: list[ScriptedMessage] = []
+        self.results: list[str | None] = []
+        self.answer: str | None = None
+        """The assistant's last reply. As in a live run, text that comes with a call is not an answer."""
+        self.last_text: str | None = None
+        """The last thing that the assistant said, with or without a call."""
+        self._is_export = is_export
+        self._has_just_replied = False
+        # The id and index of each call without a result. Real files reuse ids, so the latest turn's come first.
+        self._unanswered: list[tuple[Json, int]] = []
+
+    def add_text(self, role: str, text: str) -> None:
+        if text.strip():
+            self.messages.append(ScriptedMessage(role, text, len(self.calls)))
+
+    def read(self, message: Json) -> None:
+        role = message.get("role") if isinstance(message, dict) else None
+        if not (isinstance(role, str) and (role in _ROLES or role in ("tool", "function"))):
+            raise _not_in_format(message)
+        others = {key: value for key, value in message.items() if key not in _READ_KEYS}
+        if role == "assistant":
+            self._read_reply(message, others)
+            return
+        self._has_just_replied = False
+        if key := unread_call({key: message.get(key) for key in ("tool_calls", "function_call")}):
+            raise Unreadable(f'has "{key}", but only the assistant\'s calls can be replayed. Remove them.', key)
+        if role in _ROLES:
+            _refuse_field(unread_call(others))
+            self._read_prompt(_ROLES[role], message.get("content"))
+        else:
+            self._add_result(message.get("tool_call_id"), message.get("content"))
+
+    def _read_prompt(self, role: str, content: Json) -> None:
+        if not isinstance(content, list):
+            _refuse_field(unread_call({"content": content}))
+            self.add_text(role, as_text(content))
+            return
+        for index, block in enumerate(content):
+            kind = _kind(block, index)
+            if kind == "tool_result":
+                self._add_result(block.get("tool_use_id"), block.get("content"), "content", index)
+            elif re.search("tool|function|call", kind):
+                raise _unknown_block(kind, index)
+            else:
+                self.add_text(role, plain_text([block]))
+
+    def _read_reply(self, message: dict[str, Json], others: dict[str, Json]) -> None:
+        text, calls, made = "", list[tuple[Json, ScriptedCall]](), len(self.calls)
+        for index, block in enumerate(_reply_blocks(message.get("content"))):
+            kind = _kind(block, index)
+            if kind in _TEXT_KEYS:
+                text += _block_text(block, index)
+            elif kind == "tool_use":
+                calls.append((block.get("id"), _call(block, "input", "content", index)))
+            elif kind == "tool_result":  # Some logs keep a whole turn in one message.
+                self._add_reply(text, calls)
+                self._add_result(block.get("tool_use_id"), block.get("content"), "content", index)
+                text, calls = "", []
+            elif not (kind in _HIDDEN or _MEDIA.fullmatch(kind)):
+                raise _unknown_block(kind, index)
+        if not isinstance(requests := message.get("tool_calls") or [], list):
+            raise _not_in_format(requests, "tool_calls")
+        for index, request in enumerate(requests):
+            if not (isinstance(request, dict) and isinstance(request.get("function"), dict)):
+                raise _not_in_format(request, "tool_calls", index)
+            if not request["function"].get("arguments") and ARGUMENT_KEYS & request.keys():
+                raise _not_in_format(request, "tool_calls", index)
+            calls.append((request.get("id"), _call(request["function"], "arguments", "tool_calls", index)))
+        if legacy := message.get("function_call"):
+            call = _call(legacy, "arguments", "function_call")
+            if all(call != other for _, other in calls):  # Some gateways give one call in both forms.
+                calls.append((None, call))
+        text = text or as_text(message.get("refusal"))
+        _refuse_field(unread_in_message(others, text, bool(calls) or len(self.calls) > made))
+        # In Silo's own export such markup is known to have been only text.
+        if not (calls or self._is_export) and (markup := _CALL_IN_TEXT.search(text)):
+            raise Unreadable(f"has a call written as text, {markup[0]}. {CONVERT}.", "content")
+        self._add_reply(text, calls)
+
+    def _add_reply(self, text: str, calls: list[tuple[Json, ScriptedCall]]) -> None:
+        self.add_text("assistant", text)
+        self.last_text = text or self.last_text
+        if not calls:
+            self.answer = text or None
+        elif text.strip() or self._has_just_replied:  # Some logs put a turn's text and calls in separate messages.
+            self.answer = None
+        self._has_just_replied = not calls
+        self._unanswered[:0] = [(call_id, index) for index, (call_id, _) in enumerate(calls, len(self.calls))]
+        self.calls += [call for _, call in calls]
+        self.results += [None] * len(calls)
+
+    def _add_result(self, call_id: Json, content: Json, *key_path: object) -> None:
+        same_id = (call for call in self._unanswered if call[0] == call_id or not call_id)
+        if not (match := next(same_id, None) or next((call for call in self._unanswered if not call[0]), None)):
+            remedy = f"Add the call before it, or correct its id. {CONVERT}."
+            raise Unreadable(f"has a tool result that answers no call, so a call may be missing. {remedy}", *key_path)
+        self._unanswered.remove(match)
+        self.results[match[1]] = plain_text(content)
+
+
+def plain_text(content: Json) -> str:
+    """Return the content of a prompt or a tool result as text. An image or a file becomes its type in brackets."""
+    if isinstance(content, list) and all(isinstance(part, str) or _has_type(part) for part in content):
+        return "\n".join(filter(None, map(_part_text, content)))
+    return as_text(content)
+
+
+def _part_text(part: Json) -> str:
+    if isinstance(part, str):
+        return part
+    if part["type"] in _HIDDEN:
+        return ""
+    return str(part.get("text") or part.get("refusal") or ("" if part["type"] == "text" else f"[{part['type']}]"))
+
+
+def _reply_blocks(content: Json) -> list[Json]:
+    if isinstance(content, list):
+        return content
+    if _has_type(content):
+        return [content]
+    if isinstance(content, dict) and (content.keys() & {"parts", "text"} or unread_call({"content": content})):
+        raise _not_in_format(content, "content")
+    return [as_text(content)]  # Text, or an answer in JSON.
+
+
+def _has_type(block: Json) -> bool:
+    return isinstance(block, dict) and isinstance(block.get("type"), str)
+
+
+def _kind(block: Json, index: int) -> str:
+    if not (isinstance(block, str) or _has_type(block)):
+        raise _not_in_format(block, "content", index)
+    return "text" if isinstance(block, str) else str(block["type"])
+
+
+def _block_text(block: Json, index: int) -> str:
+    if isinstance(block, str):
+        return block
+    key = _TEXT_KEYS[block["type"]]
+    if key not in block or not isinstance(block[key], str | None):
+        raise _not_in_format(block, "content", index)
+    _refuse_field(unread_call(block), "content", index)
+    return as_text(block[key])
+
+
+def _call(call: Json, arguments_key: str, *key_path: object) -> ScriptedCall:
+    if not (isinstance(call, dict) and isinstance(call.get("name"), str)):
+        raise _not_in_format(call, *key_path)
+    if not call.get(arguments_key):
+        for key, value in call.items():
+            if value and (key in ARGUMENT_KEYS or key == "partial_json"):
+                raise Unreadable(f'has a call with its arguments in "{key}". Rename it "{arguments_key}".', *key_path)
+    return ScriptedCall(call["name"], parse_arguments(call.get(arguments_key)))
+
+
+def _refuse_field(key: str | None, *key_path: object) -> None:
+    if key is not None:
+        cause = f'has the field "{key}", which may hold a call or an answer that Silo cannot read'
+        raise Unreadable(f"{cause}. {CONVERT}, or remove the field.", *key_path, key)
+
+
+def _unknown_block(kind: str, index: int) -> Unreadable:
+    cause = f'has a "{kind}" block, which may be a call or an answer that Silo cannot read'
+    return Unreadable(f"{cause}. {CONVERT}, or remove the block.", "content", index)
+
+
+def _not_in_format(value: Json, *key_path: object) -> Unreadable:
+    return Unreadable(f"is not in the OpenAI or Anthropic format: {compact(value)[:120]}. {CONVERT}.", *key_path)
