@@ -6,11 +6,12 @@ from typing import Any, NoReturn
 
 import jsonschema_rs
 
-from silo_core.jsondata.schemas import alternatives, declared_types, keyword_of, properties_of
-from silo_core.jsondata.values import Json
+from silo_core.jsondata.schemas import TIME_FORMS, alternatives, declared_types, keyword_of, properties_of
+from silo_core.jsondata.values import Json, KeyPath, lookup
 
 _FAULTS_REPORTED = 5
 _AS_THEY_ARE = frozenset({str, bool, type(None)})
+_EXACT_FLOATS = 2**53  # From here up, one float stands for several integers.
 
 
 def _no_fetching(uri: str) -> NoReturn:
@@ -48,44 +49,55 @@ class ArgumentChecker:
             return [f"Unknown argument {', '.join(unknown)}. {takes}"]
         if self._validator.is_valid(arguments):
             return []
-        faults = [fault for error in self._validator.iter_errors(arguments) for fault in _explain(error)]
+        faults = [fault for error in self._validator.iter_errors(arguments) for fault in self._explain(error)]
         return faults[:_FAULTS_REPORTED]
 
     def as_declared(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        """Return a copy with each number converted to the int or float that the schema declares."""
+        """Return a copy with each number converted to the int or float that the schema declares.
+
+        An integer that a float might round stays an int. Raises ValueError if one may have been rounded already.
+        """
         if _AS_THEY_ARE.issuperset(map(type, arguments.values())):
             return dict(arguments)
-        converted: dict[str, Any] = self._convert(arguments, self._schema)
+        converted: dict[str, Any] = self._convert(arguments, self._schema, ())
         return converted
 
     def _declares(self, name: str) -> bool:
         return self._open or name in self._names or any(re.search(pattern, name) for pattern in self._patterns)
 
-    def _convert(self, value: Json, schema: Json) -> Json:
+    def _convert(self, value: Json, schema: Json, at: KeyPath) -> Json:
         if isinstance(value, dict):
             properties = properties_of(schema, self._schema)
             others = keyword_of(schema, self._schema, "additionalProperties")
-            return {key: self._convert(item, properties.get(key, others)) for key, item in value.items()}
+            return {key: self._convert(item, properties.get(key, others), (*at, key)) for key, item in value.items()}
         if isinstance(value, list):
             first = keyword_of(schema, self._schema, "prefixItems") or []
             rest = keyword_of(schema, self._schema, "items")
-            return [self._convert(item, first[i] if i < len(first) else rest) for i, item in enumerate(value)]
+            return [
+                self._convert(item, first[i] if i < len(first) else rest, (*at, str(i))) for i, item in enumerate(value)
+            ]
         if type(value) in (int, float):
             types = declared_types(schema, self._schema)
-            if "integer" in types and value == int(value):
+            if type(value) is float and abs(value) >= _EXACT_FLOATS:
+                if "integer" in types and "number" not in types:
+                    remedy = "Write an integer this large in full, with no decimal point or exponent."
+                    raise ValueError(f"{'.'.join(at)}: {value} may have been rounded. {remedy}")
+            elif "integer" in types and value == int(value):
                 return int(value)
-            if "number" in types and abs(value) <= 2**53:
+            elif "number" in types and abs(value) <= _EXACT_FLOATS:
                 return float(value)
         return value
 
-
-def _explain(error: jsonschema_rs.ValidationError) -> Iterator[str]:
-    # "Not valid under any of the schemas" does not help an agent, so report each alternative's own error.
-    causes = [cause for branch in getattr(error.kind, "context", ()) for cause in branch]
-    causes = [cause for cause in causes if not cause.message.endswith('is not of type "null"')]
-    if causes:
-        yield from (fault for cause in causes for fault in _explain(cause))
-    else:
+    def _explain(self, error: jsonschema_rs.ValidationError) -> Iterator[str]:
+        # "Not valid under any of the schemas" does not help an agent, so report each alternative's own error.
+        causes = [cause for branch in getattr(error.kind, "context", ()) for cause in branch]
+        causes = [cause for cause in causes if not cause.message.endswith('is not of type "null"')]
+        if causes:
+            yield from (fault for cause in causes for fault in self._explain(cause))
+            return
         place = ".".join(map(str, error.instance_path))
         message = error.message if len(error.message) < 300 else f"{error.message[:100]}…{error.message[-150:]}"
+        declared = lookup(self._schema, map(str, [*error.schema_path[:-1], "format"]))
+        if isinstance(declared, str) and declared in TIME_FORMS and error.schema_path[-1:] == ["type"]:
+            message += f". It should be {TIME_FORMS[declared]}"
         yield f"{place}: {message}." if place else f"{message}."

@@ -9,6 +9,8 @@ from pydantic.alias_generators import to_camel
 from pydantic.json_schema import GenerateJsonSchema
 
 from silo_core.authoring.annotations import signature_of, types_of
+from silo_core.authoring.conversions import exact_validator
+from silo_core.authoring.docstrings import Docstring, split_docstring
 from silo_core.jsondata.values import encode
 
 
@@ -19,22 +21,25 @@ class _Untitled(GenerateJsonSchema):
         return False
 
 
-def read_docstring(function: Callable[..., object]) -> tuple[str, dict[str, str]]:
-    """Return a function's description, and the description of each argument by name."""
-    import docstring_parser
+def read_docstring(function: Callable[..., object]) -> Docstring:
+    """Split a function's docstring. An entry may name a parameter as it is written, or in camelCase."""
+    names = [found.name for found in _parameters_of(function)]
+    spellings = {_camel(name): name for name in names} | {name: name for name in names}
+    return split_docstring(inspect.getdoc(function) or "", spellings)
 
-    text = inspect.getdoc(function) or ""
-    if ":" not in text and "---" not in text:
-        return text, {}
-    parsed = docstring_parser.parse(text)
-    notes = {param.arg_name: " ".join((param.description or "").split()) for param in parsed.params}
-    return (parsed.description or "").strip(), notes
+
+def _camel(name: str) -> str:
+    return to_camel(name.rstrip("_"))
+
+
+def _parameters_of(function: Callable[..., object]) -> list[inspect.Parameter]:
+    return list(signature_of(function).parameters.values())
 
 
 def arguments_of(function: Callable[..., object]) -> list[inspect.Parameter]:
     """Return the parameters after the state. Raises TypeError if the function cannot be a tool."""
     name = getattr(function, "__name__", "A tool")
-    parameters = list(signature_of(function).parameters.values())
+    parameters = _parameters_of(function)
     if not parameters or parameters[0].kind not in (parameters[0].POSITIONAL_ONLY, parameters[0].POSITIONAL_OR_KEYWORD):
         raise TypeError(f"{name} must take the state first: def {name}(state: State, ...).")
     for parameter in parameters[1:]:
@@ -49,19 +54,18 @@ class Signature:
     def __init__(self, function: Callable[..., object], notes: dict[str, str], camel_case: bool) -> None:
         # Fields get neutral names, so that an argument may be called `json`, `copy` or `model_config`.
         self._parameters = {f"argument{index}": found for index, found in enumerate(arguments_of(function))}
-        public = {
-            field: to_camel(found.name.rstrip("_")) if camel_case else found.name
-            for field, found in self._parameters.items()
-        }
+        public = {field: _camel(found.name) if camel_case else found.name for field, found in self._parameters.items()}
         hints = types_of(function, [found.name for found in self._parameters.values()])
         fields: dict[str, Any] = {}
         for field, found in self._parameters.items():
             kind = hints.get(found.name, Any)
-            if note := notes.get(found.name) or notes.get(public[field]):
+            if note := notes.get(found.name):
                 kind = Annotated[kind, Field(description=note)]
             fields[field] = kind if found.default is found.empty else (kind, found.default)
-        config = ConfigDict(extra="forbid", alias_generator=public.__getitem__)
+        # A plain dataclass or TypedDict inherits this config, and its fields keep their names.
+        config = ConfigDict(extra="forbid", alias_generator=lambda field: public.get(field, field))
         self._model: type[BaseModel] = create_model("Arguments", __config__=config, **fields)
+        self._validator = exact_validator(self._model)
 
     def schema(self) -> dict[str, Any]:
         generated = self._model.model_json_schema(schema_generator=_Untitled)
@@ -70,5 +74,5 @@ class Signature:
 
     def convert(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """Convert JSON arguments to the function's keyword arguments. Raises pydantic's ValidationError."""
-        values = self._model.__pydantic_validator__.validate_json(encode(arguments)).__dict__
+        values = self._validator.validate_json(encode(arguments)).__dict__
         return {found.name: values[field] for field, found in self._parameters.items()}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, Generic, TypeVar, overload
 
 from pydantic import ValidationError
 
+from silo_core.authoring.docstrings import Docstring
 from silo_core.authoring.signatures import Signature, arguments_of, read_docstring
 from silo_core.jsondata.values import copy
 from silo_core.world.codec import describe_error
@@ -69,6 +70,7 @@ class Tool(Generic[State]):
         *,
         camel_case: bool = False,
         input_schema: Mapping[str, Any] | None = None,
+        coerce: bool = True,
     ) -> None:
         if inspect.iscoroutinefunction(function):
             raise TypeError(f"The tool {name} is async, which is not supported. Use def instead of async def.")
@@ -78,6 +80,7 @@ class Tool(Generic[State]):
         self._description = description
         self._camel_case = camel_case
         self._given_schema = input_schema
+        self._coerce = coerce
 
     def __call__(self, state: State, /, *args: Any, **kwargs: Any) -> Any:
         return self._function(state, *args, **kwargs)
@@ -92,21 +95,24 @@ class Tool(Generic[State]):
     @property
     def description(self) -> str:
         """What the agent is told that the tool does."""
-        return self._docstring[0] if self._description is None else self._description
+        return self._docstring.description if self._description is None else self._description
 
     @cached_property
     def input_schema(self) -> dict[str, Any]:
         """The JSON Schema of the arguments. It is built on first use, because grading does not need it."""
-        schema: dict[str, Any] = self._signature.schema() if self._given_schema is None else copy(self._given_schema)
-        return schema
+        if self._given_schema is None:
+            return self._signature.schema()
+        schema: dict[str, Any] = copy(self._given_schema)
+        # Providers and MCP clients require the type, which JSON Schema lets an author leave out.
+        return {"type": "object"} | schema if isinstance(schema, dict) and "type" not in schema else schema
 
     @cached_property
-    def _docstring(self) -> tuple[str, dict[str, str]]:
+    def _docstring(self) -> Docstring:
         return read_docstring(self._function)
 
     @cached_property
     def _signature(self) -> Signature:
-        return Signature(self._function, self._docstring[1], self._camel_case)
+        return Signature(self._function, self._docstring.notes, self._camel_case)
 
     @cached_property
     def _checker(self) -> "ArgumentChecker":
@@ -117,7 +123,10 @@ class Tool(Generic[State]):
     def _run(self, state: State, arguments: Any) -> object:
         if faults := self._checker.faults(arguments):
             raise ToolError("invalid_input", " ".join(faults))
-        arguments = self._checker.as_declared(arguments)
+        try:
+            arguments = self._checker.as_declared(arguments) if self._coerce else copy(arguments)
+        except ValueError as error:
+            raise ToolError("invalid_input", str(error)) from None
         if self._given_schema is not None:
             return self._function(state, arguments)
         try:
@@ -180,6 +189,11 @@ def check_schema(bound: BoundTool) -> None:
     _ = bound._tool._checker
 
 
+def unmatched_entries(bound: BoundTool) -> dict[str, str]:
+    """Return the name and first line of each argument entry in the tool's docstring that names no parameter."""
+    return bound._tool._docstring.unmatched if bound._tool._given_schema is None else {}
+
+
 @overload
 def tool(function: Callable[Concatenate[State, ...], object], /) -> Tool[State]: ...
 @overload
@@ -229,6 +243,7 @@ def define_tool(
     input_schema: Mapping[str, Any],
     run: Callable[[State, dict[str, Any]], object],
     read_only: bool = False,
+    coerce: bool = True,
 ) -> Tool[State]:
     """Make a tool from an existing JSON Schema.
 
@@ -238,6 +253,8 @@ def define_tool(
         input_schema: The JSON Schema of its arguments, which must describe an object.
         run: Called as `run(state, arguments)` with the validated arguments. Returns the tool's output.
         read_only: Declare that it does not change the world. A call that does is flagged.
+        coerce: Convert each number to the int or float that the schema declares. If False, numbers reach `run` as
+            they were sent, so `50` stays an int under `"type": "number"`.
 
     Example:
         >>> look_up = define_tool(
@@ -249,7 +266,7 @@ def define_tool(
         >>> look_up({"open": 3}, {"key": "open"})
         3
     """
-    return Tool(run, name, description, read_only, input_schema=input_schema)
+    return Tool(run, name, description, read_only, input_schema=input_schema, coerce=coerce)
 
 
 def bind_tools(state: State, tools: Iterable[Tool[State]]) -> list[BoundTool]:

@@ -1,5 +1,6 @@
 """Handlers of the validation jobs, which run an environment's code to find its faults."""
 
+import inspect
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -8,13 +9,14 @@ from typing import Any
 from msgspec.structs import replace
 
 from silo_core.authoring.data import Data
-from silo_core.authoring.tools import BoundTool, Tool
+from silo_core.authoring.tools import BoundTool, Tool, unmatched_entries
 from silo_core.authoring.verifiers import Verifier, takes_context
 from silo_core.episode.grading import Ending, first_grade
 from silo_core.episode.loading import LoadedEnvironment, register_tool
 from silo_core.episode.tracebacks import source_of
 from silo_core.errors import Problem, SiloError, did_you_mean
 from silo_core.in_worker.context import WorkerContext, advance_clock, handles
+from silo_core.jsondata.tool_rules import MOST_TOOLS, name_refusals, schema_refusals
 from silo_core.jsondata.values import pointer
 from silo_core.project.tasks import Task, TaskFiles
 from silo_core.store.recording import Recording
@@ -121,15 +123,44 @@ def inspect_tools(job: InspectTools, context: WorkerContext) -> Registered:
             register_tool(tool, admitted)
         except SiloError as error:
             problems.append(error.problem)
-        if not tool.description.strip():
-            message = f"The tool {tool.name} has no description, so an agent cannot tell what it does. Add a docstring."
-            problems.append(Problem("tool_description_missing", message, *source_of(tool), level="warning"))
+        else:
+            for message in schema_refusals(tool.name, tool.input_schema):
+                problems.append(Problem("tool_schema_refused", message, *source_of(tool), level="warning"))
+        problems += _wording_problems(tool)
+    if len(admitted) > MOST_TOOLS:
+        message = f"OpenAI refuses more than {MOST_TOOLS} tools, and there are {len(admitted)}. Merge or remove some."
+        problems.append(Problem("too_many_tools", message, *source_of(bound[MOST_TOOLS]), level="warning"))
     members: list[object] = [tool.__wrapped__ for tool in bound]
     # bind_tools may hold a registered tool back from this world.
     listed = getattr(sys.modules.get(f"{environment.package}.tools"), "tools", None)
     if isinstance(listed, list | tuple):
         members += [tool for tool in listed if isinstance(tool, Tool)]
     return _registry(environment, list(admitted), members, problems)
+
+
+def _wording_problems(tool: BoundTool) -> Iterator[Problem]:
+    """Yield the warnings about a tool's name and docstring."""
+    file, line = source_of(tool)
+    for message in name_refusals(tool.name):
+        yield Problem("tool_name_refused", message, file, line, level="warning")
+    if not tool.description.strip():
+        message = f"The tool {tool.name} has no description, so an agent cannot tell what it does. Add a docstring."
+        yield Problem("tool_description_missing", message, file, line, level="warning")
+    for name, entry in unmatched_entries(tool).items():
+        message = f'The docstring of {tool.name} describes "{name}", which is not one of its parameters.'
+        with suppress(Exception):  # An invalid schema is reported on its own.
+            message += did_you_mean(name, tool.input_schema["properties"])
+        message += " Rename the entry, or remove it."
+        yield Problem("tool_argument_unknown", message, file, _line_of(entry, tool) or line, level="warning")
+
+
+def _line_of(text: str, tool: BoundTool) -> int | None:
+    """Return the number of the first line of a tool's source that holds `text`, if there is one."""
+    try:
+        lines, first = inspect.getsourcelines(inspect.unwrap(tool))  # type: ignore[arg-type]
+    except (OSError, TypeError):
+        return None
+    return next((number for number, line in enumerate(lines, first) if text in line), None)
 
 
 @handles(InspectVerifiers)

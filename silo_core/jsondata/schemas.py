@@ -7,6 +7,14 @@ from silo_core.jsondata.values import Json, lookup, split
 
 _TYPE_NAMES = {bool: "boolean", int: "integer", float: "number", str: "string", type(None): "null"}
 
+TIME_FORMS = {
+    "date": 'a date as text, such as "2026-03-16"',
+    "date-time": 'a date and time as text, such as "2026-03-16T09:30:00Z"',
+    "time": 'a time as text, such as "09:30:00"',
+    "duration": 'an ISO 8601 duration as text, such as "PT1H30M"',
+}
+"""What to tell an agent to send, by a schema's `format`."""
+
 
 def alternatives(schema: Json, root: Json, _seen: tuple[str, ...] = ()) -> Iterator[dict[str, Any]]:
     """Yield the schema and every schema that it refers to (`$ref`) or combines (`allOf`, `anyOf`, `oneOf`)."""

@@ -69,7 +69,7 @@ def spec(episode, name):
 def test_the_schema_comes_from_the_signature_and_the_docstring(episode):
     ship = spec(episode, "ship")
     schema = ship.input_schema
-    assert ship.description == "Send an order."
+    assert ship.description == "Send an order.\n\nReturns:\n    What arrived."
     assert (schema["type"], schema["required"], schema["additionalProperties"]) == ("object", ["orderId"], False)
     assert schema["properties"]["orderId"] == {"type": "string", "description": "Such as ORD-1."}
     assert schema["properties"]["size"] == {"type": "integer", "minimum": 1, "default": 1, "description": "How many."}

@@ -104,6 +104,48 @@ def test_registered_code(desk, expected, kind, source):
     assert codes(desk) == expected
 
 
+def defined(name="x", **schema):
+    arguments = f"name={name!r}, description='X', input_schema={schema}, run=lambda state, given: 1"
+    return f"from silo_core import define_tool\nextra = define_tool({arguments})"
+
+
+def test_what_providers_refuse_is_a_warning_at_the_tool(desk):
+    planted = [
+        ("tool_name_refused", "tickets.search", defined("tickets.search")),
+        ("tool_name_refused", "65 characters", defined("n" * 65)),
+        ("tool_schema_refused", '"anyOf" at the top', defined("a", anyOf=[{"required": ["b"]}])),
+        ("tool_schema_refused", "filter[id]", defined("b", properties={"filter[id]": {}})),
+        ("tool_schema_refused", "/properties/ids", defined("c", properties={"ids": {"type": ["array", "null"]}})),
+        ("tool_schema_refused", "/at/anyOf/0", TOOL.replace("(state)", "(state, at: tuple[int, int] | None)")),
+    ]
+    accepted = defined("n" * 64, properties={"anyOf": {"default": {"type": "array"}}, "a.b": {"anyOf": [{}]}})
+    for source in [*(source for _, _, source in planted), accepted]:
+        register(desk, "tools", source)
+    found = report(desk)
+    assert found.ok
+    assert len(found.findings) == len(planted)
+    for code, words, _ in planted:
+        [finding] = [finding for finding in found.findings if words in finding.message]
+        assert (finding.code, finding.file) == (code, str(desk.path / "tools/__init__.py"))
+        assert finding.line
+
+
+def test_more_tools_than_a_provider_takes(desk):
+    many = "tools += [tool(name=f't{n}')(extra) for n in range(129 - len(tools) - 1)]"
+    register(desk, "tools", TOOL + many)
+    assert codes(desk) == ["too_many_tools"]
+    desk.edit("tools/__init__.py", "129", "128")
+    assert codes(desk) == []
+
+
+def test_an_entry_for_no_parameter_is_reported_on_its_line(desk):
+    desk.edit("tools/assign_ticket.py", "agent_id: Such", "agnt_id: Such")
+    [finding] = report(desk).findings
+    assert (finding.code, finding.level) == ("tool_argument_unknown", "warning")
+    assert "agnt_id" in (desk.path / "tools/assign_ticket.py").read_text().splitlines()[finding.line - 1]
+    assert "agentId" in finding.message
+
+
 def test_a_missing_manifest(desk):
     (desk.path / MANIFEST).unlink()
     assert codes(desk) == ["manifest_missing"]
