@@ -52,7 +52,7 @@ def _server(hosted: HostedRun) -> Server[Any]:
         types.Tool(
             name=tool.name,
             description=tool.description,
-            input_schema={"type": "object", **tool.input_schema},
+            input_schema=tool.input_schema,
             annotations=types.ToolAnnotations(read_only_hint=tool.read_only),
         )
         for tool in hosted.tools
