@@ -1,5 +1,7 @@
 """Serves one episode to an MCP client over stdio. User code runs in a worker, so its prints cannot corrupt stdout."""
 
+import asyncio
+from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any
 
 import anyio
@@ -14,6 +16,7 @@ from silo_core.version import __version__
 from silo_core.workers.jobs import CallResult
 
 _PROMPT = "task"
+_DESCRIPTION_LIMIT = 1024  # Some providers refuse a tool with a longer description.
 _SUBMIT = types.Tool(
     name="submit_answer",
     description="End the task, with your final answer or a short account of what you did. Call it once, last.",
@@ -24,6 +27,12 @@ _SUBMIT = types.Tool(
         "additionalProperties": False,
     },
 )
+_READ_TASK = types.Tool(
+    name="read_task_and_policy",
+    description="Return the whole task, and the policy that you must follow. Call it first.",
+    input_schema={"type": "object", "properties": {}},
+    annotations=types.ToolAnnotations(read_only_hint=True),
+)
 
 
 def serve(hosted: HostedRun) -> None:
@@ -32,7 +41,8 @@ def serve(hosted: HostedRun) -> None:
         raise SiloError(
             "tool_duplicate", f"Over MCP, Silo adds {_SUBMIT.name}. Give the environment's tool another name."
         )
-    server = _server(hosted)
+    calls = ThreadPoolExecutor(max_workers=1)  # One thread, so that calls are made in the order of their arrival.
+    server = _server(hosted, calls)
     hosted.start()
 
     async def listen() -> None:
@@ -42,12 +52,26 @@ def serve(hosted: HostedRun) -> None:
     try:
         anyio.run(listen)
     finally:
+        calls.shutdown()
         hosted.finish()
 
 
-def _server(hosted: HostedRun) -> Server[Any]:
+def _server(hosted: HostedRun, calls: Executor) -> Server[Any]:
+    # Clients cut instructions short (Claude Code at 2,048 characters) or ignore them. So the policy comes last, and the
+    # tools give the briefing too: in a description if it fits, and otherwise as the result of a tool.
     closing = f"When you have finished, call {_SUBMIT.name}."
-    briefing = "\n\n".join(filter(None, [hosted.policy.strip(), hosted.task.instruction, closing]))
+    policy = hosted.policy.strip() and f"Follow this policy:\n\n{hosted.policy.strip()}"
+    briefing = instructions = "\n\n".join(filter(None, [hosted.task.instruction, closing, policy]))
+    description = f"{_SUBMIT.description}\n\nThe task:\n\n{briefing}"
+    reader = None
+    if len(description) <= _DESCRIPTION_LIMIT:
+        added = [_SUBMIT.model_copy(update={"description": description})]
+    else:
+        reader = _READ_TASK.name
+        while any(tool.name == reader for tool in hosted.tools):
+            reader = f"silo_{reader}"
+        added = [_READ_TASK.model_copy(update={"name": reader}), _SUBMIT]
+        instructions = f"If this text is cut short, {reader} gives all of it. End with {_SUBMIT.name}.\n\n{briefing}"
     tools = [
         types.Tool(
             name=tool.name,
@@ -59,15 +83,20 @@ def _server(hosted: HostedRun) -> Server[Any]:
     ]
 
     async def list_tools(ctx: object, params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[*tools, _SUBMIT])
+        return types.ListToolsResult(tools=[*tools, *added])
 
     async def call_tool(ctx: object, params: types.CallToolRequestParams) -> types.CallToolResult:
-        outcome = await anyio.to_thread.run_sync(_call, hosted, params.name, params.arguments or {})
+        if params.name == reader:
+            outcome = CallResult(briefing, False)
+        else:
+            # Queued before the first await, and shielded so that a disconnect drops no call that has arrived.
+            queued = calls.submit(_call, hosted, params.name, params.arguments or {})
+            outcome = await asyncio.shield(asyncio.wrap_future(queued))
         content = types.TextContent(type="text", text=as_result_text(outcome.output))
         return types.CallToolResult(content=[content], is_error=outcome.is_error)
 
     async def list_prompts(ctx: object, params: object) -> types.ListPromptsResult:
-        return types.ListPromptsResult(prompts=[types.Prompt(name=_PROMPT, description="The policy and the task.")])
+        return types.ListPromptsResult(prompts=[types.Prompt(name=_PROMPT, description="The task and the policy.")])
 
     async def get_prompt(ctx: object, params: types.GetPromptRequestParams) -> types.GetPromptResult:
         if params.name != _PROMPT:
@@ -78,7 +107,7 @@ def _server(hosted: HostedRun) -> Server[Any]:
     return Server(
         "silo",
         version=__version__,
-        instructions=briefing,
+        instructions=instructions,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_list_prompts=list_prompts,

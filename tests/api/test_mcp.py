@@ -26,10 +26,12 @@ async def test_a_client_is_the_agent_and_never_sees_the_grade(desk):
         '    print("noise")\n    __import__("os").write(1, b"{")\n    # Nothing',
     )
     async with connect(desk) as client:
-        assert client.instructions.startswith("Be kind.\n\nSome open tickets")
+        assert client.instructions.startswith("Some open tickets")
+        assert client.instructions.endswith("call submit_answer.\n\nFollow this policy:\n\nBe kind.")
         assert (await client.get_prompt("task")).messages[0].content.text == client.instructions
         tools = (await client.list_tools()).tools
         assert [tool.name for tool in tools] == ["list_tickets", "list_agents", "assign_ticket", "submit_answer"]
+        assert tools[3].description.endswith(client.instructions)
         assert tools[2].input_schema == desk.env.episode("TASK-001").tools[2].input_schema
 
         refused = await client.call_tool("assign_ticket", {"ticket": 1})
@@ -54,6 +56,40 @@ async def test_disconnecting_or_reaching_the_limit_ends_and_grades_the_run(desk)
             assert (await client.call_tool("list_agents", {})).is_error == bool(options)
         run = desk.silo.runs.get("latest")
         assert (run.verdict, run.termination_reason, run.result.checks[0].detail) == ("fail", reason, "1 of 2 assigned")
+
+
+async def test_a_client_that_cuts_or_ignores_instructions_can_read_a_long_policy(desk):
+    policy = "Be polite, and never guess.\n" * 200 + "Sign off."
+    desk.write("policy.md", policy)
+    instruction = desk.env.tasks.get("TASK-001").instruction
+    async with connect(desk) as client:
+        assert all(
+            part in client.instructions[:2048] for part in (instruction, "submit_answer", "read_task_and_policy")
+        )
+        assert [tool.name for tool in (await client.list_tools()).tools][3:] == [
+            "read_task_and_policy",
+            "submit_answer",
+        ]
+        whole = (await client.call_tool("read_task_and_policy", {})).content[0].text
+        assert (whole.startswith(instruction), whole.endswith(policy)) == (True, True)
+    assert desk.silo.runs.get("latest").result.tool_calls == 0
+
+
+def test_calls_sent_together_are_made_in_order_even_if_the_client_then_leaves(desk):
+    desk.edit("tools/assign_ticket.py", "    # Nothing", '    __import__("time").sleep(0.005)\n    # Nothing')
+    tickets = [f"TKT-9{number}" for number in range(50)] + ["TKT-001", "TKT-004"]
+    calls = [("assign_ticket", assignment(ticket)) for ticket in tickets]
+    calls += [("submit_answer", {"answer": "First."}), ("submit_answer", {"answer": "Second."}), calls[0]]
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    messages = [{"id": "hello", "method": "initialize", "params": hello}, {"method": "notifications/initialized"}]
+    for number, (name, arguments) in enumerate(calls):
+        messages.append({"id": number, "method": "tools/call", "params": {"name": name, "arguments": arguments}})
+    sent = "".join(json.dumps({"jsonrpc": "2.0", **message}) + "\n" for message in messages)
+    command = [BIN / "silo", "mcp", "--task", "TASK-001"]
+    subprocess.run(command, cwd=desk.root, input=sent, text=True, capture_output=True, check=True)
+    run = desk.silo.runs.get("latest")
+    assert [step.input["ticketId"] for step in run.recording.steps] == tickets
+    assert (run.passed, run.result.agent_output) == (True, "First.")
 
 
 def test_being_terminated_grades_the_run_too(desk):
