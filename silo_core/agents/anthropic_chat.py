@@ -4,54 +4,65 @@ from typing import Any
 
 import anthropic
 
-from silo_core.agents.conversation import REQUEST_SECONDS, Reply, Request
-from silo_core.authoring.agents import AgentInput, ToolResult
+from silo_core.agents.chat import REQUEST_SECONDS, Chat, Reply, Request, cut_short, ending_of, text_of
+from silo_core.authoring.agents import ToolResult
 from silo_core.jsondata.chat_forms import anthropic_result, anthropic_tool
-from silo_core.jsondata.values import as_result_text, compact
-from silo_core.project.models import ModelAgent, ModelOptions
+from silo_core.jsondata.values import as_result_text
+from silo_core.project.models import ModelOptions
 
 _MAX_TOKENS = 4096  # The API has no default.
-_CUT_OFF = ("max_tokens", "model_context_window_exceeded")
+_INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
-def connect(options: ModelOptions) -> anthropic.Anthropic:
-    return anthropic.Anthropic(base_url=options.base_url, max_retries=options.max_retries, timeout=REQUEST_SECONDS)
+class AnthropicChat(Chat):
+    @staticmethod
+    def connect(options: ModelOptions) -> anthropic.Anthropic:
+        return anthropic.Anthropic(base_url=options.base_url, max_retries=options.max_retries, timeout=REQUEST_SECONDS)
 
+    @staticmethod
+    def send(client: anthropic.Anthropic, request: dict[str, Any]) -> Any:
+        return client.messages.with_raw_response.create(**request)
 
-class AnthropicChat:
-    def __init__(self, client: anthropic.Anthropic, agent: ModelAgent, ctx: AgentInput) -> None:
-        self._client = client
-        self._messages: list[Any] = [{"role": "user", "content": ctx.task}]
-        options = agent.options
-        settings: dict[str, Any] = {
-            "model": agent.model,
+    def request(self) -> dict[str, Any]:
+        options = self._agent.options
+        settings = {
+            "model": self._agent.model,
+            "messages": self._messages,
             "max_tokens": options.max_tokens or _MAX_TOKENS,
-            "system": ctx.policy,
-            "tools": [anthropic_tool(tool.name, tool.description, tool.input_schema) for tool in ctx.tools],
+            "system": self._system,
+            "tools": [anthropic_tool(tool.name, tool.description, tool.input_schema) for tool in self._tools],
             # Not every version of the SDK has a temperature argument.
             "extra_body": None if options.temperature is None else {"temperature": options.temperature},
         }
-        self._settings = {name: value for name, value in settings.items() if value}
+        return {name: value for name, value in settings.items() if value}
 
-    def reply(self) -> Reply:
-        message = self._client.messages.create(messages=self._messages, **self._settings)
-        # Keep every field, since thinking blocks must be sent back with their signatures.
-        blocks: list[dict[str, Any]] = [block.to_dict(exclude_none=False, warnings=False) for block in message.content]
-        requests = [Request(one["id"], one["name"], one.get("input")) for one in blocks if one["type"] == "tool_use"]
-        if requests and message.stop_reason in _CUT_OFF and blocks[-1]["type"] == "tool_use":
-            # Truncated arguments still arrive as valid JSON. Make them invalid, so that the call is rejected.
-            requests[-1] = requests[-1]._replace(arguments=compact(requests[-1].arguments).removesuffix("}"))
-        self._messages.append({"role": "assistant", "content": [one for one in blocks if one.get("text") != ""]})
-        text = "".join(one["text"] for one in blocks if one["type"] == "text")
-        usage, is_paused = message.usage, message.stop_reason == "pause_turn"
-        if usage is None:
-            return Reply(text, requests, None, None, message.stop_reason, is_paused)
-        read = usage.input_tokens + (usage.cache_read_input_tokens or 0) + (usage.cache_creation_input_tokens or 0)
-        return Reply(text, requests, read, usage.output_tokens, message.stop_reason, is_paused)
+    def read(self, body: Any) -> Reply:
+        text, stop_reason, usage = text_of(body["content"]), body.get("stop_reason"), body.get("usage") or {}
+        # Keep every field, since thinking blocks must be sent back with their signatures. The API writes blank text
+        # blocks, but refuses them.
+        blocks = [one for one in body["content"] if one["type"] != "text" or (one.get("text") or "").strip()]
+        calls = [one for one in blocks if one["type"] == "tool_use"]
+        ending = ending_of(stop_reason, is_empty=not (text or calls))
+        requests = [self._take_call(call) for call in calls]
+        if ending == "withdrawn":
+            requests = [cut_short(one) for one in requests]
+        elif ending == "cut_off" and requests and blocks[-1]["type"] == "tool_use":
+            requests[-1] = cut_short(requests[-1])
+        read = sum(usage.get(name) or 0 for name in _INPUT_COUNTS) if usage else None
+        if blocks:
+            self._add_assistant({"content": blocks})
+        return Reply(text, requests, read, usage.get("output_tokens"), stop_reason, ending == "paused")
+
+    def _take_call(self, call: dict[str, Any]) -> Request:
+        """Return a call as the model made it, and repair `call` so that the server will accept it back."""
+        request = Request(self._unique_id(call.get("id")), call.get("name") or "", call.get("input"))
+        arguments = request.arguments if isinstance(request.arguments, dict) else {}
+        call.update(id=request.id, name=self._sendable_name(request.tool), input=arguments)
+        return request
 
     def add_results(self, results: list[tuple[Request, ToolResult]]) -> None:
         blocks = [anthropic_result(request.id, as_result_text(one.output), one.is_error) for request, one in results]
         self._messages.append({"role": "user", "content": blocks})
 
 
-start_chat = AnthropicChat
+CHAT = AnthropicChat

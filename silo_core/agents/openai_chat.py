@@ -5,50 +5,71 @@ from typing import Any
 
 import openai
 
-from silo_core.agents.conversation import REQUEST_SECONDS, Reply, Request
-from silo_core.authoring.agents import AgentInput, ToolResult
+from silo_core.agents.chat import REQUEST_SECONDS, Chat, Reply, Request, cut_short, ending_of, raise_reported, text_of
+from silo_core.agents.quirks import meaning
+from silo_core.authoring.agents import ToolResult
 from silo_core.jsondata.chat_forms import openai_tool, parse_arguments
-from silo_core.jsondata.values import as_result_text
-from silo_core.project.models import ModelAgent, ModelOptions
+from silo_core.jsondata.values import as_result_text, compact
+from silo_core.project.models import ModelOptions
 
 
-def connect(options: ModelOptions) -> openai.OpenAI:
-    return openai.OpenAI(base_url=options.base_url, max_retries=options.max_retries, timeout=REQUEST_SECONDS)
+class OpenAIChat(Chat):
+    @staticmethod
+    def connect(options: ModelOptions) -> openai.OpenAI:
+        return openai.OpenAI(base_url=options.base_url, max_retries=options.max_retries, timeout=REQUEST_SECONDS)
 
+    @staticmethod
+    def send(client: openai.OpenAI, request: dict[str, Any]) -> Any:
+        return client.chat.completions.with_raw_response.create(**request)
 
-class OpenAIChat:
-    def __init__(self, client: openai.OpenAI, agent: ModelAgent, ctx: AgentInput) -> None:
-        self._client = client
-        self._messages: list[Any] = [{"role": "system", "content": ctx.policy}] if ctx.policy else []
-        self._messages.append({"role": "user", "content": ctx.task})
-        options = agent.options
-        # OpenAI's newer models take only the new name for the limit, and many other servers only the old.
+    def request(self) -> dict[str, Any]:
+        options = self._agent.options
+        # Many other servers silently ignore the new name for the limit. One that refuses the old name says so, and
+        # Model then switches.
         custom_url = options.base_url or os.environ.get("OPENAI_BASE_URL")
-        settings: dict[str, Any] = {
-            "model": agent.model,
-            "tools": [openai_tool(tool.name, tool.description, tool.input_schema) for tool in ctx.tools] or None,
+        system = [{"role": "system", "content": self._system}] if self._system else []
+        settings = {
+            "model": self._agent.model,
+            "messages": system + self._messages,
+            "tools": [openai_tool(tool.name, tool.description, tool.input_schema) for tool in self._tools] or None,
             "temperature": options.temperature,
             "max_tokens" if custom_url else "max_completion_tokens": options.max_tokens,
         }
-        self._settings = {name: value for name, value in settings.items() if value is not None}
+        return {name: value for name, value in settings.items() if value is not None}
 
-    def reply(self) -> Reply:
-        completion = self._client.chat.completions.create(messages=self._messages, **self._settings)
-        choice, usage = completion.choices[0], completion.usage
+    def read(self, body: Any) -> Reply:
+        choice, usage = body["choices"][0], body.get("usage") or {}
+        raise_reported(choice.get("error"))
+        stop_reason, native = choice.get("finish_reason"), choice.get("native_finish_reason")
+        if native and meaning("stop_reason", native) in ("bad_output", "cut_off"):
+            stop_reason = native  # OpenRouter's own word for these can be "error" or "tool_calls".
         # Keep every field, since some servers expect their own back, such as the model's reasoning.
-        message: dict[str, Any] = choice.message.to_dict(exclude_none=True, warnings=False)
-        requests = []
-        for number, call in enumerate(message.get("tool_calls") or ()):
-            call_id, function = call.setdefault("id", f"call_{len(self._messages)}_{number}"), call["function"]
-            requests.append(Request(call_id, function.get("name", ""), parse_arguments(function.get("arguments"))))
-            if not isinstance(requests[-1].arguments, dict) or not function.get("arguments"):
-                # Some servers reject a history with invalid arguments. The tool's error still quotes them.
-                function["arguments"] = "{}"
-        self._messages.append({"content": None, **message, "role": "assistant"})
-        read, written = (usage.prompt_tokens, usage.completion_tokens) if usage else (None, None)
-        return Reply(
-            choice.message.content or choice.message.refusal or "", requests, read, written, choice.finish_reason
-        )
+        message = _without_nulls(choice.get("message") or {})
+        text, calls = text_of(message.get("content") or message.get("refusal")), message.pop("tool_calls", [])
+        ending = ending_of(stop_reason, is_empty=not (text or calls))
+        if ending == "finished" and not choice.get("message"):
+            raise LookupError("message")
+        requests = [self._take_call(call) for call in calls]
+        if ending == "withdrawn":
+            requests = [cut_short(one) for one in requests]
+        elif ending == "cut_off" and requests:
+            requests[-1] = cut_short(requests[-1])
+        tokens = usage.get("prompt_tokens"), usage.get("completion_tokens")
+        self._add_assistant({"content": None, **message, **({"tool_calls": calls} if calls else {})})
+        return Reply(text, requests, *tokens, stop_reason)
+
+    def _take_call(self, call: dict[str, Any]) -> Request:
+        """Return a call as the model made it, and repair `call` so that the server will accept it back."""
+        function = call["function"]
+        given = function.get("arguments")
+        request = Request(self._unique_id(call.get("id")), function.get("name", ""), parse_arguments(given))
+        call.update(id=request.id, type="function")
+        function["name"] = self._sendable_name(request.tool)
+        if not isinstance(request.arguments, dict):
+            function["arguments"] = "{}"  # The tool's error still quotes them.
+        elif not (isinstance(given, str) and given.strip()):
+            function["arguments"] = compact(request.arguments)
+        return request
 
     def add_results(self, results: list[tuple[Request, ToolResult]]) -> None:
         for request, result in results:
@@ -57,4 +78,14 @@ class OpenAIChat:
             )
 
 
-start_chat = OpenAIChat
+def _without_nulls(fields: dict[str, Any]) -> dict[str, Any]:
+    """Drop the null fields of a message and its calls, which strict servers refuse. Arguments stay as they are."""
+    kept = {name: value for name, value in fields.items() if value is not None}
+    if "tool_calls" in kept:
+        kept["tool_calls"] = [_without_nulls(call) for call in kept["tool_calls"]]
+    if "function" in kept:
+        kept["function"] = _without_nulls(kept["function"])
+    return kept
+
+
+CHAT = OpenAIChat

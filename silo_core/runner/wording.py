@@ -2,6 +2,7 @@
 
 from typing import TypeAlias
 
+from silo_core.agents.quirks import meaning
 from silo_core.jsondata.patch import Change
 from silo_core.jsondata.values import ABSENT, Json, compact, identity
 from silo_core.store.events import Log, MessageEvent, ModelStep, ResultMismatch
@@ -60,8 +61,9 @@ def describe_event(event: NonCallEvent) -> tuple[str, str]:
         facts.append(f"{event.input_tokens or 0:,}→{event.output_tokens or 0:,} tokens")
     if event.latency_ms is not None:
         facts.append(f"{event.latency_ms / 1000:.1f} s")
-    if event.stop_reason in ("length", "max_tokens", "model_context_window_exceeded"):
+    ending = meaning("stop_reason", event.stop_reason or "")
+    if ending == "cut_off":
         facts.append("cut off")
-    elif event.stop_reason in ("refusal", "content_filter"):
+    elif event.stop_reason and ending == "withdrawn":
         facts.append(event.stop_reason)
     return " · ".join(facts), event.text

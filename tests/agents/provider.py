@@ -15,8 +15,13 @@ def failure(status, message="It went wrong."):
     return {"status": status, "message": message}
 
 
+def raw(body, status=200):
+    """A response with exactly this body: JSON, or bytes."""
+    return {"status": status, "body": body}
+
+
 class Provider(ThreadingHTTPServer):
-    """`answer` is given each request's body, and returns a `turn` or a `failure`."""
+    """`answer` is given each request's body, and returns a `turn`, a `failure` or a `raw` response."""
 
     daemon_threads = True
     request_queue_size = 64
@@ -40,11 +45,13 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(body)
         answer = self.server.answer(body)
-        if "status" in answer:
+        if "body" in answer:
+            reply = answer["body"]
+        elif "status" in answer:
             reply = {"type": "error", "error": {"type": "error", "message": answer["message"]}}
         else:
             reply = (_openai if self.path.endswith("/chat/completions") else _anthropic)(**answer)
-        content = json.dumps(reply).encode()
+        content = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
         self.send_response(answer.get("status", 200))
         for name, value in (
             ("Content-Type", "application/json"),
