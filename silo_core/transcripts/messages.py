@@ -48,8 +48,11 @@ class MessageReader:
 
     def read(self, message: Json) -> None:
         role = message.get("role") if isinstance(message, dict) else None
-        if not (isinstance(role, str) and (role in _ROLES or role in ("tool", "function"))):
+        if not isinstance(role, str):
             raise _not_in_format(message)
+        if role not in (*_ROLES, "tool", "function"):
+            remedy = "Use system, user, assistant or tool."
+            raise Unreadable(f"is not in the OpenAI or Anthropic format: its role is {compact(role)}. {remedy}", "role")
         others = {key: value for key, value in message.items() if key not in _READ_KEYS}
         if role == "assistant":
             self._read_reply(message, others)
@@ -178,7 +181,7 @@ def _block_text(block: Json, index: int) -> str:
 
 def _call(call: Json, arguments_key: str, *key_path: object) -> ScriptedCall:
     if not (isinstance(call, dict) and isinstance(call.get("name"), str)):
-        raise _not_in_format(call, *key_path)
+        raise Unreadable(f'has a call with no "name": {compact(call)[:120]}. Add the tool\'s name.', *key_path)
     if not call.get(arguments_key):
         for key, value in call.items():
             if value and (key in ARGUMENT_KEYS or key == "partial_json"):

@@ -11,16 +11,21 @@ from silo_core.jsondata.values import Json, as_text, children
 ARGUMENT_KEYS = frozenset({"arguments", "args", "input", "parameters", "params"})
 
 _HARMLESS = re.compile(
-    r"(.*_)?(ids?|usage|tokens|cost|reason|at|time|timestamp|signature|logprobs)"
+    r"(.*_)?(ids?|usage|tokens|cost|reason|at|time|timestamp|signature|logprobs|version|format|mode|plan)"
     r"|(reasoning|thinking|expected|gold|reference|ground_truth|content_filter)(_.*)?"
     r"|annotations|citations|images|parsed|cache_control|container|context_management|diagnostics|stop_details"
     r"|input_transformations|tools|functions|available_tools|tool_(choice|config|names|schemas|definitions|defs)"
-    r"|response_format|output_config"
+    r"|output_config"
 )
 # Fields in which libraries keep whatever else they know. They are searched for calls.
 _CONTAINER = re.compile(r"(.*_)?(meta|metadata|info|extras?|kwargs|fields|options)|extra_.*|raw(_.*)?")
-_CALL = re.compile(r"(.*_)?(tool|function|(tool|function)?calls?|actions?|invocations?|recipient|commands?)(_.*)?")
-_ANSWER = re.compile(r"(.*_)?(answer|outputs?|responses?|completions?|reply|choices|parts|text|content|messages?)")
+_CALL = re.compile(
+    r"(.*_)?(tool|function|(tool|function)?calls?|actions?|invocations?|recipient|commands?)(_.*)?|tools_(called|used)"
+)
+_ANSWER = re.compile(
+    r"((final|last|agent|model|assistant|generated|output|response|structured)_)*"
+    r"(answer|outputs?|responses?|completions?|reply|choices|parts|text|content|messages?)"
+)
 
 
 def unread_in_message(fields: dict[str, Json], text: str, has_calls: bool) -> str | None:
@@ -34,7 +39,9 @@ def unread_in_message(fields: dict[str, Json], text: str, has_calls: bool) -> st
         elif _ANSWER.fullmatch(name):
             is_suspect = as_text(value) != text
         else:
-            is_suspect = _has_text(value) and (bool(_CALL.fullmatch(name)) or _has_object(value))
+            is_suspect = _has_text(value) and (
+                bool(_CALL.fullmatch(name)) or name in ARGUMENT_KEYS or _has_object(value)
+            )
             is_suspect |= not (text or has_calls) and isinstance(value, str) and name not in ("model", "status")
         if is_suspect:
             return key
@@ -47,8 +54,8 @@ def unread_in_conversation(fields: dict[str, Json], answer: str | None) -> str |
         if _CONTAINER.fullmatch(name) or (name == "function_call" and value in ("auto", "none")):
             continue  # A benchmark's metadata often lists the calls that it expects.
         if _ANSWER.fullmatch(name):
-            # Beside a reply, "answer" is where data sets keep the right answer.
-            is_suspect = as_text(value) != answer and not (name == "answer" and answer)
+            # Beside a reply, data sets keep the right answer in "answer", and the whole conversation in "text".
+            is_suspect = as_text(value) != answer and not (name in ("answer", "text") and answer)
         else:
             is_suspect = _holds_call({key: value})
         if is_suspect:
