@@ -1,10 +1,12 @@
 """Rows by id, at a cost that depends on the rows accessed and not on the size of the world."""
 
-from collections.abc import Iterable, Iterator, Mapping, MutableMapping
+from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, MutableMapping, ValuesView
 from copy import deepcopy
 from functools import cached_property
-from itertools import filterfalse
-from typing import Any, TypeVar, get_args
+from itertools import chain, filterfalse
+from reprlib import recursive_repr
+from types import MappingProxyType
+from typing import Any, Generic, Self, TypeVar, get_args, overload
 
 from msgspec import Raw
 from pydantic import GetCoreSchemaHandler
@@ -14,6 +16,7 @@ from silo_core.jsondata.values import decode, encode
 from silo_core.world.codec import Capture, Codec, Detachable, Detached, codec_for
 
 Row = TypeVar("Row")
+Other = TypeVar("Other")
 
 
 class StoredRows:
@@ -45,8 +48,11 @@ class Table(MutableMapping[str, Row], Detachable):
     A row is loaded when it is first accessed, and only accessed rows are compared after a call, so a large Table
     costs no more per call than a small one. Declare it in State as `Table[Row]`.
 
+    Unlike a dict, it may be changed within a loop over it. The loop skips rows that are deleted or added meanwhile.
+
     Args:
         rows: The initial rows, as a mapping or as (id, row) pairs. Ids are strings.
+        **named: More rows, by id.
 
     Example:
         >>> from silo_core import Table
@@ -59,13 +65,13 @@ class Table(MutableMapping[str, Row], Detachable):
 
     __slots__ = ("_added", "_loaded", "_removed", "_stored", "_watched")
 
-    def __init__(self, rows: Mapping[str, Row] | Iterable[tuple[str, Row]] = ()) -> None:
+    def __init__(self, rows: Mapping[str, Row] | Iterable[tuple[str, Row]] = (), **named: Row) -> None:
         self._stored = _NO_ROWS
         self._loaded: dict[str, Row] = {}
         self._removed: set[str] = set()  # Stored ids that were deleted. One that is added again is also in _added.
         self._added: dict[str, None] = {}
         self._watched: dict[str, None] = {}  # Ids that the tracker compares after each call, as an ordered set.
-        self.update(rows)
+        self.update(rows, **named)
 
     def __getitem__(self, key: str) -> Row:
         if key not in self._loaded:
@@ -96,11 +102,12 @@ class Table(MutableMapping[str, Row], Detachable):
         return key in self._loaded or (key in self._stored.rows and key not in self._removed)
 
     def __iter__(self) -> Iterator[str]:
-        yield from filterfalse(self._removed.__contains__, self._stored.rows)
-        yield from self._added
+        stored = filterfalse(self._removed.__contains__, self._stored.rows)
+        return chain(stored, filter(self._added.__contains__, list(self._added)))
 
     def __reversed__(self) -> Iterator[str]:
-        return reversed(list(self))
+        stored = filterfalse(self._removed.__contains__, reversed(self._stored.rows))
+        return chain(filter(self._added.__contains__, reversed(list(self._added))), stored)
 
     def __len__(self) -> int:
         return len(self._stored.rows) - len(self._removed) + len(self._added)
@@ -115,8 +122,24 @@ class Table(MutableMapping[str, Row], Detachable):
         keys: Iterable[str] = self
         if isinstance(other, Table) and other._stored is self._stored:
             keys = {*self._loaded, *other._loaded, *other._removed}
-        return all(key in other and self[key] == other[key] for key in keys if key in self)
+        # Comparing in lists takes the same object as equal to itself, as a dict does, even if it is NaN.
+        return all(key in other and [self[key]] == [other[key]] for key in keys if key in self)
 
+    def __or__(self, other: Mapping[str, Other]) -> "Table[Row | Other]":
+        if not isinstance(other, Mapping):
+            return NotImplemented
+        return Table[Any]({**self, **other})
+
+    def __ror__(self, other: Mapping[str, Other]) -> "Table[Row | Other]":
+        if not isinstance(other, Mapping):
+            return NotImplemented
+        return Table[Any]({**other, **self})
+
+    def __ior__(self, other: Mapping[str, Row] | Iterable[tuple[str, Row]]) -> Self:  # type: ignore[misc]
+        self.update(other)
+        return self
+
+    @recursive_repr()
     def __repr__(self) -> str:
         return f"Table({dict(self)!r})" if len(self) <= 20 else f"<Table of {len(self)} rows>"
 
@@ -125,12 +148,36 @@ class Table(MutableMapping[str, Row], Detachable):
 
     def __deepcopy__(self, memo: dict[int, object]) -> "Table[Row]":
         duplicate: Table[Row] = table_over(self._stored)
+        memo[id(self)] = duplicate
         duplicate._loaded = deepcopy(self._loaded, memo)
         duplicate._removed, duplicate._added = set(self._removed), dict(self._added)
         return duplicate
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Table, (dict(self),)
+        return Table, (), None, None, iter(self.items())
+
+    @overload
+    @classmethod
+    def fromkeys(cls, keys: Iterable[str], /) -> "Table[Any]": ...
+    @overload
+    @classmethod
+    def fromkeys(cls, keys: Iterable[str], row: Other, /) -> "Table[Other]": ...
+    @classmethod
+    def fromkeys(cls, keys: Iterable[str], row: object = None, /) -> "Table[Any]":
+        """Return a Table in which each of these ids has the same row."""
+        return Table(dict.fromkeys(keys, row))
+
+    def keys(self) -> "_Keys[Row]":
+        """Return a live view of the ids."""
+        return _Keys(self)
+
+    def values(self) -> "_Values[Row]":
+        """Return a live view of the rows."""
+        return _Values(self)
+
+    def items(self) -> "_Items[Row]":
+        """Return a live view of the (id, row) pairs."""
+        return _Items(self)
 
     def copy(self) -> "Table[Row]":
         """Return a shallow copy. The rows are shared, as with a dict."""
@@ -185,6 +232,41 @@ class Table(MutableMapping[str, Row], Detachable):
 
         serialization = core_schema.plain_serializer_function_ser_schema(serialize, info_arg=True)
         return core_schema.with_info_plain_validator_function(validate, serialization=serialization)
+
+
+class _View(Generic[Row]):
+    """What a dict's views have and the abstract ones lack."""
+
+    __slots__ = ()
+    _mapping: Table[Row]
+
+    @property
+    def mapping(self) -> MappingProxyType[str, Row]:
+        return MappingProxyType(self._mapping)
+
+
+class _Keys(_View[Row], KeysView[str]):
+    def __reversed__(self) -> Iterator[str]:
+        return reversed(self._mapping)
+
+
+class _Values(_View[Row], ValuesView[Row]):
+    def __iter__(self) -> Iterator[Row]:
+        return map(self._mapping.__getitem__, self._mapping)
+
+    def __reversed__(self) -> Iterator[Row]:
+        return map(self._mapping.__getitem__, reversed(self._mapping))
+
+
+class _Items(_View[Row], ItemsView[str, Row]):
+    def __contains__(self, item: object) -> bool:
+        return isinstance(item, tuple) and len(item) == 2 and super().__contains__(item)
+
+    def __iter__(self) -> Iterator[tuple[str, Row]]:
+        return ((key, self._mapping[key]) for key in self._mapping)
+
+    def __reversed__(self) -> Iterator[tuple[str, Row]]:
+        return ((key, self._mapping[key]) for key in reversed(self._mapping))
 
 
 def table_over(stored: StoredRows) -> Table[Any]:

@@ -30,6 +30,16 @@ e: list[Verifier[State]] = [long]  # wrong
 f = bind_tools(create_state(), [bare])  # wrong
 g = EnvironmentModule(create_state, bound, [short])  # wrong
 h = create_state().tickets["TKT-001"].assigneeId  # wrong
+rows = create_state().tickets
+rows |= {"a": rows["b"]}
+rows |= [("a", rows["b"])]
+rows = rows | {"a": rows["b"]}
+rows = {"a": rows["b"]} | rows
+rows = rows.fromkeys(["a"], next(reversed(rows.values())))
+ids: set[str] = rows.keys() & {key for key, _ in rows.items().mapping.items()}
+i = next(reversed(rows.items()))[1].assigneeId  # wrong
+rows |= {"a": 1}  # wrong
+rows = rows | {"a": 1}  # wrong
 from silo_core import Tabel  # wrong
 """
 
