@@ -5,19 +5,22 @@ from collections.abc import Iterator, Mapping, Set
 from datetime import UTC, datetime
 from decimal import Decimal
 from enum import Enum
+from itertools import islice
 from typing import Any
 
 from pydantic import RootModel
 
+from silo_core.authoring.contrast import common_length, contrast, shown
 from silo_core.authoring.verifiers import check, optional
 from silo_core.jsondata.values import compact, pointer
 from silo_core.scoring.grade import Check
-from silo_core.text import one_line
 from silo_core.world.members import members
 from silo_core.world.payloads import to_payload
 
 _LISTED = 5
 _BRIEF = 100
+_SHOWN = 120
+_COUNTERPARTS_TRIED = 50
 
 
 class _Bag(list[Any]):
@@ -47,7 +50,7 @@ def check_equal(
     """
     got, wanted = _plain(actual, any_order), _plain(expected, any_order)
     faults = list(_faults(got, wanted, ""))
-    detail = f"expected {_shown(wanted)}, got {_shown(got)}"
+    detail = "expected {}, got {}".format(*contrast(_text(wanted), _text(got), _SHOWN))
     if isinstance(wanted, list | dict) and isinstance(got, list | dict):
         # Show whole collections only if they are short, so that the difference stays easy to find.
         whole = [detail] if len(detail) <= _BRIEF else [] if faults else [f"all {len(wanted):,} as expected"]
@@ -110,18 +113,24 @@ def _faults(got: Any, wanted: Any, path: str) -> Iterator[str]:
         if not (surplus or isinstance(got, _Bag) or isinstance(wanted, _Bag)):
             yield f"{at}the order differs"
     else:
-        yield f"{path or 'it'} is {_shown(got)}, not {_shown(wanted)}"
+        yield "{} is {}, not {}".format(path or "it", *contrast(_text(got), _text(wanted), _SHOWN))
 
 
 def _surplus(at: str, got: Counter[str], wanted: Counter[str]) -> Iterator[str]:
-    for word, items in (("missing", wanted - got), ("extra", got - wanted)):
-        if items:
-            yield f"{at}{word} {_listed([_shown(item) for item in items.elements()], ', ')}"
+    missing, extra = wanted - got, got - wanted
+    for word, items, others in (("missing", missing, extra or got), ("extra", extra, missing or wanted)):
+        if texts := list(items.elements()):
+            texts[:_LISTED] = [_shown_beside(text, others) for text in texts[:_LISTED]]
+            yield f"{at}{word} {_listed(texts, ', ')}"
+
+
+def _shown_beside(text: str, others: Counter[str]) -> str:
+    """Show an item so that it cannot be mistaken for one of the other collection's."""
+    plain = shown(text, _SHOWN)
+    nearest = max(others, key=lambda other: common_length(text, other), default=text)
+    versions = (contrast(text, other, _SHOWN)[0] for other in (nearest, *islice(others, _COUNTERPARTS_TRIED)))
+    return next((version for version in versions if version != plain), plain)
 
 
 def _listed(items: list[str], separator: str) -> str:
     return separator.join(items[:_LISTED]) + (f" and {len(items) - _LISTED:,} more" if len(items) > _LISTED else "")
-
-
-def _shown(value: Any) -> str:
-    return one_line(_text(value), 120)

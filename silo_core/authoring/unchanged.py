@@ -4,18 +4,19 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
+from silo_core.authoring.contrast import contrast, shown
 from silo_core.authoring.verifiers import check, optional
 from silo_core.jsondata.patch import Change, apply, diff
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import ABSENT, Json, KeyPath, decode, identity, pointer, split
 from silo_core.scoring.grade import Check
-from silo_core.text import one_line
 from silo_core.world.codec import Codec
 from silo_core.world.exact_bytes import exact_bytes
 from silo_core.world.members import members, sort_sets
 from silo_core.world.paths import PathSpec, Skeleton, checked_paths, key_paths_of
 from silo_core.world.table import Table, internals
 
+_SHOWN = 80
 _ROWS_KEPT = 100  # Kept from each large collection, so that paths can be validated against its fields.
 
 
@@ -127,8 +128,9 @@ def _describe(change: Change) -> str:
         return f"{path} was added: {_shown(change.value)}"
     if change.value is ABSENT:
         return f"{path} was removed: {_shown(change.before)}"
-    return f"{path} changed: {_shown(change.before)} → {_shown(change.value)}"
+    before, after = contrast(identity(change.before).decode(), identity(change.value).decode(), _SHOWN)
+    return f"{path} changed: {before} → {after}"
 
 
 def _shown(value: Json) -> str:
-    return one_line(identity(value).decode(), 80)
+    return shown(identity(value).decode(), _SHOWN)
