@@ -10,6 +10,7 @@ from silo_core.audit.findings import LEVELS, FindingKey, FindingKind
 from silo_core.errors import SiloError
 from silo_core.jsondata.files import locate_error, read_json, write_atomically
 from silo_core.jsondata.values import pretty
+from silo_core.redaction import redact_json
 
 FILE = "audit.json"
 
@@ -66,5 +67,6 @@ def accept(environment: Path, task_id: str, keys: Iterable[FindingKey], reason: 
         for key in keys
         if not any(one.covers(task_id, key) for one in known)
     ]
-    write_atomically(file, pretty((read_json(file) if file.exists() else {}) | {"accepted": [*known, *new]}))
+    settings = (read_json(file) if file.exists() else {}) | {"accepted": [*known, *new]}
+    write_atomically(file, redact_json(pretty(settings)))
     return file

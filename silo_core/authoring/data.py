@@ -40,6 +40,8 @@ class Data:
     def table(self, name: str, row: type[Row], key: str = "id") -> Table[Row]:
         """Load a data set as a Table of validated rows. Raises SiloError (`data_invalid`) if a row does not fit.
 
+        A row must also come back from its own JSON unchanged, which an excluded field or a `SecretStr` does not.
+
         Args:
             name: The data set's name. It holds a list of rows, or an object of rows by id.
             row: The type of a row, such as a pydantic model or a dataclass.
@@ -107,7 +109,7 @@ class _InvalidRow(Exception):
 
 
 def _validated(row: Json, codec: Codec) -> bytes:
-    raw = encode(row)
+    raw = given = encode(row)
     if codec.plain:
         return raw
     undeclared: list[tuple[KeyPath, str]] = []
@@ -122,4 +124,7 @@ def _validated(row: Json, codec: Codec) -> bytes:
     raw = codec.dump(thing)
     if dropped := [fault for fault in undeclared if lookup(decode(raw), fault[0]) is ABSENT]:
         raise _InvalidRow(*((key_path, f"{cause}, so it would be dropped") for key_path, cause in dropped))
+    # Worlds load the row from `raw`, which must therefore give what the data gave.
+    if raw != given and (losses := codec.lost_in_rewriting(thing, given, raw)):
+        raise _InvalidRow(*((loss.key_path, f"It does not survive JSON: {loss.cause}") for loss in losses))
     return encode(sort_sets(thing, decode(raw))) if codec.has_sets else raw

@@ -76,6 +76,7 @@ def _problems(run: Run) -> list[tuple[str, str]]:
         ("Ended", (recording.end.problem or recording.end.error) if recording.end else None),
         ("Verifier", grade.problem if grade else None),
     ]
+    problems += [("World", flag.message) for flag in recording.stepless_flags]
     for step in recording.steps:
         problems += [(f"Step {step.number}", one) for one in (step.problem, *(flag.message for flag in step.flags))]
     problems += [("Damaged", problem) for problem in run.problems]

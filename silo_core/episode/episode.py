@@ -20,13 +20,14 @@ from silo_core.errors import Problem, SiloError, did_you_mean
 from silo_core.jsondata.limits import LimitExceeded
 from silo_core.jsondata.values import Json, copy, pointer, storable
 from silo_core.project.layout import project_of
-from silo_core.project.tasks import Task
+from silo_core.project.tasks import Task, copy_task
 from silo_core.scoring.grade import Grade
 from silo_core.store.events import (
     AgentOutput,
     Config,
     Event,
     Flag,
+    LateChanges,
     Log,
     ModelStep,
     Reason,
@@ -51,7 +52,7 @@ class Episode:
     Its public members are the attributes below, `policy`, `tools`, `call_tool`, `report_step`, `grade` and `save`.
 
     Attributes:
-        task: The task being attempted.
+        task: The task being attempted. It is this episode's own copy.
         state: The live world, for tests to inspect. Agents never get it.
 
     Example:
@@ -61,7 +62,7 @@ class Episode:
     """
 
     def __init__(self, environment: LoadedEnvironment, task: Task) -> None:
-        self.task = task
+        self.task = task = copy_task(task)
         self._environment = environment
         self._verifier = environment.verifier_for(task)
         self.state: Any = environment.create_state()
@@ -143,6 +144,7 @@ class Episode:
             (0.5, 1.0)
         """
         with self._call_lock:
+            self._record_late_changes()
             ending = None if self.recording.end else Ending(as_output(output), "completed")
             return first_grade(self._environment, self.task, self.recording, ending)
 
@@ -172,6 +174,7 @@ class Episode:
 
     def end(self, output: Json, reason: Reason = "completed", problem: Problem | None = None) -> None:
         with self._call_lock, self._emit_lock:
+            self._record_late_changes()
             if output is not None or reason == "completed":
                 self.emit(AgentOutput, output)
             self._add(self.recording.ending(reason, (time.perf_counter() - self._began) * 1000, problem))
@@ -243,6 +246,22 @@ class Episode:
                 yield writer
             finally:
                 self._writer = None
+
+    def _record_late_changes(self) -> None:
+        """Compare the world once more, with every row ever accessed, and record what the calls did not."""
+        if self.recording.end:
+            return
+        found = self._tracker.poll(every_loaded_row=True)
+        flags = list(_flags(found, False, None))
+        if found.changes:
+            path = found.changes[0].path
+            message = (
+                f"{path or 'The world'} changed, but no call was seen to change it, so it may not happen in a replay. "
+                "Write to the world only within a tool, and reach rows through the state."
+            )
+            flags.append(Flag("changed_outside_call", message, path))
+        if flags:
+            self.emit(LateChanges, found.changes, flags)
 
     def _add(self, event: Event) -> None:
         self.recording.add(event)

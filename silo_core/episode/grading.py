@@ -4,14 +4,12 @@ from collections.abc import Iterable
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
-
 from silo_core.authoring.verifiers import Call, Message, Verifier, VerifierContext, takes_context
 from silo_core.episode.loading import LoadedEnvironment
 from silo_core.episode.tracebacks import catch_user_errors, source_of
 from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.values import Json, as_text, copy
-from silo_core.project.tasks import Task
+from silo_core.project.tasks import Task, copy_task
 from silo_core.scoring.grade import Check, Grade
 from silo_core.store import events
 from silo_core.store.recording import Recording
@@ -79,7 +77,7 @@ def context_at(task: Task, recording: Recording, step: int | None, ending: Endin
         ending = Ending(recording.output, recording.end.termination_reason if recording.end else None)
     payloads = copy([(call.tool, call.input, call.output, call.is_error) for call in recording.steps[:step]])
     return VerifierContext(
-        task=replace(task, params=copy(task.params)),
+        task=copy_task(task),
         agent_output=as_text(ending.output),
         calls=[Call(*payload) for payload in payloads],
         messages=[Message(event.role, event.text) for event in happened if events.is_message(event)],

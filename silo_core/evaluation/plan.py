@@ -16,6 +16,7 @@ from silo_core.project.fingerprints import fingerprints_of
 from silo_core.project.layout import Project, entries
 from silo_core.project.models import ModelOptions, is_model
 from silo_core.project.tasks import read_policy, read_tasks
+from silo_core.redaction import redact_json
 from silo_core.store.events import Config, SweepTrial
 
 
@@ -72,7 +73,7 @@ def read_plan(project: Project, name: str) -> Plan:
 
 def write_plan(project: Project, plan: Plan) -> None:
     project.evals.mkdir(exist_ok=True)
-    write_atomically(_file(project, plan.eval_id), pretty(plan))
+    write_atomically(_file(project, plan.eval_id), redact_json(pretty(plan)))
 
 
 @contextmanager

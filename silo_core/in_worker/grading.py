@@ -5,12 +5,17 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
+
 from silo_core.authoring.verifiers import check, optional
 from silo_core.episode.grading import context_at, first_grade, grade_recording, rebuilt_worlds
 from silo_core.episode.tracebacks import problem_from
 from silo_core.errors import SiloError
 from silo_core.in_worker.context import WorkerContext, handles
+from silo_core.jsondata.values import encode
+from silo_core.redaction import masks, replace_in_json
 from silo_core.scoring.grade import Grade
+from silo_core.store.masking import unmasked
 from silo_core.store.recording import Recording
 from silo_core.store.run import Run
 from silo_core.workers.jobs import Evaluate, ExpressionResult, FirstGrade, GradeSteps, Regrade, RegradeRuns
@@ -20,14 +25,15 @@ _LONGEST_RESULT = 20_000
 
 @handles(FirstGrade)
 def grade_first(job: FirstGrade, context: WorkerContext) -> Grade:
-    return context.printing.into(lambda: first_grade(context.environment, job.task, job.recording))
+    return context.printing.into(lambda: first_grade(context.environment, job.task, unmasked(job.recording)))
 
 
 @handles(GradeSteps)
 def grade_steps(job: GradeSteps, context: WorkerContext) -> Iterator[tuple[int, Grade | SiloError]]:
+    recording = unmasked(job.recording)
     for step in job.steps:
         try:
-            yield step, _grade_today(context, job.task_id, job.recording, step)
+            yield step, _grade_today(context, job.task_id, recording, step)
         except SiloError as error:
             yield step, SiloError.of(error.problem)
 
@@ -39,14 +45,16 @@ def regrade_runs(job: RegradeRuns, context: WorkerContext) -> Iterator[Regrade]:
             run = Run(job.runs / run_id)
             if damage := run.unreplayable_reason:
                 raise SiloError.of(damage)
-            yield Regrade(run_id, _grade_today(context, run.info.task_id, run.recording))
+            yield Regrade(run_id, _grade_today(context, run.info.task_id, unmasked(run.recording)))
         except SiloError as error:
             yield Regrade(run_id, regrade_error=error.problem)
 
 
 def _grade_today(context: WorkerContext, task_id: str, recording: Recording, step: int | None = None) -> Grade:
     environment = context.environment
-    return context.printing.into(lambda: grade_recording(environment, environment.tasks.get(task_id), recording, step))
+    grade = context.printing.into(lambda: grade_recording(environment, environment.tasks.get(task_id), recording, step))
+    masked = replace_in_json(written := encode(grade), masks())
+    return grade if masked is written else msgspec.json.decode(masked, type=Grade)
 
 
 @handles(Evaluate)

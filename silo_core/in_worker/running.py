@@ -15,6 +15,7 @@ from silo_core.jsondata.values import Json
 from silo_core.project.agents import AgentFile, AgentSource
 from silo_core.project.scripts import Script, ScriptedCall
 from silo_core.store.events import VerifierResult
+from silo_core.store.masking import masked
 from silo_core.store.recording import Recording
 from silo_core.workers.jobs import GRACE_SECONDS, CallResult, ImportAgent, RemoteAgent, Rollout, RunScript, Series
 
@@ -65,7 +66,7 @@ def run_script(job: RunScript, context: WorkerContext) -> Recording:
         episode.end(job.script.output, job.script.termination_reason)
         grade = context.printing.into(episode.grade)
         recording.add(VerifierResult.of(recording.stamp(), episode.task.verifier_id, grade))
-    return recording
+    return masked(recording)
 
 
 def _agent(source: AgentSource | RemoteAgent, context: WorkerContext) -> Agent:

@@ -13,6 +13,7 @@ from silo_core.jsondata.files import read_as, read_json, write_atomically
 from silo_core.jsondata.values import Json, pretty
 from silo_core.project.layout import check_name, entries
 from silo_core.project.scripts import Reason, Script, ScriptedCall, ScriptedMessage
+from silo_core.redaction import redact_json
 
 Expectation = Literal["pass", "fail"]
 
@@ -57,10 +58,10 @@ def write_case(environment: Path, name: str, case: Case) -> Path:
             raise SiloError("case_exists", "A case has this name already. Choose another.", file)
     file = environment / "cases" / f"{name}.json"
     file.parent.mkdir(exist_ok=True)
-    write_atomically(file, pretty(case))
+    write_atomically(file, redact_json(pretty(case)))
     return file
 
 
 def write_baseline(file: Path, baseline: object) -> None:
     """Set the case file's `recorded` field, keeping all other fields."""
-    write_atomically(file, pretty(read_json(file) | {"recorded": baseline}))
+    write_atomically(file, redact_json(pretty(read_json(file) | {"recorded": baseline})))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, json
 
 from silo_core.errors import Problem, SiloError, did_you_mean
 from silo_core.jsondata.files import decode_text, read_as
@@ -37,6 +37,11 @@ class Task(Struct, frozen=True, rename="camel", omit_defaults=True):
     verifier_id: _Text
     difficulty: str = ""
     params: Any = {}
+
+
+def copy_task(task: Task) -> Task:
+    """Return a deep copy of `task`, which shares nothing mutable with it."""
+    return json.decode(json.encode(task), type=Task)
 
 
 @dataclass

@@ -78,6 +78,13 @@ class ToolReturn(_EventFields, tag="tool_result"):
     problem: Problem | None = None
 
 
+class LateChanges(_EventFields, tag="late_changes"):
+    """Changes that no call was seen to make, found by the comparison before a grade or the end of the run."""
+
+    changes: list[Change]
+    flags: list[Flag]
+
+
 class MessageEvent(_EventFields, tag="message"):
     role: str
     text: str
@@ -139,6 +146,7 @@ Event: TypeAlias = (
     RunStart
     | ToolCall
     | ToolReturn
+    | LateChanges
     | MessageEvent
     | ModelStep
     | ResultMismatch

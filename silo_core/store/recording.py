@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.patch import Change, apply
@@ -12,6 +13,7 @@ from silo_core.store.events import (
     AgentOutput,
     Event,
     Flag,
+    LateChanges,
     ModelStep,
     Reason,
     RunEnd,
@@ -51,6 +53,9 @@ class Recording:
         self.events: list[Event] = []
         self.steps: list[Step] = []
         self.faulty_steps: list[Step] = []
+        # Late changes count towards the last step. These were found before there was one, and go to the first.
+        self.stepless_flags: list[Flag] = []
+        self._stepless_changes: list[Change] = []
         self.input_tokens = self.output_tokens = 0
         self.pending: ToolCall | None = None
         self.output: Json = None
@@ -71,12 +76,16 @@ class Recording:
                 self.pending = event
             case ToolReturn():
                 arguments = self.pending.input if self.pending else {}
-                outcome = (event.output, event.is_error, event.duration_ms, event.changes or [], event.flags)
+                changes, flags = self._stepless_changes + (event.changes or []), self.stepless_flags + event.flags
+                self._stepless_changes, self.stepless_flags = [], []
+                outcome = (event.output, event.is_error, event.duration_ms, changes, flags)
                 self._step_ends.append(len(self.events) + 1)
                 self.steps.append(step := Step(len(self.steps) + 1, event.tool, arguments, *outcome, event.problem))
                 if step.problem or step.flags:
                     self.faulty_steps.append(step)
                 self.pending = None
+            case LateChanges():
+                self._add_late(event)
             case ModelStep():
                 self.input_tokens += event.input_tokens or 0
                 self.output_tokens += event.output_tokens or 0
@@ -87,6 +96,17 @@ class Recording:
             case VerifierResult():
                 self.grade = Grade(event.checks, event.problem, event.printed)
         self.events.append(event)
+
+    def _add_late(self, event: LateChanges) -> None:
+        if not self.steps:
+            self._stepless_changes += event.changes
+            self.stepless_flags += event.flags
+            return
+        last = self.steps[-1]
+        self.steps[-1] = replace(last, changes=last.changes + event.changes, flags=last.flags + event.flags)
+        self.faulty_steps = [*(step for step in self.faulty_steps if step is not last), self.steps[-1]]
+        self._checkpoints.pop(last.number, None)
+        self._latest = 0, None
 
     def events_after(self, step: int) -> Iterator[Event]:
         return (self.events[index] for index in range(self._step_ends[step], len(self.events)))
@@ -106,7 +126,7 @@ class Recording:
 
     def world(self, step: int | None = None) -> Json:
         """Return the world after call `step`: 0 is the initial world, and None the final one."""
-        last = len(self.steps)
+        last, stepless = len(self.steps), self._stepless_changes if step is None else []
         step = last if step is None else step
         if not 0 <= step <= last:
             raise SiloError("step_out_of_range", f"There is no step {step}. This run has steps 0 to {last}.")
@@ -124,6 +144,8 @@ class Recording:
                 reached = stop
                 if stop % _CHECKPOINT_STEPS == 0:
                     self._checkpoints[stop] = world
+            if stepless:
+                world = apply(world, stepless)
         except (LookupError, TypeError, ValueError, RecursionError) as error:
             cause = f"there is no {error}" if isinstance(error, KeyError) else str(error)
             message = f"The world cannot be rebuilt: initial-state.json is damaged or does not fit the trace ({cause})."

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from silo_core.jsondata.files import write_atomically, write_file
 from silo_core.jsondata.values import ABSENT, encode, pretty
-from silo_core.redaction import MASK, api_keys
+from silo_core.redaction import masks, replace_in_json
 from silo_core.scoring.grade import Grade
 from silo_core.store import formats
 from silo_core.store.events import Event, RunStart, VerifierResult, timestamp
@@ -22,7 +22,7 @@ class RunWriter:
     def __init__(self, folder: Path, info: RunInfo) -> None:
         self._folder = folder
         self._info = info
-        self._keys = [key.encode() for key in api_keys()]
+        self._masks = masks()
         self._failure: OSError | None = None
         self._trace = os.open(f"{folder}/{formats.TRACE}", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
 
@@ -36,8 +36,9 @@ class RunWriter:
 
     def begin(self, initial: InitialWorld, cache: Path) -> None:
         """Write `initial-state.json` and `run.json`, after which the run can be opened."""
+        initial = initial.replacing(self._masks)
         _link_world(initial, f"{cache}/worlds/{initial.digest}.json", f"{self._folder}/{formats.INITIAL_STATE}")
-        write_atomically(f"{self._folder}/{formats.INFO}", pretty(self._info))
+        write_atomically(f"{self._folder}/{formats.INFO}", self._redacted(pretty(self._info)))
 
     def truncate_trace(self, length: int) -> None:
         """Truncate the trace to `length` bytes, to drop a partial line left by a killed writer."""
@@ -77,13 +78,11 @@ class RunWriter:
             output_tokens=recording.output_tokens or ABSENT,
         )
         # Overwrite in place, because renaming over a file makes ext4 flush to disk. The content only grows.
-        write_file(f"{self._folder}/{formats.INFO}", pretty(finished), truncate=False)
+        write_file(f"{self._folder}/{formats.INFO}", self._redacted(pretty(finished)), truncate=False)
         return result
 
     def _redacted(self, content: bytes) -> bytes:
-        for key in self._keys:
-            content = content.replace(key, MASK.encode())
-        return content
+        return replace_in_json(content, self._masks)
 
 
 def write_run(folder: Path, run_id: str, info: RunInfo, recording: Recording, grade: Grade, cache: Path) -> None:

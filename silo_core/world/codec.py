@@ -3,6 +3,7 @@
 import os
 import reprlib
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cache, cached_property
 from typing import Any, NamedTuple, get_args, get_origin
 
@@ -10,6 +11,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from silo_core.jsondata.values import ABSENT, Json, KeyPath, children, decode, encode, lookup
+from silo_core.world.attributes import locate_strays, stray_attributes
 from silo_core.world.members import members, schema_nodes, sort_sets
 
 _MARKER = f"silo-table-{os.urandom(6).hex()}-"
@@ -30,6 +32,8 @@ class Capture(NamedTuple):
     reloaded: object
     """The object that `raw` loads as. Comparing the original with it finds changes that the bytes do not show."""
     losses: list[Loss]
+    strays: frozenset[tuple[str, str]] = frozenset()
+    """The name and a description of each attribute that is not a field."""
 
 
 class Detachable:
@@ -98,22 +102,39 @@ class Codec:
     def load(self, raw: bytes, detached: Detached | None = None) -> Any:
         return decode(raw) if self.plain else self.adapter.validator.validate_json(raw, context=detached)
 
-    def unchanged(self, thing: object, raw: bytes, last: Capture) -> bool:
+    def unchanged(self, thing: object, raw: bytes, last: Capture, detached: Detached | None = None) -> bool:
         """Return True if `thing`, which was just dumped as `raw`, is the same as in the last capture."""
         # Equal bytes are not enough: NaN is written as null, a subclass as its base, and private fields not at all.
-        return raw == last.raw and thing == last.reloaded
+        return raw == last.raw and thing == last.reloaded and self._strays(thing, detached) == last.strays
+
+    def _strays(self, thing: object, detached: Detached | None) -> frozenset[tuple[str, str]]:
+        found = () if self.plain else stray_attributes(thing, (Detachable,) if detached else ())
+        return frozenset([(name, _describe_value(value)) for name, value in found])
 
     def capture(self, thing: object, raw: bytes, detached: Detached | None = None) -> Capture:
         """Capture `thing`, which was just dumped as `raw`. It is loaded back to find what JSON loses."""
-        value = decode(raw)
+        value, strays = decode(raw), self._strays(thing, detached)
         try:
             reloaded = value if self.plain else self.load(raw, detached)
             losses = [] if thing == reloaded else list(_losses(thing, reloaded, value, (), detached))
+            if strays:
+                losses += [_stray_loss(*stray) for stray in locate_strays(thing, reloaded, value)]
             if not self.plain and (again := self.dump(reloaded, detached and Detached())) != raw:
                 losses += _swapped_booleans(sort_sets(thing, value), sort_sets(reloaded, decode(again)))
         except ValidationError as error:
             reloaded, losses = ABSENT, [Loss(*describe_error(detail, value)) for detail in error.errors()]
-        return Capture(raw, sort_sets(thing, value) if self.has_sets or losses else value, reloaded, losses)
+        return Capture(raw, sort_sets(thing, value) if self.has_sets or losses else value, reloaded, losses, strays)
+
+    def lost_in_rewriting(self, thing: object, given: bytes, raw: bytes) -> list[Loss]:
+        """Return what `thing`, which was loaded from `given` and dumped as `raw`, loses if it is loaded from `raw`."""
+        with suppress(ValidationError):
+            if self.load(raw) == thing:
+                return []
+        # What differs between any two loads, such as a lock in a private field, did not come from the data.
+        value = decode(raw)
+        fresh = {loss.key_path for loss in _losses(thing, self.load(given), value, (), None)}
+        unwritten = {key_path for key_path in fresh if lookup(value, key_path) is ABSENT}
+        return [loss for loss in self.capture(thing, raw).losses if loss.key_path not in unwritten]
 
 
 _cached_codec = cache(Codec)
@@ -165,7 +186,8 @@ def _losses(
     ours, theirs = members(thing, written), members(reloaded, written)
     comparable = type(thing) is type(reloaded) or (isinstance(thing, Mapping) and isinstance(reloaded, Mapping))
     if ours is None or theirs is None or not comparable or isinstance(thing, set | frozenset):
-        yield Loss(key_path, f"{_describe_value(thing)} would come back as {_describe_value(reloaded)}")
+        before, after = _describe_value(thing), _describe_value(reloaded)
+        yield Loss(key_path, f"{before} would come back {'changed' if before == after else f'as {after}'}")
         return
     if isinstance(thing, BaseModel) and isinstance(reloaded, BaseModel):
         for name, private in (thing.__pydantic_private__ or {}).items():
@@ -180,6 +202,14 @@ def _losses(
             yield from _losses(part, theirs[key], lookup(written, [key]), (*key_path, key), detached)
         else:
             yield Loss((*key_path, key), "Its type does not declare it, so it would be dropped")
+
+
+def _stray_loss(key_path: KeyPath, owner: object, value: object) -> Loss:
+    fields = type(owner).model_fields if isinstance(owner, BaseModel) else {}
+    meant = next((name for name, field in fields.items() if key_path[-1] == field.serialization_alias), None)
+    remedy = f"Use its Python name, {meant}" if meant else "Fix the name, or declare the field"
+    cause = f"{type(owner).__name__} has no field {key_path[-1]}, so {_describe_value(value)} would be lost"
+    return Loss(key_path, f"{cause}. {remedy}")
 
 
 def _swapped_booleans(written: Json, again: Json, key_path: KeyPath = ()) -> Iterator[Loss]:

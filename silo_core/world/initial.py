@@ -6,6 +6,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from silo_core.jsondata.values import Json, decode
+from silo_core.redaction import Replacements, replace_in_json
 
 
 class InitialWorld:
@@ -13,6 +14,7 @@ class InitialWorld:
 
     def __init__(self, raw: bytes) -> None:
         self.raw = raw
+        self._replaced: dict[Replacements, InitialWorld | None] = {}
 
     @cached_property
     def value(self) -> Json:
@@ -21,6 +23,13 @@ class InitialWorld:
     @cached_property
     def digest(self) -> str:
         return sha256(self.raw).hexdigest()[:32]
+
+    def replacing(self, replacements: Replacements) -> "InitialWorld":
+        """Return this world with text replaced in its strings. It is searched only once, however many runs ask."""
+        if replacements not in self._replaced:
+            raw = replace_in_json(self.raw, replacements)
+            self._replaced[replacements] = None if raw is self.raw else InitialWorld(raw)
+        return self._replaced[replacements] or self
 
     def __reduce__(self) -> tuple[object, tuple[bytes]]:
         return _unpickle, (self.raw,)

@@ -1,7 +1,8 @@
 """Use reference counts to tell whether anything but its Table refers to a row.
 
 A tool may keep a row, or a list within it, and write to it in a later call, so a row that was accessed must be
-compared after every call. The comparing can stop once nothing else refers to any mutable part of the row.
+compared after every call. The comparing can stop once nothing else refers to any mutable part of the row,
+not even weakly.
 """
 
 import dataclasses
@@ -14,6 +15,7 @@ from enum import Enum
 from functools import cache
 from typing import Any, Literal
 from uuid import UUID
+from weakref import getweakrefcount
 
 from pydantic import BaseModel
 
@@ -52,6 +54,8 @@ def is_unreferenced(rows: Mapping[str, object], key: str) -> bool:
     level = [rows[key]]
     while level := [part for part in level if _category(type(part)) != "immutable" and part is not _EMPTY_TUPLE]:
         if max(_counts(level)) > _UNSHARED or any(_category(type(part)) == "unknown" for part in level):
+            return False
+        if any(map(getweakrefcount, level)):  # Reference counts leave out weak references.
             return False
         level = gc.get_referents(*level)
     return True

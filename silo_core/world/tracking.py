@@ -48,7 +48,7 @@ def _recapture(codec: Codec, thing: object, last: Capture, detached: Detached | 
     """Capture `thing`, or return `last` if it is unchanged. If it cannot be written, keep the value and add a loss."""
     try:
         raw = codec.dump(thing, detached)
-        if codec.unchanged(thing, raw, last):
+        if codec.unchanged(thing, raw, last, detached):
             return last
         if is_too_deep(raw):
             raise LimitExceeded(TOO_DEEP)
@@ -77,14 +77,14 @@ class _TableTracker:
         self._rows: dict[str, Capture] = {}  # The last capture of each row that has been compared.
         self._deleted: set[str] = set()
 
-    def poll(self, found: PollResult) -> None:
-        if not self._watched:
+    def poll(self, found: PollResult, every_loaded_row: bool = False) -> None:
+        if not (self._watched or every_loaded_row):
             return
         for key in sorted(self._watched.keys() - self._loaded.keys()):
             found.changes += diff(self._last(key).value, ABSENT, pointer((*self.key_path, key)))
             self._rows.pop(key, None)
             self._deleted.add(key)
-        for key in [key for key in self._watched if key in self._loaded]:
+        for key in list(self._loaded) if every_loaded_row else [key for key in self._watched if key in self._loaded]:
             last = self._last(key)
             now = self._rows[key] = _recapture(self.codec, self._loaded[key], last)
             if now is not last:
@@ -145,16 +145,19 @@ class Tracker:
             cache.world = cache_key, InitialWorld(self._as_json())
         self.initial, self.initial_losses = cache.world[1], found.losses
 
-    def poll(self) -> PollResult:
-        """Return what has changed since the last poll, and which of it would not survive a round trip through JSON."""
+    def poll(self, every_loaded_row: bool = False) -> PollResult:
+        """Return what has changed since the last poll, and which of it would not survive a round trip through JSON.
+
+        With `every_loaded_row`, the rows that are no longer watched are compared too.
+        """
         if last := self._snapshot:
             self._snapshot = snapshot_of(self._state, last)
             if self._snapshot:
                 return PollResult(diff(last.value, self._snapshot.value))
             self._skeleton = _NOTHING._replace(value=last.value)  # No longer plain JSON, so use the codec from now on.
-        return self._poll_skeleton()
+        return self._poll_skeleton(every_loaded_row)
 
-    def _poll_skeleton(self) -> PollResult:
+    def _poll_skeleton(self, every_loaded_row: bool) -> PollResult:
         detached, last = Detached(), self._skeleton
         now = _recapture(self._codec, self._state, last, detached)
         found = PollResult(diff(last.value, now.value), list(_new_losses(now, last, ())))
@@ -162,7 +165,7 @@ class Tracker:
         # Reordering a list can remove and re-add a marker that ends up where it was.
         if not now.raw or (self._is_tracking(tables) and not detached.occurs_in(found.changes)):
             self._skeleton = now
-            return self._poll_tables(found)
+            return self._poll_tables(found, every_loaded_row)
         # A whole Table was replaced or moved, which is rare enough to compare everything.
         before = decode(self._as_json())
         reported = {loss for table in self._tables for loss in table.losses()}
@@ -171,12 +174,12 @@ class Tracker:
         losses = [loss for loss in found.losses if loss not in reported]
         return PollResult(diff(before, decode(self._as_json())), losses)
 
-    def _poll_tables(self, found: PollResult) -> PollResult:
+    def _poll_tables(self, found: PollResult, every_loaded_row: bool) -> PollResult:
         self._polls += 1
         for table in self._tables:
             if not self._shortcuts:
                 table.watch_every_row()
-            table.poll(found)
+            table.poll(found, every_loaded_row)
         if self._shortcuts and self._polls % _POLLS_BETWEEN_RELEASES == 0:
             for table in self._tables:
                 table.release_unreferenced()

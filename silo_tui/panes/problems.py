@@ -27,6 +27,7 @@ def _run_problems(attempt: OpenAttempt) -> Iterator[Problem]:
     end, grade = attempt.recording.end, attempt.grade
     yield from attempt.run.problems if attempt.run else ()
     yield from filter(None, [attempt.regrade_error, grade.problem if grade else None, end.problem if end else None])
+    yield from (Problem(flag.code, flag.message, level="warning") for flag in attempt.recording.stepless_flags)
     for step in attempt.recording.faulty_steps[:_MOST_FROM_STEPS]:
         if step.problem:
             yield step.problem

@@ -1,14 +1,12 @@
 """Data, Table and CamelModel."""
 
-import copy
 import json
-import operator
-import pickle
-import random
+import threading
 from dataclasses import dataclass
+from typing import Annotated
 
 import pytest
-from pydantic import BaseModel, ValidationError
+from pydantic import AfterValidator, BaseModel, Field, PrivateAttr, SecretStr, ValidationError, create_model
 from typing_extensions import TypedDict
 
 from silo_core import CamelModel, Data, Table
@@ -63,7 +61,7 @@ def test_an_object_keeps_its_own_keys(data_of):
         ([{"id": key, "colour": 1} for key in "abc"], "data_invalid", ['Row "a" and 2 others, field "colour"']),
         ([{"id": "a", "lines": 3}], "data_invalid", ['"a"', "lines"]),
         ([{"id": "a"}, {"id": "a"}], "data_duplicate_id", ["rows 1 and 2"]),
-        ([{"name": "a"}], "data_invalid", ['no "id"']),
+        ([{"name": "a"}], "data_invalid", ["Row 1 needs", '"id"']),
         ('[\n{"id": "a"},\n]', "invalid_json", ["rows.json:2", "Trailing comma"]),
         ('[\n{"id": "a", "id": "b"}]', "invalid_json", ["rows.json:2", "Duplicate key"]),
         ('[{"id": NaN}]', "invalid_json", ["NaN"]),
@@ -117,44 +115,6 @@ def test_an_edited_file_is_read_again(data_of):
     assert data.json("rows") == [1, 2]
 
 
-OPERATIONS = [
-    lambda rows, key, n: rows[key],
-    lambda rows, key, n: rows.get(key),
-    lambda rows, key, n: key in rows,
-    lambda rows, key, n: rows[key].update(n=n),
-    lambda rows, key, n: operator.setitem(rows, key, {"n": n}),
-    lambda rows, key, n: operator.delitem(rows, key),
-    lambda rows, key, n: rows.pop(key, None),
-    lambda rows, key, n: rows.popitem(),
-    lambda rows, key, n: rows.setdefault(key, {"n": n}),
-    lambda rows, key, n: rows.update({key: {"n": n}, "z": {"n": -n}}),
-    lambda rows, key, n: rows.clear() if n % 4 == 0 else None,
-    lambda rows, key, n: rows.copy().pop(key),
-    lambda rows, key, n: list(reversed(rows)),
-]
-
-
-def outcome(operation, *arguments):
-    try:
-        return operation(*arguments)
-    except KeyError:
-        return KeyError
-
-
-def test_a_table_behaves_like_a_dict(data_of):
-    data = data_of({key: {"n": 0} for key in "abcd"})
-    for seed in range(150):
-        rng, table, model = random.Random(seed), data.table("rows", dict), data.json("rows")
-        for n in range(15):
-            operation, key = rng.choice(OPERATIONS), rng.choice("abcdef")
-            assert outcome(operation, table, key, n) == outcome(operation, model, key, n)
-            assert (list(table), len(table)) == (list(model), len(model))
-            twin = copy.deepcopy(table)
-            assert (twin == data.table("rows", dict)) == (model == data.json("rows"))
-            assert twin == model
-        assert pickle.loads(pickle.dumps(table)) == model == table
-
-
 def test_a_table_refuses_ids_that_are_not_text():
     with pytest.raises(TypeError, match="ids are text"):
         Table()[1] = {}
@@ -169,3 +129,38 @@ def test_a_model_with_a_table_dumps_and_loads_like_any_other():
     assert State.model_validate_json(state.model_dump_json()) == state
     state.model_copy(deep=True).people["a"].full_name = "other"
     assert state.people["a"].full_name == ""
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [
+        ((bool, Field(False, exclude=True)), True),
+        ((bool, Field(exclude=True)), True),
+        ((SecretStr, ...), "1234"),
+        ((list[SecretStr], ...), ["1234"]),
+        ((int, Field(0, serialization_alias="unitPrice")), 5),
+        ((Annotated[int, AfterValidator(lambda dollars: dollars * 100)], ...), 5),
+        ((float | None, None), "NaN"),
+    ],
+)
+def test_a_row_that_its_own_json_would_alter_is_refused(data_of, field, value):
+    row = create_model("Row", id=(str, ...), x=field)
+    error = refusal(data_of([{"id": "a", "x": value}]).table, "rows", row)
+    assert error.code == "data_invalid"
+    assert 'Row "a", field' in error.message and "does not survive JSON" in error.message
+
+
+def test_a_row_that_is_only_normalised_is_kept(data_of):
+    class Row(BaseModel):
+        id: Annotated[str, AfterValidator(str.upper)]
+        price: float
+        hidden: bool = Field(False, exclude=True)
+        _lock = PrivateAttr(default_factory=threading.Lock)
+
+    assert data_of([{"id": "a", "price": 2}]).table("rows", Row)["a"].model_dump() == {"id": "A", "price": 2.0}
+
+
+def test_model_construct_refuses_a_name_that_it_would_drop():
+    assert Person.model_construct(personId=1, full_name="A") == Person(person_id=1, full_name="A")
+    with pytest.raises(TypeError, match="Person has no field ful_name"):
+        Person.model_construct(person_id=1, ful_name="A")

@@ -53,6 +53,11 @@ LOSSES = {
     "loose.extra['pair'] = (1, 2)": "/loose/a~1b/extra/pair",
     "loose.extra['thing'] = object()": "/loose/a~1b/extra/thing",
     "loose.extra['by'] = {1: 'one'}": "/loose/a~1b/extra/by/1",
+    "state.simple['a/b'] = simple.model_copy(update={'unitCount': 2})": "/simple/a~1b/unitCount",
+    "state.simple['new'] = simple.model_copy(update={'limt': 2})": "/simple/new/limt",
+    "simple.part = simple.part.model_copy(update={'nam': 'y'})": "/simple/a~1b/part/nam",
+    "simple.__dict__['limt'] = 2": "/simple/a~1b/limt",
+    "state.__dict__['other'] = 2": "/other",
     "loose._secret = 1": "/loose/a~1b/_secret",
 }
 ROWS = "simple, loose = state.simple['a/b'], state.loose['a/b']; "
