@@ -176,7 +176,7 @@ def _block_text(block: Json, index: int) -> str:
     if key not in block or not isinstance(block[key], str | None):
         raise _not_in_format(block, "content", index)
     _refuse_field(unread_call(block), "content", index)
-    return as_text(block[key])
+    return "" if block.get("thought") else as_text(block[key])
 
 
 def _call(call: Json, arguments_key: str, *key_path: object) -> ScriptedCall:
