@@ -12,6 +12,7 @@ from mcp.server.stdio import stdio_server
 from silo_core.errors import SiloError
 from silo_core.jsondata.values import as_result_text
 from silo_core.runner.hosting import OVER, HostedRun
+from silo_core.store.crashes import crash_note
 from silo_core.version import __version__
 from silo_core.workers.jobs import CallResult
 
@@ -122,4 +123,7 @@ def _call(hosted: HostedRun, name: str, arguments: dict[str, Any]) -> CallResult
         return CallResult(
             {"code": "invalid_input", "message": "The only argument is answer, and it is required."}, True
         )
-    return CallResult("Your answer has been recorded.", False) if hosted.finish(arguments["answer"]) else OVER
+    if not hosted.finish(arguments["answer"]):
+        return OVER
+    note = crash_note(hosted.crashed_after_writing)
+    return CallResult("Your answer has been recorded." + (f" Warning: {note}." if note else ""), False)

@@ -31,6 +31,7 @@ def _result_json(environment: str, result: CaseResult) -> dict[str, object]:
         "taskId": result.case.task_id if result.case else None,
         "expect": result.case.expect if result.case else None,
         "verdict": result.grade.verdict if result.grade else None,
+        "crashedAfterWriting": result.crashed_after_writing,
         "ok": result.ok,
         "status": result.status,
         "message": result.message,

@@ -1,11 +1,12 @@
 """Format re-grades, replays and comparisons for the terminal and as JSON."""
 
-from silo_core.cli.reports import print_step
+from silo_core.cli.reports import print_step, verdict_json
 from silo_core.cli.shared import print_table, say, shown_path
 from silo_core.runner.flips import RegradeReport
 from silo_core.runner.replaying import Replay
-from silo_core.runner.wording import brief_arguments, change_line, early_end
+from silo_core.runner.wording import brief_arguments, change_line, verdict_notes
 from silo_core.scoring.grade import Check, Grade
+from silo_core.store.crashes import crash_note
 from silo_core.store.recording import Step
 from silo_core.store.run import Run
 from silo_core.text import count
@@ -15,7 +16,14 @@ from silo_core.views.comparison import Comparison
 def print_regrade(report: RegradeReport) -> None:
     if report.flipped:
         rows = [
-            (one.run_id, one.task_id, one.was.upper(), one.now.upper(), early_end(one.termination_reason), one.reason)
+            (
+                one.run_id,
+                one.task_id,
+                one.was.upper(),
+                one.now.upper(),
+                verdict_notes(one.termination_reason, one.crashed_after_writing),
+                one.reason,
+            )
             for one in report.flipped
         ]
         print_table(("RUN", "TASK", "WAS", "NOW", "", ""), rows)
@@ -23,6 +31,8 @@ def print_regrade(report: RegradeReport) -> None:
     for run in report.ungradable:
         say(f"{run.run_id} cannot be graded: {run.reason}\n")
     say(f"{count(report.graded, 'run')} graded, {len(report.flipped)} flipped, {len(report.ungradable)} ungradable.")
+    if crashed := len(report.crashed_after_writing):
+        say(f"Warning: {crash_note(runs=count(crashed, 'run'))}. To see which: silo runs list")
 
 
 def _step_json(step: Step | None) -> dict[str, object] | None:
@@ -32,13 +42,12 @@ def _step_json(step: Step | None) -> dict[str, object] | None:
     return {**call, "output": step.output, "isError": step.is_error, "changes": step.changes}
 
 
-def _verdict(grade: Grade | None) -> str:
-    return grade.verdict.upper() if grade else "not graded"
+def _verdict(grade: Grade | None, notes: str) -> str:
+    return (grade.verdict.upper() if grade else "not graded") + (f" ({notes})" if notes else "")
 
 
 def _recorded_verdict(run: Run) -> str:
-    ended = early_end(run.termination_reason)
-    return _verdict(run.grade) + (f" ({ended})" if ended else "")
+    return _verdict(run.grade, verdict_notes(run.termination_reason, run.crashed_after_writing))
 
 
 def replay_json(run: Run, replay: Replay) -> dict[str, object]:
@@ -52,6 +61,7 @@ def replay_json(run: Run, replay: Replay) -> dict[str, object]:
         "initialWorldDiffers": replay.initial_world_differs,
         "was": run.verdict,
         "now": replay.current.grade.verdict if replay.current.grade else None,
+        "crashedAfterWriting": {"was": run.crashed_after_writing, "now": replay.current.crashed_after_writing},
         "savedRunId": replay.saved.id if replay.saved else None,
     }
 
@@ -65,7 +75,8 @@ def print_replay(run: Run, replay: Replay) -> None:
         say()
     else:
         say(f"No divergence in {count(len(replay.recorded.steps), 'call')}.")
-    say(f"Recorded: {_recorded_verdict(run)}. Current: {_verdict(replay.current.grade)}.")
+    current = _verdict(replay.current.grade, crash_note(replay.current.crashed_after_writing))
+    say(f"Recorded: {_recorded_verdict(run)}. Current: {current}.")
     if replay.saved:
         say(f"Saved {shown_path(replay.saved.path)}")
 
@@ -79,8 +90,8 @@ def _print_sides(*sides: tuple[str, Step | None]) -> None:
 
 def comparison_json(left: Run, right: Run, comparison: Comparison) -> dict[str, object]:
     return {
-        "left": {"runId": left.id, "verdict": left.verdict},
-        "right": {"runId": right.id, "verdict": right.verdict},
+        "left": {"runId": left.id, **verdict_json(left)},
+        "right": {"runId": right.id, **verdict_json(right)},
         "firstDifference": comparison.first_difference,
         "calls": [
             {"left": _step_json(pair.left), "right": _step_json(pair.right), "differs": pair.differs}

@@ -9,19 +9,24 @@ import msgspec
 from silo_core.cli.shared import coloured, say, shown_path
 from silo_core.errors import Problem
 from silo_core.jsondata.values import as_text, compact
-from silo_core.runner.wording import EARLY_ENDS, NonCallEvent, change_line, describe_event, early_end
+from silo_core.runner.wording import EARLY_ENDS, NonCallEvent, change_line, describe_event, early_end, verdict_notes
 from silo_core.scoring.grade import Check
 from silo_core.scoring.reward import mean_reward
+from silo_core.store.crashes import crash_note
 from silo_core.store.events import ToolReturn
 from silo_core.store.index import RunSummary
 from silo_core.store.recording import Recording, Step
 from silo_core.store.run import Run
-from silo_core.text import one_line, visible
+from silo_core.text import count, one_line, visible
 
 
 def run_json(run: Run) -> dict[str, Any]:
     result = msgspec.to_builtins(run.result) if run.result else {"terminationReason": run.termination_reason}
-    return {"runId": run.id, "runDir": str(run.path), "verdict": run.verdict, **result}
+    return {"runId": run.id, "runDir": str(run.path), **verdict_json(run), **result}
+
+
+def verdict_json(run: Run) -> dict[str, Any]:
+    return {"verdict": run.verdict, "crashedAfterWriting": run.crashed_after_writing}
 
 
 def _field(label: str, value: object) -> None:
@@ -44,6 +49,8 @@ def print_report(run: Run) -> None:
     ended = early_end(run.termination_reason)
     note = f" ({one_line(ended)}: {EARLY_ENDS.get(ended, '')})" if ended else ""
     click.echo(f"  {'Result':<14}{_verdict(run)}{note}")
+    if crashed := crash_note(run.crashed_after_writing):
+        _field("Warning", crashed)
     if result := run.result:
         _field("Reward", f"{result.reward:.2f}")
         say()
@@ -110,8 +117,8 @@ def print_trial(run: Run, number: int, total: int) -> None:
     if number == 1:
         _heading(run)
         say()
-    label, ended = f"Run {number}/{total}", early_end(run.termination_reason)
-    click.echo(f"  {label:<14}{_verdict(run, 5)}  {run.reward:.2f}  {run.id}  {ended}".rstrip())
+    label, notes = f"Run {number}/{total}", verdict_notes(run.termination_reason, run.crashed_after_writing)
+    click.echo(f"  {label:<14}{_verdict(run, 5)}  {run.reward:.2f}  {run.id}  {notes}".rstrip())
     if not run.passed and (problems := _problems(run)):
         _field("", one_line(problems[0][1], 500))
 
@@ -120,6 +127,8 @@ def print_totals(runs: Sequence[Run]) -> None:
     counted = [run for run in runs if RunSummary.of(run).counts]
     say()
     _field("Passed", f"{sum(run.passed for run in counted)} / {len(counted)}")
+    if crashed := sum(bool(run.crashed_after_writing) for run in counted):
+        _field("Warning", crash_note(runs=count(crashed, "run")))
     if errors := sum(run.verdict == "error" for run in counted):
         _field("Not graded", f"{errors} (the verifier failed)")
     if len(counted) < len(runs):

@@ -11,7 +11,8 @@ from silo_core.cli.reports import print_check, print_report, print_trace, run_js
 from silo_core.cli.shared import Group, env_option, json_option, open_silo, print_json, print_table, say, warn
 from silo_core.jsondata.values import encode
 from silo_core.project.agents import agent_label
-from silo_core.runner.wording import early_end
+from silo_core.runner.wording import verdict_notes
+from silo_core.store.crashes import crash_note
 from silo_core.store.events import ResultMismatch
 from silo_core.text import count
 from silo_core.transcripts.exporting import ExportFormat
@@ -50,7 +51,7 @@ def list_runs(env: str | None, task: str | None, as_json: bool) -> None:
                 agent_label(run.agent),
                 (run.verdict or run.status).upper(),
                 f"{run.reward:.2f}" if run.verdict else "",
-                run.error or early_end(run.termination_reason),
+                run.error or verdict_notes(run.termination_reason, run.crashed_after_writing),
             )
             for run in found
         ]
@@ -206,10 +207,11 @@ def import_runs(file: Path, env: str | None, task: str | None, as_json: bool) ->
                 f"{run.reward:.2f}",
                 str(len(run.recording.steps)),
                 str(len(calls)),
+                crash_note(run.crashed_after_writing),
             )
             for run, calls in results
         ]
-        print_table(("RUN", "TASK", "RESULT", "REWARD", "CALLS", "RESULTS THAT DIFFER TODAY"), rows)
+        print_table(("RUN", "TASK", "RESULT", "REWARD", "CALLS", "RESULTS THAT DIFFER TODAY", ""), rows)
     return 0 if all(run.passed for run in imported) else 1
 
 

@@ -55,6 +55,8 @@ class AgentReport(Struct, rename="camel", kw_only=True):
     input_tokens: int = 0
     output_tokens: int = 0
     early_ends: dict[str, int] = {}
+    crashed_after_writing: dict[str, int] = {}
+    """By verdict, the number of counted rollouts in which a tool crashed after changing the world."""
     failing_checks: list[FailingCheck] = []
     tasks: list[Cell] = []
 
@@ -111,6 +113,7 @@ def _report(plan: Plan, agent: str, runs: list[RunSummary]) -> AgentReport:
         input_tokens=sum(run.input_tokens for run in runs),
         output_tokens=sum(run.output_tokens for run in runs),
         early_ends=dict(early_ends),
+        crashed_after_writing=dict(Counter(str(run.verdict) for run in counted if run.crashed_after_writing)),
         failing_checks=[FailingCheck(*key, times) for key, times in failures.most_common(_MAX_FAILING_CHECKS)],
         tasks=cells,
     )

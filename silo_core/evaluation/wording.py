@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from silo_core.evaluation.report import AgentReport, Cell
+from silo_core.store.crashes import crash_note
 from silo_core.text import count
 
 _K_VALUES_SHOWN = (1, 2, 3, 4, 8, 16)
@@ -27,6 +28,9 @@ def agent_summary(agent: AgentReport) -> Iterator[tuple[str, str]]:
             ks = [k for k in figures if int(k) in (*_K_VALUES_SHOWN, len(figures))]
             yield name, "  ".join(f"{k}: {figures[k]:.3f}" for k in ks)
         yield "Tool calls", f"{agent.mean_tool_calls:.1f} a rollout"
+    if crashed := agent.crashed_after_writing:
+        rollouts = count(sum(crashed.values()), "rollout")
+        yield "Warning", f"{crash_note(runs=rollouts)}, of which {crashed.get('pass', 0):,} passed"
     if agent.input_tokens or agent.output_tokens:
         yield "Tokens", f"{agent.input_tokens:,} in, {agent.output_tokens:,} out"
     if agent.errors:

@@ -6,7 +6,7 @@ import pytest
 
 from silo_core.errors import SiloError
 from silo_core.project.layout import MANIFEST, Project
-from silo_core.pytest_plugin.items import EnvironmentTests, SiloFile
+from silo_core.pytest_plugin.items import WARNING_PROPERTY, EnvironmentTests, SiloFile
 
 
 class SiloCollectionPlugin:
@@ -36,6 +36,11 @@ class SiloCollectionPlugin:
         if suite is None or file_path not in suite.tests:
             return None
         return SiloFile.from_parent(parent, path=file_path, suite=suite)
+
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
+        for report in terminalreporter.stats.get("passed", []):
+            if warning := dict(report.user_properties).get(WARNING_PROPERTY):
+                terminalreporter.line(f"Warning: {report.head_line} passed, but {warning}.", yellow=True)
 
     def pytest_unconfigure(self) -> None:
         for suite in self._suites.values():

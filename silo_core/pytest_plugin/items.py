@@ -14,13 +14,18 @@ from silo_core.project.cases import case_files
 from silo_core.project.layout import MANIFEST, entries
 from silo_core.project.tasks import read_tasks
 from silo_core.runner.cases import try_case
+from silo_core.store.crashes import crash_note
 from silo_core.text import one_line, visible
 from silo_core.workers.pool import Pool
+
+WARNING_PROPERTY = "silo_warning"
 
 
 class ItemResult(NamedTuple):
     ok: bool
     lines: list[str]
+    warning: str = ""
+    """Shown in pytest's summary even if the test passes."""
 
 
 class EnvironmentTests:
@@ -70,7 +75,7 @@ class EnvironmentTests:
             lines += ["Against the baseline:", *(f"  {line}" for line in result.diff)]
         if result.status == "changed":
             lines.append(f"If the change is intended, run: silo test --env {self._environment.name} --update")
-        return ItemResult(result.ok, lines)
+        return ItemResult(result.ok, lines, crash_note(result.crashed_after_writing))
 
     def _audit(self, task_id: str) -> ItemResult:
         report, lines = self._environment.audit(task_id, strict=self._strict), []
@@ -106,6 +111,8 @@ class SiloTest(pytest.Item):
         except SiloError as error:
             outcome = ItemResult(False, _problem_lines(error.problem))
         text = visible("\n".join(outcome.lines))
+        if outcome.warning:  # Not a Python warning, which `-W error` would turn into a failure.
+            self.user_properties.append((WARNING_PROPERTY, outcome.warning))
         if not outcome.ok:
             pytest.fail(text, pytrace=False)
         self.add_report_section("call", "silo", text)

@@ -17,6 +17,7 @@ from silo_core.project.scripts import Script
 from silo_core.runner.scripts import grade_of, run_script
 from silo_core.runner.wording import change_line
 from silo_core.scoring.grade import Check, Grade, first_failure
+from silo_core.store.crashes import crash_note
 from silo_core.store.recording import Recording
 from silo_core.workers.pool import Pool
 
@@ -50,6 +51,7 @@ class CaseResult:
     grade: Grade | None = None
     problem: Problem | None = None
     diff: list[str] = field(default_factory=list)
+    crashed_after_writing: tuple[int, ...] = ()
 
     @property
     def name(self) -> str:
@@ -61,6 +63,11 @@ class CaseResult:
 
     @property
     def message(self) -> str:
+        note = crash_note(self.crashed_after_writing)
+        return f"{self._outcome} ({note})" if note else self._outcome
+
+    @property
+    def _outcome(self) -> str:
         if self.problem or not (self.case and self.grade):
             return str(self.problem)
         if self.status == "broken":
@@ -125,9 +132,10 @@ def _compare(file: Path, case: Case, recording: Recording, *, update: bool) -> C
         before = None
     changed = unified_diff(before.lines(), now.lines(), n=0, lineterm="") if before else ()
     lines = [f"{text[0]} {text[1:]}" for text in list(changed)[2:] if not text.startswith("@@")]
+    crashed = recording.crashed_after_writing
     if grade.verdict != case.expect:
-        return CaseResult(file, "broken", case, grade, grade.problem, lines)
+        return CaseResult(file, "broken", case, grade, grade.problem, lines, crashed)
     if update and (lines or before is None):
         write_baseline(file, now)
-        return CaseResult(file, "updated", case, grade, diff=lines)
-    return CaseResult(file, "changed" if lines else "ok", case, grade, diff=lines)
+        return CaseResult(file, "updated", case, grade, diff=lines, crashed_after_writing=crashed)
+    return CaseResult(file, "changed" if lines else "ok", case, grade, diff=lines, crashed_after_writing=crashed)

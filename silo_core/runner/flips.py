@@ -32,6 +32,7 @@ class Flip(Struct, frozen=True, rename="camel"):
     reason: str
     """The verifier's error or the first required check that fails today. Empty for a run that now passes."""
     termination_reason: str | None
+    crashed_after_writing: tuple[int, ...] = ()
 
 
 class UngradableRun(Struct, frozen=True, rename="camel"):
@@ -39,10 +40,12 @@ class UngradableRun(Struct, frozen=True, rename="camel"):
     reason: str
 
 
-class RegradeReport(Struct):
+class RegradeReport(Struct, rename="camel"):
     graded: int = 0
     flipped: list[Flip] = []
     ungradable: list[UngradableRun] = []
+    crashed_after_writing: list[str] = []
+    """The ids of the graded runs, flipped or not, in which a tool crashed after changing the world."""
 
 
 def find_flips(project: Project, runs: Sequence[RunSummary]) -> RegradeReport:
@@ -79,10 +82,11 @@ def _regrade(pool: Pool, runs: list[RunSummary], report: RegradeReport) -> None:
         run = by_id[regrade.run_id]
         if regrade.grade:
             report.graded += 1
+            if run.crashed_after_writing:
+                report.crashed_after_writing.append(run.run_id)
             if run.verdict and run.verdict != (now := regrade.grade.verdict):
-                report.flipped.append(
-                    Flip(run.run_id, run.task_id, run.verdict, now, _reason(regrade.grade), run.termination_reason)
-                )
+                notes = (_reason(regrade.grade), run.termination_reason, run.crashed_after_writing)
+                report.flipped.append(Flip(run.run_id, run.task_id, run.verdict, now, *notes))
         elif regrade_error := regrade.regrade_error:
             replayable = regrade_error.code not in _BEYOND_REPLAY
             replayable &= not (regrade_error.file or "").endswith(formats.TRACE)

@@ -55,6 +55,11 @@ class HostedRun:
             self._thread.join()
         return was_going
 
+    @property
+    def crashed_after_writing(self) -> tuple[int, ...]:
+        """The steps at which a tool crashed after changing the world. Empty until the run has ended."""
+        return self._result.crashed_after_writing if isinstance(self._result, Run) else ()
+
     def raise_failure(self) -> None:
         """Raise the error that kept the run from being made or stored, if any."""
         if isinstance(self._result, SiloError):

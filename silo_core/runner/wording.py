@@ -1,10 +1,12 @@
 """The words that both shells use for a run."""
 
+from collections.abc import Sequence
 from typing import TypeAlias
 
 from silo_core.agents.quirks import meaning
 from silo_core.jsondata.patch import Change
 from silo_core.jsondata.values import ABSENT, Json, compact, identity
+from silo_core.store.crashes import crash_note
 from silo_core.store.events import Log, MessageEvent, ModelStep, ResultMismatch
 from silo_core.text import one_line
 
@@ -21,6 +23,11 @@ EARLY_ENDS = {
 def early_end(reason: str | None) -> str:
     """Return the reason to show beside a verdict, or "" for a run that completed or is still running."""
     return "" if reason in (None, "completed") else str(reason)
+
+
+def verdict_notes(reason: str | None, crashed_after_writing: Sequence[int]) -> str:
+    """Return what to show beside a verdict: an early end, and tools that crashed after writing. Usually ""."""
+    return "; ".join(filter(None, [early_end(reason), crash_note(crashed_after_writing)]))
 
 
 def brief_arguments(arguments: Json, limit: int = 200) -> str:

@@ -20,7 +20,7 @@ from silo_core.store.run import Run, Status
 from silo_core.store.run_locks import is_locked
 
 # Increase the number whenever RunSummary's fields change.
-_CACHE_FILE = "runs-1.sqlite"
+_CACHE_FILE = "runs-2.sqlite"
 _WRITE_BATCH_SIZE = 2000
 _INTERNED_FIELDS = ("environment", "task_id", "agent", "termination_reason", "fingerprints", "failed_checks")
 
@@ -47,6 +47,7 @@ class RunSummary(Struct, frozen=True, rename="camel", gc=False):
     sweep: SweepTrial | None = None
     error: str | None = None
     """Why the run's files cannot be read."""
+    crashed_after_writing: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, run: Run) -> "RunSummary":
@@ -69,6 +70,7 @@ class RunSummary(Struct, frozen=True, rename="camel", gc=False):
             output_tokens=info.output_tokens or 0,
             sweep=info.config.sweep or None,
             error=str(run.problems[0]) if run.problems else None,
+            crashed_after_writing=run.crashed_after_writing,
         )
 
     @property

@@ -9,6 +9,7 @@ from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.patch import Change, apply
 from silo_core.jsondata.values import Json
 from silo_core.scoring.grade import Grade
+from silo_core.store.crashes import is_crash_after_writing
 from silo_core.store.events import (
     AgentOutput,
     Event,
@@ -56,6 +57,7 @@ class Recording:
         # Late changes count towards the last step. These were found before there was one, and go to the first.
         self.stepless_flags: list[Flag] = []
         self._stepless_changes: list[Change] = []
+        self.crashed_after_writing: tuple[int, ...] = ()
         self.input_tokens = self.output_tokens = 0
         self.pending: ToolCall | None = None
         self.output: Json = None
@@ -83,6 +85,8 @@ class Recording:
                 self.steps.append(step := Step(len(self.steps) + 1, event.tool, arguments, *outcome, event.problem))
                 if step.problem or step.flags:
                     self.faulty_steps.append(step)
+                if is_crash_after_writing(event):
+                    self.crashed_after_writing += (step.number,)
                 self.pending = None
             case LateChanges():
                 self._add_late(event)

@@ -13,6 +13,7 @@ from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.values import Json, copy
 from silo_core.scoring.grade import Grade, Verdict
 from silo_core.store import formats
+from silo_core.store.crashes import crash_note, crashes_in
 from silo_core.store.events import parse_event
 from silo_core.store.formats import Result, RunInfo, StateDiff
 from silo_core.store.recording import Recording
@@ -32,7 +33,8 @@ class _Versioned(Struct, rename="camel"):
 class Run:
     """A stored run, read from its folder alone. Get one from `Environment.run` or `silo.runs.get`.
 
-    Its public members are the attributes below, `passed`, `reward`, `verdict`, `termination_reason` and `state`.
+    Its public members are the attributes below, `passed`, `reward`, `verdict`, `termination_reason`,
+    `crashed_after_writing` and `state`.
 
     Attributes:
         id: The run's id.
@@ -54,7 +56,8 @@ class Run:
         self.info, self.result, self.status = self._read_outcome()
 
     def __repr__(self) -> str:
-        return f"<Run {self.id} {self.info.task_id} {self.verdict or self.status}>"
+        note = f" ({crash_note(steps)})" if (steps := self.crashed_after_writing) else ""
+        return f"<Run {self.id} {self.info.task_id} {self.verdict or self.status}{note}>"
 
     @property
     def passed(self) -> bool:
@@ -75,6 +78,16 @@ class Run:
     def termination_reason(self) -> str | None:
         """Why the run ended, such as "completed" or "timeout". None while it is running."""
         return "interrupted" if self.status == "interrupted" else self.info.termination_reason
+
+    @property
+    def crashed_after_writing(self) -> tuple[int, ...]:
+        """The steps at which a tool changed the world and then crashed. The verdict was given with those changes."""
+        if self.result and not self.result.tool_errors:
+            return ()  # Most runs end here, so listing them does not read their traces.
+        try:
+            return tuple(crashes_in(self._bytes(formats.TRACE)))
+        except SiloError:
+            return ()  # Reading `recording` reports the damage.
 
     def state(self, step: int | None = None) -> Json:
         """Return a copy of the world at a step, as JSON values.

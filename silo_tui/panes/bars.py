@@ -13,6 +13,7 @@ from silo_core.errors import Problem
 from silo_core.live.environment import LiveEnvironment
 from silo_core.live.session import Session
 from silo_core.project.agents import agent_label
+from silo_core.store.crashes import CRASH_TAG
 from silo_core.text import count
 from silo_tui.panes.pane import short_place
 from silo_tui.text import Part, joined, line
@@ -78,6 +79,8 @@ class Header(_Bar):
                 parts.append(_clickable(line((f"{count(failing.count(status), 'case')} {status}", style)), "cases"))
         if flips := len(session.runs.flipped):
             parts.append(_clickable(line((f"{count(flips, 'verdict')} flipped", "warn")), "flips"))
+        if (attempt := session.selection.attempt) and attempt.recording.crashed_after_writing:
+            parts.append(_clickable(line((f"! {CRASH_TAG}", "warn")), "problems"))
         return parts
 
     def _status(self) -> list[Part]:

@@ -7,6 +7,7 @@ from rich.text import Text
 from silo_core.live.background import Topic
 from silo_core.live.open_attempt import OpenAttempt
 from silo_core.runner.wording import early_end
+from silo_core.store.crashes import CRASH_TAG, crash_note
 from silo_core.views.checks import CheckChange, CheckKey, compare_checks, keyed
 from silo_tui.panes.pane import Pane, add_problem
 from silo_tui.targets import ToCause
@@ -38,7 +39,8 @@ class ChecksPane(Pane):
         elif attempt.today is None and (environment is None or environment.is_typescript or attempt.regrade_error):
             note = ("as recorded", "muted")
         ended = early_end(attempt.run.termination_reason) if attempt.run else ""
-        return joined(["Checks", verdict, reward, (ended, "warn"), note])
+        crashed = CRASH_TAG if attempt.recording.crashed_after_writing else ""
+        return joined(["Checks", verdict, reward, (ended, "warn"), note, (crashed, "warn")])
 
     def build(self, rows: Rows) -> int | None:
         attempt, environment = self.attempt, self.session.selection.environment
@@ -50,6 +52,8 @@ class ChecksPane(Pane):
             rows.prose(f"Cannot be re-graded. {attempt.regrade_error.message} R replays it in today's world.", "warn")
         if (grade := attempt.grade) is None:
             return None
+        if crashed := crash_note(attempt.recording.crashed_after_writing):
+            rows.prose(f"! {crashed}", "warn")
         if grade.problem:
             add_problem(rows, grade.problem, indent=0)
         changes = [one for one in compare_checks(attempt.recorded, grade) if self.matches(one.check.label)]

@@ -10,6 +10,7 @@ from silo_core.jsondata.patch import diff
 from silo_core.jsondata.values import ABSENT, Json, identity
 from silo_core.runner.wording import brief_arguments, change_line
 from silo_core.scoring.grade import Check, Grade
+from silo_core.store.crashes import CRASH_TAG
 from silo_core.store.recording import Recording, Step
 from silo_core.views.comparison import CallPair, compare
 from silo_core.views.outline import outline
@@ -86,8 +87,11 @@ def _columns(width: int, left: Text, between: Part, right: Text) -> Text:
 
 
 def _heading(side: Side) -> Text:
-    title, _, grade = side
-    return joined([word(grade.verdict), f"{grade.reward:.2f}", (title, "bold")] if grade else [(title, "bold")])
+    title, recording, grade = side
+    crashed: Part = (CRASH_TAG if recording.crashed_after_writing else "", "warn")
+    return joined(
+        [word(grade.verdict), f"{grade.reward:.2f}", crashed, (title, "bold")] if grade else [(title, "bold")]
+    )
 
 
 def _call_row(width: int, pair: CallPair) -> Row:

@@ -7,6 +7,7 @@ from silo_core.live.session import Session
 from silo_core.project.agents import agent_label
 from silo_core.runner.wording import early_end
 from silo_core.store import formats
+from silo_core.store.crashes import CRASH_TAG
 from silo_core.store.index import RunSummary
 from silo_tui.panes.pane import Pane
 from silo_tui.targets import ToCell, ToRun
@@ -66,7 +67,8 @@ class RunsPane(Pane):
     def _filter_texts(self, run: RunSummary) -> list[str]:
         verdict = self.session.runs.verdict_of(run) or run.status
         old = "old" if self._is_old(run) else ""
-        return [run.run_id, run.environment, run.task_id, run.agent, verdict, early_end(run.termination_reason), old]
+        notes = [early_end(run.termination_reason), old, CRASH_TAG if run.crashed_after_writing else ""]
+        return [run.run_id, run.environment, run.task_id, run.agent, verdict, *notes]
 
     def _is_old(self, run: RunSummary) -> bool:
         environment = self.session.environments.get(run.environment)
@@ -96,8 +98,10 @@ class RunsPane(Pane):
             task = f"{run.environment} {task}"
         text = line(*marks, f" {reward} ", (task, "muted"), " ", agent)
         ended = early_end(run.termination_reason)
-        when: Part = (
+        when = (
             (_SHORT_ENDS.get(ended, ended), "warn") if ended else (age(run.started_at) if width >= 30 else "", "muted")
         )
+        if run.crashed_after_writing:
+            when = (f"{when[0]} {CRASH_TAG}" if ended else CRASH_TAG, "warn")
         old: Part = ("old" if self._is_old(run) else "", "warn")
         return Row(text, joined([old, when], " "), ToRun(run.run_id), run.run_id, place, run.run_id)
