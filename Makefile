@@ -3,9 +3,13 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 # One more than there are cores, because many tests spend their time waiting.
 WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
-PYTEST := $(BIN)/pytest -q -n $(WORKERS) --dist worksteal
+PYTEST_OPTIONS := -q -n $(WORKERS) --dist worksteal
+PYTEST := $(BIN)/pytest $(PYTEST_OPTIONS)
+EXTRAS := anthropic,dask,mcp,openai
+OLDEST_PYTHON ?= 3.11
+NEWEST_PYTHON ?= 3.14
 
-.PHONY: demo test test-all lint check lock screenshots bench
+.PHONY: demo test test-all test-versions test-lowest test-newest lint check lock screenshots bench
 
 demo: $(INSTALLED)
 	$(BIN)/silo-tui --demo
@@ -16,6 +20,25 @@ test: $(INSTALLED)
 # Adds the tests that install the wheel or audit a whole template.
 test-all: test
 	$(PYTEST) -m slow
+
+# Needs uv. Runs the quick tests at both ends of the ranges in pyproject.toml. PYTEST_ARGS=tests/api narrows them.
+test-versions: test-lowest test-newest
+
+# The test tools have no floors, so they are installed apart.
+test-lowest: .venv-lowest/pyvenv.cfg
+	uv pip install --quiet --python .venv-lowest --upgrade --resolution lowest-direct --editable '.[$(EXTRAS)]'
+	uv pip install --quiet --python .venv-lowest --editable '.[dev]'
+	.venv-lowest/bin/pytest $(PYTEST_OPTIONS) -m "not slow" $(PYTEST_ARGS)
+
+test-newest: .venv-newest/pyvenv.cfg
+	uv pip install --quiet --python .venv-newest --upgrade --editable '.[dev,$(EXTRAS)]'
+	.venv-newest/bin/pytest $(PYTEST_OPTIONS) -m "not slow" $(PYTEST_ARGS)
+
+.venv-lowest/pyvenv.cfg:
+	uv venv --quiet --python $(OLDEST_PYTHON) .venv-lowest
+
+.venv-newest/pyvenv.cfg:
+	uv venv --quiet --python $(NEWEST_PYTHON) .venv-newest
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -44,5 +67,5 @@ lock:
 $(INSTALLED): pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Silo needs Python 3.11 or newer: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable '.[dev,anthropic,dask,mcp,openai]'
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable '.[dev,$(EXTRAS)]'
 	touch $@
