@@ -96,12 +96,13 @@ class RunsPane(Pane):
         agent = agent_label(run.agent).removeprefix(f"{task}-")  # A case is often named after its task.
         if width >= 44 and len(self.session.environments) > 1:
             task = f"{run.environment} {task}"
-        text = line(*marks, f" {reward} ", (task, "muted"), " ", agent)
+        text = line(
+            *marks, ("!", "warn") if run.crashed_after_writing else " ", f"{reward} ", (task, "muted"), " ", agent
+        )
         ended = early_end(run.termination_reason)
-        when = (
+        when: Part = (
             (_SHORT_ENDS.get(ended, ended), "warn") if ended else (age(run.started_at) if width >= 30 else "", "muted")
         )
-        if run.crashed_after_writing:
-            when = (f"{when[0]} {CRASH_TAG}" if ended else CRASH_TAG, "warn")
+        crashed: Part = (CRASH_TAG if run.crashed_after_writing and width >= 44 else "", "warn")
         old: Part = ("old" if self._is_old(run) else "", "warn")
-        return Row(text, joined([old, when], " "), ToRun(run.run_id), run.run_id, place, run.run_id)
+        return Row(text, joined([crashed, old, when], " "), ToRun(run.run_id), run.run_id, place, run.run_id)

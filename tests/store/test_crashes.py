@@ -124,6 +124,6 @@ async def test_an_mcp_client_is_told_at_the_end(desk, crashed):
 
 async def test_the_workbench_says_so(desk, crashed):
     async with workbench(desk.root, size=(80, 24), run=crashed.path) as bench:
-        await bench.sees("tool crash", pane="runs")
+        await bench.sees("!1.00 001 scratch", pane="runs")
         await bench.sees("PASS", "a tool crashed after writing", pane="checks")
         assert "! tool crash" in bench.screen().split("\n")[0]
