@@ -6,9 +6,11 @@ no comparison would notice that the write is lost.
 
 import dataclasses
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import date, datetime
 from functools import cache, cached_property
+from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 from pydantic import BaseModel, RootModel
@@ -44,33 +46,47 @@ def _own_strays(thing: Any, fields: frozenset[str]) -> dict[str, object]:
     return strays
 
 
-def stray_attributes(world: object, skip: tuple[type, ...]) -> list[tuple[str, object]]:
+def stray_attributes(world: object, skip: tuple[type, ...], nested: bool) -> list[tuple[str, object]]:
     """Return the name and value of each stray attribute within `world`, without entering the types in `skip`.
 
-    This runs after every call, so it does not work out paths. `locate_strays` does.
+    `nested` is False if the declared type has no model or dataclass within another.
+
+    This runs after every call, so it takes all the objects of one depth and type at once, which is several times
+    faster than visiting each, and it does not work out paths. `locate_strays` does.
     """
+    if not nested and (fields := _field_names(type(world))) is not None:
+        return list(_own_strays(world, fields).items())
     found: list[tuple[str, object]] = []
-    waiting: list[Any] = [world]
-    seen: set[int] = set()
-    for thing in waiting:
-        if id(thing) in seen:
-            continue
-        seen.add(id(thing))
-        if (fields := _field_names(type(thing))) is not None:
-            values = getattr(thing, "__dict__", None) or {name: getattr(thing, name, None) for name in fields}
-            if not fields.issuperset(values) or getattr(thing, "__pydantic_extra__", None):
-                found += _own_strays(thing, fields).items()
-                values = {name: values.get(name) for name in fields}
-            parts = values.values()
-        elif isinstance(thing, _SEQUENCES):
-            parts = thing
-        elif isinstance(thing, Mapping) and not isinstance(thing, skip):
-            parts = thing.values()
-        else:
-            continue
-        if not _SCALARS.issuperset(map(type, parts)):
-            waiting += [part for part in parts if type(part) not in _SCALARS]
+    level: list[Any] = [world]
+    seen: set[int] = set()  # An excluded field may refer back to its parent.
+    while kinds := set(map(type, level)) - _SCALARS:
+        groups: list[tuple[type, list[Any]]] = [
+            (kind, [thing for thing in level if type(thing) is kind]) for kind in kinds
+        ]
+        level = []
+        for kind, things in groups:
+            if not seen.isdisjoint(ids := set(map(id, things))):
+                things = [thing for thing in things if id(thing) not in seen]
+            seen |= ids
+            if (fields := _field_names(kind)) is not None:
+                level += _field_values(things, fields, found)
+            elif issubclass(kind, _SEQUENCES):
+                level += chain.from_iterable(things)
+            elif issubclass(kind, Mapping) and not issubclass(kind, skip):
+                level += chain.from_iterable(thing.values() for thing in things)
     return found
+
+
+def _field_values(things: list[Any], fields: frozenset[str], found: list[tuple[str, object]]) -> Iterable[object]:
+    """Return the field values of objects of one type, and add their stray attributes to `found`."""
+    if things and hasattr(things[0], "__dict__"):
+        attributes: list[Any] = list(map(vars, things))
+        has_extras = isinstance(things[0], BaseModel) and any(map(attrgetter("__pydantic_extra__"), things))
+        if not has_extras and fields == set().union(*attributes):
+            return chain.from_iterable(map(dict.values, attributes))
+    for thing in things:
+        found += _own_strays(thing, fields).items()
+    return [getattr(thing, name, None) for thing in things for name in fields]
 
 
 def locate_strays(

@@ -89,6 +89,12 @@ class Codec:
         nodes = schema_nodes(self.adapter.core_schema)
         return any(node.get("type") in ("set", "frozenset", "function-plain") for node in nodes)
 
+    @cached_property
+    def _nests_objects(self) -> bool:
+        """True if the type may hold a model or dataclass within another, perhaps through a Table or recursion."""
+        types = [node.get("type") for node in schema_nodes(self.adapter.core_schema)]
+        return sum(kind in ("model", "dataclass", "definition-ref", "function-plain") for kind in types) > 1
+
     def dump(self, thing: object, detached: Detached | None = None) -> bytes:
         """Return `thing` as JSON. Raises ValueError for a value that cannot be written, such as a cycle."""
 
@@ -108,7 +114,7 @@ class Codec:
         return raw == last.raw and thing == last.reloaded and self._strays(thing, detached) == last.strays
 
     def _strays(self, thing: object, detached: Detached | None) -> frozenset[tuple[str, str]]:
-        found = () if self.plain else stray_attributes(thing, (Detachable,) if detached else ())
+        found = () if self.plain else stray_attributes(thing, (Detachable,) if detached else (), self._nests_objects)
         return frozenset([(name, _describe_value(value)) for name, value in found])
 
     def capture(self, thing: object, raw: bytes, detached: Detached | None = None) -> Capture:

@@ -111,6 +111,14 @@ def test_only_an_attribute_that_would_be_lost_is_flagged(env, write, path):
     assert codes(step.flags) == ([("state_not_serializable", path)] if path else [])
 
 
+def test_a_stray_attribute_on_a_row_without_nested_models_is_flagged(desk):
+    episode = desk.env.episode("TASK-001")
+    episode.state.tickets["TKT-001"] = episode.state.tickets["TKT-001"].model_copy(update={"assigneeId": "AGT-001"})
+    (flag,) = episode.save().recording.stepless_flags
+    assert flag.path == "/tickets/TKT-001/assigneeId"
+    assert "Use its Python name, assignee_id" in flag.message
+
+
 def test_each_episode_has_its_own_task(env):
     first = env.episode("T")
     first.task.params["secret"].append(2)
