@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -21,12 +21,14 @@ from silo_core.audit.task_auditor import ProbingStopped, Reference, TaskAuditor
 from silo_core.errors import SiloError
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import identity
-from silo_core.project.cases import case_files, read_case
+from silo_core.project.cases import Case, case_files, read_case
 from silo_core.project.layout import project_of
 from silo_core.project.scripts import Script
+from silo_core.project.tasks import read_tasks
 from silo_core.runner.scripts import script_of
 from silo_core.scoring.grade import first_failure
 from silo_core.store.index import list_runs
+from silo_core.store.recording import Recording
 from silo_core.store.run import Run
 from silo_core.workers.fork_server import HASH_SEEDS, shared_fork_server
 from silo_core.workers.jobs import ListTools
@@ -56,10 +58,11 @@ class Auditor:
         self._on_progress = on_progress
         self._settings = read_settings(environment)
         self._bookkeeping = Paths(self._settings.bookkeeping)
+        self._tasks = read_tasks(environment)
         self._cases = {file.stem: read_case(file) for file in case_files(environment)}
-        self._accepted_calls: AcceptedCalls | None = None
+        self._shared_calls: AcceptedCalls | None = None
         self._stack = ExitStack()
-        self._accepted_calls_lock = threading.Lock()
+        self._shared_calls_lock = threading.Lock()
         self._ended = threading.Event()
         self._cancels = [self._ended, *([cancel] if cancel else [])]
         self._other_pools = [self._stack.enter_context(self._new_pool(seed)) for seed in HASH_SEEDS[1:]]
@@ -89,7 +92,8 @@ class Auditor:
 
         # Each task gets its own worker, so that module-level state cannot leak between tasks.
         with self._new_pool(HASH_SEEDS[0]) as pool:
-            task = TaskAuditor(pool, task_id, pool.run(ListTools(), "create_state"), self._bookkeeping, on_attempt)
+            tools = pool.run(ListTools(self._tasks.get(task_id)), "create_state")
+            task = TaskAuditor(pool, task_id, tools, self._bookkeeping, on_attempt)
             try:
                 self._run_probes(task)
             except ProbingStopped as reason:
@@ -107,16 +111,16 @@ class Auditor:
             is_repeatable(task, idle, self._other_pools)
         if len(references) > _REFERENCES_PROBED:
             task.note(f"Of {len(references)} passing attempts, the first {_REFERENCES_PROBED} were probed.")
-        probed = False
+        accepted_calls = None
         for number, attempt in enumerate(references):
             if not is_repeatable(task, attempt, self._other_pools):
                 task.note(f"Nothing was derived from {attempt.title}, because it is not repeatable.")
             elif number < _REFERENCES_PROBED:
-                self._probe(task, Reference(attempt, self._bookkeeping))
-                probed = True
-        if probed and self._accepted_calls:
+                accepted_calls = accepted_calls or self._accepted_calls(task, attempt.recording)
+                self._probe(task, Reference(attempt, self._bookkeeping), accepted_calls)
+        if accepted_calls:
             # A tool that no case calls may be the one that reads the clock.
-            all_tools = task.run("one call of each tool", self._accepted_calls.one_of_each)
+            all_tools = task.run("one call of each tool", accepted_calls.one_of_each)
             if all_tools and not all_tools.grade.problem:
                 is_repeatable(task, all_tools, self._other_pools)
             _note_checks_that_never_fail(task, references)
@@ -157,20 +161,26 @@ class Auditor:
                 scripts.append((summary.run_id, script_of(Run(project.runs / summary.run_id).recording)))
         return scripts
 
-    def _probe(self, task: TaskAuditor, reference: Reference) -> None:
+    def _accepted_calls(self, task: TaskAuditor, recording: Recording) -> AcceptedCalls:
+        """Find calls that the tools accept at the task's start. Tasks with the base world and all tools share them."""
+
+        def find(cases: Iterable[Case]) -> AcceptedCalls:
+            examples, tools = [call for case in cases for call in case.calls], list(task.tools.values())
+            return find_accepted_calls(task.pool, task.task_id, tools, recording.world(0), examples, self._bookkeeping)
+
+        if recording.initial_changes or self._tasks.get(task.task_id).allowed_tools is not None:
+            return find(sorted(self._cases.values(), key=lambda case: case.task_id != task.task_id))
+        with self._shared_calls_lock:
+            self._shared_calls = self._shared_calls or find(self._cases.values())
+            return self._shared_calls
+
+    def _probe(self, task: TaskAuditor, reference: Reference, accepted_calls: AcceptedCalls) -> None:
         """Run every probe on one reference."""
-        with self._accepted_calls_lock:
-            if self._accepted_calls is None:
-                examples = [call for case in self._cases.values() for call in case.calls]
-                world, tools = reference.recording.world(0), list(task.tools.values())
-                self._accepted_calls = find_accepted_calls(
-                    task.pool, task.task_id, tools, world, examples, self._bookkeeping
-                )
         probe_answer(task, reference)
         probe_partial(task, reference)
         probe_values(task, reference)
-        probe_collateral(task, reference, self._accepted_calls)
-        probe_reads(task, reference, self._accepted_calls)
+        probe_collateral(task, reference, accepted_calls)
+        probe_reads(task, reference, accepted_calls)
         probe_order(task, reference)
 
     def _apply_acceptances(self, task: TaskAuditor) -> TaskAudit:

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from silo_core.audit.findings import Attempt, Finding, TaskAudit
 from silo_core.jsondata.values import identity
-from silo_core.project.fingerprints import fingerprints_of
+from silo_core.project.fingerprints import fingerprints_of, with_task
 from silo_core.project.layout import entries, project_of
 from silo_core.project.scripts import Script
 from silo_core.store.events import Config, RunStart
-from silo_core.store.formats import FORMAT_VERSION, RunInfo
+from silo_core.store.formats import RunInfo
 from silo_core.store.index import AUDIT_PREFIX
 from silo_core.store.writer import write_run
 
@@ -52,7 +52,6 @@ def _write(environment: Path, folder: Path, attempt: Attempt) -> None:
     assert isinstance(start, RunStart)
     config = Config(max_tool_calls=0, timeout_ms=0, agent_path=f"audit: {attempt.title}")
     info = RunInfo(
-        format_version=FORMAT_VERSION,
         run_id=folder.name,
         environment=environment.name,
         task_id=start.task.id,
@@ -60,7 +59,7 @@ def _write(environment: Path, folder: Path, attempt: Attempt) -> None:
         verifier_id=start.task.verifier_id,
         config=config,
         started_at=start.at,
-        fingerprints=fingerprints_of(environment),
+        fingerprints=with_task(fingerprints_of(environment), start.task, bool(start.initial_changes)),
     )
     draft = folder.with_name(f".{folder.name}.{os.urandom(4).hex()}")
     draft.mkdir(parents=True)

@@ -15,10 +15,12 @@ from silo_core.authoring.agents import ToolResult, ToolSpec
 from silo_core.authoring.tools import BoundTool, ToolError
 from silo_core.episode.grading import Ending, first_grade
 from silo_core.episode.loading import LoadedEnvironment
+from silo_core.episode.starting import start_task
 from silo_core.episode.tracebacks import problem_from, source_of
 from silo_core.errors import Problem, SiloError, did_you_mean
 from silo_core.jsondata.limits import LimitExceeded
 from silo_core.jsondata.values import Json, copy, pointer, storable
+from silo_core.project.fingerprints import with_task
 from silo_core.project.layout import project_of
 from silo_core.project.tasks import Task, copy_task
 from silo_core.scoring.grade import Grade
@@ -35,15 +37,16 @@ from silo_core.store.events import (
     ToolCall,
     ToolReturn,
 )
-from silo_core.store.formats import FORMAT_VERSION, Parent, RunInfo
+from silo_core.store.formats import Parent, RunInfo
 from silo_core.store.recording import Recording
 from silo_core.store.run import Run
 from silo_core.store.run_locks import lock_new_run
 from silo_core.store.writer import RunWriter
 from silo_core.world.payloads import to_payload
-from silo_core.world.tracking import PollResult, Tracker
+from silo_core.world.tracking import PollResult
 
 _PREVIEW_LENGTH = 10_000
+_NO_TOOLS = " The registry, tools/__init__.py, lists none."
 
 
 class Episode:
@@ -65,19 +68,15 @@ class Episode:
         self.task = task = copy_task(task)
         self._environment = environment
         self._verifier = environment.verifier_for(task)
-        self.state: Any = environment.create_state()
-        self._tools = environment.usable_tools(self.state)
-        self._tracker = Tracker(self.state, environment.codec, environment.start_cache)
-        if losses := self._tracker.initial_losses:
-            message = f"The world does not survive JSON at {pointer(losses[0].key_path) or '/'}: {losses[0].cause}."
-            remedy = "Give the value a type in State, or store it as plain JSON."
-            raise SiloError("state_not_serializable", f"{message} {remedy}", *environment.state_source)
+        start = start_task(environment, task)
+        self.state: Any = start.state
+        self._tools, self._tracker = start.tools, start.tracker
         self.recording = Recording(self._tracker.initial)
         self._call_lock = threading.RLock()
         self._emit_lock = threading.RLock()
         self._writer: RunWriter | None = None
         self._began = time.perf_counter()
-        self.emit(RunStart, "", environment.name, task, Config(), list(self._tools), environment.policy)
+        self.emit(RunStart, "", environment.name, task, Config(), list(self._tools), environment.policy, start.changes)
 
     @property
     def policy(self) -> str:
@@ -118,7 +117,7 @@ class Episode:
 
             tool, began = self._tools.get(name), time.perf_counter()
             if tool is None:
-                hint = did_you_mean(name, self._tools) or " The registry, tools/__init__.py, lists none."
+                hint = did_you_mean(name, self._tools) or (_NO_TOOLS if self.task.allowed_tools is None else "")
                 unknown = f'There is no tool "{name}".{hint}'
                 output, is_error, problem = _error_output("tool_not_found", unknown), True, None
             elif refusal:
@@ -225,7 +224,6 @@ class Episode:
         start, *rest = self.recording.events
         assert isinstance(start, RunStart)
         info = RunInfo(
-            format_version=FORMAT_VERSION,
             run_id=folder.name,
             environment=self._environment.name,
             task_id=self.task.id,
@@ -234,13 +232,13 @@ class Episode:
             verifier_name=self._verifier.name,
             config=config,
             started_at=start.at,
-            fingerprints=self._environment.fingerprints,
+            fingerprints=with_task(self._environment.fingerprints, self.task, bool(self._environment.prepare_task)),
             parent=parent,
         )
         with RunWriter(folder, info) as writer:
             for event in (replace(start, run_id=folder.name, config=config), *rest):
                 writer.append(event)
-            writer.begin(self._tracker.initial, self._environment.cache)
+            writer.begin(self.recording, self._environment.cache)
             self._writer = writer
             try:
                 yield writer

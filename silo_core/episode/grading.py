@@ -62,7 +62,7 @@ def rebuilt_worlds(environment: LoadedEnvironment, recording: Recording, step: i
     """Return the State after `step` and the initial State."""
     world, start = recording.world(step), recording.initial
     assert start is not None
-    return environment.rebuilder.build(world, start), environment.rebuilder.build(start.value, start)
+    return environment.rebuilder.build(world, start), environment.rebuilder.build(recording.world(0), start)
 
 
 def context_at(task: Task, recording: Recording, step: int | None, ending: Ending | None = None) -> VerifierContext:

@@ -1,11 +1,12 @@
 """Importing an environment and checking its exports: `create_state`, `bind_tools` and `verifiers`."""
 
+import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, get_type_hints
 
-from silo_core.authoring.tools import BoundTool, check_schema
+from silo_core.authoring.tools import BoundTool, Tool, check_schema
 from silo_core.authoring.verifiers import Verifier
 from silo_core.episode.importer import import_within, new_package
 from silo_core.episode.tracebacks import catch_user_errors, source_of
@@ -43,6 +44,9 @@ class LoadedEnvironment:
         self._create_state: Callable[[], Any] = module.create_state
         self._bind_tools: Callable[[Any], Sequence[BoundTool]] = module.bind_tools
         self.verifiers: list[Verifier[Any]] = self._require_list_of(module.verifiers, Verifier, "verifiers")
+        self.prepare_task: Callable[[Any, Task], object] | None = getattr(module, "prepare_task", None)
+        if not callable(self.prepare_task):
+            self.prepare_task = None
         self.start_cache = StartCache()
 
     @cached_property
@@ -79,6 +83,12 @@ class LoadedEnvironment:
     def state_source(self) -> tuple[str | None, int | None]:
         return source_of(self._create_state)
 
+    @property
+    def registered_tools(self) -> list[Tool[Any]]:
+        """The tools that `tools/__init__.py` lists, whether or not `bind_tools` binds them."""
+        listed = getattr(sys.modules.get(f"{self.package}.tools"), "tools", None)
+        return [tool for tool in listed if isinstance(tool, Tool)] if isinstance(listed, list | tuple) else []
+
     def create_state(self) -> Any:
         with catch_user_errors("create_state_failed", self._create_state):
             state = self._create_state()
@@ -107,7 +117,7 @@ class LoadedEnvironment:
             message = f'{task.id} names the verifier "{task.verifier_id}", which the registry does not list.{hint}'
             scaffold = f"silo verifier add {task.verifier_id} --task {task.id}"
             remedy = f"If it is written, list it in verifiers/__init__.py. If not: {scaffold}"
-            raise SiloError("task_verifier_unresolved", f"{message} {remedy}", self.tasks.files.get(task.id), 1)
+            raise SiloError("task_verifier_unresolved", f"{message} {remedy}", *self.tasks.locate(task.id))
         if matches[0].task not in (None, task.id):
             message = f"{task.id} names {task.verifier_id}, which is declared for {matches[0].task}."
             remedy = "Name another verifier, or leave task= out to share this one."

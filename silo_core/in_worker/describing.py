@@ -1,5 +1,6 @@
 """Handlers of the jobs that load the environment and say what it offers."""
 
+from silo_core.episode.starting import start_task
 from silo_core.episode.tracebacks import source_of
 from silo_core.in_worker.context import WorkerContext, handles
 from silo_core.workers.jobs import ListTools, ListVerifiers, Load, LocateCode, SourceLine, ToolInfo, VerifierInfo
@@ -12,7 +13,11 @@ def load(job: Load, context: WorkerContext) -> None:
 
 @handles(ListTools)
 def list_tools(job: ListTools, context: WorkerContext) -> list[ToolInfo]:
-    tools = context.environment.usable_tools(context.environment.create_state()).values()
+    environment = context.environment
+    bound = (
+        start_task(environment, job.task).tools if job.task else environment.usable_tools(environment.create_state())
+    )
+    tools = bound.values()
     return [ToolInfo(one.name, one.description, one.input_schema, one.read_only, *source_of(one)) for one in tools]
 
 

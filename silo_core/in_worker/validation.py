@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from silo_core.authoring.data import Data
-from silo_core.authoring.tools import BoundTool, Tool, unmatched_entries
+from silo_core.authoring.tools import BoundTool, unmatched_entries
 from silo_core.authoring.verifiers import Verifier, takes_context
 from silo_core.episode.grading import Ending, first_grade
 from silo_core.episode.loading import LoadedEnvironment, register_tool
@@ -130,11 +130,7 @@ def inspect_tools(job: InspectTools, context: WorkerContext) -> Registered:
     if len(admitted) > MOST_TOOLS:
         message = f"OpenAI refuses more than {MOST_TOOLS} tools, and there are {len(admitted)}. Merge or remove some."
         problems.append(Problem("too_many_tools", message, *source_of(bound[MOST_TOOLS]), level="warning"))
-    members: list[object] = [tool.__wrapped__ for tool in bound]
-    # bind_tools may hold a registered tool back from this world.
-    listed = getattr(sys.modules.get(f"{environment.package}.tools"), "tools", None)
-    if isinstance(listed, list | tuple):
-        members += [tool for tool in listed if isinstance(tool, Tool)]
+    members: list[object] = [*(tool.__wrapped__ for tool in bound), *environment.registered_tools]
     return _registry(environment, list(admitted), members, problems)
 
 

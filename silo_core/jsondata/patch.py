@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from silo_core.jsondata.values import ABSENT, Json, identity, pointer, same, split
+from silo_core.jsondata.values import ABSENT, Json, copy, identity, pointer, same, split
 
 # Aligning two lists is quadratic at worst. Past this many pairs, items are compared by position.
 _ALIGN_LIMIT = 1_000_000
@@ -104,3 +104,17 @@ def apply(value: Json, changes: Iterable[Change]) -> Json:
                 _ = parent[key]  # Raise if the key is missing, instead of silently adding it.
             parent[key] = change.value
     return root[0]
+
+
+def apply_in_place(value: Json, change: Change) -> None:
+    """Make one change, which `diff` found below the top level, in `value` itself."""
+    *parents, last = split(change.path)
+    for name in parents:
+        value = value[int(name) if isinstance(value, list) else name]
+    key = int(last) if isinstance(value, list) else last
+    if change.op == "remove":
+        del value[key]
+    elif change.op == "add" and isinstance(key, int):
+        value.insert(key, copy(change.value))
+    else:
+        value[key] = copy(change.value)

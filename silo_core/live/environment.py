@@ -1,6 +1,5 @@
 """One environment, reloaded and validated after each save."""
 
-import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -85,16 +84,10 @@ class LiveEnvironment:
     def failing_cases(self) -> list[CaseResult]:
         return [case for case in self.cases.values() if not case.ok]
 
-    def is_newer_than(self, made_with: Fingerprints | None) -> bool:
-        """Return True if the tools or data have changed since `made_with` was recorded."""
+    def is_newer_than(self, made_with: Fingerprints | None, task_id: str) -> bool:
+        """Return True if the tools, the data or this task's start have changed since a run was made."""
         now = self.fingerprints
-        return bool(now and made_with and (now.tools, now.data) != (made_with.tools, made_with.data))
-
-    def replace_workers(self) -> None:
-        """Count a save, and make a new pool, so that work started from now on runs the saved code."""
-        threading.Thread(target=self.pool.close).start()  # Killing its workers takes as long as loading a new one.
-        self.pool, self.loading, self.trying_cases = Pool(self.path), True, True
-        self.saves += 1
+        return bool(now and made_with and made_with.is_older_than(now, self.tasks.tasks.get(task_id)))
 
     def reload(self, open_run: Sequence[LatestOnlyThread], regrading: LatestOnlyThread) -> None:
         """Load and validate the environment in the background, giving way to the work on the given threads."""

@@ -161,7 +161,7 @@ class RunSelection:
             return
         if attempt.running or attempt.unreplayable_reason or environment.load_problem:
             return
-        if environment.is_newer_than(attempt.run.info.fingerprints):
+        if environment.is_newer_than(attempt.run.info.fingerprints, attempt.task.id):
             pool = environment.pool
             self._replayer.start(lambda work: attempt.replay_in(pool.until(work.cancel), work))
         else:

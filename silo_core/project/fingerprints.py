@@ -4,16 +4,42 @@ from hashlib import file_digest, sha256
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from silo_core.jsondata.values import identity
 from silo_core.project.layout import files_below
+from silo_core.project.tasks import Task
 
 
-class Fingerprints(Struct, frozen=True):
+class Fingerprints(Struct, frozen=True, omit_defaults=True):
     """Hashes of an environment's data, tools and verifiers. Shared code, such as `state.py`, counts in the last two."""
 
     data: str = ""
     tools: str = ""
     verifier: str = ""
+    start: str = ""
+    """Of the task's `initialChanges` and `allowedTools`. Empty if it has neither."""
+    task: str = ""
+    """Of all that `prepare_task` may read in the task. Empty if the environment has no such function."""
+
+    def is_older_than(self, now: "Fingerprints", task: Task | None) -> bool:
+        """Return True if the tools, the data or the task's start have changed since these were taken."""
+        now = with_task(now, task, bool(self.task)) if task else replace(now, start=self.start, task=self.task)
+        return replace(now, verifier=self.verifier) != self
+
+
+def with_task(fingerprints: Fingerprints, task: Task, is_prepared: bool) -> Fingerprints:
+    """Add a task's hashes to its environment's. `is_prepared` says whether the environment has a `prepare_task`."""
+    has_start = task.initial_changes or task.allowed_tools is not None
+    return replace(
+        fingerprints,
+        start=_hash([task.initial_changes, task.allowed_tools]) if has_start else "",
+        task=_hash(replace(task, title="", verifier_id="")) if is_prepared else "",
+    )
+
+
+def _hash(value: object) -> str:
+    return sha256(identity(value)).hexdigest()[:16]
 
 
 def fingerprints_of(environment: Path) -> Fingerprints:

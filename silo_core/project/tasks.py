@@ -9,6 +9,7 @@ from msgspec import Meta, Struct, json
 
 from silo_core.errors import Problem, SiloError, did_you_mean
 from silo_core.jsondata.files import decode_text, read_as
+from silo_core.jsondata.source_lines import line_of
 from silo_core.project.layout import entries
 
 _Text = Annotated[str, Meta(min_length=1)]
@@ -25,6 +26,9 @@ class Task(Struct, frozen=True, rename="camel", omit_defaults=True):
         verifier_id: The id of the verifier that grades it.
         difficulty: An optional label, such as "easy".
         params: Any JSON. The verifier reads it as `context.task.params`.
+        tags: Labels, by which `--tag` selects tasks.
+        allowed_tools: The names of the only tools that the agent gets, or None for all.
+        initial_changes: An RFC 6902 patch that turns the environment's world into the one that this task starts in.
 
     Example:
         >>> env.tasks.get("TASK-001").verifier_id
@@ -37,6 +41,9 @@ class Task(Struct, frozen=True, rename="camel", omit_defaults=True):
     verifier_id: _Text
     difficulty: str = ""
     params: Any = {}
+    tags: list[str] = []
+    allowed_tools: list[str] | None = None
+    initial_changes: list[Any] = []
 
 
 def copy_task(task: Task) -> Task:
@@ -64,6 +71,12 @@ class TaskFiles:
         hint = did_you_mean(task_id, self.tasks) or " Add one with: silo task add"
         unread = f" It may be in a file that cannot be read: {self.problems[0]}" if self.problems else ""
         raise SiloError("task_not_found", f'There is no task "{task_id}".{hint}{unread}')
+
+    def locate(self, task_id: str, *key_path: str) -> tuple[Path | None, int | None]:
+        """Return the file of a task, and the line of the task or of one of its values."""
+        if (file := self.files.get(task_id)) is None:
+            return None, None
+        return file, line_of(decode_text(file.read_bytes(), file), key_path) if key_path else 1
 
     def choose(self, task_ids: Sequence[str]) -> list[str]:
         """Return `task_ids` without duplicates, or every task's id if it is empty.

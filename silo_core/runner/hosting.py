@@ -26,7 +26,7 @@ class HostedRun:
         require_python(environment)
         self.task, self.policy = read_tasks(environment).get(task_id), read_policy(environment)
         self._pool = Pool(environment)
-        self.tools = self._pool.run(ListTools(), "create_state")
+        self.tools = self._pool.run(ListTools(self.task), "create_state")
         self._config = config
         self._requests: queue.SimpleQueue[ScriptedCall | Script] = queue.SimpleQueue()
         self._outcomes: queue.SimpleQueue[CallResult | None] = queue.SimpleQueue()

@@ -4,7 +4,7 @@ from typing import cast
 
 from silo_core.project.scripts import Reason, Script, ScriptedCall, ScriptedMessage
 from silo_core.scoring.grade import Grade
-from silo_core.store.events import RunStart, ToolReturn, is_message
+from silo_core.store.events import ToolReturn, is_message
 from silo_core.store.recording import Recording
 from silo_core.workers.jobs import RunScript
 from silo_core.workers.pool import Pool
@@ -27,8 +27,7 @@ def _termination_reason(recording: Recording) -> Reason:
     if recording.end:
         return cast(Reason, recording.end.termination_reason)
     # A stored run with no end was cut short. A manual attempt has no run id, and ends when it is kept.
-    is_stored = any(isinstance(event, RunStart) and event.run_id for event in recording.events[:1])
-    return "interrupted" if is_stored else "completed"
+    return "interrupted" if recording.start and recording.start.run_id else "completed"
 
 
 def run_script(pool: Pool, task_id: str, script: Script, *, finish: bool = True) -> Recording:

@@ -59,6 +59,8 @@ class RunStart(_EventFields, tag="run_start"):
     config: Config
     tools: list[str]
     policy: str = ""
+    initial_changes: list[Change] = []
+    """What turns `initial-state.json`, the base world, into the task's."""
 
 
 class ToolCall(_EventFields, tag="tool_call"):

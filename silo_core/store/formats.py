@@ -9,14 +9,21 @@ from silo_core.project.fingerprints import Fingerprints
 from silo_core.project.tasks import Task
 from silo_core.scoring.grade import Check, Grade, Verdict
 from silo_core.store.events import Config, RunEnd
+from silo_core.store.recording import Recording
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""The newest that this Silo reads and writes."""
 
 INFO = "run.json"
 RESULT = "result.json"
 STATE_DIFF = "state-diff.json"
 TRACE = "trace.jsonl"
 INITIAL_STATE = "initial-state.json"
+
+
+def format_version_of(recording: Recording) -> int:
+    """Return the oldest format that can hold a run, so that an older Silo opens it if it would read it rightly."""
+    return 2 if recording.initial_changes else 1
 
 
 class Parent(Struct, frozen=True, rename="camel"):
@@ -62,9 +69,11 @@ class Result(Struct, frozen=True, rename="camel"):
     agent_output: Json
     error: str | None
     checks: list[Check]
+    stored_verdict: Verdict | UnsetType = field(name="verdict", default=UNSET)
+    """From format 2 on."""
 
     @classmethod
-    def of(cls, grade: Grade, end: RunEnd, output: Json) -> "Result":
+    def of(cls, grade: Grade, end: RunEnd, output: Json, format_version: int) -> "Result":
         required = [check for check in grade.checks if check.required]
         failed = [check.label for check in required if not check.passed]
         passed = sum(check.passed for check in grade.checks)
@@ -82,12 +91,13 @@ class Result(Struct, frozen=True, rename="camel"):
             agent_output=output,
             error=grade.error or end.error,
             checks=grade.checks,
+            stored_verdict=grade.verdict if format_version > 1 else UNSET,
         )
 
     @property
     def verdict(self) -> Verdict:
         # `error` may come from the agent, so a verifier error is recognised by the lack of required checks.
-        return "pass" if self.passed else "fail" if self.required_total else "error"
+        return self.stored_verdict or ("pass" if self.passed else "fail" if self.required_total else "error")
 
     @property
     def grade(self) -> Grade:

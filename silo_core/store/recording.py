@@ -18,6 +18,7 @@ from silo_core.store.events import (
     ModelStep,
     Reason,
     RunEnd,
+    RunStart,
     ToolCall,
     ToolReturn,
     VerifierResult,
@@ -51,6 +52,7 @@ class Recording:
 
     def __init__(self, initial: InitialWorld | None, events: Iterable[Event] = ()) -> None:
         self.initial = initial
+        self.start: RunStart | None = None
         self.events: list[Event] = []
         self.steps: list[Step] = []
         self.faulty_steps: list[Step] = []
@@ -74,6 +76,8 @@ class Recording:
 
     def add(self, event: Event) -> None:
         match event:
+            case RunStart():
+                self.start = event
             case ToolCall():
                 self.pending = event
             case ToolReturn():
@@ -125,6 +129,11 @@ class Recording:
         return RunEnd(*self.stamp(), reason, error, len(self.steps), self.tool_errors, round(duration_ms, 3), problem)
 
     @property
+    def initial_changes(self) -> list[Change]:
+        """What turns `initial`, the environment's base world, into the world at step 0."""
+        return self.start.initial_changes if self.start else []
+
+    @property
     def tool_errors(self) -> int:
         return sum(step.is_error for step in self.steps)
 
@@ -138,8 +147,10 @@ class Recording:
             cause = "Its initial-state.json is missing (the TypeScript Silo wrote none)"
             raise SiloError("world_not_recorded", f"This run's worlds cannot be rebuilt. {cause}.")
         try:
-            reached = max(0, min(step // _CHECKPOINT_STEPS, len(self._checkpoints))) * _CHECKPOINT_STEPS
-            world = self._checkpoints[reached] if reached else self.initial.value
+            if not self._checkpoints:
+                self._checkpoints[0] = apply(self.initial.value, self.initial_changes)
+            reached = min(step // _CHECKPOINT_STEPS, len(self._checkpoints) - 1) * _CHECKPOINT_STEPS
+            world = self._checkpoints[reached]
             if reached < (latest := self._latest)[0] <= step:
                 reached, world = latest
             while reached < step:

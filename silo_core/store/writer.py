@@ -11,7 +11,7 @@ from silo_core.redaction import masks, replace_in_json
 from silo_core.scoring.grade import Grade
 from silo_core.store import formats
 from silo_core.store.events import Event, RunStart, VerifierResult, timestamp
-from silo_core.store.formats import Result, RunInfo, StateDiff
+from silo_core.store.formats import Result, RunInfo, StateDiff, format_version_of
 from silo_core.store.recording import Recording
 from silo_core.world.initial import InitialWorld, read_world
 
@@ -34,7 +34,10 @@ class RunWriter:
         if isinstance(error, OSError) and error.errno and error.filename is None:
             error.filename = str(self._folder)  # Errors from os.write have no file name.
 
-    def begin(self, initial: InitialWorld, cache: Path) -> None:
+    def begin(self, recording: Recording, cache: Path) -> None:
+        initial = recording.initial
+        assert initial is not None
+        self._info = replace(self._info, format_version=format_version_of(recording))
         """Write `initial-state.json` and `run.json`, after which the run can be opened."""
         initial = initial.replacing(self._masks)
         _link_world(initial, f"{cache}/worlds/{initial.digest}.json", f"{self._folder}/{formats.INITIAL_STATE}")
@@ -64,7 +67,7 @@ class RunWriter:
         assert end is not None
         if recording.grade is None:
             self.append(VerifierResult.of(recording.stamp(), self._info.verifier_id, grade))
-        result = Result.of(grade, end, recording.output)
+        result = Result.of(grade, end, recording.output, self._info.format_version)
         changed = StateDiff.between(recording.world(0), recording.world())
         write_file(f"{self._folder}/{formats.STATE_DIFF}", self._redacted(pretty(changed)))
         write_file(f"{self._folder}/{formats.RESULT}", self._redacted(pretty(result)))
@@ -88,11 +91,11 @@ class RunWriter:
 def write_run(folder: Path, run_id: str, info: RunInfo, recording: Recording, grade: Grade, cache: Path) -> None:
     """Store a finished recording as a run, under a new id."""
     start, *rest = recording.events
-    assert isinstance(start, RunStart) and recording.initial is not None
+    assert isinstance(start, RunStart)
     with RunWriter(folder, replace(info, run_id=run_id, finished_at=None)) as writer:
         for event in (replace(start, run_id=run_id, config=info.config), *rest):
             writer.append(event)
-        writer.begin(recording.initial, cache)
+        writer.begin(recording, cache)
         writer.finish(recording, grade)
 
 

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from typing import Any, Literal
 
 from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.chat_forms import anthropic_result, anthropic_tool, openai_tool, parse_arguments
 from silo_core.jsondata.values import Json, as_result_text, as_text, compact
 from silo_core.project.layout import Project
+from silo_core.project.tasks import Task
 from silo_core.store.events import MessageEvent, ModelStep, RunStart, ToolReturn
 from silo_core.store.recording import Step
 from silo_core.store.run import Run
@@ -36,11 +37,16 @@ def export_runs(
     A damaged run raises SiloError. If `on_damaged` is given, it gets the problem instead, and the run is skipped.
     """
 
-    @cache
-    def tools_of(environment: str) -> list[ToolInfo]:
-        with suppress(SiloError), Pool(project.environment(environment)) as pool:
-            return pool.run(ListTools(), "create_state")
-        return []  # The environment is missing or broken, so export the runs without tool schemas.
+    base_tools = cache(partial(_list_tools, project))
+
+    def tools_of(run: Run) -> list[ToolInfo]:
+        """Return today's schemas of the tools that the run's agent was offered."""
+        tools, start = base_tools(run.info.environment), run.recording.start
+        if start is None or not (start.initial_changes or start.task.allowed_tools is not None):
+            return tools
+        if not {tool.name for tool in tools}.issuperset(start.tools):  # bind_tools may depend on the world.
+            tools = _list_tools(project, run.info.environment, start.task) or tools
+        return [tool for tool in tools if tool.name in start.tools]
 
     for run in runs:
         turns, as_tool = _turns(run), openai_tool if form == "openai" else anthropic_tool
@@ -53,7 +59,7 @@ def export_runs(
             raise SiloError("run_ungraded", f"{run.id} has no grade.")
         conversation = {"messages": list(_as_openai(turns))} if form == "openai" else _as_anthropic(turns)
         yield conversation | {
-            "tools": [as_tool(one.name, one.description, one.input_schema) for one in tools_of(run.info.environment)],
+            "tools": [as_tool(one.name, one.description, one.input_schema) for one in tools_of(run)],
             "taskId": run.info.task_id,
             "runId": run.id,
             "reward": run.reward,
@@ -62,6 +68,12 @@ def export_runs(
             "terminationReason": run.termination_reason,
             "answered": bool(as_text(run.recording.output)),
         }
+
+
+def _list_tools(project: Project, environment: str, task: Task | None = None) -> list[ToolInfo]:
+    with suppress(SiloError), Pool(project.environment(environment)) as pool:
+        return pool.run(ListTools(task), "create_state")
+    return []  # The environment is missing or broken, so export the runs without tool schemas.
 
 
 def _turns(run: Run) -> list[_Turn]:

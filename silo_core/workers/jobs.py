@@ -47,7 +47,9 @@ class ToolInfo(Struct, frozen=True, rename="camel"):
 
 
 class ListTools(Job[list[ToolInfo]]):
-    """Describe the tools that are bound to a fresh world."""
+    """Describe the tools that are bound to a fresh world: all of them, or those that a task's agent gets."""
+
+    task: Task | None = None
 
 
 class VerifierInfo(Struct, frozen=True, rename="camel"):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from silo_core.errors import SiloError
-from silo_core.jsondata.patch import Change, apply
+from silo_core.jsondata.patch import Change, apply, apply_in_place, diff
 from silo_core.jsondata.values import Json, KeyPath, decode, encode, lookup, pointer
 from silo_core.world.codec import Codec, Detached, describe_error
 from silo_core.world.initial import InitialWorld
@@ -27,17 +27,20 @@ class _InitialTable(NamedTuple):
     validated: dict[str, tuple[Json, bytes]]
     """The last changed row that passed validation under each id, with its bytes."""
 
-    def with_rows(self, rows: dict[str, Json]) -> Table[Any]:
-        """Return a new Table of `rows`, validating only those that differ from the initial ones."""
+    def with_rows(self, rows: dict[str, Json], table: Table[Any] | None = None) -> Table[Any]:
+        """Return a Table of `rows`, validating only those that differ from the initial ones.
+
+        If `table` is given, it holds the initial rows, and is edited. Otherwise a new one is made.
+        """
         if rows is self.rows:
-            return table_over(self.stored)
+            return table_over(self.stored) if table is None else table
         changed = [key for key, row in rows.items() if row is not self.rows.get(key, self)]
-        if len(changed) > _MANY_CHANGED:
+        if table is None and len(changed) > _MANY_CHANGED:
             # A long run is graded at every step, and nearly all of these rows are as they were a step ago.
             validated = {key: self._validate(key, rows[key]) for key in changed}
             table = table_over(StoredRows(self.stored.rows | validated, self.stored.codec))
         else:
-            table = table_over(self.stored)
+            table = table_over(self.stored) if table is None else table
             for key in changed:
                 table[key] = self._load(key, rows[key])
         for key in self.rows.keys() - rows.keys():
@@ -64,10 +67,23 @@ class Rebuilder:
 
     def build(self, world: Json, initial: InitialWorld) -> Any:
         """Return a State that shares nothing with `world`. Raises `world_unfit` if State cannot hold the world."""
+        return self._build(world, initial, {})
+
+    def edit(self, state: Any, world: Json, initial: InitialWorld) -> Any:
+        """Like `build`, but reuse `state`, which holds the initial world, so that a Tracker of it stays quick."""
+        if self._codec.plain and isinstance(world, dict) and isinstance(state, dict):
+            for change in diff(initial.value, world):
+                apply_in_place(state, change)
+            return state
+        detached = Detached()
+        places = detached.locate(decode(self._codec.dump(state, detached)))
+        return self._build(world, initial, {path: detached.tables[marker][0] for marker, path in places.items()})
+
+    def _build(self, world: Json, initial: InitialWorld, live: dict[KeyPath, Table[Any]]) -> Any:
         detached, markers = Detached(), []
         for table in self._tables_of(initial):
             if isinstance(rows := lookup(world, table.key_path), dict):
-                marker = detached.add(table.with_rows(rows), table.stored.codec)
+                marker = detached.add(table.with_rows(rows, live.get(table.key_path)), table.stored.codec)
                 markers.append(Change("replace", pointer(table.key_path), marker))
         with _report_unfit(world):
             raw = initial.raw if world is initial.value and not markers else encode(apply(world, markers))

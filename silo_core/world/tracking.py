@@ -121,7 +121,8 @@ class Tracker:
     """Finds the changes to one live world. `initial` is the world as it was when the tracker was made."""
 
     def __init__(self, state: object, codec: Codec, cache: StartCache) -> None:
-        self._state = state
+        self.state = state
+        """The live world. It may be replaced between polls."""
         self._codec = codec
         self._tables: list[_TableTracker] = []
         self._polls = 0
@@ -151,7 +152,7 @@ class Tracker:
         With `every_loaded_row`, the rows that are no longer watched are compared too.
         """
         if last := self._snapshot:
-            self._snapshot = snapshot_of(self._state, last)
+            self._snapshot = snapshot_of(self.state, last)
             if self._snapshot:
                 return PollResult(diff(last.value, self._snapshot.value))
             self._skeleton = _NOTHING._replace(value=last.value)  # No longer plain JSON, so use the codec from now on.
@@ -159,7 +160,7 @@ class Tracker:
 
     def _poll_skeleton(self, every_loaded_row: bool) -> PollResult:
         detached, last = Detached(), self._skeleton
-        now = _recapture(self._codec, self._state, last, detached)
+        now = _recapture(self._codec, self.state, last, detached)
         found = PollResult(diff(last.value, now.value), list(_new_losses(now, last, ())))
         tables = _locate(detached, now)
         # Reordering a list can remove and re-add a marker that ends up where it was.

@@ -72,7 +72,7 @@ class RunsPane(Pane):
 
     def _is_old(self, run: RunSummary) -> bool:
         environment = self.session.environments.get(run.environment)
-        return environment is not None and environment.is_newer_than(run.fingerprints)
+        return environment is not None and environment.is_newer_than(run.fingerprints, run.task_id)
 
     def _short_task(self, run: RunSummary) -> str:
         """Shorten `TASK-001` to `001`, if all tasks share the prefix. `cancel-1` and `refund-1` stay whole."""
