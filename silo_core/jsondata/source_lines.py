@@ -2,11 +2,12 @@
 
 import json
 import re
+from collections.abc import Sequence
 
 _SEPARATORS = re.compile(r"[\s,:]*")
 
 
-def line_of(text: str, key_path: list[str]) -> int:
+def line_of(text: str, key_path: Sequence[str]) -> int:
     """Return the line on which the value at `key_path` starts. `text` must be valid JSON."""
 
     def skip_separators(position: int) -> int:
