@@ -4,7 +4,8 @@ INSTALLED := .venv/installed
 # One more than there are cores, because many tests spend their time waiting.
 WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 PYTEST_OPTIONS := -q -n $(WORKERS) --dist worksteal
-PYTEST := $(BIN)/pytest $(PYTEST_OPTIONS)
+# Without bytecode, each worker would compile pytest's plugins again.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest $(PYTEST_OPTIONS)
 EXTRAS := anthropic,dask,mcp,openai
 OLDEST_PYTHON ?= 3.11
 NEWEST_PYTHON ?= 3.14

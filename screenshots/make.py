@@ -3,17 +3,19 @@
 import asyncio
 import re
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from silo_core import Silo
 from silo_core.live.demo import build_demo
-from tests.tui.driver import Driver, workbench
+from tests.tui import driver
 
 HERE = Path(__file__).parent
 LARGE = (160, 34)
+workbench = partial(driver.workbench, validate=True)
 
 
-async def shoot(bench: Driver, name: str) -> None:
+async def shoot(bench: driver.Driver, name: str) -> None:
     await bench.settle()
     await bench.until(lambda: not any(one.validating for one in bench.session.environments.values()))
     await bench.pilot.pause()

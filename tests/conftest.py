@@ -18,6 +18,9 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 
+# By default a tenth of the time goes into collecting garbage.
+gc.set_threshold(50_000)
+
 
 def pytest_collection_finish():
     gc.freeze()  # So that no later collection has to walk through everything that the tests import.

@@ -12,7 +12,8 @@ def test_fresh(silo, silo_episode):
 
 def run_pytest(desk, *arguments):
     warm_mypy(desk.root)
-    command = [sys.executable, "-m", "pytest", "-v", *arguments]
+    others = [f"-pno:{name}" for name in ("anyio", "asyncio", "hypothesispytest", "xdist")]  # Slow to import.
+    command = [sys.executable, "-m", "pytest", "-v", *others, *arguments]
     done = subprocess.run(command, cwd=desk.root, capture_output=True, text=True, timeout=300)
     return done.stdout + done.stderr
 

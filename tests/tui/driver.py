@@ -1,11 +1,13 @@
 """The real app on a real project, read as a user reads it: from the screen."""
 
 import time
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, contextmanager, nullcontext
+from unittest.mock import patch
 
 from textual.events import Key
 
 from silo_core.project.layout import Project
+from silo_core.workers.worker import Cancelled
 from silo_tui.app import SiloApp
 from tests.support import PATIENCE, warm_mypy
 
@@ -69,10 +71,28 @@ class Driver:
         await self.pilot.pause()
 
 
+@contextmanager
+def _without_slow_validation():
+    """Leave these checks unfinished, so that no test can take them for passed."""
+    with (
+        patch("silo_core.validation.typecheck.typecheck", side_effect=Cancelled),
+        patch("silo_core.validation.validate.check_determinism", side_effect=Cancelled),
+    ):
+        yield
+
+
 @asynccontextmanager
-async def workbench(root, size=(160, 45), run=None, mypy_cache=True):
-    if mypy_cache and (root / ".silo/mypy.ini").exists():  # Not in an empty folder or a TypeScript project.
+async def workbench(root, size=(160, 45), run=None, validate=False):
+    """Open the workbench. It runs mypy and the determinism check, a second for each save, only with `validate`."""
+    if validate:
         warm_mypy(root)
+    with nullcontext() if validate else _without_slow_validation():
+        async with _open(root, size, run) as bench:
+            yield bench
+
+
+@asynccontextmanager
+async def _open(root, size, run):
     app = SiloApp(Project.find(root), run)
     notices, tell = [], app.session.inbox.tell
     app.session.inbox.tell = lambda notice: (notices.append(notice), tell(notice))

@@ -9,7 +9,7 @@ async def test_findings_show_as_problems_and_badges_and_lead_to_their_line(desk,
     opened = []
     monkeypatch.setattr("silo_tui.workbench.open_in_editor", lambda app, place: opened.append(place))
     desk.env.run("TASK-001", "triage")
-    async with workbench(desk.root) as bench:
+    async with workbench(desk.root, validate=True) as bench:
         tool = desk.edit("tools/list_agents.py", '    return {"results"', '    n: int = "x"\n    return {"results"')
         desk.write(
             "tools/spare.py", 'from silo_core import tool\n\n@tool\ndef spare(state: object) -> None:\n    """Hi."""'

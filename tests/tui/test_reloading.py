@@ -81,5 +81,5 @@ async def test_a_save_by_rename_is_seen(desk):
 async def test_a_mypy_that_cannot_run_is_no_type_error(desk):
     (desk.root / ".silo/cache/mypy").mkdir(parents=True, exist_ok=True)
     (desk.root / ".silo/cache/mypy/source").write_text("A file where a folder must go.")
-    async with workbench(desk.root) as bench:
+    async with workbench(desk.root, validate=True) as bench:
         await bench.sees("types unchecked")

@@ -74,7 +74,7 @@ async def test_a_burst_of_saves_ends_on_the_last(desk, nothing_leaks):
     run = desk.env.run("TASK-001", "triage")
     source = (desk.path / VERIFIER).read_text()
     failing = source.replace("len(assigned) == len(waiting)", "False")
-    async with workbench(desk.root, size=(130, 30)) as bench:
+    async with workbench(desk.root, size=(130, 30), validate=True) as bench:
         for number in range(1, 201):
             version = failing if number == 200 else "def (" if number % 7 == 0 else source
             desk.write(VERIFIER, version.replace("Work only", f"Save {number:03}"))

@@ -176,7 +176,7 @@ async def meet(cause):
         assert done.returncode == 2 and cause in done.stderr and "Traceback" not in done.stderr, (args, done)
     for args in ("runs list", "runs regrade"):
         assert (done := silo(*args.split(), cwd=disk)).returncode == 0, (args, done)
-    async with workbench(disk, mypy_cache=False) as bench:
+    async with workbench(disk) as bench:
         await bench.press("r")
         await bench.choose("triage", "triage")
         await bench.sees(cause)
