@@ -1,5 +1,6 @@
 """One environment, reloaded and validated after each save."""
 
+import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -88,6 +89,12 @@ class LiveEnvironment:
         """Return True if the tools, the data or this task's start have changed since a run was made."""
         now = self.fingerprints
         return bool(now and made_with and made_with.is_older_than(now, self.tasks.tasks.get(task_id)))
+
+    def replace_workers(self) -> None:
+        """Count a save, and make a new pool, so that work started from now on runs the saved code."""
+        threading.Thread(target=self.pool.close).start()  # Killing its workers takes as long as loading a new one.
+        self.pool, self.loading, self.trying_cases = Pool(self.path), True, True
+        self.saves += 1
 
     def reload(self, open_run: Sequence[LatestOnlyThread], regrading: LatestOnlyThread) -> None:
         """Load and validate the environment in the background, giving way to the work on the given threads."""
