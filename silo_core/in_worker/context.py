@@ -1,6 +1,7 @@
 """What a job's handler has to work with, and the table of handlers."""
 
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -66,8 +67,15 @@ class WorkerContext:
 
 def advance_clock() -> None:
     """Move this process's clock on. Call it before importing the environment, whose constants may read the clock."""
-    import time_machine
-
+    # time_machine imports pytest if it can, only to define a fixture, and that takes longer than most jobs.
+    hide_pytest = "pytest" not in sys.modules
+    if hide_pytest:
+        sys.modules["pytest"] = None  # type: ignore[assignment]
+    try:
+        import time_machine
+    finally:
+        if hide_pytest:
+            del sys.modules["pytest"]
     time_machine.travel(time.time() + _LATER_SECONDS).start()
 
 

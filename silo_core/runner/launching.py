@@ -48,7 +48,7 @@ def run_task(
         raise SiloError("invalid_limit", "Runs and the timeout must be at least 1, and tool calls at least 0.")
     require_python(environment)
     task, agent = read_tasks(environment).get(task_id), find_agent(environment, config.agent_path, config.model or None)
-    with Pool(environment) as pool:
+    with Pool(environment, preload=(agent.provider,) if isinstance(agent, ModelAgent) else ()) as pool:
         launcher = Launcher(pool, cancel)
         made, is_quick = 0, False
         while made < repeats:
