@@ -29,7 +29,11 @@ async def test_a_save_regrades_the_open_run_and_keeps_the_place(desk):
     [
         (VERIFIER, "x = 1\ndef (", "verifiers/ver_001.py:2  SyntaxError"),
         ("state.py", "x = 1\n\nraise KeyError('boom')", "state.py:3  KeyError: 'boom'"),
-        ("tools/list_agents.py", "x = 1\nwhile True: pass", "tools/list_agents.py:2  Loading the environment"),
+        (
+            "tools/list_agents.py",
+            "import time\nwhile True: time.sleep(1)",
+            "tools/list_agents.py:2  Loading the environment",
+        ),
         ("index.py", "import os\nos._exit(3)", "exit code 3"),
         ("data/tickets.json", '[\n{"id": "TKT-001",', "data/tickets.json:2  The file ends before"),
         ("tasks/TASK-001.json", '{\n"id": ', "tasks/TASK-001.json:2  The file ends before"),
