@@ -17,13 +17,14 @@ if TYPE_CHECKING:
     from silo_core.api.silo import Silo
     from silo_core.authoring.agents import AgentInput, AsyncAgentInput, ProviderError, ToolResult
     from silo_core.authoring.answers import check_number, check_says, read_number
+    from silo_core.authoring.context import Call, Message, VerifierContext
     from silo_core.authoring.data import Data
     from silo_core.authoring.equality import check_equal
     from silo_core.authoring.model import CamelModel
     from silo_core.authoring.module import EnvironmentModule
     from silo_core.authoring.tools import BoundTool, Tool, ToolError, bind_tools, define_tool, tool
     from silo_core.authoring.unchanged import check_unchanged
-    from silo_core.authoring.verifiers import Verifier, VerifierContext, check, optional, verifier
+    from silo_core.authoring.verifiers import Verifier, check, optional, verifier
     from silo_core.episode.episode import Episode
     from silo_core.errors import SiloError
     from silo_core.project.models import ModelOptions
@@ -36,6 +37,7 @@ __all__ = [
     "AgentInput",
     "AsyncAgentInput",
     "BoundTool",
+    "Call",
     "CamelModel",
     "Check",
     "Data",
@@ -43,6 +45,7 @@ __all__ = [
     "EnvironmentModule",
     "Episode",
     "Grade",
+    "Message",
     "ModelOptions",
     "ProviderError",
     "Run",
@@ -75,6 +78,7 @@ _HOMES = {
     "api.silo": ["Silo"],
     "authoring.agents": ["AgentInput", "AsyncAgentInput", "ProviderError", "ToolResult"],
     "authoring.answers": ["check_number", "check_says", "read_number"],
+    "authoring.context": ["Call", "Message", "VerifierContext"],
     "authoring.data": ["Data"],
     "authoring.equality": ["check_equal"],
     "authoring.model": ["CamelModel"],
@@ -82,7 +86,7 @@ _HOMES = {
     "world.table": ["Table"],
     "authoring.tools": ["BoundTool", "Tool", "ToolError", "bind_tools", "define_tool", "tool"],
     "authoring.unchanged": ["check_unchanged"],
-    "authoring.verifiers": ["Verifier", "VerifierContext", "check", "optional", "verifier"],
+    "authoring.verifiers": ["Verifier", "check", "optional", "verifier"],
     "errors": ["SiloError"],
     "project.models": ["ModelOptions"],
     "project.tasks": ["Task"],

@@ -2,59 +2,14 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from silo_core.authoring.annotations import signature_of
+from silo_core.authoring.context import VerifierContext
 from silo_core.jsondata.values import storable
-from silo_core.project.tasks import Task
 from silo_core.scoring.grade import Check
 
 State = TypeVar("State")
-
-
-@dataclass(frozen=True, slots=True)
-class Call:
-    """One tool call and its result, as a verifier sees it in `context.calls`."""
-
-    tool: str
-    input: Any
-    output: Any
-    is_error: bool
-
-
-@dataclass(frozen=True, slots=True)
-class Message:
-    """One message of the conversation, as a verifier sees it in `context.messages`."""
-
-    role: str
-    text: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class VerifierContext:
-    """A verifier's optional third argument: the task, and what the agent did and said.
-
-    When an earlier step is graded, it holds only what had happened by that step.
-
-    Attributes:
-        task: The task being graded.
-        agent_output: The agent's answer: text as it is, other output as compact JSON, and "" if there is none yet.
-        calls: The tool calls in order, each with `tool`, `input`, `output` and `is_error`.
-        messages: The recorded messages in order, each with `role` and `text`.
-        termination_reason: Why the run ended, such as "completed". None before the last step.
-
-    Example:
-        >>> context = VerifierContext(task=env.tasks.get("TASK-002"), agent_output="1 is over 30 days old.")
-        >>> check_number("The count", context.agent_output, 1, ignore=[context.task.params["days"]]).passed
-        True
-    """
-
-    task: Task
-    agent_output: str = ""
-    calls: list[Call] = field(default_factory=list)
-    messages: list[Message] = field(default_factory=list)
-    termination_reason: str | None = None
 
 
 class Verifier(Generic[State]):

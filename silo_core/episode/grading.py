@@ -1,10 +1,10 @@
 """Running a verifier on a recording. First grades and re-grades share this code."""
 
-from collections.abc import Iterable
-from itertools import takewhile
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from silo_core.authoring.verifiers import Call, Message, Verifier, VerifierContext, takes_context
+from silo_core.authoring.context import Call, Message, VerifierContext
+from silo_core.authoring.verifiers import Verifier, takes_context
 from silo_core.episode.loading import LoadedEnvironment
 from silo_core.episode.tracebacks import catch_user_errors, source_of
 from silo_core.errors import Problem, SiloError
@@ -67,26 +67,33 @@ def rebuilt_worlds(environment: LoadedEnvironment, recording: Recording, step: i
 
 def context_at(task: Task, recording: Recording, step: int | None, ending: Ending | None = None) -> VerifierContext:
     """Build the verifier's context from the calls and messages up to `step`."""
-    happened: Iterable[events.Event] = recording.events
     if step is not None and step < len(recording.steps):
         ending = Ending(None, None)
-        happened = takewhile(lambda event: getattr(event, "call_id", 0) <= step, happened)
-        if step:  # Messages after the call belong to the next step.
-            happened = takewhile(lambda event: not _is_result_of(event, step), happened)
-    elif ending is None:
-        ending = Ending(recording.output, recording.end.termination_reason if recording.end else None)
-    payloads = copy([(call.tool, call.input, call.output, call.is_error) for call in recording.steps[:step]])
+    else:
+        step = None
+        ending = ending or Ending(recording.output, recording.end.termination_reason if recording.end else None)
     return VerifierContext(
         task=copy_task(task),
         agent_output=as_text(ending.output),
-        calls=[Call(*payload) for payload in payloads],
-        messages=[Message(event.role, event.text) for event in happened if events.is_message(event)],
         termination_reason=ending.reason,
+        timeline=list(_timeline(recording, step)),
     )
 
 
-def _is_result_of(event: events.Event, step: int) -> bool:
-    return isinstance(event, events.ToolReturn) and event.call_id == step
+def _timeline(recording: Recording, last: int | None) -> Iterator[Call | Message]:
+    """Yield the calls and messages up to call `last`, or all of them. Step 0 has the messages before the first call."""
+    steps = recording.steps[:last]
+    finished = zip(steps, copy([(step.input, step.output) for step in steps]), strict=True)
+    for event in recording.events:
+        if isinstance(event, events.ToolReturn) and last != 0:
+            step, (arguments, output) = next(finished)
+            yield Call(step.tool, arguments, output, step.is_error, step=step.number, changes=step.changes)
+            if step.number == last:
+                return
+        elif isinstance(event, events.ToolCall | events.ToolReturn) and last == 0:
+            return
+        elif events.is_message(event):
+            yield Message(event.role, event.text)
 
 
 def _as_checks(returned: object, verifier: Verifier[Any]) -> list[Check]:

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from silo_core.episode.grading import grade_recording
+from silo_core import Call, Message, VerifierContext
+from silo_core.episode.grading import context_at, grade_recording
 from silo_core.episode.loading import LoadedEnvironment
 from silo_core.store.events import MessageEvent
 from tests.building import build, do, read, refusal
@@ -114,3 +115,22 @@ def test_taking_a_ticket_from_its_owner_costs_reward_but_passes(desk):
     for ticket in ("TKT-001", "TKT-002", "TKT-004"):
         episode.call_tool("assign_ticket", {"ticketId": ticket, "agentId": "AGT-002"})
     assert (episode.grade().passed, episode.grade().reward) == (True, 0.67)
+
+
+def test_the_timeline_holds_calls_and_messages_in_order_with_each_calls_own_changes(blank):
+    episode = graded_by(blank, "return [check('c', True)]").episode("T")
+    episode.emit(MessageEvent, "user", "first")
+    do(episode, "state['list'] = [1]")
+    episode.report_step("second")
+    episode.call_tool("missing")
+    episode.call_tool("missing")
+    context = context_at(episode.task, episode.recording, None)
+    assert [getattr(one, "text", None) or one.step for one in context.timeline] == ["first", 1, "second", 2, 3]
+    assert [len(context_at(episode.task, episode.recording, step).timeline) for step in range(4)] == [1, 2, 4, 5]
+    first, second, third = context.calls
+    assert (first.actor, first.changes) == ("agent", [{"op": "add", "path": "/list", "value": [1]}])
+    assert second == third == Call("missing", {}, third.output, True)
+    first.changes[0]["value"].append("tampered")
+    assert episode.recording.world()["list"] == [1]
+    by_hand = VerifierContext(task=episode.task, calls=[first], messages=[Message("user", "Hi")])
+    assert by_hand.timeline == [Message("user", "Hi"), first]

@@ -1,0 +1,118 @@
+"""What a verifier is told about a run, besides its first and last worlds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from silo_core.jsondata.values import copy
+from silo_core.project.tasks import Task
+
+Actor = Literal["agent", "user"]
+
+
+class _CallDetails:
+    """The attributes of a Call that are not dataclass fields, so that a repeated call equals the first."""
+
+    step: int
+    actor: Actor
+    _changes: Sequence[object]
+
+
+@dataclass(frozen=True, init=False)
+class Call(_CallDetails):
+    """One tool call and its result, as a verifier sees it. Two calls are equal if their first four attributes are.
+
+    Attributes:
+        tool: The tool's name.
+        input: Its arguments.
+        output: What it returned, or the error's `code` and `message`.
+        is_error: Whether it failed.
+        step: Its number in the run, from 1.
+        actor: Who made it: "agent" or "user".
+
+    Example:
+        >>> Call("list_tickets", {}, [], False, step=1).actor
+        'agent'
+    """
+
+    tool: str
+    input: Any
+    output: Any
+    is_error: bool
+
+    def __init__(
+        self,
+        tool: str,
+        input: Any,
+        output: Any,
+        is_error: bool,
+        *,
+        step: int = 0,
+        actor: Actor = "agent",
+        changes: Sequence[object] = (),
+    ) -> None:
+        # The class is frozen, so its attributes cannot be assigned.
+        vars(self).update(
+            tool=tool, input=input, output=output, is_error=is_error, step=step, actor=actor, _changes=changes
+        )
+
+    @cached_property
+    def changes(self) -> list[dict[str, Any]]:
+        """What the call changed, as JSON Patch operations: `op`, `path`, `value`, and the old value as `before`."""
+        operations: list[dict[str, Any]] = copy(self._changes)
+        return operations
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """One message of the conversation, as a verifier sees it.
+
+    Attributes:
+        role: Who it is from, such as "user" or "assistant".
+        text: What it says.
+
+    Example:
+        >>> Message("assistant", "It is assigned.").role
+        'assistant'
+    """
+
+    role: str
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class VerifierContext:
+    """A verifier's optional third argument: the task, and what the agent did and said.
+
+    When an earlier step is graded, it holds only what had happened by that step. To make one in a test, give either
+    `timeline`, or `calls` and `messages`. The rest is derived, with messages put before calls.
+
+    Attributes:
+        task: The task being graded.
+        agent_output: The agent's answer: text as it is, other output as compact JSON, and "" if there is none yet.
+        calls: The agent's tool calls, in order.
+        messages: The recorded messages, in order.
+        timeline: Every `Call` and `Message`, in the order they happened.
+        termination_reason: Why the run ended, such as "completed". None before the last step.
+
+    Example:
+        >>> context = VerifierContext(task=env.tasks.get("TASK-002"), agent_output="1 is over 30 days old.")
+        >>> check_number("The count", context.agent_output, 1, ignore=[context.task.params["days"]]).passed
+        True
+    """
+
+    task: Task
+    agent_output: str = ""
+    calls: list[Call] = field(default_factory=list)
+    messages: list[Message] = field(default_factory=list)
+    termination_reason: str | None = None
+    timeline: list[Call | Message] = field(default_factory=list, repr=False)
+
+    def __post_init__(self) -> None:
+        if not self.timeline:
+            object.__setattr__(self, "timeline", [*self.messages, *self.calls])
+        elif not (self.calls or self.messages):
+            calls = [one for one in self.timeline if isinstance(one, Call) and one.actor == "agent"]
+            object.__setattr__(self, "calls", calls)
+            object.__setattr__(self, "messages", [one for one in self.timeline if isinstance(one, Message)])
