@@ -7,7 +7,7 @@ from decimal import Decimal, InvalidOperation
 from typing import TypeAlias
 
 from silo_core.authoring.equality import digits
-from silo_core.authoring.verifiers import check, optional
+from silo_core.authoring.verifiers import make_check
 from silo_core.scoring.grade import Check
 from silo_core.text import one_line
 
@@ -84,6 +84,8 @@ def check_number(
     ignore: Iterable[Number] = (),
     tolerance: Number = 0,
     required: bool = True,
+    weight: float = 1,
+    guard: bool = False,
 ) -> Check:
     """Check that an answer gives exactly one number, as `read_number` reads it, and that it is the expected one.
 
@@ -94,6 +96,8 @@ def check_number(
         ignore: Numbers that the question mentions, which the answer may repeat.
         tolerance: The largest difference from `expected` that still passes.
         required: If false, the check affects the reward but cannot fail the run.
+        weight: Its share of the reward, relative to the other checks.
+        guard: If true, it earns nothing when it holds, and makes the reward 0 when it fails.
 
     Example:
         >>> check_number("The total is right", "It comes to $1,250.50.", 1250, tolerance=1)
@@ -109,7 +113,7 @@ def check_number(
         read = f"several numbers: {read}" if given else "no number" + (" but the question's own" if found else "")
     passed = len(given) == 1 and abs(given[0] - wanted) <= margin
     detail = f"expected {digits(wanted)}{f' ± {digits(margin)}' if margin else ''}, got {read}"
-    return (check if required else optional)(label, passed, detail)
+    return make_check(label, passed, detail, required=required, weight=weight, guard=guard)
 
 
 def _decimal(number: Number) -> Decimal:
@@ -192,7 +196,9 @@ def _one_is_a_number(match: re.Match[str]) -> bool:
     )
 
 
-def check_says(label: str, text: str, *patterns: str, required: bool = True) -> Check:
+def check_says(
+    label: str, text: str, *patterns: str, required: bool = True, weight: float = 1, guard: bool = False
+) -> Check:
     """Check that a text matches every one of some regular expressions, ignoring case.
 
     This matches words, not meaning: "I cannot approve" matches "approve".
@@ -202,6 +208,8 @@ def check_says(label: str, text: str, *patterns: str, required: bool = True) -> 
         text: The text to search, usually `context.agent_output`.
         *patterns: One or more regular expressions. The check's detail quotes their matches.
         required: If false, the check affects the reward but cannot fail the run.
+        weight: Its share of the reward, relative to the other checks.
+        guard: If true, it earns nothing when it holds, and makes the reward 0 when it fails.
 
     Example:
         >>> check_says("It gives the reason", "Kenji is Unavailable today.", "unavailable|away").detail
@@ -212,4 +220,4 @@ def check_says(label: str, text: str, *patterns: str, required: bool = True) -> 
     found = [re.search(pattern, text, re.IGNORECASE) for pattern in patterns]
     quoted = " and ".join(f"“{one_line(match[0], 60)}”" for match in found if match)
     detail = f"it says {quoted}" if all(found) else f"not in “{one_line(text, 120)}”" if text else "there is no answer"
-    return (check if required else optional)(label, all(found), detail)
+    return make_check(label, all(found), detail, required=required, weight=weight, guard=guard)

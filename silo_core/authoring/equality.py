@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import RootModel
 
 from silo_core.authoring.contrast import common_length, contrast, shown
-from silo_core.authoring.verifiers import check, optional
+from silo_core.authoring.verifiers import make_check
 from silo_core.jsondata.values import compact, pointer
 from silo_core.scoring.grade import Check
 from silo_core.world.members import members
@@ -28,7 +28,14 @@ class _Bag(list[Any]):
 
 
 def check_equal(
-    label: str, actual: object, expected: object, *, any_order: bool = False, required: bool = True
+    label: str,
+    actual: object,
+    expected: object,
+    *,
+    any_order: bool = False,
+    required: bool = True,
+    weight: float = 1,
+    guard: bool = False,
 ) -> Check:
     """Check that two values are equal. The detail says what is missing, extra or different.
 
@@ -41,6 +48,8 @@ def check_equal(
         expected: The right value.
         any_order: Ignore the order of the outermost lists. Duplicates still count.
         required: If false, the check affects the reward but cannot fail the run.
+        weight: Its share of the reward, relative to the other checks.
+        guard: If true, it earns nothing when it holds, and makes the reward 0 when it fails.
 
     Example:
         >>> check_equal("The right tickets", ["B", "A"], ["A", "B"], any_order=True).passed
@@ -55,7 +64,7 @@ def check_equal(
         # Show whole collections only if they are short, so that the difference stays easy to find.
         whole = [detail] if len(detail) <= _BRIEF else [] if faults else [f"all {len(wanted):,} as expected"]
         detail = "; ".join([_listed(faults, "; "), *whole] if faults else whole)
-    return (check if required else optional)(label, not faults, detail)
+    return make_check(label, not faults, detail, required=required, weight=weight, guard=guard)
 
 
 def digits(number: Decimal) -> str:

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 
 from silo_core.authoring.contrast import contrast, shown
-from silo_core.authoring.verifiers import check, optional
+from silo_core.authoring.verifiers import make_check
 from silo_core.jsondata.patch import Change, apply, diff
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import ABSENT, Json, KeyPath, decode, identity, pointer, split
@@ -21,7 +21,14 @@ _ROWS_KEPT = 100  # Kept from each large collection, so that paths can be valida
 
 
 def check_unchanged(
-    label: str, final: object, initial: object, *, outside: Iterable[PathSpec] = (), required: bool = True
+    label: str,
+    final: object,
+    initial: object,
+    *,
+    outside: Iterable[PathSpec] = (),
+    required: bool = True,
+    weight: float = 1,
+    guard: bool = False,
 ) -> Check:
     """Check that nothing changed outside some paths. The detail names one stray change, with before and after.
 
@@ -33,6 +40,8 @@ def check_unchanged(
             `"tickets/*/assigneeId"`, or a tuple of keys, `("orders", "#W/1", "status")`. It uses the JSON names,
             and `*` matches any one key. A path that cannot match raises ValueError.
         required: If false, the check affects the reward but cannot fail the run.
+        weight: Its share of the reward, relative to the other checks.
+        guard: If true, it earns nothing when it holds, and makes the reward 0 when it fails.
 
     Example:
         >>> initial = {"tickets": {"T1": {"owner": None, "status": "open"}}}
@@ -53,7 +62,7 @@ def check_unchanged(
         # Report an edit rather than an added row, which is often just the log entry for that edit.
         detail = _describe(min(stray, key=lambda change: (change.op == "add", change.path.count("/") < 3, change.path)))
         detail += f", and {len(stray) - 1:,} more" if len(stray) > 1 else ""
-    return (check if required else optional)(label, not stray, detail)
+    return make_check(label, not stray, detail, required=required, weight=weight, guard=guard)
 
 
 def _thinned(initial: dict[Any, Any], final: dict[Any, Any], named: set[str]) -> tuple[object, object]:

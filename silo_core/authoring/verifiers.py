@@ -78,41 +78,46 @@ def verifier(
     return lambda function: Verifier(function, id, task, name or id)
 
 
-def check(label: str, passed: bool, detail: str = "") -> Check:
+def check(label: str, passed: bool, detail: str = "", *, weight: float = 1, guard: bool = False) -> Check:
     """Make a required check: the run fails unless it passes.
 
     Args:
         label: What the check asserts, as shown in reports.
         passed: Whether it holds.
         detail: What was found, to explain a failure.
+        weight: Its share of the reward, relative to the other checks.
+        guard: If true, it earns nothing when it holds, and makes the reward 0 when it fails.
 
     Example:
         >>> check("Every ticket has an owner", False, "1 of 2 assigned")
         Check(label='Every ticket has an owner', passed=False, detail='1 of 2 assigned', required=True)
     """
-    return _check(label, passed, detail, required=True)
+    return make_check(label, passed, detail, required=True, weight=weight, guard=guard)
 
 
-def optional(label: str, passed: bool, detail: str = "") -> Check:
+def optional(label: str, passed: bool, detail: str = "", *, weight: float = 1) -> Check:
     """Make an optional check: it counts towards the reward, but cannot fail the run.
 
     Args:
         label: What the check asserts, as shown in reports.
         passed: Whether it holds.
         detail: What was found, to explain a failure.
+        weight: Its share of the reward, relative to the other checks.
 
     Example:
         >>> grade = Grade([check("It is assigned", True), optional("It took one call", False)])
         >>> grade.verdict, grade.reward
         ('pass', 0.5)
     """
-    return _check(label, passed, detail, required=False)
+    return make_check(label, passed, detail, required=False, weight=weight, guard=False)
 
 
-def _check(label: object, passed: object, detail: object, *, required: bool) -> Check:
+def make_check(label: object, passed: object, detail: object, *, required: bool, weight: float, guard: bool) -> Check:
+    """Build a Check from what a verifier passed. Every `check_*` function ends here."""
     if not isinstance(label, str):
         raise TypeError(f"A check's label comes first and is text, not {type(label).__name__}.")
     if isinstance(passed, Iterator) or callable(passed):
         remedy = "Call it." if callable(passed) else "Wrap it in all() or any()."
         raise TypeError(f'The check "{label}" was given a {type(passed).__name__}, which is always true. {remedy}')
-    return Check(storable(label), bool(passed), "" if detail is None else storable(str(detail)), required)
+    text = "" if detail is None else storable(str(detail))
+    return Check(storable(label), bool(passed), text, bool(required), weight, bool(guard))

@@ -10,7 +10,7 @@ from silo_core.cli.shared import coloured, say, shown_path
 from silo_core.errors import Problem
 from silo_core.jsondata.values import as_text, compact
 from silo_core.runner.wording import EARLY_ENDS, NonCallEvent, change_line, describe_event, early_end, verdict_notes
-from silo_core.scoring.grade import Check
+from silo_core.scoring.grade import Check, role_of
 from silo_core.scoring.reward import mean_reward
 from silo_core.store.crashes import crash_note
 from silo_core.store.events import ToolReturn
@@ -71,7 +71,8 @@ def print_report(run: Run) -> None:
 
 
 def print_check(check: Check) -> None:
-    say(f"  {'✓' if check.passed else '✗'} {one_line(check.label)}{'' if check.required else ' (optional)'}")
+    role = role_of(check)
+    say(f"  {'✓' if check.passed else '✗'} {one_line(check.label)}{f' ({role})' if role else ''}")
     if check.detail:
         say(f"      {one_line(check.detail, 500)}")
 

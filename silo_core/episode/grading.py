@@ -104,4 +104,7 @@ def _as_checks(returned: object, verifier: Verifier[Any]) -> list[Check]:
     for check in checks:
         if not isinstance(check, Check):
             raise TypeError(f"{verifier.id} returned a list that holds {type(check).__name__}. {remedy}")
-    return [Check(str(check.label), bool(check.passed), str(check.detail), bool(check.required)) for check in checks]
+    return [
+        Check(str(one.label), bool(one.passed), str(one.detail), bool(one.required), one.weight, bool(one.guard))
+        for one in checks
+    ]

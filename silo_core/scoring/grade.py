@@ -1,8 +1,13 @@
 """Checks, and the verdict that they add up to. The reward formula is in `reward.py`."""
 
+import inspect
+import math
+from decimal import Decimal
+from numbers import Real
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, StructMeta, field
+from msgspec.structs import force_setattr
 
 from silo_core.errors import Problem
 from silo_core.scoring.reward import compute_reward
@@ -10,7 +15,21 @@ from silo_core.scoring.reward import compute_reward
 Verdict = Literal["pass", "fail", "error"]
 
 
-class Check(Struct, frozen=True):
+class _ShowsDefaults(StructMeta):
+    """Makes `help` and `inspect.signature` show each default's value, where msgspec would show `<factory>`."""
+
+    @property
+    def __signature__(cls) -> inspect.Signature:
+        signature, blank = super().__signature__, cls(label="", passed=False)
+        return signature.replace(
+            parameters=[
+                one if one.default is one.empty else one.replace(default=getattr(blank, name))
+                for name, one in signature.parameters.items()
+            ]
+        )
+
+
+class Check(Struct, metaclass=_ShowsDefaults, frozen=True, omit_defaults=True, repr_omit_defaults=True):
     """One true-or-false result of a verifier. Make one with `check`, `optional` or a `check_*` function.
 
     Attributes:
@@ -18,6 +37,8 @@ class Check(Struct, frozen=True):
         passed: Whether it holds.
         detail: What was found.
         required: Whether the run fails if the check does.
+        weight: Its share of the reward, relative to the other checks.
+        guard: Whether it earns nothing when it holds, and makes the reward 0 when it fails.
 
     Example:
         >>> run.result.checks[0].detail
@@ -26,8 +47,45 @@ class Check(Struct, frozen=True):
 
     label: str
     passed: bool
-    detail: str = ""
-    required: bool = True
+    # A default that comes from a factory is never omitted, so these two are always written.
+    detail: str = field(default_factory=str)
+    required: bool = field(default_factory=lambda: True)
+    weight: int | float = 1
+    guard: bool = False
+
+    def __post_init__(self) -> None:
+        if type(self.weight) is not int or self.weight != 1:
+            force_setattr(self, "weight", _plain_weight(self.label, self.weight))
+        if self.guard and not self.required:
+            raise ValueError(f'The check "{self.label}" is a guard, which is always required. Remove required=False.')
+        if self.guard and self.weight != 1:
+            raise ValueError(f'The check "{self.label}" is a guard, which earns nothing. Remove its weight.')
+
+
+def _plain_weight(label: str, weight: object) -> int | float:
+    """Return a weight as an int if it is whole, or else as a float. Raise unless it is a positive, finite number."""
+    message = f'The weight of the check "{label}" must be a positive number, such as 2 or 0.5, not {weight!r}.'
+    if isinstance(weight, bool) or not isinstance(weight, Real | Decimal):
+        raise TypeError(message)
+    try:
+        number = float(weight)
+    except OverflowError:
+        number = math.inf
+    if not 0 < number < math.inf:
+        raise ValueError(message + (" For a check that earns nothing, use guard=True." if number == 0 else ""))
+    return int(number) if number.is_integer() and number < 2**53 else number
+
+
+def role_of(check: Check) -> str:
+    """Return how a check counts, such as "guard" or "optional, weight 2". Return "" for a plain required check."""
+    kind = "guard" if check.guard else "" if check.required else "optional"
+    return ", ".join(filter(None, [kind, f"weight {check.weight}" if check.weight != 1 else ""]))
+
+
+def label_with_role(check: Check) -> str:
+    """Return a check's label, followed by its role in brackets if it has one."""
+    role = role_of(check)
+    return f"{check.label} ({role})" if role else check.label
 
 
 class Grade(Struct, frozen=True):
@@ -60,7 +118,7 @@ class Grade(Struct, frozen=True):
 
     @property
     def reward(self) -> float:
-        """The share of checks that passed, from 0 to 1. It is 0 if the verdict is "error"."""
+        """The share of the checks' weight that passed, from 0 to 1. It is 0 if a guard failed, or for an "error"."""
         return 0.0 if self.problem else compute_reward(self.checks)
 
     @property

@@ -1,6 +1,7 @@
-"""The reward formula: the share of a run's checks that passed."""
+"""The reward formula: the share of the weight of a run's checks that passed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -8,10 +9,16 @@ if TYPE_CHECKING:
 
 
 def compute_reward(checks: Sequence["Check"]) -> float:
-    """Return the share of checks that passed, to two decimals. Required and optional checks weigh the same."""
-    if not checks:
+    """Return the weight that passed over all the weight, to two decimals.
+
+    Guards have no weight. One that fails makes the reward 0, and with only guards it is 1 when all hold.
+    """
+    if not checks or any(check.guard and not check.passed for check in checks):
         return 0.0
-    return _round_half_up(100 * sum(check.passed for check in checks), len(checks))
+    earning = [check for check in checks if not check.guard]
+    if not earning:
+        return 1.0
+    return _round_half_up(100 * _total_weight(check for check in earning if check.passed), _total_weight(earning))
 
 
 def mean_reward(rewards: Sequence[float]) -> float:
@@ -19,6 +26,11 @@ def mean_reward(rewards: Sequence[float]) -> float:
     return _round_half_up(sum(round(reward * 100) for reward in rewards), len(rewards))
 
 
-def _round_half_up(hundredths: int, divisor: int) -> float:
-    # Integer arithmetic, because round() rounds halves to even: 1 of 8 must be 0.13.
+def _total_weight(checks: Iterable["Check"]) -> int | Fraction:
+    # A float is read as it is written, so that 0.1 is exactly a tenth.
+    return sum(check.weight if isinstance(check.weight, int) else Fraction(str(check.weight)) for check in checks)
+
+
+def _round_half_up(hundredths: int | Fraction, divisor: int | Fraction) -> float:
+    # Exact arithmetic, because round() rounds halves to even: 1 of 8 must be 0.13.
     return (2 * hundredths + divisor) // (2 * divisor) / 100

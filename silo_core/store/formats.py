@@ -21,8 +21,10 @@ TRACE = "trace.jsonl"
 INITIAL_STATE = "initial-state.json"
 
 
-def format_version_of(recording: Recording) -> int:
+def format_version_of(recording: Recording, grade: Grade | None = None) -> int:
     """Return the oldest format that can hold a run, so that an older Silo opens it if it would read it rightly."""
+    if grade and any(check.guard or check.weight != 1 for check in grade.checks):
+        return 2
     return 2 if recording.initial_changes else 1
 
 

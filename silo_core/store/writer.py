@@ -35,10 +35,10 @@ class RunWriter:
             error.filename = str(self._folder)  # Errors from os.write have no file name.
 
     def begin(self, recording: Recording, cache: Path) -> None:
+        """Write `initial-state.json` and `run.json`, after which the run can be opened."""
         initial = recording.initial
         assert initial is not None
         self._info = replace(self._info, format_version=format_version_of(recording))
-        """Write `initial-state.json` and `run.json`, after which the run can be opened."""
         initial = initial.replacing(self._masks)
         _link_world(initial, f"{cache}/worlds/{initial.digest}.json", f"{self._folder}/{formats.INITIAL_STATE}")
         write_atomically(f"{self._folder}/{formats.INFO}", self._redacted(pretty(self._info)))
@@ -67,12 +67,14 @@ class RunWriter:
         assert end is not None
         if recording.grade is None:
             self.append(VerifierResult.of(recording.stamp(), self._info.verifier_id, grade))
-        result = Result.of(grade, end, recording.output, self._info.format_version)
+        version = format_version_of(recording, grade)
+        result = Result.of(grade, end, recording.output, version)
         changed = StateDiff.between(recording.world(0), recording.world())
         write_file(f"{self._folder}/{formats.STATE_DIFF}", self._redacted(pretty(changed)))
         write_file(f"{self._folder}/{formats.RESULT}", self._redacted(pretty(result)))
         finished = replace(
             self._info,
+            format_version=version,
             finished_at=timestamp(),
             duration_ms=end.duration_ms,
             termination_reason=end.termination_reason,

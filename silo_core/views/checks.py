@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from silo_core.scoring.grade import Check, Grade
+from silo_core.scoring.grade import Check, Grade, role_of
 
 CheckKey = tuple[str, int]
 """A check's label, and the number of earlier checks with the same label."""
@@ -32,7 +32,7 @@ def compare_checks(recorded: Grade | None, current: Grade) -> list[CheckChange]:
     changes = []
     for key, check in now.items():
         was = before.get(key)
-        if recorded is None or (was and (was.passed, was.required) == (check.passed, check.required)):
+        if recorded is None or (was and (was.passed, role_of(was)) == (check.passed, role_of(check))):
             changes.append(CheckChange(key, check, "same", was))
         else:
             changes.append(CheckChange(key, check, "changed" if was else "new", was))

@@ -7,6 +7,7 @@ from rich.text import Text
 from silo_core.live.background import Topic
 from silo_core.live.open_attempt import OpenAttempt
 from silo_core.runner.wording import early_end
+from silo_core.scoring.grade import role_of
 from silo_core.store.crashes import CRASH_TAG, crash_note
 from silo_core.views.checks import CheckChange, CheckKey, compare_checks, keyed
 from silo_tui.panes.pane import Pane, add_problem
@@ -120,10 +121,8 @@ def _notes(attempt: OpenAttempt, change: CheckChange) -> Iterator[str]:
     if change.status == "new":
         yield "new"
     elif change.status == "changed" and was:
-        yield "was " + (
-            tick(was.passed)[0] if was.passed != check.passed else "required" if was.required else "optional"
-        )
-    yield "" if check.required else "optional"
+        yield "was " + (tick(was.passed)[0] if was.passed != check.passed else role_of(was) or "required")
+    yield role_of(check)
     yield check.detail
     yield attempt.timeline.story(change.key, attempt.last)
 

@@ -9,7 +9,7 @@ from rich.text import Text
 from silo_core.jsondata.patch import diff
 from silo_core.jsondata.values import ABSENT, Json, identity
 from silo_core.runner.wording import brief_arguments, change_line
-from silo_core.scoring.grade import Check, Grade
+from silo_core.scoring.grade import Check, Grade, label_with_role
 from silo_core.store.crashes import CRASH_TAG
 from silo_core.store.recording import Recording, Step
 from silo_core.views.comparison import CallPair, compare
@@ -67,9 +67,9 @@ def add_comparison(rows: Rows, left: Side, right: Side) -> None:
     rows.add(Row(columns(answers[0], " " if answers[0] == answers[1] else ("≠", "warn"), answers[1])))
 
     rows.heading("Checks")
-    for label, was, now in comparison.checks:
+    for _, was, now in comparison.checks:
         differs = (was and was.passed) != (now and now.passed)
-        rows.add(Row(columns(_check(label, was), ("≠", "warn") if differs else " ", _check(label, now))))
+        rows.add(Row(columns(_check(was), ("≠", "warn") if differs else " ", _check(now))))
         if was and now and was.detail != now.detail:
             details = [line((f"  {check.detail}", "muted")) for check in (was, now)]
             rows.add(Row(columns(details[0], " ", details[1]), selectable=False))
@@ -105,5 +105,5 @@ def _call_row(width: int, pair: CallPair) -> Row:
     return Row(text, target=ToStep(pair.left.number) if pair.left else None)
 
 
-def _check(label: str, check: Check | None) -> Text:
-    return line(tick(check.passed), " ", label) if check else line(("– not checked", "muted"))
+def _check(check: Check | None) -> Text:
+    return line(tick(check.passed), " ", label_with_role(check)) if check else line(("– not checked", "muted"))

@@ -10,6 +10,7 @@ from silo_core.jsondata.patch import diff
 from silo_core.project.scripts import Script
 from silo_core.runner.replaying import first_divergence
 from silo_core.runner.scripts import grade_of, run_script
+from silo_core.scoring.grade import role_of
 from silo_core.store.recording import Recording
 from silo_core.workers.fork_server import HASH_SEEDS
 from silo_core.workers.fresh import run_in_new_process
@@ -55,7 +56,7 @@ def _difference(first: Recording, again: Recording) -> tuple[str | None, str] | 
         what = "gives another result" if diff(was.output, now.output) else "changes the world in another way"
         return was.tool, f"step {number}, {was.tool}, {what}"
     # Details are ignored, because they may list a set in any order. The checks and their results must be the same.
-    before, after = ({(one.label, one.passed, one.required) for one in grade_of(r).checks} for r in (first, again))
+    before, after = ({(one.label, one.passed, role_of(one)) for one in grade_of(r).checks} for r in (first, again))
     if before != after or grade_of(first).verdict != grade_of(again).verdict:
         label = min((label for label, _, _ in before ^ after), default="")
         return None, f"the check “{label}” comes out differently" if label else "the verdict differs"
