@@ -1,9 +1,11 @@
 """The application: a session, a theme, and the workbench screen."""
 
+import asyncio
 import os
 import sys
 from pathlib import Path
 
+from textual import events
 from textual.app import App
 from textual.screen import Screen
 
@@ -11,7 +13,10 @@ from silo_core.live.session import Session
 from silo_core.project.layout import Project
 from silo_tui import themes
 from silo_tui.commands import COMMANDS
+from silo_tui.type_ahead import TypeAhead
 from silo_tui.workbench import Workbench
+
+_MOVING_KEYS = ("up", "down", "j", "k", "pageup", "pagedown")
 
 
 class SiloApp(App[str]):
@@ -27,6 +32,7 @@ class SiloApp(App[str]):
         self.session = Session(project)
         self.session.start(run)
         self._note = f"Demo: edit and save any file in {project.environments}" if demo else ""
+        self.type_ahead = TypeAhead(self, super().on_event, self._must_wait)
         self.animation_level = "none"
         for theme in themes.THEMES:
             self.register_theme(theme)
@@ -44,6 +50,26 @@ class SiloApp(App[str]):
         variables = super().get_css_variables()
         self.console.push_theme(themes.named_styles(variables))
         return variables
+
+    async def on_event(self, event: events.Event) -> None:
+        is_input = isinstance(event, events.Key | events.Paste | events.MouseDown | events.MouseUp)
+        forces_quit = isinstance(event, events.Key) and event.key == "ctrl+q"
+        if is_input and not (event.is_forwarded or forces_quit):
+            self.type_ahead.add(event)
+        else:
+            await super().on_event(event)
+
+    def _must_wait(self, event: events.Event) -> bool:
+        """Return True while a command is at work, or the run that a key would apply to is being opened."""
+        moves = isinstance(event, events.Key) and event.key in _MOVING_KEYS
+        return self.workbench.commands_at_work > 0 or (self.session.selection.opening and not moves)
+
+    def exit_on_signal(self, code: int) -> None:
+        """Quit from a signal handler, so that the terminal is restored and a run in progress is stored."""
+        try:
+            asyncio.get_running_loop().call_soon_threadsafe(self.exit, None, code)
+        except RuntimeError:
+            sys.exit(code)
 
     def on_unmount(self) -> None:
         self.session.close()

@@ -12,6 +12,27 @@ def _not_playing(bench: Workbench) -> bool:
     return not _playing(bench)
 
 
+def _loads(bench: Workbench) -> bool:
+    environment = running.environment_in_view(bench)
+    return environment is None or environment.obstacle() is None
+
+
+def _can_start(bench: Workbench) -> bool:
+    return _not_playing(bench) and _loads(bench)
+
+
+def _task_runs(bench: Workbench) -> bool:
+    return bench.session.selection.obstacle is None
+
+
+def _can_repeat(bench: Workbench) -> bool:
+    return _not_playing(bench) and _task_runs(bench)
+
+
+def _can_continue(bench: Workbench) -> bool:
+    return _playing(bench) and _task_runs(bench)
+
+
 def _busy(bench: Workbench) -> bool:
     return bench.session.launching or bench.session.sweep.running or _playing(bench)
 
@@ -25,28 +46,36 @@ COMMANDS = [
     Command("earlier", "N", "Previous step that changed the world or failed", "Step", navigation.notable_step(-1)),
     Command("playback", "space", "Play the steps in turn, or pause", "Step", navigation.play_or_pause),
     Command("why", "b", "The step behind the first failed check", "Step", navigation.why),
-    Command("run", "r", "Run an agent on the task", "Act", running.run_agent, "run", _not_playing),
-    Command("play", "p", "Play the task by hand", "Act", manual_play.play, "play", _not_playing),
-    Command("fork", "f", "Fork: continue by hand from this step", "Act", manual_play.fork, "fork", _not_playing),
-    Command("call-tool", "", "Call a tool", "Act", manual_play.play, "call", _playing, shown_as="p"),
+    Command("run", "r", "Run an agent on the task", "Act", running.run_agent, "run", _can_start),
+    Command("play", "p", "Play the task by hand", "Act", manual_play.play, "play", _can_start),
+    Command("fork", "f", "Fork: continue by hand from this step", "Act", manual_play.fork, "fork", _can_repeat),
+    Command("call-tool", "", "Call a tool", "Act", manual_play.play, "call", _can_continue, shown_as="p"),
     Command("undo", "u", "Undo the last call made by hand", "Act", manual_play.undo, "undo", _playing),
     Command(
-        "finish", "w", "Finish playing: give an answer and store the run", "Act", manual_play.finish, "finish", _playing
+        "finish",
+        "w",
+        "Finish playing: give an answer and store the run",
+        "Act",
+        manual_play.finish,
+        "finish",
+        _can_continue,
     ),
     Command("stop", "x", "Stop the run, sweep or manual attempt", "Act", manual_play.stop, "stop", _busy),
-    Command("case", "s", "Save as a case that must pass or must fail", "Act", cases.save_case, "case", _not_playing),
+    Command("case", "s", "Save as a case that must pass or must fail", "Act", cases.save_case, "case", _can_repeat),
     Command("compare", "c", "Compare with another run", "Act", comparing.compare_runs, "compare", _not_playing),
-    Command("audit-task", "a", "Audit the task's verifier", "Act", auditing.audit_task, "audit", _not_playing),
-    Command("audit-all", "", "Audit every task", "Act", auditing.audit_all),
+    Command("audit-task", "a", "Audit the task's verifier", "Act", auditing.audit_task, "audit", _can_start),
+    Command("audit-all", "", "Audit every task", "Act", auditing.audit_all, offered=_loads),
     Command("accept", "A", "Accept the audit's finding, with a reason", "Act", auditing.accept_finding),
-    Command("new-sweep", "", "New sweep: tasks × agents × repeats", "Act", sweeping.new_sweep),
+    Command("new-sweep", "", "New sweep: tasks × agents × repeats", "Act", sweeping.new_sweep, offered=_loads),
     Command("sweeps", "", "Open an earlier sweep", "Act", sweeping.choose_sweep),
-    Command("replay", "R", "Replay against today's tools and data", "Act", comparing.show_replay),
-    Command("expression", "colon", "Evaluate Python against this step's world", "Act", comparing.expression),
+    Command("replay", "R", "Replay against today's tools and data", "Act", comparing.show_replay, offered=_task_runs),
+    Command(
+        "expression", "colon", "Evaluate Python against this step's world", "Act", comparing.expression, offered=_loads
+    ),
     Command("delete", "D,delete", "Delete this run", "Act", cases.delete_run),
     Command("prune", "", "Delete old runs", "Act", cases.prune_runs),
     Command("cases", "", "Go to the cases", "Act", cases.show_cases),
-    Command("baselines", "", "Update baselines of the cases", "Act", cases.update_baselines),
+    Command("baselines", "", "Update baselines of the cases", "Act", cases.update_baselines, offered=_loads),
     Command("edit", "e", "Edit the selection in $EDITOR", "Act", navigation.edit, "edit"),
     Command("new-tool", "", "New tool", "Create", creating.new_tool),
     Command("new-task", "", "New task", "Create", creating.new_task),

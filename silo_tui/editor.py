@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ _GOTO_FLAG_EDITORS = ("code", "code-insiders", "codium", "cursor", "windsurf")
 _COLON_EDITORS = ("subl", "zed", "hx", "helix")
 _LINE_FLAG_EDITORS = ("pycharm", "charm", "idea", "kate")
 
+_open_editors: set[subprocess.Popen[bytes]] = set()
+
 
 def editor_command(editor: list[str], place: FileLine) -> list[str]:
     name = Path(editor[0]).name
@@ -24,6 +27,21 @@ def editor_command(editor: list[str], place: FileLine) -> list[str]:
     if name in _GOTO_FLAG_EDITORS + _COLON_EDITORS:
         return [*editor, *(["--goto"] if name in _GOTO_FLAG_EDITORS else []), f"{place.file}:{place.line}"]
     return [*editor, *(["--line", str(place.line)] if name in _LINE_FLAG_EDITORS else [f"+{place.line}"]), place.file]
+
+
+def hang_up_editor() -> None:
+    """Tell an open editor that the terminal has gone, so that it can save its recovery file and exit."""
+    for editor in list(_open_editors):
+        editor.send_signal(signal.SIGHUP)
+
+
+def _run(command: list[str]) -> None:
+    _open_editors.add(editor := subprocess.Popen(command))
+    try:
+        editor.wait()
+    finally:
+        editor.kill()  # It is still running only if the wait was interrupted.
+        _open_editors.remove(editor)
 
 
 def open_in_editor(app: App[Any], place: FileLine) -> Problem | None:
@@ -38,7 +56,7 @@ def open_in_editor(app: App[Any], place: FileLine) -> Problem | None:
     try:
         with app.suspend():
             try:  # Inside the block, because suspend() does not restore the terminal if the block raises.
-                subprocess.run(editor_command(editor, place), check=False)
+                _run(editor_command(editor, place))
             except (OSError, KeyboardInterrupt) as error:
                 return Problem("editor_failed", f"The editor did not run: {error!r}. {remedy}")
     except SuspendNotSupported:

@@ -1,10 +1,8 @@
 """The `silo-tui` command."""
 
-import os
-import signal
+import shutil
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -13,9 +11,7 @@ from silo_core.errors import SiloError
 from silo_core.project.layout import Project
 from silo_core.version import __version__
 from silo_core.workers.fork_server import shared_fork_server
-
-if TYPE_CHECKING:
-    from silo_tui.app import SiloApp
+from silo_tui.terminal import TerminalWatch, has_terminal
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
@@ -31,50 +27,41 @@ def silo_tui(path: Path, run: str | None, demo: bool) -> None:
     if path.is_file() or not (path.exists() or (path.name == ".silo" and path.parent.is_dir())):
         raise SiloError("project_not_found", "There is no such folder. Give a project, or pass --demo.", path)
     shared_fork_server()  # It warms up while Textual is imported.
-    if demo or _show(Project.find(path), run) == "demo":
-        from silo_core.live.demo import build_demo
+    with TerminalWatch() as terminal:
+        if demo or _show(Project.find(path), run, terminal) == "demo":
+            from silo_core.live.demo import build_demo
 
-        say("Building the demo, and running its agents…")
-        project = build_demo()
-        say(f"The demo's files are in {project.environments}")
-        _show(project, None, demo=True)
-        say(f"To open the demo again: silo-tui {project.path}")
+            say("Building the demo, and running its agents…")
+            with terminal.postponed:
+                project = build_demo()
+                # Without a terminal, nobody can be told where the folder is.
+                terminal.cleanup.callback(shutil.rmtree, project.root, ignore_errors=True)
+            say(f"The demo's files are in {project.environments}")
+            _show(project, None, terminal, demo=True)
+            say(f"To open the demo again: silo-tui {project.path}")
 
 
-def _show(project: Project, run: str | None, *, demo: bool = False) -> str | None:
+def _show(project: Project, run: str | None, terminal: TerminalWatch, *, demo: bool = False) -> str | None:
     from silo_core.store.index import find_run
 
     folder = find_run(project, run).path if run else None
-    if not (sys.stdin.isatty() and sys.__stderr__ and sys.__stderr__.isatty()):
+    if not has_terminal():
         raise SiloError("no_terminal", "The workbench needs a terminal. In a script, use the silo command.")
     from silo_tui.app import SiloApp
+    from silo_tui.editor import hang_up_editor
 
-    app = SiloApp(project, folder, demo=demo)
+    with terminal.postponed:
+        app = SiloApp(project, folder, demo=demo)
+        terminal.cleanup.callback(app.session.close)
+        terminal.cleanup.callback(hang_up_editor)
     try:
-        _quit_on_signals(app)
+        terminal.quit = app.exit_on_signal
         outcome = app.run()
     finally:
         app.session.close()
     if app.return_code:
         sys.exit(app.return_code)
     return outcome
-
-
-def _quit_on_signals(app: "SiloApp") -> None:
-    """Quit cleanly on SIGTERM and SIGHUP, so that the terminal is restored and a run in progress is stored."""
-    import asyncio
-
-    def leave(number: int, _: object) -> None:
-        signal.signal(number, signal.SIG_DFL)  # A second signal kills the process.
-        if not os.isatty(0):  # The terminal has gone, and Textual would wait for ever to write to it.
-            signal.raise_signal(number)
-        try:
-            asyncio.get_running_loop().call_soon_threadsafe(app.exit, None, 128 + number)
-        except RuntimeError:
-            sys.exit(128 + number)
-
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, leave)
 
 
 def main() -> None:

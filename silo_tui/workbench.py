@@ -72,6 +72,8 @@ class Workbench(Screen[None]):
         self.detail = Detail(session, id="detail")
         self.expressions: list[str] = []
         self.playback: Timer | None = None
+        self.commands_at_work = 0
+        """How many commands have begun and not ended, apart from those that are waiting for an answer."""
         self._header, self._banner, self._footer = Header(session), Banner(session, note), Footer()
         self._filter = Input(placeholder="Filter. Enter keeps it, Esc clears it.", id="filter", compact=True)
         self._filtered: Pane = self.trace_pane
@@ -141,7 +143,11 @@ class Workbench(Screen[None]):
         self.report(Problem("notice", words, level="info"))
 
     async def ask(self, dialog: Screen[T]) -> T:
-        return await self.app.push_screen_wait(dialog)
+        self.commands_at_work -= 1
+        try:
+            return await self.app.push_screen_wait(dialog)
+        finally:
+            self.commands_at_work += 1
 
     def action_command(self, name: str) -> None:
         self._footer.show_notice(None)
@@ -151,6 +157,7 @@ class Workbench(Screen[None]):
             self.report(error.problem)
         else:
             if inspect.isawaitable(outcome):
+                self.commands_at_work += 1
                 self.run_worker(self._finish(outcome))
         self.on_workbench_woken()
 
@@ -159,6 +166,8 @@ class Workbench(Screen[None]):
             await flow
         except (SiloError, OSError) as error:
             self.report(problem_of(error))
+        finally:
+            self.commands_at_work -= 1
 
     def go(self, target: Target) -> None:
         """Show a target, such as a step, a run or a line in the editor."""

@@ -13,6 +13,7 @@ from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import Json
 from silo_core.live.background import BackgroundTask, Inbox, LatestOnlyThread, Topic, problem_of
+from silo_core.live.watching import file_stamp
 from silo_core.project.cases import case_files
 from silo_core.project.datasets import dataset_files, read_dataset
 from silo_core.project.fingerprints import Fingerprints, fingerprints_of
@@ -85,6 +86,15 @@ class LiveEnvironment:
     def failing_cases(self) -> list[CaseResult]:
         return [case for case in self.cases.values() if not case.ok]
 
+    def obstacle(self, task_id: str | None = None) -> Problem | None:
+        """Return what keeps the environment's code from running now, or from running this task."""
+        if self.load_problem:
+            return Problem("environment_broken", f"{self.name} does not load. Fix that first: 5 shows the problem.")
+        if task_id and self.reload_ms is not None and task_id not in self.tasks.tasks:
+            remedy = "Fix the task files first: 5 shows the problem." if self.tasks.problems else "Restore it first."
+            return Problem("task_not_found", f'{self.name} has no task "{task_id}" now. {remedy}')
+        return None
+
     def is_newer_than(self, made_with: Fingerprints | None, task_id: str) -> bool:
         """Return True if the tools, the data or this task's start have changed since a run was made."""
         now = self.fingerprints
@@ -100,6 +110,11 @@ class LiveEnvironment:
         """Load and validate the environment in the background, giving way to the work on the given threads."""
         self.validating = set(get_args(ValidationPhase))
         self.thread.start(partial(self._reload, self.pool, open_run, regrading))
+        self.check_types()
+
+    def check_types(self) -> None:
+        """Run mypy in the background."""
+        self.validating.add("types")
         self._mypy_thread.start(self._check_types)
 
     def close(self) -> list[LatestOnlyThread]:
@@ -191,7 +206,7 @@ class LiveEnvironment:
 
 def _read(file: Path, known: Dataset | None) -> Dataset:
     try:
-        stamp = (file, (stat := file.stat()).st_ctime_ns, stat.st_size)
+        stamp = (file, file_stamp(file))
         return known if known and known.stamp == stamp else Dataset(file, stamp, read_dataset(file))
     except (SiloError, OSError) as error:
         return Dataset(file, None, problem=problem_of(error))

@@ -17,6 +17,7 @@ from silo_core.project.layout import Project
 from silo_core.runner.regrading import regrade_runs
 from silo_core.scoring.grade import Verdict
 from silo_core.store.index import RunSummary, is_listed, list_runs, run_ids, summarise
+from silo_core.views.names import agent_names
 from silo_core.workers.jobs import Regrade
 from silo_core.workers.pool import Pool
 
@@ -38,6 +39,7 @@ class LiveRuns:
     def __init__(self, project: Project, inbox: Inbox, on_change: Callable[[], None]) -> None:
         self.by_id: dict[str, RunSummary] = {}
         self.newest_first: list[RunSummary] = []
+        self.agent_names = agent_names(frozenset())
         self.today: dict[str, CurrentGrade] = {}
         self.flipped: set[str] = set()
         self.ungradable: set[str] = set()
@@ -180,4 +182,5 @@ class LiveRuns:
             else:
                 self.by_id.pop(run_id, None)
         self.newest_first = [self.by_id[run_id] for run_id in sorted(self.by_id, reverse=True)]
+        self.agent_names = agent_names(frozenset(run.agent for run in self.newest_first))
         self._on_change()

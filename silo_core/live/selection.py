@@ -36,6 +36,7 @@ class RunSelection:
         self._folder: Path | None = None
         self._unsaved: UnsavedAttempt | None = None
         self._listed_as: RunSummary | None = None
+        self._shown_by: BackgroundTask | None = None
 
     @property
     def run_id(self) -> str | None:
@@ -45,6 +46,20 @@ class RunSelection:
     @property
     def environment(self) -> LiveEnvironment | None:
         return self._environments.get(self.attempt.environment) if self.attempt else None
+
+    @property
+    def opening(self) -> bool:
+        """Whether another attempt has been selected, and is not on screen yet."""
+        return self._reader.busy and self._reader.current is not self._shown_by
+
+    @property
+    def obstacle(self) -> Problem | None:
+        """What keeps the open attempt's task from being run or graded now, if anything."""
+        if (attempt := self.attempt) is None:
+            return None
+        if (environment := self.environment) is None:
+            return Problem("environment_not_found", f'This project has no environment "{attempt.environment}".')
+        return environment.obstacle(attempt.task.id)
 
     def open(self, folder: Path) -> None:
         self._folder, self._unsaved, self._listed_as = folder, None, self._runs.by_id.get(folder.name)
@@ -71,7 +86,7 @@ class RunSelection:
             self._inbox.post(Topic.STEP)
 
     def show(self, attempt: OpenAttempt | None, problem: Problem | None = None) -> None:
-        self.attempt, self.problem = attempt, problem
+        self.attempt, self.problem, self._shown_by = attempt, problem, self._reader.current
         self._grade_open_attempt()
         self.replay_open_attempt()
         self._inbox.post(Topic.TRACE | Topic.STEP | Topic.GRADE)
@@ -159,9 +174,8 @@ class RunSelection:
         self._replayer.cancel()
         if not (attempt and attempt.run and environment):
             return
-        if attempt.running or attempt.unreplayable_reason or environment.load_problem:
-            return
-        if environment.is_newer_than(attempt.run.info.fingerprints, attempt.task.id):
+        can_replay = not (attempt.running or attempt.unreplayable_reason or self.obstacle)
+        if can_replay and environment.is_newer_than(attempt.run.info.fingerprints, attempt.task.id):
             pool = environment.pool
             self._replayer.start(lambda work: attempt.replay_in(pool.until(work.cancel), work))
         else:

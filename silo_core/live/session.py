@@ -17,9 +17,8 @@ from silo_core.live.environment import LiveEnvironment
 from silo_core.live.runs import LiveRuns
 from silo_core.live.selection import RunSelection
 from silo_core.live.sweeping import LiveSweep
-from silo_core.live.watching import watch_folder
-from silo_core.project.fingerprints import stamp_of
-from silo_core.project.layout import Project
+from silo_core.live.watching import file_stamp, watch_folder
+from silo_core.project.layout import Project, files_below
 from silo_core.project.models import ModelOptions, is_model
 from silo_core.runner.launching import run_task
 from silo_core.store.events import Config
@@ -53,6 +52,7 @@ class Session:
         self.runs.start()
 
     def close(self) -> None:
+        """Stop all work. Another thread may call this, if the session's own is stuck."""
         self.inbox.close()
         self._stop_launch.set()
         self.sweep.stop(wait=True)
@@ -60,7 +60,7 @@ class Session:
         threads = [self._watcher, *self.selection.threads, self.audit.thread, *self.runs.close()]
         for thread in threads:
             thread.cancel()
-        for environment in self.environments.values():
+        for environment in list(self.environments.values()):
             threads += environment.close()
         for thread in threads:
             thread.join()
@@ -115,20 +115,28 @@ class Session:
                 self.runs.regrade(environment)
 
     def _watch(self, work: BackgroundTask) -> None:
+        mypy_ini = self.project.path / "mypy.ini"
+        stamp = file_stamp(mypy_ini)
         work.post(Topic.ENVIRONMENTS, partial(self._take_scan, self._scan()))
         for paths in watch_folder(self.project.environments, work.cancel, recursive=True):
             if paths is None or paths:
                 work.post(Topic.ENVIRONMENTS, partial(self._take_scan, self._scan()))
+            if stamp != (stamp := file_stamp(mypy_ini)):
+                work.post(Topic.ENVIRONMENTS, self._check_types)
+
+    def _check_types(self) -> None:
+        for environment in self.environments.values():
+            environment.check_types()
 
     def _scan(self) -> dict[str, object]:
         """Return a stamp of each environment's files, which changes when one of them is saved."""
         stamps: dict[str, object] = {}
         for name in self.project.environment_names():
             try:
-                files = stamp_of(self.project.environments / name)
-                stamps[name] = [entry for entry in files if not entry[0].name.endswith(_IGNORED_SUFFIXES)]
+                files = files_below(self.project.environments / name)
+                stamps[name] = {file: file_stamp(file) for file in files if not file.name.endswith(_IGNORED_SUFFIXES)}
             except OSError:
-                stamps[name] = None  # A file was deleted during the scan. Its event will cause another scan.
+                stamps[name] = None  # A folder was deleted during the scan. Its event will cause another scan.
         return stamps
 
     def _take_scan(self, stamps: dict[str, object]) -> None:

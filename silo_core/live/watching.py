@@ -1,11 +1,32 @@
 """Watching a folder that may not exist yet, or may be replaced."""
 
 import os
+import platform
 import threading
+import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
+from silo_core.project.layout import files_below
+
 _TICK_MS = 100
+_POLL_SECONDS = 0.2
+_COARSEST_CLOCK_SECONDS = 2  # FAT's.
+
+
+def file_stamp(path: Path | str) -> object:
+    """Return a value that changes when a file is saved, or None if there is no such file.
+
+    It uses ctime because, unlike mtime, a program cannot set it back. A file system that keeps whole seconds cannot
+    show a second save within one, so there the stamp changes once more when that time is over.
+    """
+    try:
+        stat = os.stat(path)
+    except OSError:
+        return None
+    may_hide_a_save = stat.st_ctime_ns % 10**9 == 0 and abs(time.time() - stat.st_ctime) < _COARSEST_CLOCK_SECONDS
+    return stat.st_ctime_ns, stat.st_size, stat.st_ino, may_hide_a_save
 
 
 def watch_folder(folder: Path, stop: threading.Event, *, recursive: bool) -> Iterator[set[str] | None]:
@@ -15,8 +36,8 @@ def watch_folder(folder: Path, stop: threading.Event, *, recursive: bool) -> Ite
     """
     from watchfiles import watch
 
-    polling: bool | None = None
-    while not stop.is_set():
+    polling = _must_poll()
+    while not (polling or stop.is_set()):
         identity = _identity(folder)
         if identity is None:
             yield None
@@ -34,7 +55,7 @@ def watch_folder(folder: Path, stop: threading.Event, *, recursive: bool) -> Ite
                 yield_on_timeout=True,
                 raise_interrupt=False,
                 recursive=recursive,
-                force_polling=polling,
+                force_polling=False,
                 ignore_permission_denied=True,
             )
             for number, batch in enumerate(batches):
@@ -47,7 +68,38 @@ def watch_folder(folder: Path, stop: threading.Event, *, recursive: bool) -> Ite
             pass
         except (OSError, RuntimeError):
             polling = True  # The system's limit on watches has been reached.
-            stop.wait(_TICK_MS / 1000)
+    if polling:
+        yield from _poll(folder, stop, recursive)
+
+
+def _must_poll() -> bool:
+    """Decide as watchfiles does: by WATCHFILES_FORCE_POLLING, or else on WSL, where events get lost."""
+    if setting := os.environ.get("WATCHFILES_FORCE_POLLING"):
+        return setting.lower() not in ("false", "disable", "disabled")
+    return "microsoft-standard" in platform.release().lower()
+
+
+def _poll(folder: Path, stop: threading.Event, recursive: bool) -> Iterator[set[str] | None]:
+    """Compare stamps. watchfiles can poll too, but it compares whole seconds, and so misses a quick second save."""
+    known, due = _stamps(folder, recursive), 0.0
+    yield None
+    while not stop.wait(_TICK_MS / 1000):
+        if (began := time.monotonic()) < due:
+            yield set()
+            continue
+        before, known = known, _stamps(folder, recursive)
+        due = began + max(_POLL_SECONDS, 10 * (time.monotonic() - began))  # A big folder is read less often.
+        yield {path for path, _ in before.items() ^ known.items()}
+
+
+def _stamps(folder: Path, recursive: bool) -> dict[str, object]:
+    paths: list[str] = []
+    with suppress(OSError):
+        paths = [os.path.join(folder, name) for name in os.listdir(folder)]
+    for child in list(paths) if recursive else ():
+        with suppress(OSError):
+            paths += map(str, files_below(Path(child)))
+    return {path: file_stamp(path) for path in paths}
 
 
 def _identity(folder: Path) -> int | None:

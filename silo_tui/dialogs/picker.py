@@ -8,12 +8,15 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Input
 
+from silo_core.views.names import shorten
 from silo_tui.dialogs.dialog import Dialog, about, frame
 from silo_tui.text import line
 from silo_tui.widgets.row_list import RowList
 from silo_tui.widgets.rows import Row, Rows
 
 T = TypeVar("T")
+
+_LONGEST_LABEL = 66  # What a dialog can show at 80 columns.
 
 
 @dataclass(frozen=True)
@@ -48,10 +51,12 @@ def matching(choices: Sequence[Choice[T]], typed: str) -> list[Choice[T]]:
 
 
 def choice_rows(choices: Sequence[Choice[T]]) -> Rows:
-    width = min(28, max((len(choice.label) for choice in choices), default=0))
+    labels = [choice.label for choice in choices]
+    width = min(28, max(map(len, labels), default=0))
 
     def make(choice: Choice[T]) -> Row:
-        return Row(line(choice.label.ljust(width), "  ", (choice.note, "muted")), line((choice.key, "name")), choice)
+        label = shorten(choice.label, _LONGEST_LABEL, labels)
+        return Row(line(label.ljust(width), "  ", (choice.note, "muted")), line((choice.key, "name")), choice)
 
     rows = Rows()
     rows.lazily(choices, make)
@@ -117,4 +122,5 @@ class Picker(Dialog[T]):
 
 
 def confirmation(question: str, verb: str) -> Picker[bool]:
-    return Picker(question, [Choice(True, verb), Choice(False, "Keep")], placeholder="")
+    """Return a question that starts on the safe choice, so that a stray Enter destroys nothing."""
+    return Picker(question, [Choice(False, "Keep"), Choice(True, verb)], placeholder="")

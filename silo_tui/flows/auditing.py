@@ -6,7 +6,7 @@ from silo_core.live.background import Topic
 from silo_core.live.environment import LiveEnvironment
 from silo_tui.dialogs.form import Field, Form
 from silo_tui.flows.navigation import enlarge_tab
-from silo_tui.flows.running import selected_environment, selected_task
+from silo_tui.flows.running import runnable_environment, selected_task
 from silo_tui.workbench import Workbench
 
 
@@ -19,7 +19,7 @@ async def audit_task(bench: Workbench) -> None:
 
 
 def audit_all(bench: Workbench) -> None:
-    _show(bench, selected_environment(bench), None)
+    _show(bench, runnable_environment(bench), None)
 
 
 def _show(bench: Workbench, environment: LiveEnvironment, task_id: str | None) -> None:

@@ -14,7 +14,7 @@ from silo_core.store.pruning import delete_runs, prunable
 from silo_core.text import count
 from silo_tui.dialogs.form import Field, Form, Values
 from silo_tui.dialogs.picker import Choice, confirmation
-from silo_tui.flows.running import open_attempt, selected_environment
+from silo_tui.flows.running import open_attempt, refuse, runnable_environment, selected_environment
 from silo_tui.targets import ToRun, TreeItem
 from silo_tui.workbench import Workbench
 
@@ -29,8 +29,7 @@ async def save_case(bench: Workbench) -> None:
         _report_case(bench, await asyncio.to_thread(keep, unsaved.expected_verdict, unsaved.note))
         return
     attempt, environment = open_attempt(bench)
-    if damage := attempt.unreplayable_reason:
-        raise SiloError.of(damage)
+    refuse(attempt.unreplayable_reason)
     name = free_case_name(environment.path, [attempt.task.id, agent_label(attempt.agent)])
     script = script_of(attempt.recording)
     keep = partial(keep_as_case, environment.path)
@@ -72,7 +71,7 @@ def show_cases(bench: Workbench) -> None:
 async def update_baselines(bench: Workbench) -> None:
     from silo_core.api.environment import Environment
 
-    report = await asyncio.to_thread(Environment(selected_environment(bench).path).test, update=True)
+    report = await asyncio.to_thread(Environment(runnable_environment(bench).path).test, update=True)
     statuses = [case.status for case in report.cases]
     left = f" Left as they are: {count(statuses.count('broken'), 'broken case')}." if "broken" in statuses else ""
     bench.say(f"Recorded {count(statuses.count('updated'), 'baseline')}.{left}")

@@ -5,7 +5,6 @@ import threading
 from functools import partial
 
 from silo_core.errors import SiloError
-from silo_core.project.agents import agent_label
 from silo_core.runner.expressions import evaluate
 from silo_core.runner.replaying import Replay, replay
 from silo_core.store.run import Run
@@ -15,7 +14,7 @@ from silo_core.workers.worker import Cancelled
 from silo_tui.dialogs.picker import Choice, Picker
 from silo_tui.dialogs.prompt import Prompt
 from silo_tui.dialogs.reader import TextDialog
-from silo_tui.flows.running import open_attempt
+from silo_tui.flows.running import open_attempt, refuse
 from silo_tui.panes.comparison import Side, add_comparison
 from silo_tui.targets import ToRun, ToStep
 from silo_tui.text import age, line, mark
@@ -31,6 +30,7 @@ async def compare_runs(bench: Workbench) -> None:
     others = [run for run in session.runs.newest_first if run.run_id != open_id and run.status != "unreadable"]
     if attempt is None or not others:
         raise SiloError("no_run", "Comparing takes two runs. Press r to make another.")
+    agent_label = session.runs.agent_names.label
     parent = attempt.parent.run_id if attempt.parent else None
     others.sort(
         key=lambda run: (run.run_id != parent, run.environment != attempt.environment, run.task_id != attempt.task.id)
@@ -59,6 +59,7 @@ async def compare_runs(bench: Workbench) -> None:
 
 async def show_replay(bench: Workbench) -> None:
     attempt, environment = open_attempt(bench)
+    refuse(attempt.unreplayable_reason)
 
     def replayed() -> Replay:
         with Pool(environment.path) as pool:
@@ -85,7 +86,7 @@ async def show_replay(bench: Workbench) -> None:
 
 
 async def expression(bench: Workbench) -> None:
-    attempt, environment = open_attempt(bench)
+    attempt, environment = open_attempt(bench, needs_task=False)
     closed = threading.Event()
 
     def answer(source: str) -> ExpressionResult:

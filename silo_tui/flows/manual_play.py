@@ -12,7 +12,7 @@ from silo_core.views.argument_fields import arguments_of, payload_of, suggestion
 from silo_core.workers.jobs import ToolInfo
 from silo_tui.dialogs.form import Field, Form, Values
 from silo_tui.dialogs.picker import Choice, Picker, confirmation
-from silo_tui.flows.running import open_attempt, selected_task
+from silo_tui.flows.running import open_attempt, refuse, selected_task
 from silo_tui.text import line, value
 from silo_tui.workbench import Workbench
 
@@ -50,6 +50,7 @@ def undo(bench: Workbench) -> None:
 
 async def finish(bench: Workbench) -> None:
     manual = _manual_attempt(bench)
+    _require_runnable(bench, manual)
     field = Field("answer", "What the agent would say at the end; may be empty", as_text(manual.script.output))
     form = Form(
         "Finish", [field], lambda typed: manual.store(typed["answer"]), about=manual.task.instruction, verb="Store"
@@ -81,6 +82,11 @@ def _manual_attempt(bench: Workbench) -> UnsavedAttempt:
     return bench.session.selection.manual_attempt
 
 
+def _require_runnable(bench: Workbench, manual: UnsavedAttempt) -> None:
+    if environment := bench.session.environments.get(manual.environment.name):
+        refuse(environment.obstacle(manual.task.id))
+
+
 async def _may_discard(bench: Workbench) -> bool:
     manual = bench.session.selection.manual_attempt
     if manual is None or not manual.has_own_calls:
@@ -90,6 +96,7 @@ async def _may_discard(bench: Workbench) -> bool:
 
 
 async def _choose_call(bench: Workbench, manual: UnsavedAttempt) -> None:
+    _require_runnable(bench, manual)
     environment = bench.session.environments.get(manual.environment.name)
     tools = {tool.name: tool for tool in (environment.tools if environment else ())}
     choices: list[Choice[ScriptedCall | str]] = [

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from textual.widgets import Input
 
+from silo_core.errors import Problem
 from silo_core.live.background import Topic
 from silo_core.views.checks import keyed
 from silo_tui.panes.pane import place_of
@@ -108,12 +109,24 @@ def only_flips(bench: Workbench) -> None:
 
 def why(bench: Workbench) -> None:
     """Go to the step that caused the first failed check."""
-    attempt = bench.attempt
-    failed = [key for key, check in keyed(attempt.today if attempt else None).items() if not check.passed]
-    if attempt and failed:
+    attempt, selection = bench.attempt, bench.session.selection
+    grade = attempt.grade if attempt else None
+    failed = [key for key, check in keyed(grade).items() if not check.passed]
+    if attempt is None:
+        bench.say("No run is open.")
+    elif grade is None:
+        bench.say("This run has no grade.")
+    elif not failed:
+        bench.say("The verifier gave an error, which Checks shows." if grade.problem else "No check fails here.")
+    elif attempt.today:
         bench.go(ToStep(attempt.step_behind(failed[0])))
     else:
-        bench.say("No check fails here.")
+        obstacle = selection.obstacle or attempt.regrade_error
+        if selection.environment and selection.environment.is_typescript:
+            reason = "This environment is TypeScript."
+        else:
+            reason = obstacle.message if obstacle else "That is in progress."
+        bench.report(Problem("not_regraded", f"Finding the step takes a re-grade. {reason}", level="warning"))
 
 
 def filter_pane(bench: Workbench) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from silo_core.project.agents import agent_label
 from silo_core.project.templates import TITLES, create_environment
 from silo_tui.dialogs.picker import Choice, Picker
 from silo_tui.dialogs.reader import TextDialog
@@ -38,9 +37,10 @@ def _destinations(bench: Workbench) -> Iterator[Choice[Command | Target]]:
         for member in (member for kind in GROUPS for member in members(environment, kind)):
             subject = member.subject
             yield Choice(subject, subject.name or "", f"{environment.name} {subject.kind} · {member.note}".rstrip(" ·"))
+    names = bench.session.runs.agent_names
     for run in bench.session.runs.newest_first[:_RUNS_OFFERED]:
         verdict = bench.session.runs.verdict_of(run) or run.status
-        yield Choice(ToRun(run.run_id), run.run_id, f"{verdict} · {run.task_id} · {agent_label(run.agent)}")
+        yield Choice(ToRun(run.run_id), run.run_id, f"{verdict} · {run.task_id} · {names.label(run.agent)}")
 
 
 def show_help(bench: Workbench) -> None:
@@ -71,7 +71,7 @@ async def welcome(bench: Workbench) -> None:
     choices += [
         Choice(name, f"Create {title} here", f"makes .silo/environments/{name}") for name, title in TITLES.items()
     ]
-    chosen = await bench.ask(Picker(f"No Silo project in {project.root}", choices))
+    chosen = await bench.ask(Picker("No Silo project in this folder", choices, about=str(project.root)))
     if chosen == "demo":
         bench.app.exit("demo")
     elif chosen:

@@ -1,6 +1,6 @@
 """Running an agent."""
 
-from silo_core.errors import SiloError
+from silo_core.errors import Problem, SiloError
 from silo_core.live.environment import LiveEnvironment
 from silo_core.live.open_attempt import OpenAttempt
 from silo_core.project.agents import IDLE, describe_agent, find_agent_file, known_agents
@@ -11,20 +11,37 @@ from silo_tui.dialogs.picker import Choice, Picker
 from silo_tui.workbench import Workbench
 
 
-def selected_environment(bench: Workbench) -> LiveEnvironment:
+def environment_in_view(bench: Workbench) -> LiveEnvironment | None:
     """Return the environment selected in the tree if the tree or Source has focus, or else the open run's."""
     session, subject = bench.session, bench.tree_pane.subject
     pointed = session.environments.get(subject.environment) if subject else None
-    environment = (pointed if _browsing(bench) else session.selection.environment) or pointed
-    if environment is None:
+    return (pointed if _browsing(bench) else session.selection.environment) or pointed
+
+
+def selected_environment(bench: Workbench) -> LiveEnvironment:
+    """Return the environment in view. Raise SiloError if there is none, or if it is TypeScript."""
+    if (environment := environment_in_view(bench)) is None:
         raise SiloError("environment_not_found", "There is no environment. Press Ctrl+P and choose New environment.")
     require_python(environment.path)
     return environment
 
 
+def runnable_environment(bench: Workbench) -> LiveEnvironment:
+    """Return the selected environment. Raise SiloError if it does not load."""
+    environment = selected_environment(bench)
+    refuse(environment.obstacle())
+    return environment
+
+
+def refuse(obstacle: Problem | None) -> None:
+    """Raise the obstacle, if there is one, before the user is asked for anything."""
+    if obstacle:
+        raise SiloError.of(obstacle)
+
+
 async def selected_task(bench: Workbench) -> tuple[LiveEnvironment, Task] | None:
     """Return the selected task, chosen like `selected_environment`. Ask the user if several fit."""
-    environment, subject, attempt = selected_environment(bench), bench.tree_pane.subject, bench.attempt
+    environment, subject, attempt = runnable_environment(bench), bench.tree_pane.subject, bench.attempt
     tasks = list(environment.tasks.tasks.values())
     if not tasks:
         raise SiloError("task_not_found", f"{environment.name} has no task. Press Ctrl+P and choose New task.")
@@ -79,12 +96,13 @@ async def run_agent(bench: Workbench) -> None:
         bench.watch_run()
 
 
-def open_attempt(bench: Workbench) -> tuple[OpenAttempt, LiveEnvironment]:
-    """Return the attempt on screen and its Python environment. Raise SiloError if either is missing."""
+def open_attempt(bench: Workbench, *, needs_task: bool = True) -> tuple[OpenAttempt, LiveEnvironment]:
+    """Return the attempt on screen and its Python environment. Raise SiloError if either is missing or cannot run."""
     attempt, environment = bench.attempt, bench.session.selection.environment
     if attempt is None:
         raise SiloError("no_run", "No run is open. Press r to run an agent, or p to play by hand.")
     if environment is None:
         raise SiloError("environment_not_found", f'This project has no environment "{attempt.environment}".')
     require_python(environment.path)
+    refuse(environment.obstacle(attempt.task.id if needs_task else None))
     return attempt, environment

@@ -9,7 +9,7 @@ from silo_core.store.events import Config
 from silo_tui.dialogs.form import Field, Form, Values
 from silo_tui.dialogs.picker import Choice, Picker
 from silo_tui.flows.navigation import enlarge_tab
-from silo_tui.flows.running import selected_environment
+from silo_tui.flows.running import runnable_environment
 from silo_tui.workbench import Workbench
 
 _OFFERED = 100
@@ -44,7 +44,7 @@ async def choose_sweep(bench: Workbench) -> None:
 async def new_sweep(bench: Workbench) -> None:
     from silo_core.evaluation.sweep import plan_sweep
 
-    environment, limits = selected_environment(bench), Config()
+    environment, limits = runnable_environment(bench), Config()
 
     def plan(values: Values) -> Plan:
         agents, tasks = (

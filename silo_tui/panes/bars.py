@@ -12,7 +12,6 @@ from textual.widget import Widget
 from silo_core.errors import Problem
 from silo_core.live.environment import LiveEnvironment
 from silo_core.live.session import Session
-from silo_core.project.agents import agent_label
 from silo_core.store.crashes import CRASH_TAG
 from silo_core.text import count
 from silo_tui.panes.pane import short_place
@@ -47,6 +46,12 @@ def _typecheck_status(environment: LiveEnvironment) -> Text:
     return line(("types ", "muted"), (f"✗{errors}", "bad") if errors else ("✓", "good"))
 
 
+def _breadcrumbs(crumbs: list[Part]) -> Text:
+    text = line((" Silo  ", "bold"), joined(crumbs, " › "))
+    text.stylize("name", 0, 5)
+    return text
+
+
 class Header(_Bar):
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -54,16 +59,20 @@ class Header(_Bar):
 
     def text(self) -> Text:
         attempt = self._session.selection.attempt
-        crumbs: list[Part] = [attempt.environment, attempt.task.id, agent_label(attempt.agent)] if attempt else []
-        left = line((" Silo  ", "bold"), joined(crumbs, " › "))
-        left.stylize("name", 0, 5)
+        names = self._session.runs.agent_names
+        crumbs: list[Part] = [attempt.environment, attempt.task.id, names.label(attempt.agent)] if attempt else []
+        left = _breadcrumbs(crumbs)
         # Alarms always show. Status parts are dropped from the end until the rest fits.
         parts = self._alarms()
         alarms, parts = len(parts), [*parts, *self._status()]
         while len(parts) > max(alarms, 1) and left.cell_len + joined(parts).cell_len + 3 > self.size.width:
             parts.pop()
         right = line(" ", joined(parts[::-1]), " ")
-        left.truncate(max(0, self.size.width - right.cell_len), overflow="ellipsis", pad=True)
+        room = max(0, self.size.width - right.cell_len)
+        if attempt and left.cell_len > room:  # The agent matters more than the environment, which the tree shows.
+            spare = room - _breadcrumbs([attempt.task.id]).cell_len - len(" › ")
+            left = _breadcrumbs([attempt.task.id, names.short(attempt.agent, spare)])
+        left.truncate(room, overflow="ellipsis", pad=True)
         return line(left, right)
 
     def _alarms(self) -> list[Part]:

@@ -8,9 +8,9 @@ from silo_core.runner.wording import EARLY_ENDS, NonCallEvent, describe_event, e
 from silo_core.store.events import Log, ToolReturn
 from silo_core.store.recording import Step
 from silo_tui.panes.comparison import effect_differences
-from silo_tui.panes.pane import NO_RUN, Pane, add_problem
+from silo_tui.panes.pane import Pane, add_problem
 from silo_tui.text import duration, joined, line, value
-from silo_tui.widgets.rows import Row, Rows
+from silo_tui.widgets.rows import Row, Rows, wrap
 
 
 def _add_value(rows: Rows, label: str, json: object, style: str = "bold") -> None:
@@ -33,7 +33,7 @@ class CallPane(Pane):
 
     def build(self, rows: Rows) -> int | None:
         if (attempt := self.attempt) is None:
-            rows.hint(NO_RUN)
+            self.add_no_run(rows)
             return None
         if attempt.step:
             self._add_step(rows, attempt.recording.steps[attempt.step - 1], attempt.replay)
@@ -53,7 +53,8 @@ class CallPane(Pane):
             limits = f"{config.max_tool_calls} calls, {duration(config.timeout_ms)}" if config.timeout_ms else "none"
             facts = {"Agent": config.agent_path, "Limits": limits, "Started": run.info.started_at, "Run": run.id}
             for label, fact in facts.items():
-                rows.add(Row(line((f"{label:<10} ", "bold"), fact), copy=fact))
+                for number, words in enumerate(wrap(fact, rows.width - 11)):
+                    rows.add(Row(line((f"{'' if number else label:<10} ", "bold"), words), copy=fact))
 
     def _add_step(self, rows: Rows, step: Step, replay: Replay | None) -> None:
         outcome = ("✗ failed", "bad") if step.is_error else ("✓ ok", "good")

@@ -50,7 +50,9 @@ class ChecksPane(Pane):
             rows.hint("A run's checks appear here, and are graded again on every save.")
             return None
         if attempt.regrade_error:
-            rows.prose(f"Cannot be re-graded. {attempt.regrade_error.message} R replays it in today's world.", "warn")
+            can_replay = not (self.session.selection.obstacle or attempt.unreplayable_reason)
+            offer = " R replays it in today's world." if can_replay else ""
+            rows.prose(f"Cannot be re-graded. {attempt.regrade_error.message}{offer}", "warn")
         if (grade := attempt.grade) is None:
             return None
         if crashed := crash_note(attempt.recording.crashed_after_writing):

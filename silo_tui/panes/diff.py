@@ -14,7 +14,7 @@ from silo_core.live.open_attempt import OpenAttempt
 from silo_core.live.session import Session
 from silo_core.store.recording import Step
 from silo_core.views.outline import Line, RowCache, changed_part, outline
-from silo_tui.panes.pane import NO_RUN, Pane
+from silo_tui.panes.pane import Pane
 from silo_tui.targets import ToStep
 from silo_tui.text import Part, line, value
 from silo_tui.widgets.rows import Row, Rows
@@ -82,7 +82,7 @@ class DiffPane(Pane):
 
     def build(self, rows: Rows) -> int | None:
         if (attempt := self.attempt) is None:
-            rows.hint(NO_RUN)
+            self.add_no_run(rows)
             return None
         end = attempt.last if self.span == "whole run" else attempt.step
         start = max(0, end - 1) if self.span == "this step" else 0

@@ -8,6 +8,7 @@ from textual.content import Content
 
 from silo_core.errors import Problem
 from silo_core.live.background import Topic
+from silo_core.live.environment import LiveEnvironment
 from silo_core.live.open_attempt import OpenAttempt
 from silo_core.live.session import Session
 from silo_core.views.source import source_line
@@ -15,8 +16,6 @@ from silo_tui.text import line
 from silo_tui.widgets.row_list import RowList
 from silo_tui.widgets.rows import FileLine, Rows
 from silo_tui.widgets.titled import Titled
-
-NO_RUN = "No run is open. Press r to run an agent on a task."
 
 
 class Pane(RowList, Titled):
@@ -45,6 +44,14 @@ class Pane(RowList, Titled):
         """Return the text for the bottom border, used when the pane is a tab."""
         return ""
 
+    def offer_to_run(self, environment: LiveEnvironment | None = None) -> str:
+        """Return a sentence about the r key, unless the environment, or by default every one, fails to load."""
+        candidates = [environment] if environment else self.session.environments.values()
+        return "" if all(one.obstacle() for one in candidates) else " Press r to run an agent."
+
+    def add_no_run(self, rows: Rows) -> None:
+        rows.hint("No run is open." + self.offer_to_run())
+
     def matches(self, *texts: str) -> bool:
         shown = " ".join(texts).lower()
         return all(word in shown for word in self.filter.lower().split())
@@ -52,10 +59,11 @@ class Pane(RowList, Titled):
     def set_filter(self, words: str) -> None:
         self.filter = words
         self.rebuild()
+        self.forget_lost_row()
         self.reveal_cursor()
 
     def update(self, changed: Topic) -> None:
-        if changed & self.TOPICS:
+        if changed & self.TOPICS or (changed & Topic.ENVIRONMENTS and self.attempt is None):
             self.rebuild()
 
     def rebuild(self) -> None:

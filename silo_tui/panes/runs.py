@@ -4,7 +4,6 @@ from rich.text import Text
 
 from silo_core.live.background import Topic
 from silo_core.live.session import Session
-from silo_core.project.agents import agent_label
 from silo_core.runner.wording import early_end
 from silo_core.store import formats
 from silo_core.store.crashes import CRASH_TAG
@@ -51,7 +50,9 @@ class RunsPane(Pane):
             rows.add(Row(line((f"Cannot be re-graded ({len(ungradable)})", "warn")), selectable=False))
             rows.lazily(ungradable, self._row)
         if not shown and not self.filter and runs.listed:
-            rows.hint("No verdict has flipped. F shows all runs." if self.flips_only else "None yet. Press r to run.")
+            rows.hint(
+                "No verdict has flipped. F shows all runs." if self.flips_only else "None yet." + self.offer_to_run()
+            )
         wanted = self.session.selection.run_id
         at = next((index for index, run in enumerate(self.shown) if run.run_id == wanted), None)
         return None if at is None else at + 1 if at >= len(graded) else at
@@ -88,21 +89,30 @@ class RunsPane(Pane):
             text = line(("?   unreadable ", "warn"), (run.run_id[-4:], "muted"))
             return Row(text, None, ToRun(run.run_id), run.run_id, place, run.run_id)
         today, verdict = runs.today.get(run.run_id), runs.verdict_of(run)
-        marks: list[Part] = [("●", "name") if run.status == "running" else mark(verdict), "  "]
+        marks: list[Part] = [("●", "name") if run.status == "running" else mark(verdict)]
+        if width >= 30 or runs.flipped:
+            marks.append("  ")  # Room for a flip.
         if run.run_id in runs.flipped:
             marks = [mark(run.verdict), ("→", "warn"), mark(verdict)]
         reward = f"{today.reward if today and today.verdict else run.reward:.2f}" if verdict else "    "
         task = run.task_id if width >= 34 else self._short_task(run)
-        agent = agent_label(run.agent).removeprefix(f"{task}-")  # A case is often named after its task.
+        prefix = f"{task}-"  # A case is often named after its task.
         if width >= 44 and len(self.session.environments) > 1:
             task = f"{run.environment} {task}"
-        text = line(
-            *marks, ("!", "warn") if run.crashed_after_writing else " ", f"{reward} ", (task, "muted"), " ", agent
-        )
+        text = line(*marks, ("!", "warn") if run.crashed_after_writing else " ", f"{reward} ", (task, "muted"), " ")
         ended = early_end(run.termination_reason)
         when: Part = (
             (_SHORT_ENDS.get(ended, ended), "warn") if ended else (age(run.started_at) if width >= 30 else "", "muted")
         )
         crashed: Part = (CRASH_TAG if run.crashed_after_writing and width >= 44 else "", "warn")
         old: Part = ("old" if self._is_old(run) else "", "warn")
-        return Row(text, joined([crashed, old, when], " "), ToRun(run.run_id), run.run_id, place, run.run_id)
+        right = joined([crashed, old, when], " ")
+        room = width - text.cell_len - (right.cell_len + 2 if right else 0)
+        return Row(
+            line(text, runs.agent_names.short(run.agent, room, prefix)),
+            right,
+            ToRun(run.run_id),
+            run.run_id,
+            place,
+            run.run_id,
+        )

@@ -15,7 +15,7 @@ from silo_core.text import count, one_line
 from silo_core.views.source import definition_end, read_source
 from silo_core.workers.jobs import ToolInfo
 from silo_tui.panes.pane import Pane, add_problem
-from silo_tui.panes.tree import CASE_SIGNS, GROUPS, members
+from silo_tui.panes.tree import CASE_SIGNS, GROUPS, NEED_LOADING, members
 from silo_tui.targets import ToValue, TreeItem
 from silo_tui.text import line
 from silo_tui.widgets.code import add_source
@@ -87,7 +87,9 @@ class SourcePane(Pane):
             if self.matches(name := member.subject.name or "", member.note):
                 text = line((name.ljust(width), "name"), "  ", member.note.partition("\n")[0])
                 rows.add(Row(text, target=member.subject, place=member.place))
-        if not found and group.kind == "case":
+        if not found and environment.load_problem and group.kind in NEED_LOADING:
+            rows.hint(f"The {GROUPS[group.kind].lower()} are not known until the environment loads.")
+        elif not found and group.kind == "case":
             rows.hint("No cases yet. Open a run and press s to keep it as one that must pass, or must fail.")
         elif not found:
             rows.hint(f"No {GROUPS[group.kind].lower()} yet. Press Ctrl+P and choose New {group.kind}.")
@@ -98,7 +100,7 @@ class SourcePane(Pane):
         rows.prose(task.instruction, place=place)
         rows.gap()
         passed, total = self.session.runs.tally(environment.name, task.id)
-        record = f"{passed} of {count(total, 'run')} pass" if total else "No runs yet. Press r to make one."
+        record = f"{passed} of {count(total, 'run')} pass" if total else "No runs yet." + self.offer_to_run(environment)
         rows.add(Row(line(("Record    ", "bold"), record)))
         verifier = TreeItem(environment.name, "verifier", task.verifier_id)
         rows.add(Row(line(("Verifier  ", "bold"), (task.verifier_id, "name")), target=verifier))

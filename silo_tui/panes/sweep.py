@@ -11,7 +11,7 @@ from silo_core.evaluation.report import AgentReport, Cell, report_on
 from silo_core.evaluation.wording import agent_summary, format_cell
 from silo_core.live.background import Topic
 from silo_core.live.session import Session
-from silo_core.project.agents import agent_label
+from silo_core.views.names import agent_names
 from silo_tui.panes.pane import Pane
 from silo_tui.targets import ToCell
 from silo_tui.text import line
@@ -62,7 +62,8 @@ class SweepPane(Pane):
         self._first_shown = max(0, self._column + 1 - max(1, (rows.width - label) // width))
         shown = agents[self._first_shown :]
 
-        names = (_fit_width(line((agent_label(agent.agent), "bold")), width) for agent in shown)
+        short = agent_names(frozenset(plan.agents)).short
+        names = (_fit_width(line((short(agent.agent, width - 1), "bold")), width) for agent in shown)
         rows.add(Row(line(" " * label, *names), selectable=False))
         for index, task in enumerate(plan.tasks):
             if self.matches(task):

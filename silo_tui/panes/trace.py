@@ -12,7 +12,7 @@ from silo_core.live.session import Session
 from silo_core.runner.wording import EARLY_ENDS, NonCallEvent, brief_arguments, describe_event, early_end
 from silo_core.store.events import Log, MessageEvent, ResultMismatch, ToolReturn, is_message
 from silo_core.store.recording import Step
-from silo_tui.panes.pane import NO_RUN, Pane, add_problem
+from silo_tui.panes.pane import Pane, add_problem
 from silo_tui.targets import ToStep
 from silo_tui.text import Part, duration, joined, line
 from silo_tui.widgets.rows import FileLine, Row, Rows, wrap
@@ -72,7 +72,7 @@ class TracePane(Pane):
             if problem := self.session.selection.problem:
                 add_problem(rows, problem, indent=0)
             elif self.session.selection.run_id is None:
-                rows.hint(NO_RUN)
+                self.add_no_run(rows)
             return None
         if self._entries is None or self._entries.attempt is not attempt:
             self._entries = _Entries(attempt)
@@ -144,7 +144,7 @@ class TracePane(Pane):
 
     def _add_ending(self, rows: Rows, attempt: OpenAttempt) -> None:
         recording = attempt.recording
-        if attempt.playing:
+        if attempt.playing and not self.session.selection.obstacle:
             rows.add(self._note_row(("p calls a tool, u undoes, w finishes", "muted")))
         if call := recording.pending:
             state = "running" if attempt.running else "never returned"

@@ -24,6 +24,7 @@ GROUPS: dict[TreeItemKind, str] = {
     "verifier": "Verifiers",
     "case": "Cases",
 }
+NEED_LOADING = ("tool", "verifier", "case")
 CASE_SIGNS = {"ok": ("✓", "good"), "updated": ("✓", "good"), "changed": ("~", "warn"), "broken": ("✗", "bad")}
 
 
@@ -167,7 +168,8 @@ class TreePane(Pane):
             inside = [problem for problem in problems if problem.file and Path(problem.file).is_relative_to(folder)]
             inside = _case_problems(environment) if kind == "case" else inside
             registry = FileLine(str(folder / "__init__.py" if kind in ("tool", "verifier") else folder))
-            right = line(_badge(inside), (str(len(found)), "muted"))
+            unknown = not found and environment.load_problem and kind in NEED_LOADING
+            right = line(_badge(inside), ("?" if unknown else str(len(found)), "muted"))
             if self._branch(rows, TreeItem(environment.name, kind), label, right, registry):
                 for member in found:
                     self._add_member(rows, environment, member, _problems_of_member(inside, member, found))

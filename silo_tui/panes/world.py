@@ -13,7 +13,7 @@ from silo_core.live.session import Session
 from silo_core.views.outline import row_title
 from silo_core.views.write_history import Write
 from silo_tui.panes.diff import change_text, step_label
-from silo_tui.panes.pane import NO_RUN, Pane
+from silo_tui.panes.pane import Pane
 from silo_tui.targets import ToStep
 from silo_tui.text import Part, line, value
 from silo_tui.widgets.rows import Row, Rows
@@ -50,7 +50,7 @@ class WorldPane(Pane):
 
     def build(self, rows: Rows) -> int | None:
         if (attempt := self.attempt) is None:
-            rows.hint(NO_RUN)
+            self.add_no_run(rows)
             return None
         try:
             world, initial = attempt.recording.world(attempt.step), attempt.recording.world(0)

@@ -1,5 +1,6 @@
 """A list with a cursor, whose cost does not depend on its length."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -13,6 +14,8 @@ from textual.strip import Strip
 
 from silo_tui.text import line
 from silo_tui.widgets.rows import Row, Rows
+
+_SEARCHED = 100  # How far from the cursor a row that has moved is looked for, if its key does not find it.
 
 
 class RowList(ScrollView, can_focus=True, inherit_bindings=False):
@@ -38,6 +41,8 @@ class RowList(ScrollView, can_focus=True, inherit_bindings=False):
         super().__init__(id=id)
         self.rows = Rows()
         self.cursor = 0
+        self._lost_key: Hashable = None
+        """The key of a row that vanished under the cursor, as during a broken save. The cursor returns with it."""
         self._revealing = False
         self._frame = 0, 0, Style()
         self._drawn: dict[int, tuple[int, object]] = {}
@@ -53,9 +58,13 @@ class RowList(ScrollView, can_focus=True, inherit_bindings=False):
         return max(self.content_size.width - 2, 0) or 78
 
     def show(self, rows: Rows, cursor: int | None = None, *, reveal: bool = False) -> None:
-        """Replace the rows. Unless `cursor` is given, the cursor stays on the row with the same key."""
-        if cursor is None and (current := self.current):
-            cursor = rows.index_of(current.key)
+        """Replace the rows. Unless `cursor` is given, the cursor stays on its row, wherever that is now."""
+        if cursor is None:
+            cursor = self._find_again(rows)
+        else:
+            self.forget_lost_row()
+        was_in_view = 0 <= self.cursor - self.scroll_offset.y < self.size.height
+        reveal = reveal or (self.has_focus and was_in_view and cursor not in (None, self.cursor))
         self.rows = rows
         cursor = max(0, min(self.cursor if cursor is None else cursor, len(rows) - 1))
         self.cursor = next((at for direction in (1, -1) if (at := self._selectable(cursor, direction)) is not None), 0)
@@ -65,6 +74,25 @@ class RowList(ScrollView, can_focus=True, inherit_bindings=False):
             self.refresh()
         if reveal:
             self.reveal_cursor()
+
+    def forget_lost_row(self) -> None:
+        self._lost_key = None
+
+    def _find_again(self, rows: Rows) -> int | None:
+        """Return the index in `rows` of the row that the cursor belongs on: by its key, or else by its content."""
+        if (found := rows.index_of(self._lost_key)) is not None:
+            self.forget_lost_row()
+            return found
+        if (current := self.current) is None:
+            return None
+        if (found := rows.index_of(current.key)) is not None:
+            return found
+        self._lost_key = self._lost_key or current.key
+        if not self.cursor:
+            return None
+        nearby = range(max(0, self.cursor - _SEARCHED), min(len(rows), self.cursor + _SEARCHED))
+        nearest_first = sorted(nearby, key=lambda index: abs(index - self.cursor))
+        return next((index for index in nearest_first if rows[index].identity == current.identity), None)
 
     def reveal_cursor(self) -> None:
         """Scroll to the cursor, and to as many of the unselectable lines below it as fit."""
@@ -164,6 +192,7 @@ class RowList(ScrollView, can_focus=True, inherit_bindings=False):
 
     def _put_cursor(self, index: int) -> None:
         self.cursor = index
+        self.forget_lost_row()
         self.reveal_cursor()
         self.moved()
 

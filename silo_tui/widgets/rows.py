@@ -33,6 +33,11 @@ class Row:
     copy: str | Callable[[], str] | None = None
     selectable: bool = True
 
+    @property
+    def identity(self) -> Hashable:
+        """The key or, without one, the content. What is copied is preferred, since it has no line number."""
+        return self.key or (self.copy if isinstance(self.copy, str) else self.text.plain)
+
 
 class Rows:
     def __init__(self, width: int = 80) -> None:

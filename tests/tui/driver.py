@@ -4,6 +4,7 @@ import time
 from contextlib import asynccontextmanager, contextmanager, nullcontext
 from unittest.mock import patch
 
+from textual import events
 from textual.events import Key
 
 from silo_core.project.layout import Project
@@ -42,6 +43,14 @@ class Driver:
 
     async def press(self, *keys):
         await self.pilot.press(*keys)
+        await self.until(lambda: not self.app.type_ahead.waiting or self.app.return_code is not None)
+
+    async def burst(self, *keys):
+        """Send the keys all at once, as a slow link does."""
+        for key in keys:
+            self.app.post_message(events.Key(key, key if len(key) == 1 else None))
+        await self.pilot.pause()
+        await self.press()
 
     async def type(self, text):
         """Type into the focused input in one burst. `press` would wait for the app to go idle after each key."""

@@ -208,13 +208,13 @@ async def test_runs_are_deleted_only_after_a_question(desk):
     ids = [run.id for run in desk.env.run_many("TASK-001", "idle", 4)]
     async with workbench(desk.root) as bench:
         await bench.press("D")
-        await bench.choose("Delete run_", "keep")
-        await bench.press("D")
         await bench.choose("Delete run_", "")
+        await bench.press("D")
+        await bench.choose("Delete run_", "delete")
         await bench.sees("Runs · 3")
         await bench.command("Delete old")
         await bench.sees("keep *")
         await bench.press("1", "enter")
-        await bench.choose("Delete the 2 oldest runs?", "")
+        await bench.choose("Delete the 2 oldest runs?", "delete")
         await bench.sees("Runs · 1")
     assert [run.run_id for run in desk.silo.runs.list()] == [ids[2]]

@@ -87,3 +87,47 @@ async def test_a_mypy_that_cannot_run_is_no_type_error(desk):
     (desk.root / ".silo/cache/mypy/source").write_text("A file where a folder must go.")
     async with workbench(desk.root, validate=True) as bench:
         await bench.sees("types unchecked")
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"), [("tasks/TASK-001.json", 'has no task "TASK-001" now'), (VERIFIER, "desk does not load")]
+)
+async def test_nothing_is_offered_that_cannot_work(desk, name, reason):
+    desk.env.run("TASK-001", "round_robin")
+    desk.write(name, "def (") if name == VERIFIER else (desk.path / name).unlink()
+    async with workbench(desk.root) as bench:
+        await bench.press("b")
+        await bench.sees("Finding the step takes a re-grade", reason)
+        for key in "Rfs":
+            await bench.press("home")
+            await bench.loses(reason)
+            assert "R replays" not in bench.screen() and "f fork" not in bench.screen()
+            await bench.press(key)
+            await bench.sees(reason)
+            assert bench.app.screen is bench.workbench
+
+
+async def test_cursors_stay_on_their_rows_and_mypy_ini_counts_as_a_save(desk):
+    name = "tools/list_agents.py"
+    source = (desk.path / name).read_text() + 'first: int = "x"\nsecond: str = 1\n'
+    desk.write(name, source)
+    async with workbench(desk.root) as bench:
+        await bench.sees("types ✗2")
+        await bench.press("5", "j")
+        line = bench.workbench.pane.current.place.line
+        assert line == source.count("\n")
+        desk.write(name, "def (")
+        await bench.sees("SyntaxError")
+        desk.write(name, "zeroth: bytes = 1\n" + source)
+        await bench.sees("types ✗3")
+        assert bench.workbench.pane.current.place.line == line + 1
+
+        await bench.command("list_agents")
+        await bench.click("def list_agents")
+        desk.edit(name, "@tool", "@\\\ntool")
+        await bench.sees("@\\")
+        assert "def list_agents" in bench.workbench.pane.current.text.plain
+
+        (desk.root / ".silo/mypy.ini").write_text("[mypy]\nno_such_option = 1\n")
+        await bench.press("5")
+        await bench.sees("mypy.ini", pane="detail")

@@ -75,3 +75,12 @@ async def test_an_agent_whose_file_is_gone_is_not_offered(desk):
         await bench.press("r")
         await bench.sees("Run TASK-001 with", "kept.py:solve")
         assert "gone.py" not in bench.screen()
+
+
+async def test_agents_with_long_and_similar_paths_can_be_told_apart(desk):
+    for variant in ("baseline", "improved"):
+        (file := desk.root / f"experiments/december/{variant}/agents/main.py").parent.mkdir(parents=True)
+        file.write_text("def agent(ctx): ...")
+        desk.env.run("TASK-001", str(file.relative_to(desk.root)))
+    async with workbench(desk.root, size=(80, 24)) as bench:
+        await bench.sees("baseline", "improved", pane="runs")
