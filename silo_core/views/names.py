@@ -1,8 +1,9 @@
 """Short names that can still be told apart."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import lru_cache
+from os.path import commonprefix
 
 from silo_core.project.agents import agent_label
 
@@ -29,12 +30,16 @@ def shorten(name: str, room: int, others: Collection[str] = ()) -> str:
 
 
 class AgentNames:
-    """The labels of some agents. Two that would share a label, such as `a/main.py` and `b/main.py`, stay whole."""
+    """The labels of some agents. Those that would share one, such as `a/main.py` and `b/main.py`, show more."""
 
     def __init__(self, agents: Collection[str]) -> None:
-        labels = {agent.removeprefix("./"): agent_label(agent) for agent in agents}
-        uses = Counter(labels.values())
-        self._labels = {agent: label if uses[label] == 1 else agent for agent, label in labels.items()}
+        namesakes = defaultdict[str, set[str]](set)
+        for agent in agents:
+            namesakes[agent_label(agent)].add(agent.removeprefix("./"))
+        self._labels: dict[str, str] = {}
+        for label, group in namesakes.items():
+            shared_folders = commonprefix(list(group)).rfind("/") + 1  # noqa: RUF071  Not all are paths.
+            self._labels |= {agent: agent[shared_folders:] if len(group) > 1 else label for agent in group}
         self._short: dict[tuple[str, int, str], str] = {}
 
     def label(self, agent: str) -> str:
