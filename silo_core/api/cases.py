@@ -1,5 +1,6 @@
 """`env.cases`: recorded attempts with an expected verdict."""
 
+import builtins
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,7 +63,7 @@ class Cases:
         with Pool(self._environment) as pool:
             return add_case(pool, name, task_id, script, expect, note)
 
-    def list(self) -> list[CaseFile]:
+    def list(self) -> builtins.list[CaseFile]:
         """Return every case file, including unreadable ones, without running them."""
         return [_read(file) for file in case_files(self._environment)]
 

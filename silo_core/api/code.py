@@ -1,5 +1,6 @@
 """`env.tools` and `env.verifiers`: listing and scaffolding an environment's code."""
 
+import builtins
 from pathlib import Path
 
 from silo_core.project.scaffolding import Scaffold, scaffold_tool, scaffold_verifier
@@ -18,7 +19,7 @@ class Tools:
     def __init__(self, environment: Path) -> None:
         self._environment = environment
 
-    def list(self) -> list[ToolInfo]:
+    def list(self) -> builtins.list[ToolInfo]:
         """Load the environment in a worker, and return the tools that an agent gets."""
         with Pool(self._environment) as pool:
             return pool.run(ListTools(), "Listing the tools")
@@ -48,7 +49,7 @@ class Verifiers:
     def __init__(self, environment: Path) -> None:
         self._environment = environment
 
-    def list(self) -> list[VerifierInfo]:
+    def list(self) -> builtins.list[VerifierInfo]:
         """Load the environment in a worker, and return its registered verifiers."""
         with Pool(self._environment) as pool:
             return pool.run(ListVerifiers(), "Listing the verifiers")

@@ -1,5 +1,6 @@
 """`env.data`: the data sets in an environment's `data/` folder."""
 
+import builtins
 import os
 from pathlib import Path
 
@@ -20,7 +21,7 @@ class Datasets:
     def __init__(self, environment: Path) -> None:
         self._environment = environment
 
-    def list(self) -> list[DatasetInfo]:
+    def list(self) -> builtins.list[DatasetInfo]:
         """Return a summary of each data set. An unreadable file is included, with its `problem`."""
         return describe_datasets(self._environment / "data")
 

@@ -1,5 +1,6 @@
 """`silo.runs`: a project's stored runs."""
 
+import builtins
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -42,7 +43,7 @@ class Runs:
         """
         return find_run(self._project, run)
 
-    def list(self, *, environment: str | None = None, task: str | None = None) -> list[RunSummary]:
+    def list(self, *, environment: str | None = None, task: str | None = None) -> builtins.list[RunSummary]:
         """Return a summary of each stored run, newest first.
 
         Args:

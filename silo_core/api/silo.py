@@ -1,5 +1,6 @@
 """`Silo`, the entry point of the Python API, and its `environments`."""
 
+import builtins
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -49,7 +50,7 @@ class Environments:
         """
         return Environment(self._project.environment(name))
 
-    def list(self) -> list[Environment]:
+    def list(self) -> builtins.list[Environment]:
         """Return every environment in the project."""
         return [Environment(self._project.environments / name) for name in self._project.environment_names()]
 

@@ -1,5 +1,6 @@
 """`env.tasks`: the tasks in an environment's `tasks/` folder."""
 
+import builtins
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -22,7 +23,7 @@ class Tasks:
     def __init__(self, environment: Path) -> None:
         self._environment = environment
 
-    def list(self) -> list[Task]:
+    def list(self) -> builtins.list[Task]:
         """Return the tasks that can be read. `problems` reports the others."""
         return [*read_tasks(self._environment).tasks.values()]
 

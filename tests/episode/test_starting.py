@@ -77,7 +77,7 @@ def test_a_regrade_uses_the_recorded_start_and_a_replay_todays(desk):
     set_task(desk, initialChanges=[UNASSIGN])
     run = desk.env.run("TASK-001", "triage")
     set_task(desk, initialChanges=[UNASSIGN, UNASSIGN | {"path": "/tickets/TKT-001/subject", "value": "New"}])
-    assert desk.json("runs", "regrade") == {"graded": 1, "flipped": [], "ungradable": []}
+    assert desk.json("runs", "regrade") == {"graded": 1, "flipped": [], "ungradable": [], "crashedAfterWriting": []}
     replay = desk.silo.runs.replay(run.id)
     assert replay.initial_world_differs and replay.current.world(0)["tickets"]["TKT-001"]["subject"] == "New"
 

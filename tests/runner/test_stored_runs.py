@@ -17,7 +17,7 @@ def test_regrade_finds_flips_and_rewrites_nothing(desk):
     desk.env.run("TASK-001", "triage")
     run = desk.env.run("TASK-001", "round_robin")
     recorded = (run.path / "result.json").read_bytes()
-    assert desk.json("runs", "regrade") == {"graded": 2, "flipped": [], "ungradable": []}
+    assert desk.json("runs", "regrade") == {"graded": 2, "flipped": [], "ungradable": [], "crashedAfterWriting": []}
     desk.edit(VERIFIER, "len(assigned) == len(waiting)", "True")
     done = desk.cli("runs", "regrade")
     assert done.returncode == 1 and f"{run.id}  TASK-001  FAIL  PASS" in done.stdout
