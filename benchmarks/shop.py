@@ -78,6 +78,38 @@ def generate(scale: int = 1) -> dict[str, dict[str, Any]]:
     return {"users": users, "orders": orders, "products": products}
 
 
+def write_tasks(root: Path, count: int, *, one_file: bool = True) -> None:
+    """Replace a shop's tasks by `count` tasks that each change three rows: T, T-1, T-2 and so on. `agent.py` passes all.
+
+    They go in one `.jsonl`, or else in one `.json` each.
+    """
+    folder = root / ".silo/environments/shop/tasks"
+    shutil.rmtree(folder)
+    folder.mkdir()
+    user_ids, tasks = list(generate()["users"]), []
+    for number in range(count):
+        values = {
+            f"/orders/#W{number % 1000:07}/address/address2": f"Suite {number}",
+            f"/orders/#W{(number + 500) % 1000:07}/address/zip": f"{number:05}",
+            f"/users/{user_ids[number % len(user_ids)]}/email": f"customer{number}@example.com",
+        }
+        tasks.append(
+            {
+                "id": f"T-{number}" if number else "T",
+                "title": f"Cancel, variant {number}",
+                "instruction": "Cancel order #W0000007.",
+                "verifierId": "V",
+                "tags": ["train" if number % 10 else "test"],
+                "initialChanges": [{"op": "replace", "path": path, "value": value} for path, value in values.items()],
+            }
+        )
+    if one_file:
+        (folder / "all.jsonl").write_text("".join(json.dumps(task) + "\n" for task in tasks))
+    else:
+        for task in tasks:
+            (folder / f"{task['id']}.json").write_text(json.dumps(task))
+
+
 def create_shop(root: Path, *, tables: bool, scale: int = 1) -> Path:
     """A project with the shop as its environment: in Tables of pydantic models, or in plain dicts."""
     root.mkdir()

@@ -1,6 +1,6 @@
 """The exception that Silo raises, and the `Problem` record that it stores and displays."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -87,9 +87,20 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     from difflib import get_close_matches
 
     names = {candidate.lower(): candidate for candidate in known}
-    if close := get_close_matches(name.lower(), names, n=1):
+    if close := get_close_matches(name.lower(), _likeliest(name.lower(), names), n=1):
         return f" Did you mean {names[close[0]]}?"
     if not names:
         return ""
     listed = sorted(names.values())
     return f" Choose from: {', '.join(listed[:12])}{', …' if len(listed) > 12 else ''}."
+
+
+def _likeliest(name: str, known: Collection[str], limit: int = 200) -> Collection[str]:
+    """Return the names that best match `name`, aligned at either end. difflib is too slow for thousands."""
+    if len(known) <= limit:
+        return known
+
+    def shared(other: str) -> int:
+        return sum(map(str.__eq__, name, other)) + sum(map(str.__eq__, reversed(name), reversed(other)))
+
+    return sorted(known, key=shared, reverse=True)[:limit]

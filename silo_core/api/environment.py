@@ -13,6 +13,7 @@ from silo_core.jsondata.values import ABSENT
 from silo_core.project.fingerprints import stamp_of
 from silo_core.project.layout import project_of
 from silo_core.project.models import ModelOptions, is_model
+from silo_core.project.tasks import read_tasks
 from silo_core.runner.cases import CaseReport, try_cases
 from silo_core.runner.launching import run_task
 from silo_core.store.events import Config
@@ -89,6 +90,7 @@ class Environment:
     def audit(
         self,
         *tasks: str,
+        tag: str | None = None,
         strict: bool = False,
         from_runs: bool = False,
         on_progress: "Callable[[Progress], None]" = lambda _: None,
@@ -97,6 +99,7 @@ class Environment:
 
         Args:
             *tasks: The ids of the tasks to audit. By default, all.
+            tag: Audit only the tasks that have this tag. It is an error if none has.
             strict: Make the report's `ok` false for warnings as well as for errors.
             from_runs: Also start from stored passing runs, not only from cases.
             on_progress: Called with the current task's id and its number of attempts so far, as one tuple.
@@ -107,7 +110,9 @@ class Environment:
         """
         from silo_core.audit.report import audit_environment
 
-        return audit_environment(self.path, tasks, strict=strict, from_runs=from_runs, on_progress=on_progress)
+        return audit_environment(
+            self.path, self._with_tag(tasks, tag), strict=strict, from_runs=from_runs, on_progress=on_progress
+        )
 
     def accept(
         self, task: str, kind: "FindingKind", reason: str, *, tool: str | None = None, argument: str | None = None
@@ -190,6 +195,7 @@ class Environment:
         self,
         *agents: str | os.PathLike[str],
         tasks: Sequence[str] = (),
+        tag: str | None = None,
         runs: int = 1,
         max_tool_calls: int = _DEFAULTS.max_tool_calls,
         timeout_ms: int = _DEFAULTS.timeout_ms,
@@ -203,6 +209,7 @@ class Environment:
         Args:
             *agents: The agents, in any form that `run` accepts.
             tasks: The ids of the tasks to run. By default, all.
+            tag: Run only the tasks that have this tag. It is an error if none has.
             runs: How many times each agent runs each task.
             max_tool_calls: The limit on calls in each run.
             timeout_ms: The time limit of each run, in milliseconds.
@@ -218,9 +225,12 @@ class Environment:
         """
         from silo_core.evaluation.sweep import plan_sweep, run_sweep
 
-        names = [os.fspath(agent) for agent in agents]
+        names, tasks = [os.fspath(agent) for agent in agents], self._with_tag(tasks, tag)
         plan = plan_sweep(self.path, names, tasks, runs, max_tool_calls, timeout_ms, model or ModelOptions())
         return run_sweep(project_of(self.path), plan, workers=workers, scheduler=scheduler, on_progress=on_progress)
+
+    def _with_tag(self, task_ids: Sequence[str], tag: str | None) -> Sequence[str]:
+        return task_ids if tag is None else read_tasks(self.path).choose(task_ids, tag)
 
     def episode(self, task: str) -> "Episode":
         """Start an episode with a fresh world, in this process. It has no limits, and stores nothing unless saved.
@@ -235,8 +245,9 @@ class Environment:
         from silo_core.episode.episode import Episode
         from silo_core.episode.loading import LoadedEnvironment
 
-        stamp = stamp_of(self.path)
+        tasks = read_tasks(self.path, only_for=task)
+        stamp = stamp_of(self.path), tasks  # A changed task reloads the code too, which may have read it on import.
         if self._loaded is None or self._loaded[0] != stamp:
             self._loaded = stamp, LoadedEnvironment(self.path)
         loaded = self._loaded[1]
-        return Episode(loaded, loaded.tasks.get(task))
+        return Episode(loaded, tasks.get(task))

@@ -23,13 +23,22 @@ class Tasks:
     def __init__(self, environment: Path) -> None:
         self._environment = environment
 
-    def list(self) -> builtins.list[Task]:
-        """Return the tasks that can be read. `problems` reports the others."""
-        return [*read_tasks(self._environment).tasks.values()]
+    def list(self, tag: str | None = None) -> builtins.list[Task]:
+        """Return the tasks that can be read. `problems` reports the others.
+
+        Args:
+            tag: Return only the tasks that have this tag.
+
+        Example:
+            >>> file = env.tasks.update("TASK-002", tags=["train"])
+            >>> [task.id for task in env.tasks.list(tag="train")]
+            ['TASK-002']
+        """
+        return [entry.parse() for entry in read_tasks(self._environment).tagged(tag)]
 
     def problems(self) -> Sequence[Problem]:
-        """Return a Problem for each task file that is unreadable or repeats an id."""
-        return read_tasks(self._environment).problems
+        """Return a Problem for each task file or line that is unreadable or repeats an id."""
+        return [*read_tasks(self._environment).problems]
 
     def show(self, id: str) -> Task:
         """Return one task. `get` is another name for this method.
@@ -41,12 +50,22 @@ class Tasks:
             >>> env.tasks.show("TASK-002").params
             {'days': 30}
         """
-        return read_tasks(self._environment).get(id)
+        return read_tasks(self._environment, only_for=id).get(id)
 
     get = show
 
     def add(
-        self, id: str, *, title: str, instruction: str, verifier: str, difficulty: str = "", params: Json = None
+        self,
+        id: str,
+        *,
+        title: str,
+        instruction: str,
+        verifier: str,
+        difficulty: str = "",
+        params: Json = None,
+        tags: Sequence[str] = (),
+        allowed_tools: Sequence[str] | None = None,
+        initial_changes: Sequence[Json] = (),
     ) -> Path:
         """Write a new task as `tasks/<id>.json`, and return the file. Never overwrites.
 
@@ -57,12 +76,18 @@ class Tasks:
             verifier: The id of the verifier that grades it, which need not exist yet.
             difficulty: An optional label, such as "easy".
             params: JSON for the verifier, which reads it as `context.task.params`.
+            tags: Labels, by which `--tag` selects tasks.
+            allowed_tools: The names of the only tools that the agent gets. By default, all.
+            initial_changes: An RFC 6902 patch that turns the environment's world into the task's.
 
         Example:
             >>> env.tasks.add("TASK-003", title="Tidy", instruction="Close what is resolved.", verifier="VER-003").name
             'TASK-003.json'
         """
-        return add_task(self._environment, id, _fields(title, instruction, verifier, difficulty or None, params))
+        lists = tags or None, allowed_tools, initial_changes or None
+        return add_task(
+            self._environment, id, _fields(title, instruction, verifier, difficulty or None, params, *lists)
+        )
 
     def update(
         self,
@@ -73,8 +98,11 @@ class Tasks:
         verifier: str | None = None,
         difficulty: str | None = None,
         params: Json = None,
+        tags: Sequence[str] | None = None,
+        allowed_tools: Sequence[str] | None = None,
+        initial_changes: Sequence[Json] | None = None,
     ) -> Path:
-        """Change the given fields of a task, and return its file. All other keys are kept, even unknown ones.
+        """Change the given fields of a task, and return its file. All other keys and lines are kept.
 
         Args:
             id: The id of an existing task.
@@ -83,16 +111,20 @@ class Tasks:
             verifier: A new verifier id.
             difficulty: A new difficulty label.
             params: New parameters, which replace all the old ones.
+            tags: New tags, which replace all the old ones.
+            allowed_tools: A new list of the only tools that the agent gets.
+            initial_changes: A new patch, which replaces the old one.
 
         Example:
             >>> file = env.tasks.update("TASK-002", params={"days": 7})
             >>> env.tasks.get("TASK-002").params
             {'days': 7}
         """
-        return update_task(self._environment, id, _fields(title, instruction, verifier, difficulty, params))
+        fields = _fields(title, instruction, verifier, difficulty, params, tags, allowed_tools, initial_changes)
+        return update_task(self._environment, id, fields)
 
     def remove(self, id: str) -> Path:
-        """Delete a task, and return the path of the deleted file. Its verifier and its runs are kept.
+        """Delete a task's file, or its line in a `.jsonl`, and return that file. Its verifier and its runs are kept.
 
         Args:
             id: The id of an existing task.
@@ -105,4 +137,5 @@ class Tasks:
 
 
 def _fields(*values: Json) -> dict[str, Json]:
-    return dict(zip(("title", "instruction", "verifierId", "difficulty", "params"), values, strict=True))
+    names = "title", "instruction", "verifierId", "difficulty", "params", "tags", "allowedTools", "initialChanges"
+    return dict(zip(names, values, strict=True))

@@ -7,9 +7,11 @@ _MB = 1024 * 1024
 FILE_BYTES = 256 * _MB
 PAYLOAD_BYTES = 16 * _MB
 LEVELS = 100
+TASKS = 250_000
 
 FILE_TOO_LARGE = f"larger than the limit of {FILE_BYTES // _MB} MB"
 PAYLOAD_TOO_LARGE = f"larger than the limit of {PAYLOAD_BYTES // _MB} MB"
+TOO_MANY_TASKS = f"An environment may have at most {TASKS:,} tasks. Move some to another environment."
 TOO_DEEP = f"nested too deeply, past the limit of {LEVELS} levels"
 
 _AS_BRACKETS = bytes.maketrans(b"{}", b"[]")

@@ -7,7 +7,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from silo_core.jsondata.values import identity
-from silo_core.project.layout import files_below
+from silo_core.project.layout import entries, files_below
+from silo_core.project.task_index import list_task_folder
 from silo_core.project.tasks import Task
 
 
@@ -45,7 +46,7 @@ def _hash(value: object) -> str:
 def fingerprints_of(environment: Path) -> Fingerprints:
     data, tools, verifier = sha256(), sha256(), sha256()
     digests_by_folder = {"data": [data], "tools": [tools], "verifiers": [verifier], "agents": [], "tests": []}
-    for file in files_below(environment):
+    for file in _files_but_single_tasks(environment):
         name = file.relative_to(environment)
         if name.parts[0] == "data" or file.suffix == ".py":
             entry = name.as_posix().encode() + _digest(file)
@@ -54,14 +55,24 @@ def fingerprints_of(environment: Path) -> Fingerprints:
     return Fingerprints(*(digest.hexdigest()[:16] for digest in (data, tools, verifier)))
 
 
+def _files_but_single_tasks(environment: Path) -> list[Path]:
+    """List an environment's files, except `tasks/*.json`, of which there may be thousands."""
+    tasks, found = environment / "tasks", []
+    for entry in entries(environment):
+        for path in [tasks / name for name in list_task_folder(tasks).not_json] if entry == tasks else [entry]:
+            if path.name != "__pycache__":
+                found += [path] if path.is_file() else files_below(path)
+    return found
+
+
 def _digest(file: Path) -> bytes:
     with file.open("rb") as content:
         return file_digest(content, "sha256").digest()
 
 
 def stamp_of(environment: Path) -> list[tuple[Path, int, int]]:
-    """Return each file's path, ctime and size, to detect a save without reading any file.
+    """Return each file's path, ctime and size, to detect a save without reading any file. Skips `tasks/*.json`.
 
     It uses ctime because, unlike mtime, a program cannot set it back.
     """
-    return [(file, (stat := file.stat()).st_ctime_ns, stat.st_size) for file in files_below(environment)]
+    return [(file, (stat := file.stat()).st_ctime_ns, stat.st_size) for file in _files_but_single_tasks(environment)]

@@ -1,14 +1,17 @@
 """Checks of the manifest, the data and the tasks, which need no code to run."""
 
 import re
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from silo_core.errors import Problem, SiloError, did_you_mean
-from silo_core.jsondata.files import decode_text, read_json
+from silo_core.jsondata.files import decode_text
 from silo_core.project.datasets import dataset_files, find_dataset, keyed_rows, read_dataset
 from silo_core.project.layout import MANIFEST, entries
 from silo_core.project.manifest import require_python
+from silo_core.project.task_format import is_json_lines
+from silo_core.project.task_index import list_task_folder
 from silo_core.project.tasks import Task, TaskFiles, read_policy
 
 
@@ -58,16 +61,10 @@ def _check_ids(file: Path, key: str | None) -> None:
 
 
 def check_tasks(environment: Path, tasks: TaskFiles) -> list[Problem]:
-    found = list(tasks.problems)
-    files = entries(environment / "tasks", ".json")
-    if not files:
+    found = [*tasks.problems, *_ignored_keys(tasks), *_ignored_files(tasks)]
+    if not (tasks.entries or tasks.problems):
         message = "The environment has no task. Add one with: silo task add"
         found.append(Problem("no_tasks", message, level="warning"))
-    for file in files:
-        try:
-            found += _unknown_keys(file)
-        except SiloError as error:
-            found.append(error.problem)
     try:
         read_policy(environment)
     except SiloError as error:
@@ -77,16 +74,38 @@ def check_tasks(environment: Path, tasks: TaskFiles) -> list[Problem]:
     return found
 
 
-def _unknown_keys(file: Path) -> list[Problem]:
-    task, known, found = read_json(file), Task.__struct_encode_fields__, []
-    for key in task if isinstance(task, dict) else ():
-        if key not in known:
-            message = f'A task has no "{key}", so it is ignored. Values for the verifier go in "params".'
-            line = _line_of_key(file, key)
-            found.append(
-                Problem("task_unknown_key", message + did_you_mean(key, known), str(file), line, None, "warning")
-            )
-    return found
+def _ignored_keys(tasks: TaskFiles) -> Iterator[Problem]:
+    """Yield a warning for each key that is ignored, once for each file."""
+    for name, (valid, _) in tasks.contents.items():
+        lines_by_key = defaultdict(list)
+        for entry in valid:
+            for key in entry.ignored_keys:
+                lines_by_key[key].append(entry.line)
+        for key, lines in lines_by_key.items():
+            if key == "tags":
+                code, message = "task_tags_ignored", '"tags" is ignored, because it is not a list of texts.'
+                message += ' Write it as ["train", "refund"].'
+            else:
+                code, message = "task_unknown_key", f'A task has no "{key}", so it is ignored.'
+                message += ' Values for the verifier go in "params".' + did_you_mean(key, Task.__struct_encode_fields__)
+            if len(lines) > 1:
+                message += f" It is on {len(lines):,} lines of this file."
+            file = tasks.folder / name
+            line = lines[0] if is_json_lines(name) else _line_of_key(file, key)
+            yield Problem(code, message, str(file), line, None, "warning")
+
+
+def _ignored_files(tasks: TaskFiles) -> Iterator[Problem]:
+    for name in list_task_folder(tasks.folder).not_json:
+        if name == "__pycache__" or any(tasks.contents.get(name, ())):
+            continue
+        if (tasks.folder / name).is_dir():
+            message = "Folders in tasks/ are not read. If this one holds tasks, move them up into tasks/."
+        elif is_json_lines(name):
+            message = 'No line has a "verifierId", so this file is not read. If its lines are tasks, give each one.'
+        else:
+            message = "Only .json and .jsonl files are read as tasks. If this file holds tasks, convert it."
+        yield Problem("task_file_ignored", message, str(tasks.folder / name), level="info")
 
 
 def _line_of_key(file: Path, key: str) -> int:
