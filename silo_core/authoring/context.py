@@ -30,6 +30,7 @@ class Call(_CallDetails):
         is_error: Whether it failed.
         step: Its number in the run, from 1.
         actor: Who made it: "agent" or "user".
+        changes: Its patch. It is copied when it is first read.
 
     Example:
         >>> Call("list_tickets", {}, [], False, step=1).actor
