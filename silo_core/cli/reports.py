@@ -9,7 +9,15 @@ import msgspec
 from silo_core.cli.shared import coloured, say, shown_path
 from silo_core.errors import Problem
 from silo_core.jsondata.values import as_text, compact
-from silo_core.runner.wording import EARLY_ENDS, NonCallEvent, change_line, describe_event, early_end, verdict_notes
+from silo_core.runner.wording import (
+    EARLY_ENDS,
+    NonCallEvent,
+    change_line,
+    describe_event,
+    difference_line,
+    early_end,
+    verdict_notes,
+)
 from silo_core.scoring.grade import Check, role_of
 from silo_core.scoring.reward import mean_reward
 from silo_core.store.crashes import crash_note
@@ -75,6 +83,13 @@ def print_check(check: Check) -> None:
     say(f"  {'✓' if check.passed else '✗'} {one_line(check.label)}{f' ({role})' if role else ''}")
     if check.detail:
         say(f"      {one_line(check.detail, 500)}")
+
+
+def print_differences(check: Check) -> None:
+    for difference in check.differences:
+        say(f"        {difference_line(difference)}")
+    if check.differences_omitted:
+        say(f"        and {check.differences_omitted:,} more, which were not kept")
 
 
 def _problems(run: Run) -> list[tuple[str, str]]:

@@ -7,7 +7,7 @@ import msgspec
 
 from silo_core.cli.completion import environment_names, run_names, task_ids
 from silo_core.cli.differences import comparison_json, print_comparison, print_regrade, print_replay, replay_json
-from silo_core.cli.reports import print_check, print_report, print_trace, run_json
+from silo_core.cli.reports import print_check, print_differences, print_report, print_trace, run_json
 from silo_core.cli.shared import Group, env_option, json_option, open_silo, print_json, print_table, say, warn
 from silo_core.jsondata.values import encode
 from silo_core.project.agents import agent_label
@@ -78,8 +78,9 @@ def show(run_id: str, as_json: bool) -> None:
     say()
     print_trace(run.recording)
     say()
-    for check in run.result.checks if run.result else ():
+    for check in run.grade.checks if run.grade else ():
         print_check(check)
+        print_differences(check)
 
 
 @runs.command()

@@ -12,11 +12,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from silo_core.authoring.agents import ToolResult, ToolSpec
-from silo_core.authoring.tools import BoundTool, ToolError
+from silo_core.authoring.tools import BoundTool
+from silo_core.episode.calling import describe_invalid, error_output, run_tool
 from silo_core.episode.grading import Ending, first_grade
 from silo_core.episode.loading import LoadedEnvironment
 from silo_core.episode.starting import start_task
-from silo_core.episode.tracebacks import problem_from, source_of
 from silo_core.errors import Problem, SiloError, did_you_mean
 from silo_core.jsondata.limits import LimitExceeded
 from silo_core.jsondata.values import Json, copy, pointer, storable
@@ -112,18 +112,18 @@ class Episode:
             try:
                 payload = {} if arguments is None else to_payload(arguments)
             except ValueError as error:
-                payload, refusal = _preview(arguments, error), f"The arguments are {_describe_invalid(error)}."
+                payload, refusal = _preview(arguments, error), f"The arguments are {describe_invalid(error)}."
             self.emit(ToolCall, call_id, name, payload)
 
             tool, began = self._tools.get(name), time.perf_counter()
             if tool is None:
                 hint = did_you_mean(name, self._tools) or (_NO_TOOLS if self.task.allowed_tools is None else "")
                 unknown = f'There is no tool "{name}".{hint}'
-                output, is_error, problem = _error_output("tool_not_found", unknown), True, None
+                output, is_error, problem = error_output("tool_not_found", unknown), True, None
             elif refusal:
-                output, is_error, problem = _error_output("invalid_input", refusal), True, None
+                output, is_error, problem = error_output("invalid_input", refusal), True, None
             else:
-                output, is_error, problem = _run_tool(tool, payload)
+                output, is_error, problem = run_tool(tool, payload)
             duration = round((time.perf_counter() - began) * 1000, 3)
 
             found = self._tracker.poll()
@@ -275,13 +275,8 @@ def as_output(returned: object) -> Json:
         output = to_payload(returned)
     except ValueError as error:
         remedy = "Return less." if isinstance(error, LimitExceeded) else "Return text or JSON."
-        raise SiloError("invalid_output", f"The agent's output is {_describe_invalid(error)}. {remedy}") from None
+        raise SiloError("invalid_output", f"The agent's output is {describe_invalid(error)}. {remedy}") from None
     return output["output"] if isinstance(output, dict) and output.keys() == {"output"} else output
-
-
-def _describe_invalid(error: ValueError) -> str:
-    """Return why a value was rejected, as a phrase that follows "is"."""
-    return str(error) if isinstance(error, LimitExceeded) else f"not JSON: {error}"
 
 
 def _preview(arguments: object, error: ValueError) -> str:
@@ -294,30 +289,6 @@ def _preview(arguments: object, error: ValueError) -> str:
 
 def _as_storable(thing: object) -> str:
     return storable(thing if isinstance(thing, str) else repr(thing))
-
-
-def _error_output(code: object, message: object, details: object = None) -> Json:
-    return to_payload({"code": code, "message": str(message)} | ({} if details is None else {"details": details}))
-
-
-def _run_tool(tool: BoundTool, arguments: Json) -> tuple[Json, bool, Problem | None]:
-    """Run a tool. Return its output, whether that is an error, and a Problem if the tool has a bug."""
-    try:
-        try:
-            output = tool.run(arguments)
-            try:
-                return to_payload(output), False, None  # A generator's body does not run until here.
-            except ValueError as error:
-                message = f"The output of {tool.name} is {_describe_invalid(error)}."
-                problem = Problem("internal_error", message, *source_of(tool))
-        except ToolError as error:
-            return _error_output(error.code, error.message, error.details), True, None
-    except KeyboardInterrupt:
-        raise
-    except BaseException as error:
-        problem = problem_from(error, "internal_error")
-    # Details go only to the trace, because they could reveal hidden state to the agent.
-    return _error_output("internal_error", f"{tool.name} failed because of a fault in the tool."), True, problem
 
 
 def _flags(found: PollResult, is_error: bool, tool: BoundTool | None) -> Iterator[Flag]:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from silo_core.authoring.context import Call, Message, VerifierContext
 from silo_core.authoring.verifiers import Verifier, takes_context
 from silo_core.episode.loading import LoadedEnvironment
@@ -105,6 +107,13 @@ def _as_checks(returned: object, verifier: Verifier[Any]) -> list[Check]:
         if not isinstance(check, Check):
             raise TypeError(f"{verifier.id} returned a list that holds {type(check).__name__}. {remedy}")
     return [
-        Check(str(one.label), bool(one.passed), str(one.detail), bool(one.required), one.weight, bool(one.guard))
+        replace(
+            one,
+            label=str(one.label),
+            passed=bool(one.passed),
+            detail=str(one.detail),
+            required=bool(one.required),
+            guard=bool(one.guard),
+        )
         for one in checks
     ]

@@ -16,7 +16,7 @@ from silo_core.project.cases import Case, Expectation, case_files, read_case, wr
 from silo_core.project.scripts import Script
 from silo_core.runner.scripts import grade_of, run_script
 from silo_core.runner.wording import change_line
-from silo_core.scoring.grade import Check, Grade, first_failure, label_with_role
+from silo_core.scoring.grade import Check, Grade, first_failure, label_with_role, without_differences
 from silo_core.store.crashes import crash_note
 from silo_core.store.recording import Recording
 from silo_core.workers.pool import Pool
@@ -28,7 +28,7 @@ class Baseline(Struct, frozen=True):
 
     @classmethod
     def of(cls, recording: Recording) -> "Baseline":
-        return cls(grade_of(recording).checks, diff(recording.world(0), recording.world()))
+        return cls(without_differences(grade_of(recording).checks), diff(recording.world(0), recording.world()))
 
     def lines(self) -> list[str]:
         """Return one line for each check and change. Changes are sorted, since key order is no part of a world."""

@@ -6,6 +6,7 @@ from typing import TypeAlias
 from silo_core.agents.quirks import meaning
 from silo_core.jsondata.patch import Change
 from silo_core.jsondata.values import ABSENT, Json, compact, identity
+from silo_core.scoring.grade import Difference
 from silo_core.store.crashes import crash_note
 from silo_core.store.events import Log, MessageEvent, ModelStep, ResultMismatch
 from silo_core.text import one_line
@@ -51,6 +52,16 @@ def change_line(change: Change, limit: int | None = 120) -> str:
     if change.op == "replace":
         return f"~ {path}  {before} → {after}"
     return f"+ {path}  {after}" if change.op == "add" else f"- {path}  {before}"
+
+
+def difference_line(difference: Difference, limit: int = 120) -> str:
+    """Format a difference as `/tickets/T-1/status  expected "open", got "closed"`, with each value cut to `limit`."""
+    expected, actual = (
+        "nothing" if value is ABSENT else one_line(compact(value), limit)
+        for value in (difference.expected, difference.actual)
+    )
+    step = f" at step {difference.step}" if difference.step else ""
+    return f"{one_line(difference.path) or '/'}  expected {expected}, got {actual}{step}"
 
 
 NonCallEvent: TypeAlias = Log | MessageEvent | ModelStep | ResultMismatch

@@ -7,9 +7,10 @@ from numbers import Real
 from typing import Literal
 
 from msgspec import Struct, StructMeta, field
-from msgspec.structs import force_setattr
+from msgspec.structs import force_setattr, replace
 
 from silo_core.errors import Problem
+from silo_core.jsondata.values import ABSENT, Json
 from silo_core.scoring.reward import compute_reward
 
 Verdict = Literal["pass", "fail", "error"]
@@ -29,7 +30,25 @@ class _ShowsDefaults(StructMeta):
         )
 
 
-class Check(Struct, metaclass=_ShowsDefaults, frozen=True, omit_defaults=True, repr_omit_defaults=True):
+class Difference(Struct, frozen=True, omit_defaults=True):
+    """One place where a check found something other than it expected.
+
+    Attributes:
+        path: A JSON Pointer into the world, or for `check_equal` into the value. "" is the whole.
+        expected: The right JSON value, or ABSENT if nothing should be there.
+        actual: The JSON value found, or ABSENT if it is missing.
+        step: The call that made the change, for `check_never_changed`. Otherwise None.
+    """
+
+    path: str
+    expected: Json = ABSENT
+    actual: Json = ABSENT
+    step: int | None = None
+
+
+class Check(
+    Struct, metaclass=_ShowsDefaults, frozen=True, eq=False, rename="camel", omit_defaults=True, repr_omit_defaults=True
+):
     """One true-or-false result of a verifier. Make one with `check`, `optional` or a `check_*` function.
 
     Attributes:
@@ -39,6 +58,9 @@ class Check(Struct, metaclass=_ShowsDefaults, frozen=True, omit_defaults=True, r
         required: Whether the run fails if the check does.
         weight: Its share of the reward, relative to the other checks.
         guard: Whether it earns nothing when it holds, and makes the reward 0 when it fails.
+        differences: What a failed comparison found, each with `path`, `expected` and `actual`. A side that has
+            nothing there is `msgspec.UNSET`. They are in the trace but not in `result.json`, and `==` ignores them.
+        differences_omitted: How many more were found than `differences` has room for.
 
     Example:
         >>> run.result.checks[0].detail
@@ -52,6 +74,17 @@ class Check(Struct, metaclass=_ShowsDefaults, frozen=True, omit_defaults=True, r
     required: bool = field(default_factory=lambda: True)
     weight: int | float = 1
     guard: bool = False
+    differences: tuple[Difference, ...] = ()
+    differences_omitted: int = 0
+
+    def __eq__(self, other: object) -> bool:
+        return self._outcome() == other._outcome() if isinstance(other, Check) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._outcome())
+
+    def _outcome(self) -> tuple[object, ...]:
+        return self.label, self.passed, self.detail, self.required, self.weight, self.guard
 
     def __post_init__(self) -> None:
         if type(self.weight) is not int or self.weight != 1:
@@ -74,6 +107,11 @@ def _plain_weight(label: str, weight: object) -> int | float:
     if not 0 < number < math.inf:
         raise ValueError(message + (" For a check that earns nothing, use guard=True." if number == 0 else ""))
     return int(number) if number.is_integer() and number < 2**53 else number
+
+
+def without_differences(checks: list[Check]) -> list[Check]:
+    """Return the checks as `result.json` and a case's baseline hold them."""
+    return [replace(check, differences=(), differences_omitted=0) if check.differences else check for check in checks]
 
 
 def role_of(check: Check) -> str:

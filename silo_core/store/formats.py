@@ -7,7 +7,7 @@ from silo_core.jsondata.patch import Change, diff
 from silo_core.jsondata.values import ABSENT, Json, same
 from silo_core.project.fingerprints import Fingerprints
 from silo_core.project.tasks import Task
-from silo_core.scoring.grade import Check, Grade, Verdict
+from silo_core.scoring.grade import Check, Grade, Verdict, without_differences
 from silo_core.store.events import Config, RunEnd
 from silo_core.store.recording import Recording
 
@@ -92,7 +92,7 @@ class Result(Struct, frozen=True, rename="camel"):
             termination_reason=end.termination_reason,
             agent_output=output,
             error=grade.error or end.error,
-            checks=grade.checks,
+            checks=without_differences(grade.checks),
             stored_verdict=grade.verdict if format_version > 1 else UNSET,
         )
 
