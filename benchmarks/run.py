@@ -8,12 +8,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
 from benchmarks.measuring import Command, Screen, in_turn, kilobytes_on_disk, megabytes, peak_megabytes, seconds
-from benchmarks.shop import create_shop
+from benchmarks.shop import create_shop, write_tasks
 from silo_core import Silo
 
 SUBJECTS = Path(__file__).absolute().parent / "subjects"
@@ -133,6 +134,33 @@ def calls(scratch: Path) -> Iterator[Line]:
     yield within("A keyed call on a `Table` world ten times larger", "large world", *times, 1.5)
 
 
+def tasks(scratch: Path) -> Iterator[Line]:
+    def starts(project: Path, count: int) -> Iterator[float]:
+        environment = Silo.open(project).environments.open()
+        for number in range(10**6):
+            began = time.perf_counter()
+            environment.episode(f"T-{number * 37 % (count - 1) + 1}")
+            yield time.perf_counter() - began
+
+    shapes = {"two": (2, True), "in one file": (10_000, True), "a file each": (10_000, False)}
+    projects = {name: create_shop(scratch / name, tables=True) for name in shapes}
+    for name, (count, one_file) in shapes.items():
+        write_tasks(projects[name], count, one_file=one_file)
+    episodes = [starts(projects[name], count) for name, (count, _) in shapes.items()]
+    measures = {
+        "Starting an episode": in_turn(300, *(partial(next, one) for one in episodes)),
+        "`silo run`": in_turn(9, *(partial(seconds, silo_run("T-1", "agent.py", 1), one) for one in projects.values())),
+    }
+    for work, (two, lines, files) in measures.items():
+        yield within(f"{work}, with 10,000 tasks in one file", "2 tasks", two, lines, 1.5)
+        yield within("… in a file each", "2 tasks", two, files, 1.5)
+    project = projects["in one file"]
+    shutil.rmtree(project / ".silo/runs")
+    seconds([BIN / "silo", "eval", "--agent", "agent.py", "--tag", "test", "--min-pass-rate", "1"], project)
+    disk = kilobytes_on_disk(project / ".silo/runs") / 1000
+    yield under("Disk for each run of 1,000 tasks, each with its own world", "", disk, 30, "kB")
+
+
 def saving(scratch: Path) -> Iterator[Line]:
     desk, logs = helpdesk(scratch / "desk", runs=500), scratch / "logs"
     seconds(peer_run(desk, 500, logs), SUBJECTS)
@@ -199,7 +227,7 @@ def stepping(scratch: Path) -> Iterator[Line]:
     yield within("… a jump from its first step to its last", "4 calls", short[3], long[3], 2)
 
 
-GROUPS = {group.__name__: group for group in (rollouts, launching, saving, stepping, calls, large)}
+GROUPS = {group.__name__: group for group in (rollouts, launching, saving, stepping, calls, large, tasks)}
 
 
 def main(names: list[str]) -> None:

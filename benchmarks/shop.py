@@ -79,9 +79,9 @@ def generate(scale: int = 1) -> dict[str, dict[str, Any]]:
 
 
 def write_tasks(root: Path, count: int, *, one_file: bool = True) -> None:
-    """Replace a shop's tasks by `count` tasks that each change three rows: T, T-1, T-2 and so on. `agent.py` passes all.
+    """Replace a shop's tasks by `count` tasks that each change three rows: T, T-1, T-2 and so on.
 
-    They go in one `.jsonl`, or else in one `.json` each.
+    They go in one `.jsonl`, or else in one `.json` each. `agent.py` passes all of them.
     """
     folder = root / ".silo/environments/shop/tasks"
     shutil.rmtree(folder)

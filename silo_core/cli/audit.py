@@ -8,13 +8,23 @@ import click
 
 from silo_core.audit.findings import LEVELS, AuditReport, Finding, FindingKind, Progress, TaskAudit
 from silo_core.cli.completion import task_ids
-from silo_core.cli.shared import coloured, env_option, json_option, open_environment, print_json, say, shown_path
+from silo_core.cli.shared import (
+    coloured,
+    env_option,
+    json_option,
+    open_environment,
+    print_json,
+    say,
+    shown_path,
+    tag_option,
+)
 from silo_core.text import count, one_line
 
 
 @click.command()
 @env_option
 @click.option("--task", "tasks", multiple=True, metavar="ID", shell_complete=task_ids, help="Only this task.")
+@tag_option
 @click.option("--strict", is_flag=True, help="Exit 1 for warnings too.")
 @click.option("--from-runs", is_flag=True, help="Derive attempts from passing runs as well as must-pass cases.")
 @click.option("--accept", type=click.Choice(list(LEVELS)), metavar="KIND", help="Accept a finding; do not audit.")
@@ -25,6 +35,7 @@ from silo_core.text import count, one_line
 def audit(
     env: str | None,
     tasks: tuple[str, ...],
+    tag: str | None,
     strict: bool,
     from_runs: bool,
     accept: FindingKind | None,
@@ -44,8 +55,8 @@ def audit(
     """
     environment = open_environment(env)
     if accept:
-        if len(tasks) != 1:
-            raise click.UsageError("--accept needs one --task.")
+        if len(tasks) != 1 or tag is not None:
+            raise click.UsageError("--accept needs one --task, and no --tag.")
         file = environment.accept(tasks[0], accept, reason, tool=tool, argument=argument)
         if as_json:
             print_json({"file": str(file)})
@@ -55,7 +66,7 @@ def audit(
     if tool or argument or reason:
         raise click.UsageError("--tool, --argument and --reason go with --accept.")
     try:
-        report = environment.audit(*tasks, strict=strict, from_runs=from_runs, on_progress=_show_progress)
+        report = environment.audit(*tasks, tag=tag, strict=strict, from_runs=from_runs, on_progress=_show_progress)
     finally:
         if sys.stderr.isatty():
             click.echo("\r\x1b[K", err=True, nl=False)

@@ -1,5 +1,7 @@
 """Tab completion. It reads only file names and tasks, and offers nothing outside a project."""
 
+import os
+import shlex
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -17,7 +19,9 @@ def _completer(candidates: Callable[[Project, str | None], Iterable[str]]) -> _C
             names = dict.fromkeys(candidates(Project.find(Path.cwd()), ctx.params.get("env")))
         except (SiloError, OSError):
             return []
-        return [name for name in names if name.startswith(incomplete) and name.isprintable()]
+        matches = [name for name in names if name.startswith(incomplete) and name.isprintable()]
+        # Zsh and fish quote what they insert, and bash does not.
+        return [*map(shlex.quote, matches)] if os.environ.get("_SILO_COMPLETE") == "bash_complete" else matches
 
     return complete
 
@@ -43,7 +47,15 @@ def template_names(project: Project, env: str | None) -> Iterable[str]:
 def task_ids(project: Project, env: str | None) -> Iterable[str]:
     from silo_core.project.tasks import read_tasks
 
-    return (task_id for folder in _environment_folders(project, env) for task_id in read_tasks(folder).tasks)
+    return (task_id for folder in _environment_folders(project, env) for task_id in read_tasks(folder).entries)
+
+
+@_completer
+def task_tags(project: Project, env: str | None) -> Iterable[str]:
+    from silo_core.project.tasks import read_tasks
+
+    entries = (entry for folder in _environment_folders(project, env) for entry in read_tasks(folder).entries.values())
+    return (tag for entry in entries for tag in entry.tags)
 
 
 @_completer

@@ -9,19 +9,21 @@ from click.core import ParameterSource
 
 from silo_core.cli.agent_options import AGENT_HELP, from_project_root, limit_options, model_options
 from silo_core.cli.completion import task_ids
-from silo_core.cli.shared import env_option, json_option, open_silo, print_json, print_table, say
+from silo_core.cli.shared import env_option, json_option, open_silo, print_json, print_table, say, tag_option
 from silo_core.evaluation.report import EvalReport
 from silo_core.evaluation.wording import agent_summary, format_cell
 from silo_core.project.models import ModelOptions
 from silo_core.text import one_line
 
 _RESUME_OPTIONS = ("resume", "workers", "scheduler", "min_pass_rate", "as_json")
+_MOST_ROWS, _ROWS_OF_MANY = 50, 20
 
 
 @click.command()
 @env_option
 @click.option("--agent", "agents", multiple=True, help=f"{AGENT_HELP} May be given more than once.")
 @click.option("--task", "tasks", multiple=True, metavar="ID", shell_complete=task_ids, help="Only these tasks.")
+@tag_option
 @click.option("--runs", type=click.IntRange(min=1), default=1, metavar="N", help="Repeats of each task.")
 @click.option("--workers", type=click.IntRange(min=1), metavar="N", help="Parallel rollouts. Default: automatic.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster.")
@@ -34,6 +36,7 @@ def eval(
     env: str | None,
     agents: tuple[str, ...],
     tasks: tuple[str, ...],
+    tag: str | None,
     runs: int,
     workers: int | None,
     scheduler: str | None,
@@ -63,6 +66,7 @@ def eval(
             report = silo.environments.open(env).eval(
                 *(from_project_root(agent, silo.path.parent) for agent in agents),
                 tasks=tasks,
+                tag=tag,
                 runs=runs,
                 max_tool_calls=max_tool_calls,
                 timeout_ms=timeout_ms,
@@ -109,9 +113,14 @@ def _progress_bar() -> Iterator[Callable[[int, int], None]]:
 
 def _print_report(report: EvalReport) -> None:
     say(f"{report.eval_id}  {one_line(report.environment)}\n")
-    rows = zip(*(agent.tasks for agent in report.agents), strict=True)
+    rows = list(zip(*(agent.tasks for agent in report.agents), strict=True))
+    total = len(rows)
+    if total > _MOST_ROWS:
+        rows = sorted(rows, key=lambda cells: sum(cell.passed - cell.counted for cell in cells))[:_ROWS_OF_MANY]
     header = ["TASK", *(one_line(agent.agent) for agent in report.agents)]
     print_table(header, [[cells[0].task_id, *map(format_cell, cells)] for cells in rows])
+    if len(rows) < total:
+        say(f"These are the {len(rows)} of {total:,} tasks with the most failures. --json gives all of them.")
     for agent in report.agents:
         say(f"\n{one_line(agent.agent)}")
         for label, text in agent_summary(agent):

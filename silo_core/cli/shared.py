@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from silo_core.cli.completion import environment_names
+from silo_core.cli.completion import environment_names, task_tags
 from silo_core.errors import Problem, SiloError, did_you_mean
 from silo_core.jsondata.files import parse_json
 from silo_core.jsondata.values import Json, pretty
@@ -24,6 +24,17 @@ env_option = click.option(
     metavar="NAME",
     shell_complete=environment_names,
     help="The environment. Optional if the project has only one.",
+)
+
+
+def _one_tag(ctx: click.Context, param: click.Parameter, tags: tuple[str, ...]) -> str | None:
+    if len(set(tags)) > 1:  # Click would silently keep the last.
+        raise click.UsageError("Give one --tag. To select several groups together, give their tasks a common tag.")
+    return tags[0] if tags else None
+
+
+tag_option = click.option(
+    "--tag", multiple=True, metavar="TAG", callback=_one_tag, shell_complete=task_tags, help="Only tasks with this tag."
 )
 
 _COLOURS = {"PASS": "green", "FAIL": "red", "ERROR": "yellow", "OK": "green", "FAILED": "red"}
@@ -74,7 +85,8 @@ def print_json(value: object) -> None:
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    cells = [list(header), *([one_line(cell, 100) for cell in row] for row in rows)]
+    """Print aligned columns. Long cells are cut, except in the first column, whose ids are there to be copied."""
+    cells = [list(header), *([one_line(row[0], 1000), *(one_line(cell, 100) for cell in row[1:])] for row in rows)]
     widths = [max(len(row[column]) for row in cells) for column in range(len(header))]
     click.echo("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
 

@@ -1,12 +1,13 @@
 """`silo task`."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
 import msgspec
 
-from silo_core.cli.completion import task_ids
+from silo_core.cli.completion import task_ids, task_tags
 from silo_core.cli.shared import (
     Group,
     env_option,
@@ -17,12 +18,15 @@ from silo_core.cli.shared import (
     print_json,
     print_table,
     say,
+    tag_option,
     warn,
 )
 from silo_core.jsondata.values import Json, compact
 from silo_core.project.tasks import Task
+from silo_core.text import one_line
 
 F = TypeVar("F", bound=Callable[..., Any])
+_LONG_LIST = 50
 
 
 def _id_options(command: F) -> F:
@@ -37,6 +41,15 @@ def _field_options(*, required: bool) -> Callable[[F], F]:
         click.option("--verifier", required=required, metavar="ID", help="Its verifier, which need not exist yet."),
         click.option("--difficulty", help="Such as easy, medium or hard."),
         click.option("--params", metavar="JSON", callback=_parse_params, help="Any JSON, for the verifier."),
+        click.option(
+            "--tag",
+            "tags",
+            multiple=True,
+            metavar="TAG",
+            callback=_parse_tags,
+            shell_complete=task_tags,
+            help="A label. May be given more than once.",
+        ),
     ]
 
     def decorate(command: F) -> F:
@@ -49,6 +62,10 @@ def _field_options(*, required: bool) -> Callable[[F], F]:
 
 def _parse_params(ctx: click.Context, param: click.Parameter, text: str | None) -> Json:
     return None if text is None or ctx.resilient_parsing else parse_json_option(text, "--params")
+
+
+def _parse_tags(ctx: click.Context, param: click.Parameter, tags: tuple[str, ...]) -> list[str] | None:
+    return [tag for tag in dict.fromkeys(tags) if tag] if tags else None
 
 
 def _one_id(task_id: str | None, id_option: str | None) -> str:
@@ -76,25 +93,42 @@ def task() -> None:
 
 @task.command("list")
 @env_option
+@tag_option
 @json_option
-def list_tasks(env: str | None, as_json: bool) -> None:
+def list_tasks(env: str | None, tag: str | None, as_json: bool) -> None:
     """List the tasks.
 
     \b
-    Example:
+    Examples:
       silo task list --env desk
+      silo task list --tag train
     """
     tasks = open_environment(env).tasks
-    found, problems = tasks.list(), tasks.problems()
+    found, problems = tasks.list(tag), tasks.problems()
     if as_json:
         print_json({"tasks": [_task_json(one) for one in found], "problems": problems})
         return
     if found:
-        rows = [(one.id, one.verifier_id, one.difficulty, one.title) for one in found]
-        print_table(("ID", "VERIFIER", "DIFFICULTY", "TITLE"), rows)
+        _print_tasks(found)
+    elif tag is not None:
+        say(f'No task has the tag "{tag}".')
     elif not problems:
         say("No tasks. Add one with: silo task add")
-    warn(problems)
+    warn(problems[:_LONG_LIST])
+    if len(problems) > _LONG_LIST:
+        click.echo(f"warning: and {len(problems) - _LONG_LIST:,} more. --json gives all of them.", err=True)
+
+
+def _print_tasks(tasks: list[Task]) -> None:
+    tags = Counter(tag for one in tasks for tag in one.tags)
+    rows = [["ID", "VERIFIER", "DIFFICULTY", "TAGS", "TITLE"]]
+    rows += ([one.id, one.verifier_id, one.difficulty, ", ".join(one.tags), one.title] for one in tasks)
+    if not tags:
+        rows = [row[:3] + row[4:] for row in rows]
+    print_table(rows[0], rows[1:])
+    if len(tasks) > _LONG_LIST:
+        common = ", ".join(f"{one_line(tag, 40)} ({times:,})" for tag, times in tags.most_common(10))
+        click.echo(f"{len(tasks):,} tasks." + (f" Commonest tags: {common}." if tags else ""), err=True)
 
 
 @task.command()
@@ -114,7 +148,11 @@ def show(task_id: str | None, id_option: str | None, env: str | None, as_json: b
         return
     say(f"{found.id} — {found.title}\n\n{found.instruction}\n")
     params = "" if found.params == {} else compact(found.params)
-    for label, text in (("Verifier", found.verifier_id), ("Difficulty", found.difficulty), ("Params", params)):
+    fields = [("Verifier", found.verifier_id), ("Difficulty", found.difficulty), ("Tags", ", ".join(found.tags))]
+    if found.allowed_tools is not None:
+        fields.append(("Tools", ", ".join(found.allowed_tools) or "none"))
+    fields += (("" if index else "Start", compact(change)) for index, change in enumerate(found.initial_changes))
+    for label, text in (*fields, ("Params", params)):
         if text:
             say(f"{label:<12}{text}")
 
@@ -157,11 +195,15 @@ def update(task_id: str | None, id_option: str | None, env: str | None, as_json:
 @env_option
 @json_option
 def remove(task_id: str | None, id_option: str | None, env: str | None, as_json: bool) -> None:
-    """Delete a task's file. Its verifier and runs stay.
+    """Delete a task's file, or its line in a .jsonl. Its verifier and runs stay.
 
     \b
     Example:
       silo task remove TASK-001
     """
     task_id = _one_id(task_id, id_option)
-    print_change("Removed", open_environment(env).tasks.remove(task_id), as_json, id=task_id)
+    file = open_environment(env).tasks.remove(task_id)
+    if file.exists() and not as_json:
+        say(f"Removed {task_id} from tasks/{file.name}")
+    else:
+        print_change("Removed", file, as_json, id=task_id)

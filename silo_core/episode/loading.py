@@ -1,5 +1,6 @@
 """Importing an environment and checking its exports: `create_state`, `bind_tools` and `verifiers`."""
 
+import shlex
 import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -115,7 +116,7 @@ class LoadedEnvironment:
         if not matches:
             hint = did_you_mean(task.verifier_id, (verifier.id for verifier in self.verifiers))
             message = f'{task.id} names the verifier "{task.verifier_id}", which the registry does not list.{hint}'
-            scaffold = f"silo verifier add {task.verifier_id} --task {task.id}"
+            scaffold = shlex.join(["silo", "verifier", "add", task.verifier_id, "--task", task.id])
             remedy = f"If it is written, list it in verifiers/__init__.py. If not: {scaffold}"
             raise SiloError("task_verifier_unresolved", f"{message} {remedy}", *self.tasks.locate(task.id))
         if matches[0].task not in (None, task.id):

@@ -1,4 +1,4 @@
-"""Make pytest collect each manifest, case and task file as a test."""
+"""Make pytest collect each manifest, case and task as a test."""
 
 from pathlib import Path
 

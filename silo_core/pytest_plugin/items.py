@@ -11,7 +11,8 @@ import pytest
 from silo_core.api.environment import Environment
 from silo_core.errors import Problem, SiloError
 from silo_core.project.cases import case_files
-from silo_core.project.layout import MANIFEST, entries
+from silo_core.project.layout import MANIFEST
+from silo_core.project.task_format import is_json_lines
 from silo_core.project.tasks import read_tasks
 from silo_core.runner.cases import try_case
 from silo_core.scoring.grade import label_with_role
@@ -29,6 +30,12 @@ class ItemResult(NamedTuple):
     """Shown in pytest's summary even if the test passes."""
 
 
+class Test(NamedTuple):
+    name: str
+    body: Callable[[], ItemResult]
+    line: int = 1
+
+
 class EnvironmentTests:
     """The tests of one environment, which share a worker pool."""
 
@@ -38,20 +45,21 @@ class EnvironmentTests:
         self._resources = ExitStack()
 
     @cached_property
-    def tests(self) -> dict[Path, tuple[str, Callable[[], ItemResult]]]:
-        """The name and body of each test, by the file it is collected from. Listing them runs no user code."""
+    def tests(self) -> dict[Path, list[Test]]:
+        """The tests, by the file that they are collected from. Listing them runs no user code."""
         folder, name = self._environment.path, self._environment.name
-        tests: dict[Path, tuple[str, Callable[[], ItemResult]]] = {}
-        tests[folder / MANIFEST] = f"validate[{name}]", self._validate
+        tests = {folder / MANIFEST: [Test(f"validate[{name}]", self._validate)]}
         for file in case_files(folder):
-            tests[file] = f"case[{name}-{one_line(file.stem)}]", partial(self._run_case, file)
+            tests[file] = [Test(f"case[{name}-{one_line(file.stem)}]", partial(self._run_case, file))]
         tasks = read_tasks(folder)
-        ids = {file: task_id for task_id, file in tasks.files.items()}
-        problems = {problem.file: problem for problem in tasks.problems}
-        for file in entries(folder / "tasks", ".json"):
-            problem, task_id = problems.get(str(file)), ids.get(file, file.stem)
-            body = partial(ItemResult, False, _problem_lines(problem)) if problem else partial(self._audit, task_id)
-            tests[file] = f"audit[{name}-{one_line(task_id)}]", body
+        for task_id, entry in tasks.entries.items():
+            test = Test(f"audit[{name}-{_name_of(task_id)}]", partial(self._audit, task_id), entry.line)
+            tests.setdefault(tasks.files[task_id], []).append(test)
+        for one in tasks.invalid:
+            file, line = Path(one.problem.file or ""), one.problem.line or 1
+            label = f"{file.name}:{line}" if is_json_lines(file.name) else file.stem
+            body = partial(ItemResult, False, _problem_lines(one.problem))
+            tests.setdefault(file, []).append(Test(f"audit[{name}-{one_line(label)}]", body, line))
         return tests
 
     def close(self) -> None:
@@ -89,6 +97,11 @@ class EnvironmentTests:
         return ItemResult(report.ok, [*lines, *(f"note: {note}" for task in report.tasks for note in task.skipped)])
 
 
+def _name_of(task_id: str) -> str:
+    """Return the id whole, with escapes for what cannot be printed, so that no two tasks share a test's name."""
+    return task_id if task_id.isprintable() else task_id.encode("unicode_escape").decode()
+
+
 def _problem_lines(problem: Problem) -> list[str]:
     return [f"{problem.level} {problem.code}: {problem}", *(problem.traceback or "").splitlines()]
 
@@ -99,14 +112,14 @@ class SiloFile(pytest.File):
         self._suite = suite
 
     def collect(self) -> Iterator[pytest.Item]:
-        name, body = self._suite.tests[self.path]
-        yield SiloTest.from_parent(self, name=name, body=body)
+        for test in self._suite.tests[self.path]:
+            yield SiloTest.from_parent(self, name=test.name, body=test.body, line=test.line)
 
 
 class SiloTest(pytest.Item):
-    def __init__(self, *, body: Callable[[], ItemResult], **arguments: Any) -> None:
+    def __init__(self, *, body: Callable[[], ItemResult], line: int, **arguments: Any) -> None:
         super().__init__(**arguments)
-        self._body = body
+        self._body, self._line = body, line
 
     def runtest(self) -> None:
         try:
@@ -121,4 +134,4 @@ class SiloTest(pytest.Item):
         self.add_report_section("call", "silo", text)
 
     def reportinfo(self) -> tuple[Path, int, str]:
-        return self.path, 0, self.name
+        return self.path, self._line - 1, self.name
