@@ -2,15 +2,20 @@
 
 import time
 from contextlib import asynccontextmanager, contextmanager, nullcontext
+from itertools import groupby
 from unittest.mock import patch
 
 from textual import events
+from textual._compositor import Compositor
 from textual.events import Key
+from textual.widgets import Input
 
 from silo_core.project.layout import Project
 from silo_core.workers.worker import Cancelled
 from silo_tui.app import SiloApp
 from tests.support import PATIENCE, warm_mypy
+
+_paint = Compositor.render_update
 
 
 class Driver:
@@ -28,12 +33,18 @@ class Driver:
         strips = self.workbench._compositor.render_strips()[region.y : region.bottom]
         return "\n".join(strip.crop(region.x, region.right).text for strip in strips)
 
+    def paint(self):
+        """Draw what has changed, so that a fault in drawing shows even in a test that does not read the screen."""
+        if self.app.is_running and self.app.screen_stack:
+            _paint(self.app.screen._compositor)
+
     async def until(self, condition):
         deadline, delay = time.monotonic() + PATIENCE, 0.01
         while not condition():
             assert time.monotonic() < deadline, f"the condition never held:\n{self.screen()}"
             await self.pilot.pause(delay)
             delay = min(delay * 1.5, 0.1)  # Each look at the screen takes time from the work that is awaited.
+        self.paint()
 
     async def sees(self, *texts, pane=None):
         await self.until(lambda: all(text in (self.pane(pane) if pane else self.screen()) for text in texts))
@@ -42,7 +53,11 @@ class Driver:
         await self.until(lambda: text not in (self.pane(pane) if pane else self.screen()))
 
     async def press(self, *keys):
-        await self.pilot.press(*keys)
+        """Press keys, and paint the screen after each. Characters that go into an input are typed in one burst."""
+        for is_text, group in groupby(keys, lambda key: len(key) == 1 and isinstance(self.app.focused, Input)):
+            for key in ["".join(group)] if is_text else group:
+                await (self.type(key) if is_text else self.pilot.press(key))
+                self.paint()
         await self.until(lambda: not self.app.type_ahead.waiting or self.app.return_code is not None)
 
     async def burst(self, *keys):
@@ -53,7 +68,7 @@ class Driver:
         await self.press()
 
     async def type(self, text):
-        """Type into the focused input in one burst. `press` would wait for the app to go idle after each key."""
+        """Type into the focused input in one burst, without waiting for the app to go idle after each key."""
         for character in text:
             self.app.post_message(Key(character, character))
         await self.pilot.pause()
@@ -81,9 +96,10 @@ class Driver:
 
 
 @contextmanager
-def _without_slow_validation():
-    """Leave these checks unfinished, so that no test can take them for passed."""
+def _without_unseen_work():
+    """Paint only when the driver asks. Leave the slow checks unfinished, so that no test can take them for passed."""
     with (
+        patch.object(Compositor, "render_update", lambda *args, **options: None),
         patch("silo_core.validation.typecheck.typecheck", side_effect=Cancelled),
         patch("silo_core.validation.validate.check_determinism", side_effect=Cancelled),
     ):
@@ -92,10 +108,13 @@ def _without_slow_validation():
 
 @asynccontextmanager
 async def workbench(root, size=(160, 45), run=None, validate=False):
-    """Open the workbench. It runs mypy and the determinism check, a second for each save, only with `validate`."""
-    if validate:
+    """Open the workbench.
+
+    Only with `validate` does it run mypy and the determinism check, and paint the frames between the driver's steps.
+    """
+    if validate and (root / ".silo/mypy.ini").exists():  # Not in an empty folder or a TypeScript project.
         warm_mypy(root)
-    with nullcontext() if validate else _without_slow_validation():
+    with nullcontext() if validate else _without_unseen_work():
         async with _open(root, size, run) as bench:
             yield bench
 

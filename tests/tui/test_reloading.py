@@ -111,7 +111,7 @@ async def test_cursors_stay_on_their_rows_and_mypy_ini_counts_as_a_save(desk):
     name = "tools/list_agents.py"
     source = (desk.path / name).read_text() + 'first: int = "x"\nsecond: str = 1\n'
     desk.write(name, source)
-    async with workbench(desk.root) as bench:
+    async with workbench(desk.root, validate=True) as bench:
         await bench.sees("types ✗2")
         await bench.press("5", "j")
         line = bench.workbench.pane.current.place.line

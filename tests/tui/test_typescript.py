@@ -12,7 +12,7 @@ def contents(root):
 async def test_the_workbench_shows_what_was_recorded_and_refuses_to_run(tmp_path):
     write_typescript_project(tmp_path)
     before = contents(tmp_path)
-    async with workbench(tmp_path) as bench:
+    async with workbench(tmp_path, validate=True) as bench:
         await bench.sees("TypeScript: read-only", "lend B-1 M-1", "FAIL · 0.00 · as recorded", "lent to M-1")
         await bench.sees("loans  0 → 1", "~ B-1", pane="diff")
         await bench.press("left")

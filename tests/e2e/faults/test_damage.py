@@ -169,6 +169,7 @@ from tests.tui.driver import workbench
 project, disk = map(Path, sys.argv[1:])
 subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "tmpfs", disk], check=True)
 shutil.copytree(project / ".silo", disk / ".silo")
+(disk / ".silo/mypy.ini").unlink()  # Or the driver would copy a mypy cache, for which there is no room.
 
 async def meet(cause):
     for args in ("run --task TASK-001 --agent triage", "eval --agent triage", "case add latest --expect pass"):
@@ -176,7 +177,7 @@ async def meet(cause):
         assert done.returncode == 2 and cause in done.stderr and "Traceback" not in done.stderr, (args, done)
     for args in ("runs list", "runs regrade"):
         assert (done := silo(*args.split(), cwd=disk)).returncode == 0, (args, done)
-    async with workbench(disk) as bench:
+    async with workbench(disk, validate=True) as bench:
         await bench.press("r")
         await bench.choose("triage", "triage")
         await bench.sees(cause)
