@@ -123,9 +123,9 @@ async def test_cursors_stay_on_their_rows_and_mypy_ini_counts_as_a_save(desk):
         assert bench.workbench.pane.current.place.line == line + 1
 
         await bench.command("list_agents")
-        await bench.click("def list_agents")
+        await bench.click("8  def list_agents")
         desk.edit(name, "@tool", "@\\\ntool")
-        await bench.sees("@\\")
+        await bench.sees("9  def list_agents")
         assert "def list_agents" in bench.workbench.pane.current.text.plain
 
         (desk.root / ".silo/mypy.ini").write_text("[mypy]\nno_such_option = 1\n")
