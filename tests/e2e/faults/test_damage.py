@@ -9,6 +9,7 @@ from contextlib import closing
 
 import pytest
 
+from silo_core.store.formats import FORMAT_VERSION
 from silo_core.store.run import Run
 from tests.support import BIN
 from tests.tui.driver import workbench
@@ -43,7 +44,7 @@ DAMAGES = {
     "lost lines": (TRACE, lines(lambda old: old[:5] + old[7:]), "3 of 4 calls"),
     "misfit patch": (TRACE, lambda old: old.replace(b'"path":"/tickets', b'"path":"/nothing'), "does not fit"),
     "bottomless": (TRACE, lambda old: b'{"x":' + b"[" * 100_000 + b"\n", "trace.jsonl:1"),
-    "newer": ("run.json", fields(formatVersion=2), "Upgrade Silo"),
+    "newer": ("run.json", fields(formatVersion=FORMAT_VERSION + 1), "Upgrade Silo"),
 }
 
 
