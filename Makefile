@@ -50,7 +50,7 @@ lint: $(INSTALLED)
 check: lint test
 
 # The peer gets a virtual environment of its own. GROUPS="rollouts saving" runs only those.
-bench: $(INSTALLED) .venv-peer/bin/inspect
+bench: $(INSTALLED) $(if $(filter rollouts saving large all,$(or $(GROUPS),all)),.venv-peer/bin/inspect)
 	$(BIN)/python -m benchmarks.run $(GROUPS)
 
 # The last two packages let it import the helpdesk template.

@@ -231,11 +231,13 @@ GROUPS = {group.__name__: group for group in (rollouts, launching, saving, stepp
 
 
 def main(names: list[str]) -> None:
-    peer = subprocess.run([PEER, "--version"], capture_output=True, text=True, check=True).stdout.strip()
+    peer = ""
+    if PEER.exists():  # Some groups compare Silo only with itself.
+        peer = ", Inspect AI " + subprocess.check_output([PEER, "--version"], text=True).strip()
     # As pip does for an installed copy, and has done for the peer.
     subprocess.run([sys.executable, "-m", "compileall", "-q", "silo_core", "silo_tui"], check=True)
     machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
-    print(f"{machine}, Python {platform.python_version()}, Inspect AI {peer}\n")
+    print(f"{machine}, Python {platform.python_version()}{peer}\n")
     print("| Work | Reference | Silo | Ratio | Target | Met |\n|---|---|---|---|---|---|")
     for name in names or GROUPS:
         with tempfile.TemporaryDirectory(prefix="silo-bench-") as scratch:

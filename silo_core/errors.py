@@ -103,4 +103,4 @@ def _likeliest(name: str, known: Collection[str], limit: int = 200) -> Collectio
     def shared(other: str) -> int:
         return sum(map(str.__eq__, name, other)) + sum(map(str.__eq__, reversed(name), reversed(other)))
 
-    return sorted(known, key=shared, reverse=True)[:limit]
+    return sorted(known, key=lambda other: (-shared(other), len(other)))[:limit]

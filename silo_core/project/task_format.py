@@ -159,7 +159,20 @@ def _read_lines(file: Path, earlier: Iterable[TaskEntry]) -> FileContent:
                     message += " A .jsonl file holds one whole task on each line."
                 invalid.append(InvalidTask(_id_in(value, text), Problem(error.code, message, str(file), number)))
                 holds_tasks |= "verifierId" in value if isinstance(value, dict) else b"verifierId" in text
-    return (tuple(valid), tuple(invalid)) if valid or holds_tasks else ((), ())
+    if not (valid or holds_tasks):
+        return (), ()
+    if len(invalid) > 1 and _is_one_document(b"".join(lines)):
+        message = "This is one JSON value over many lines. A .jsonl file holds one whole task on each line. Convert it."
+        raise SiloError("task_invalid", message, file, 1)
+    return tuple(valid), tuple(invalid)
+
+
+def _is_one_document(content: bytes) -> bool:
+    try:
+        decode(line_content(content))
+    except (msgspec.MsgspecError, ValueError, RecursionError):
+        return False
+    return True
 
 
 def _line_entry(value: Json, file_name: str, line: int, text: bytes) -> TaskEntry:

@@ -11,7 +11,7 @@ import msgspec
 
 from silo_core.jsondata.files import write_atomically
 from silo_core.project.layout import project_of
-from silo_core.project.task_format import FileContent, is_json_lines, read_task_file
+from silo_core.project.task_format import FileContent, Task, is_json_lines, read_task_file
 from silo_core.version import __version__
 
 MANY_TASKS = 200
@@ -59,7 +59,7 @@ def _list(folder: Path, stamp: _Stamp | None) -> Listing:
 
 def update_index(environment: Path, listing: Listing, index: TaskIndex | None) -> TaskIndex:
     """Return an up-to-date index, starting from `index` or else from the one that is stored in `.silo/cache`."""
-    folder, key = environment / "tasks", f"{__version__} {environment}"
+    folder, key = environment / "tasks", f"{__version__} {Task.__struct_fields__} {environment}"
     stored = project_of(environment).cache / "tasks" / f"{environment.name}.msgpack"
     index, prefix = index or _load(stored, key), f"{folder}/"
     stamps = {name: _stamp(prefix + name) for name in listing.task_files}

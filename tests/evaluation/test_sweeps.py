@@ -12,6 +12,7 @@ import pytest
 from silo_core import ModelOptions, SiloError
 from silo_core.evaluation.statistics import Tally, confidence_interval, pass_at_k, pass_hat_k
 from tests.agents.provider import failure, turn
+from tests.e2e.test_task_worlds import add_own_world, assert_started_in_own_world
 from tests.support import BIN, PATIENCE, wait_for
 
 # GPT-4o on tau-bench's 50 airline tasks, as Sierra published it: how many tasks passed 0 to 4 of their 4 trials.
@@ -163,10 +164,15 @@ def test_a_cluster_gives_the_same_bytes_and_survives_losing_a_worker(desk, clust
     address, workers = cluster
     (desk.root / "helper.py").write_text("ANSWER = '1'")
     (desk.root / "mine.py").write_text("import helper\n\ndef agent(ctx):\n    return helper.ANSWER")
+    add_own_world(desk)
     agents = ("round_robin", "mine.py")
     assert results(desk, desk.env.eval(*agents, runs=2, scheduler=address)) == results(
         desk, desk.env.eval(*agents, runs=2)
     )
+
+    (agent,) = desk.env.eval("count_ageing", tag="own", scheduler=address).agents
+    assert agent.passed == 1
+    assert_started_in_own_world(desk.silo.runs.get("latest"))
 
     def lose_a_worker():
         # Both are in the middle of a rollout, with code that exists only in what was shipped.

@@ -85,6 +85,11 @@ def test_a_bad_line_hides_no_other_and_can_be_removed(blank, bad, said):
     assert file.read_text() == f"{line('a')}\n{line('c')}"
 
 
+def test_a_list_saved_as_json_lines_is_one_fault(blank):
+    write_lines(blank, json.dumps([json.loads(line(name)) for name in "ab"], indent=2))
+    assert findings(blank) == [("error", "task_invalid", "all.jsonl", 1)]
+
+
 def test_a_repeated_id_names_both_places(blank, refused):
     write_lines(blank, line("x"), line("a"), name="one.jsonl")
     write_lines(blank, line("a"), line("b\nc"), name="two.jsonl")
@@ -184,7 +189,7 @@ def test_a_long_report_shows_the_tasks_that_fail_most(desk):
     assert "62 tasks. Commonest tags: x (60)." in desk.cli("task", "list").stderr
 
 
-@pytest.mark.parametrize("task_id", ["[data]mode_off[PERSONA:None]" * 5, "-../it's a \"b\"/$(c),  é"])
+@pytest.mark.parametrize("task_id", ["[data]mode_off[PERSONA:None]" * 5, '-../it\'s a "b"/$(c),  é'])
 def test_any_one_line_id_works_in_every_command(desk, task_id):
     def run(*arguments):
         done = desk.cli(*arguments)

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -43,6 +44,15 @@ def test_a_named_folder_strictly(desk):
     (desk.path / "cases/triages-the-queue.json").unlink()
     output = run_pytest(desk, ".silo/environments/desk", "--silo-strict", "-k", "TASK-001 or torn")
     assert "warning no_reference" in output and "torn.json:1" in output and "2 failed" in output, output
+
+
+def test_each_line_of_a_task_file_is_a_test(desk):
+    desk.edit("verifiers/ver_002.py", 'task="TASK-002", ', "")
+    task = json.loads((desk.path / "tasks/TASK-002.json").read_text())
+    desk.write("tasks/all.jsonl", "\n".join([*(json.dumps(task | {"id": one}) for one in ("a", "[b]::c/d e")), "{"]))
+    names = "audit[desk-[b]::c/d e]", "audit[desk-all.jsonl:3]"
+    output = run_pytest(desk, *(f".silo/environments/desk/tasks/all.jsonl::{name}" for name in names))
+    assert f"{names[0]} PASSED" in output and f"{names[1]} FAILED" in output and "1 failed, 1 passed" in output, output
 
 
 def test_the_ini_option_and_a_wrong_path(desk):
