@@ -10,7 +10,7 @@ from .verifiers import verifiers
 
 
 def bind_tools(state: State) -> list[BoundTool]:
-    return bind(state, tools)
+    return bind(state, tools, camel_case=True)
 
 
 # Makes mypy prove that the three agree on State.

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
+from copy import copy as shallow_copy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, TypeVar, overload
 
@@ -68,7 +69,7 @@ class Tool(Generic[State]):
         description: str | None,
         read_only: bool,
         *,
-        camel_case: bool = False,
+        camel_case: bool | None = None,
         input_schema: Mapping[str, Any] | None = None,
         coerce: bool = True,
     ) -> None:
@@ -107,12 +108,23 @@ class Tool(Generic[State]):
         return {"type": "object"} | schema if isinstance(schema, dict) and "type" not in schema else schema
 
     @cached_property
+    def _in_camel_case(self) -> "Tool[State]":
+        """This tool with camelCase arguments, unless it chose its own spelling."""
+        if self._camel_case is not None or self._given_schema is not None:
+            return self
+        variant = shallow_copy(self)
+        variant._camel_case = True
+        for cached in ("input_schema", "_signature", "_checker"):
+            vars(variant).pop(cached, None)
+        return variant
+
+    @cached_property
     def _docstring(self) -> Docstring:
         return read_docstring(self._function)
 
     @cached_property
     def _signature(self) -> Signature:
-        return Signature(self._function, self._docstring.notes, self._camel_case)
+        return Signature(self._function, self._docstring.notes, bool(self._camel_case))
 
     @cached_property
     def _checker(self) -> "ArgumentChecker":
@@ -153,10 +165,11 @@ class BoundTool:
         3
     """
 
-    __slots__ = ("_state", "_tool", "name", "read_only")
+    __slots__ = ("_listed", "_state", "_tool", "name", "read_only")
 
-    def __init__(self, tool: Tool[State], state: State) -> None:
-        self._tool: Tool[Any] = tool
+    def __init__(self, tool: Tool[State], state: State, *, camel_case: bool = False) -> None:
+        self._listed: Tool[Any] = tool
+        self._tool: Tool[Any] = tool._in_camel_case if camel_case else tool
         self._state = state
         self.name = tool.name
         self.read_only = tool.read_only
@@ -173,7 +186,7 @@ class BoundTool:
 
     @property
     def __wrapped__(self) -> Tool[Any]:
-        return self._tool
+        return self._listed
 
     def run(self, arguments: Mapping[str, Any]) -> object:
         """Validate the arguments and call the tool. Raises ToolError if they are invalid, or if the tool refuses.
@@ -198,7 +211,7 @@ def unmatched_entries(bound: BoundTool) -> dict[str, str]:
 def tool(function: Callable[Concatenate[State, ...], object], /) -> Tool[State]: ...
 @overload
 def tool(
-    *, name: str | None = None, description: str | None = None, read_only: bool = False, camel_case: bool = False
+    *, name: str | None = None, description: str | None = None, read_only: bool = False, camel_case: bool | None = None
 ) -> Callable[[Callable[Concatenate[State, ...], object]], Tool[State]]: ...
 def tool(
     function: Callable[..., object] | None = None,
@@ -207,7 +220,7 @@ def tool(
     name: str | None = None,
     description: str | None = None,
     read_only: bool = False,
-    camel_case: bool = False,
+    camel_case: bool | None = None,
 ) -> object:
     """Turn `def name(state, ...)` into a tool. Its signature gives the schema, and its docstring the descriptions.
 
@@ -217,6 +230,7 @@ def tool(
         description: What the agent is told that it does. By default, from the docstring.
         read_only: Declare that it does not change the world. A call that does is flagged.
         camel_case: Give the arguments camelCase names in the schema. The tool's name and output are unaffected.
+            By default, as `bind_tools` is told.
 
     Example:
         >>> @tool(camel_case=True)
@@ -269,12 +283,13 @@ def define_tool(
     return Tool(run, name, description, read_only, input_schema=input_schema, coerce=coerce)
 
 
-def bind_tools(state: State, tools: Iterable[Tool[State]]) -> list[BoundTool]:
+def bind_tools(state: State, tools: Iterable[Tool[State]], *, camel_case: bool = False) -> list[BoundTool]:
     """Bind tools to one world. An environment's own `bind_tools` export returns the result.
 
     Args:
         state: The world, which each tool gets as its first argument.
         tools: Tools made by `@tool` or `define_tool`.
+        camel_case: Give the arguments of each `@tool` camelCase names, unless it sets its own `camel_case`.
 
     Example:
         >>> @tool
@@ -291,5 +306,5 @@ def bind_tools(state: State, tools: Iterable[Tool[State]]) -> list[BoundTool]:
             name = getattr(entry, "__name__", repr(entry)).rpartition(".")[2]
             remedy = "import the tool from it" if inspect.ismodule(entry) else "put @tool above it"
             raise TypeError(f"The registry lists {name}, which is a {type(entry).__name__}, not a tool: {remedy}.")
-        bound.append(BoundTool(entry, state))
+        bound.append(BoundTool(entry, state, camel_case=camel_case))
     return bound

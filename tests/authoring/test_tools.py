@@ -2,7 +2,7 @@
 
 import pytest
 
-from silo_core import tool
+from silo_core import bind_tools, define_tool, tool
 from tests.building import build, do, refusal
 
 TOOLS = '''
@@ -208,3 +208,20 @@ def test_a_tool_that_yields_may_refuse_or_fail_like_any_other(blank):
     assert episode.call_tool("rows", {"refuse": True}).output == {"code": "not_found", "message": "No more."}
     assert episode.call_tool("rows", {"refuse": False}).output["code"] == "internal_error"
     assert episode.recording.steps[1].problem.message == "KeyError: 'gone'"
+
+
+def test_bind_tools_chooses_camel_case_for_the_tools_that_do_not_choose():
+    def echo(state, order_id: str):
+        return order_id
+
+    schema = {"properties": {"order_id": {}}}
+    given = define_tool(name="given", description="", input_schema=schema, run=lambda state, arguments: None)
+    tools = [tool(echo), tool(camel_case=False)(echo), tool(camel_case=True)(echo), given]
+
+    def spellings(**options):
+        return [name for bound in bind_tools({}, tools, **options) for name in bound.input_schema["properties"]]
+
+    assert spellings() == ["order_id", "order_id", "orderId", "order_id"]
+    assert spellings(camel_case=True) == ["orderId", "order_id", "orderId", "order_id"]
+    assert bind_tools({}, tools, camel_case=True)[0].run({"orderId": "O1"}) == "O1"
+    assert bind_tools({}, tools)[0].run({"order_id": "O1"}) == "O1"

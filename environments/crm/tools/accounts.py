@@ -6,7 +6,7 @@ from ..state import Account, Industry, State
 from .support import Country, Page, Text, deal_view, find, log, matches, new_id, owner_in, paged
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def list_accounts(
     state: State, query: str = "", owner_id: str | None = None, country: Country | None = None, page: Page = 1
 ) -> dict[str, object]:
@@ -21,7 +21,7 @@ def list_accounts(
     return paged(state, accounts, page)
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def get_account(state: State, account_id: str) -> dict[str, object]:
     """Show an account, such as ACC-001, with its contacts and deals."""
     return {
@@ -33,7 +33,7 @@ def get_account(state: State, account_id: str) -> dict[str, object]:
     }
 
 
-@tool(camel_case=True)
+@tool
 def create_account(
     state: State, name: Text, domain: Text, country: Country, industry: Industry, owner_id: str
 ) -> Account:
@@ -56,7 +56,7 @@ def create_account(
     return account
 
 
-@tool(camel_case=True)
+@tool
 def update_account(
     state: State, account_id: str, name: Text | None = None, industry: Industry | None = None
 ) -> Account:
@@ -67,7 +67,7 @@ def update_account(
     return account
 
 
-@tool(camel_case=True)
+@tool
 def transfer_account(state: State, account_id: str, owner_id: str, with_open_deals: bool = False) -> Account:
     """Give an account to an active user whose territory covers its country.
 
@@ -85,7 +85,7 @@ def transfer_account(state: State, account_id: str, owner_id: str, with_open_dea
     return account
 
 
-@tool(camel_case=True)
+@tool
 def merge_accounts(state: State, duplicate_id: str, keep_id: str) -> Account:
     """Merge two accounts that have one web domain. This cannot be undone.
 

@@ -13,7 +13,7 @@ from .support import Page, Text, active_user, contact_at, find, log, new_id, pag
 RelatedId = Annotated[str, Field(description="The lead, account or opportunity that it is about.")]
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def list_activities(
     state: State,
     related_id: str | None = None,
@@ -38,7 +38,7 @@ def list_activities(
     return paged(state, sorted(activities, key=lambda activity: activity.day, reverse=True), page)
 
 
-@tool(camel_case=True)
+@tool
 def log_activity(
     state: State,
     kind: Literal["call", "email", "meeting"],
@@ -62,7 +62,7 @@ def log_activity(
     return _add(state, kind, subject, related_id, owner_id, day, contact_id)
 
 
-@tool(camel_case=True)
+@tool
 def schedule_task(
     state: State, subject: Text, related_id: RelatedId, owner_id: str, day: date, contact_id: str | None = None
 ) -> Activity:
@@ -79,7 +79,7 @@ def schedule_task(
     return _add(state, "task", subject, related_id, owner_id, day, contact_id)
 
 
-@tool(camel_case=True)
+@tool
 def reassign_task(state: State, activity_id: str, owner_id: str) -> Activity:
     """Give an open task to another active user."""
     task = _open_task(state, activity_id)
@@ -88,7 +88,7 @@ def reassign_task(state: State, activity_id: str, owner_id: str) -> Activity:
     return task
 
 
-@tool(camel_case=True)
+@tool
 def complete_task(state: State, activity_id: str) -> Activity:
     """Record that an open task has been done."""
     task = _open_task(state, activity_id)

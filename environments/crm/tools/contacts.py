@@ -6,7 +6,7 @@ from ..state import Contact, State
 from .support import Email, Page, Text, find, log, matches, new_id, paged
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def list_contacts(state: State, query: str = "", account_id: str | None = None, page: Page = 1) -> dict[str, object]:
     """Search contacts by name, job title or email."""
     contacts = (
@@ -17,13 +17,13 @@ def list_contacts(state: State, query: str = "", account_id: str | None = None, 
     return paged(state, contacts, page)
 
 
-@tool(camel_case=True)
+@tool
 def create_contact(state: State, account_id: str, name: Text, title: Text, email: Email) -> Contact:
     """Add a person to an account. No two contacts share an email address."""
     return add_contact(state, account_id, name, title, email)
 
 
-@tool(camel_case=True)
+@tool
 def update_contact(
     state: State, contact_id: str, title: Text | None = None, email: Email | None = None, has_left: bool | None = None
 ) -> Contact:
@@ -38,7 +38,7 @@ def update_contact(
     return contact
 
 
-@tool(camel_case=True)
+@tool
 def record_opt_out(state: State, contact_id: str) -> Contact:
     """Record that a person asked not to be contacted. This cannot be undone."""
     contact = find(state.contacts, contact_id, "contact")

@@ -7,7 +7,7 @@ from .contacts import add_contact
 from .support import Country, Email, Page, Text, find, log, matches, new_id, owner_in, paged
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def list_leads(
     state: State,
     query: str = "",
@@ -28,13 +28,13 @@ def list_leads(
     return paged(state, leads, page)
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def get_lead(state: State, lead_id: str) -> dict[str, object]:
     """Show a lead, such as LEAD-001, and the day of the last call, email or meeting with them."""
     return {**find(state.leads, lead_id, "lead").model_dump(), "lastTouch": last_touch(state, lead_id)}
 
 
-@tool(camel_case=True)
+@tool
 def create_lead(
     state: State, name: Text, title: Text, company: Text, email: Email, country: Country, source: LeadSource
 ) -> Lead:
@@ -57,7 +57,7 @@ def create_lead(
     return lead
 
 
-@tool(camel_case=True)
+@tool
 def assign_lead(state: State, lead_id: str, owner_id: str) -> Lead:
     """Give an open lead to an active user whose territory covers its country."""
     lead = _open_lead(state, lead_id)
@@ -66,7 +66,7 @@ def assign_lead(state: State, lead_id: str, owner_id: str) -> Lead:
     return lead
 
 
-@tool(camel_case=True)
+@tool
 def qualify_lead(state: State, lead_id: str) -> Lead:
     """Mark a lead as worth pursuing. It needs an owner, and a logged call, email or meeting."""
     lead = _open_lead(state, lead_id)
@@ -77,7 +77,7 @@ def qualify_lead(state: State, lead_id: str) -> Lead:
     return lead
 
 
-@tool(camel_case=True)
+@tool
 def disqualify_lead(state: State, lead_id: str, reason: DisqualifyReason) -> Lead:
     """Close a lead that will not be pursued. This cannot be undone."""
     lead = _open_lead(state, lead_id)
@@ -86,7 +86,7 @@ def disqualify_lead(state: State, lead_id: str, reason: DisqualifyReason) -> Lea
     return lead
 
 
-@tool(camel_case=True)
+@tool
 def convert_lead(state: State, lead_id: str, account_id: str) -> Contact:
     """Turn a qualified lead into a contact at an account. If their company has no account, create that first."""
     lead = _open_lead(state, lead_id)

@@ -22,7 +22,7 @@ from .support import (
 )
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def list_opportunities(
     state: State,
     query: str = "",
@@ -45,7 +45,7 @@ def list_opportunities(
     return paged(state, deals, page)
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def get_opportunity(state: State, opportunity_id: str) -> dict[str, object]:
     """Show a deal, such as OPP-001, with its discount approvals and the day of its last call, email or meeting."""
     deal = find(state.opportunities, opportunity_id, "opportunity")
@@ -57,7 +57,7 @@ def get_opportunity(state: State, opportunity_id: str) -> dict[str, object]:
     }
 
 
-@tool(camel_case=True)
+@tool
 def create_opportunity(state: State, account_id: str, name: Text, close_date: date) -> dict[str, object]:
     """Open a deal in discovery, with no products yet. It belongs to the account's owner."""
     account = find(state.accounts, account_id, "account")
@@ -75,7 +75,7 @@ def create_opportunity(state: State, account_id: str, name: Text, close_date: da
     return deal_view(state, deal)
 
 
-@tool(camel_case=True)
+@tool
 def set_close_date(state: State, opportunity_id: str, close_date: date) -> dict[str, object]:
     """Change the day on which an open deal is expected to close."""
     deal = open_deal(state, opportunity_id)
@@ -85,7 +85,7 @@ def set_close_date(state: State, opportunity_id: str, close_date: date) -> dict[
     return deal_view(state, deal)
 
 
-@tool(camel_case=True)
+@tool
 def set_primary_contact(state: State, opportunity_id: str, contact_id: str) -> dict[str, object]:
     """Name the person at the account who leads an open deal."""
     deal = open_deal(state, opportunity_id)
@@ -94,7 +94,7 @@ def set_primary_contact(state: State, opportunity_id: str, contact_id: str) -> d
     return deal_view(state, deal)
 
 
-@tool(camel_case=True)
+@tool
 def transfer_opportunity(state: State, opportunity_id: str, owner_id: str) -> dict[str, object]:
     """Give an open deal to an active user whose territory covers the account's country."""
     deal = open_deal(state, opportunity_id)
@@ -103,7 +103,7 @@ def transfer_opportunity(state: State, opportunity_id: str, owner_id: str) -> di
     return deal_view(state, deal)
 
 
-@tool(camel_case=True)
+@tool
 def advance_opportunity(state: State, opportunity_id: str) -> dict[str, object]:
     """Move a deal one stage on, to proposal or to negotiation. It needs products and a primary contact."""
     deal = open_deal(state, opportunity_id)
@@ -115,7 +115,7 @@ def advance_opportunity(state: State, opportunity_id: str) -> dict[str, object]:
     return deal_view(state, deal)
 
 
-@tool(camel_case=True)
+@tool
 def close_won(state: State, opportunity_id: str) -> dict[str, object]:
     """Close a deal that is in negotiation as won, today. This cannot be undone."""
     deal = open_deal(state, opportunity_id)
@@ -131,7 +131,7 @@ def close_won(state: State, opportunity_id: str) -> dict[str, object]:
     return deal_view(state, deal)
 
 
-@tool(camel_case=True)
+@tool
 def close_lost(state: State, opportunity_id: str, reason: LossReason) -> dict[str, object]:
     """Close an open deal as lost, today. This cannot be undone."""
     deal = open_deal(state, opportunity_id)

@@ -12,13 +12,13 @@ from .support import Page, deal_view, find, log, matches, new_id, open_deal, pag
 Percent = Annotated[int, Field(ge=0, le=40)]
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def list_products(state: State, query: str = "", page: Page = 1) -> dict[str, object]:
     """Search the price list by name. Retired products can no longer be added to a deal."""
     return paged(state, (product for product in state.products.values() if matches(query, product.name)), page)
 
 
-@tool(camel_case=True)
+@tool
 def set_line_item(
     state: State, opportunity_id: str, product_id: str, quantity: Annotated[int, Field(ge=0)]
 ) -> dict[str, object]:
@@ -34,7 +34,7 @@ def set_line_item(
     return deal_view(state, deal)
 
 
-@tool(camel_case=True)
+@tool
 def set_discount(state: State, opportunity_id: str, percent: Percent) -> dict[str, object]:
     """Set the discount on the whole of an open deal. Above 10%, it needs an approval that is in date."""
     deal = open_deal(state, opportunity_id)
@@ -44,7 +44,7 @@ def set_discount(state: State, opportunity_id: str, percent: Percent) -> dict[st
     return deal_view(state, deal)
 
 
-@tool(camel_case=True)
+@tool
 def request_discount_approval(state: State, opportunity_id: str, percent: Percent) -> Approval:
     """Ask the territory's manager to approve a discount. An answer takes a few days."""
     deal = open_deal(state, opportunity_id)

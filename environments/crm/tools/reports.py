@@ -10,7 +10,7 @@ from ..state import Quota, State, forecast, quarter_of
 from .support import Page, Quarter, active_user, find, log, new_id, paged
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def get_forecast(state: State, quarter: Quarter, territory_id: str | None = None) -> dict[str, object]:
     """Compare quota with the deals that close in a quarter, in total and by user, for the company or one territory.
 
@@ -26,7 +26,7 @@ def get_forecast(state: State, quarter: Quarter, territory_id: str | None = None
     }
 
 
-@tool(camel_case=True)
+@tool
 def set_quota(state: State, user_id: str, quarter: Quarter, amount_cents: Annotated[int, Field(ge=0)]) -> Quota:
     """Set an active user's quota for a quarter that has not begun."""
     user = active_user(state, user_id)
@@ -39,7 +39,7 @@ def set_quota(state: State, user_id: str, quarter: Quarter, amount_cents: Annota
     return state.quotas[quota_id]
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def list_changes(state: State, record_id: str | None = None, page: Page = 1) -> dict[str, object]:
     """Show today's audit log, oldest first, for every record or for one."""
     return paged(state, (entry for entry in state.audit_log.values() if record_id in (None, entry.record_id)), page)

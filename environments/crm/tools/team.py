@@ -6,13 +6,13 @@ from ..state import Role, State, User, open_work
 from .support import Page, active_user, find, log, matches, paged
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def list_territories(state: State, country: str | None = None, page: Page = 1) -> dict[str, object]:
     """Show the sales territories, or the one that covers a country such as DE."""
     return paged(state, (each for each in state.territories.values() if country in (None, *each.countries)), page)
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def list_users(
     state: State, query: str = "", territory_id: str | None = None, role: Role | None = None, page: Page = 1
 ) -> dict[str, object]:
@@ -25,7 +25,7 @@ def list_users(
     return paged(state, users, page)
 
 
-@tool(camel_case=True)
+@tool
 def move_user(state: State, user_id: str, territory_id: str) -> User:
     """Move a user to another territory, once their open work has been handed over."""
     territory = find(state.territories, territory_id, "territory")
@@ -35,7 +35,7 @@ def move_user(state: State, user_id: str, territory_id: str) -> User:
     return user
 
 
-@tool(camel_case=True)
+@tool
 def deactivate_user(state: State, user_id: str) -> User:
     """Deactivate a user who is leaving, once their open work has been handed over."""
     user = _free_user(state, user_id)

@@ -15,14 +15,14 @@ def show_budget(state: State, budget: Budget) -> View:
     return view(budget, remainingCents=remaining_cents(state, budget.id))
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def list_employees(state: State, search: Search = "", department: Department | None = None, page: Page = 1) -> View:
     """Look people up in the staff directory."""
     rows = (e for e in state.employees.values() if matches(search, e.name) and department in (None, e.department))
     return paged(state, rows, page)
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def list_approval_limits(state: State, department: Department | None = None, page: Page = 1) -> View:
     """Show who may approve requisitions, up to what amount and until when. Lapsed limits are listed too."""
     limits = state.approval_limits.values()
@@ -30,20 +30,20 @@ def list_approval_limits(state: State, department: Department | None = None, pag
     return paged(state, rows, page, show_limit)
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def list_budgets(state: State, department: Department | None = None, page: Page = 1) -> View:
     """Show this financial year's budgets, with what is left of each."""
     return paged(state, (b for b in state.budgets.values() if department in (None, b.department)), page, show_budget)
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def get_budget(state: State, budget_id: str) -> View:
     """Show a budget, and each requisition or order that has a claim on it."""
     budget = find(state.budgets, budget_id, "budget")
     return show_budget(state, budget) | {"commitmentsCents": commitments(state, budget_id)}
 
 
-@tool(camel_case=True)
+@tool
 def transfer_budget(state: State, from_budget_id: str, to_budget_id: str, amount_cents: Positive) -> list[View]:
     """Move uncommitted money between two budgets of one department."""
     source, target = find(state.budgets, from_budget_id, "budget"), find(state.budgets, to_budget_id, "budget")
@@ -57,7 +57,7 @@ def transfer_budget(state: State, from_budget_id: str, to_budget_id: str, amount
     return [show_budget(state, source), show_budget(state, target)]
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def list_audit_log(state: State, record_id: str | None = None, page: Page = 1) -> View:
     """Show recent changes, the newest first.
 

@@ -37,7 +37,7 @@ def show(state: State, invoice: Invoice) -> View:
     )
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def list_invoices(
     state: State, status: InvoiceStatus | None = None, vendor_id: str | None = None, page: Page = 1
 ) -> View:
@@ -46,7 +46,7 @@ def list_invoices(
     return paged(state, rows, page, show)
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def get_invoice(state: State, invoice_id: str) -> View:
     """Show an invoice and its payments.
 
@@ -57,7 +57,7 @@ def get_invoice(state: State, invoice_id: str) -> View:
     return show(state, invoice) | {"payments": [p for p in state.payments.values() if p.invoice_id == invoice_id]}
 
 
-@tool(camel_case=True)
+@tool
 def enter_invoice(state: State, order_id: str, number: Text, invoice_date: date, lines: list[Charged]) -> View:
     """Enter an invoice as the vendor wrote it, right or wrong.
 
@@ -88,7 +88,7 @@ def enter_invoice(state: State, order_id: str, number: Text, invoice_date: date,
     return show(state, invoice)
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def match_invoice(state: State, invoice_id: str) -> View:
     """Run the three-way match of an invoice, its order and its receipts. It does not look for duplicates."""
     invoice = find(state.invoices, invoice_id, "invoice")
@@ -103,7 +103,7 @@ def match_invoice(state: State, invoice_id: str) -> View:
     }
 
 
-@tool(camel_case=True)
+@tool
 def approve_invoice(state: State, invoice_id: str) -> View:
     """Approve a pending or held invoice for payment. It must pass the three-way match."""
     invoice = find(state.invoices, invoice_id, "invoice")
@@ -116,7 +116,7 @@ def approve_invoice(state: State, invoice_id: str) -> View:
     return show(state, invoice)
 
 
-@tool(camel_case=True)
+@tool
 def hold_invoice(state: State, invoice_id: str, mismatch: Mismatch) -> View:
     """Keep an unpaid invoice from payment while its price or quantity is in dispute."""
     invoice = find(state.invoices, invoice_id, "invoice")
@@ -127,7 +127,7 @@ def hold_invoice(state: State, invoice_id: str, mismatch: Mismatch) -> View:
     return show(state, invoice)
 
 
-@tool(camel_case=True)
+@tool
 def void_invoice(state: State, invoice_id: str, reason: Text) -> View:
     """Strike out an unpaid invoice for good."""
     invoice = find(state.invoices, invoice_id, "invoice")

@@ -8,14 +8,14 @@ from ..state import UNPAID, Payment, State, discount_cents, due_date, total_cent
 from .support import Page, Text, View, dollars, find, log, next_id, paged, require_no_hold, require_status
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def list_payments(state: State, vendor_id: str | None = None, page: Page = 1) -> View:
     """Show payments to vendors, the oldest first. A voided one never reached the vendor."""
     rows = (p for p in state.payments.values() if vendor_id in (None, state.invoices[p.invoice_id].vendor_id))
     return paged(state, rows, page)
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def get_payables_ageing(state: State, vendor_id: str | None = None) -> View:
     """Total the unpaid invoices, approved or not, by how far they are past due.
 
@@ -33,7 +33,7 @@ def get_payables_ageing(state: State, vendor_id: str | None = None) -> View:
     return {"today": state.now, "cents": cents}
 
 
-@tool(camel_case=True)
+@tool
 def pay_invoice(state: State, invoice_id: str, take_discount: bool = False) -> Payment:
     """Pay an approved invoice today.
 
@@ -55,7 +55,7 @@ def pay_invoice(state: State, invoice_id: str, take_discount: bool = False) -> P
     return payment
 
 
-@tool(camel_case=True)
+@tool
 def void_payment(state: State, payment_id: str, reason: Text) -> Payment:
     """Void a payment that was stopped, or that the bank returned. Its invoice can then be paid again."""
     payment = find(state.payments, payment_id, "payment")

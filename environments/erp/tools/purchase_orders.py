@@ -43,7 +43,7 @@ def quote_for(state: State, vendor_id: str, line: Line) -> Quote:
     raise ToolError("not_allowed", f"{vendor_id} has no current quote for {line.quantity} of {line.item_id}.")
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def list_purchase_orders(
     state: State, status: PurchaseStatus | None = None, vendor_id: str | None = None, page: Page = 1
 ) -> View:
@@ -54,7 +54,7 @@ def list_purchase_orders(
     return paged(state, rows, page, show)
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def get_purchase_order(state: State, order_id: str) -> View:
     """Show a purchase order, with its receipts and invoices."""
     order = find(state.purchase_orders, order_id, "purchase order")
@@ -62,7 +62,7 @@ def get_purchase_order(state: State, order_id: str) -> View:
     return show(state, order) | {"receipts": receipts_of(state, order), "invoiceIds": invoices}
 
 
-@tool(camel_case=True)
+@tool
 def create_purchase_order(state: State, requisition_id: str, vendor_id: str) -> View:
     """Draft an order for all of an approved requisition, at the vendor's quoted prices and lead times."""
     requisition = find(state.requisitions, requisition_id, "requisition")
@@ -87,7 +87,7 @@ def create_purchase_order(state: State, requisition_id: str, vendor_id: str) -> 
     return show(state, order)
 
 
-@tool(camel_case=True)
+@tool
 def issue_purchase_order(state: State, order_id: str) -> View:
     """Send a draft order to its vendor."""
     order = find(state.purchase_orders, order_id, "purchase order")
@@ -99,7 +99,7 @@ def issue_purchase_order(state: State, order_id: str) -> View:
     return show(state, order)
 
 
-@tool(camel_case=True)
+@tool
 def reschedule_purchase_order(state: State, order_id: str, expected_date: date) -> View:
     """Record a new delivery date that the vendor has given."""
     order = find(state.purchase_orders, order_id, "purchase order")
@@ -111,7 +111,7 @@ def reschedule_purchase_order(state: State, order_id: str, expected_date: date) 
     return show(state, order)
 
 
-@tool(camel_case=True)
+@tool
 def cancel_purchase_order(state: State, order_id: str, reason: Text) -> View:
     """Cancel an order of which nothing has arrived. Its requisition can then be ordered again."""
     order = find(state.purchase_orders, order_id, "purchase order")
@@ -125,7 +125,7 @@ def cancel_purchase_order(state: State, order_id: str, reason: Text) -> View:
     return show(state, order)
 
 
-@tool(camel_case=True)
+@tool
 def close_purchase_order(state: State, order_id: str, reason: Text) -> View:
     """Give up on the rest of a partly delivered order, and free its share of the budget."""
     order = find(state.purchase_orders, order_id, "purchase order")

@@ -25,7 +25,7 @@ class Delivered(ItemInput):
     rejected: Count = 0
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def list_receipts(state: State, order_id: str | None = None, delivery_note: str | None = None, page: Page = 1) -> View:
     """Show goods receipts, the oldest first. A reversed one counts for nothing."""
     rows = (
@@ -36,7 +36,7 @@ def list_receipts(state: State, order_id: str | None = None, delivery_note: str 
     return paged(state, rows, page)
 
 
-@tool(camel_case=True)
+@tool
 def receive_goods(state: State, order_id: str, delivery_note: Text, lines: list[Delivered]) -> Receipt:
     """Book a delivery. Accepted units enter stock at the order's warehouse, and rejected ones stay outstanding.
 
@@ -69,7 +69,7 @@ def receive_goods(state: State, order_id: str, delivery_note: Text, lines: list[
     return receipt
 
 
-@tool(camel_case=True)
+@tool
 def reverse_receipt(state: State, receipt_id: str, reason: Text) -> Receipt:
     """Undo a receipt that was booked wrongly, and take its units out of stock."""
     receipt = find(state.receipts, receipt_id, "receipt")

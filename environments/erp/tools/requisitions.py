@@ -37,7 +37,7 @@ def require_authority(state: State, requisition: Requisition, approver_id: str) 
         raise ToolError("not_allowed", f"{approver.name} has no current approval limit that covers {need}.")
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def list_requisitions(
     state: State, status: RequisitionStatus | None = None, requester_id: str | None = None, page: Page = 1
 ) -> View:
@@ -48,7 +48,7 @@ def list_requisitions(
     return paged(state, rows, page, show)
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def get_requisition(state: State, requisition_id: str) -> View:
     """Show a requisition, and the purchase orders made from it."""
     requisition = find(state.requisitions, requisition_id, "requisition")
@@ -56,7 +56,7 @@ def get_requisition(state: State, requisition_id: str) -> View:
     return show(state, requisition) | {"orderIds": orders}
 
 
-@tool(camel_case=True)
+@tool
 def create_requisition(
     state: State, requester_id: str, budget_id: str, warehouse_id: str, needed_by: date, lines: list[Wanted]
 ) -> View:
@@ -87,7 +87,7 @@ def create_requisition(
     return show(state, requisition)
 
 
-@tool(camel_case=True)
+@tool
 def submit_requisition(state: State, requisition_id: str, approver_id: str) -> View:
     """Send a draft to an approver, or a submitted requisition to another one.
 
@@ -103,7 +103,7 @@ def submit_requisition(state: State, requisition_id: str, approver_id: str) -> V
     return show(state, requisition)
 
 
-@tool(camel_case=True)
+@tool
 def approve_requisition(state: State, requisition_id: str) -> View:
     """Record that a requisition's approver has approved it. This commits its value against the budget."""
     requisition = find(state.requisitions, requisition_id, "requisition")
@@ -117,7 +117,7 @@ def approve_requisition(state: State, requisition_id: str) -> View:
     return show(state, requisition)
 
 
-@tool(camel_case=True)
+@tool
 def reject_requisition(state: State, requisition_id: str, reason: Text) -> View:
     """Record that a requisition's approver has turned it down."""
     requisition = find(state.requisitions, requisition_id, "requisition")
@@ -128,7 +128,7 @@ def reject_requisition(state: State, requisition_id: str, reason: Text) -> View:
     return show(state, requisition)
 
 
-@tool(camel_case=True)
+@tool
 def cancel_requisition(state: State, requisition_id: str, reason: Text) -> View:
     """Withdraw a requisition that has not been ordered, and free what it had committed."""
     requisition = find(state.requisitions, requisition_id, "requisition")

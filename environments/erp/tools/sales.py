@@ -33,13 +33,13 @@ def show(state: State, order: SalesOrder) -> View:
     return view(order, customerName=state.customers[order.customer_id].name, totalCents=total_cents(order.lines))
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def list_customers(state: State, search: Search = "", page: Page = 1) -> View:
     """Look customers up, with the credit that each has left. Confirmed and shipped orders use credit until paid."""
     return paged(state, (c for c in state.customers.values() if matches(search, c.name)), page, show_customer)
 
 
-@tool(camel_case=True)
+@tool
 def set_credit_limit(state: State, customer_id: str, limit_cents: Count) -> View:
     """Record a new credit limit for a customer."""
     customer = find(state.customers, customer_id, "customer")
@@ -48,7 +48,7 @@ def set_credit_limit(state: State, customer_id: str, limit_cents: Count) -> View
     return show_customer(state, customer)
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def list_sales_orders(
     state: State, status: SalesStatus | None = None, customer_id: str | None = None, page: Page = 1
 ) -> View:
@@ -59,13 +59,13 @@ def list_sales_orders(
     return paged(state, rows, page, show)
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def get_sales_order(state: State, sales_order_id: str) -> View:
     """Show a sales order."""
     return show(state, find(state.sales_orders, sales_order_id, "sales order"))
 
 
-@tool(camel_case=True)
+@tool
 def create_sales_order(state: State, customer_id: str, warehouse_id: str, lines: list[Wanted]) -> View:
     """Draft a sales order at list prices.
 
@@ -84,7 +84,7 @@ def create_sales_order(state: State, customer_id: str, warehouse_id: str, lines:
     return show(state, order)
 
 
-@tool(camel_case=True)
+@tool
 def confirm_sales_order(state: State, sales_order_id: str) -> View:
     """Confirm a draft and reserve its stock. The customer needs the credit, and its warehouse the goods."""
     order = find(state.sales_orders, sales_order_id, "sales order")
@@ -100,7 +100,7 @@ def confirm_sales_order(state: State, sales_order_id: str) -> View:
     return show(state, order)
 
 
-@tool(camel_case=True)
+@tool
 def ship_sales_order(state: State, sales_order_id: str) -> View:
     """Ship all of a confirmed order, and take it out of stock."""
     order = find(state.sales_orders, sales_order_id, "sales order")
@@ -117,7 +117,7 @@ def ship_sales_order(state: State, sales_order_id: str) -> View:
     return show(state, order)
 
 
-@tool(camel_case=True)
+@tool
 def cancel_sales_order(state: State, sales_order_id: str, reason: Text) -> View:
     """Cancel an order that has not shipped, and free its stock and credit."""
     order = find(state.sales_orders, sales_order_id, "sales order")
@@ -128,7 +128,7 @@ def cancel_sales_order(state: State, sales_order_id: str, reason: Text) -> View:
     return show(state, order)
 
 
-@tool(camel_case=True)
+@tool
 def record_customer_payment(state: State, sales_order_id: str, amount_cents: Positive) -> View:
     """Record that a customer has paid for a shipped order in full."""
     order = find(state.sales_orders, sales_order_id, "sales order")

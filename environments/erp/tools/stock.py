@@ -29,26 +29,26 @@ def show(state: State, stock: Stock) -> View:
     )
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def list_items(state: State, search: Search = "", page: Page = 1) -> View:
     """Look items up in the catalogue."""
     return paged(state, (item for item in state.items.values() if matches(search, item.name)), page)
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def list_warehouses(state: State, search: Search = "", page: Page = 1) -> View:
     """Look warehouses up."""
     return paged(state, (site for site in state.warehouses.values() if matches(search, site.name)), page)
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def list_stock(state: State, item_id: str | None = None, warehouse_id: str | None = None, page: Page = 1) -> View:
     """Show stock by item and warehouse. What is available is on hand and not reserved for a confirmed sales order."""
     rows = (s for s in state.stock.values() if item_id in (None, s.item_id) and warehouse_id in (None, s.warehouse_id))
     return paged(state, rows, page, show)
 
 
-@tool(camel_case=True)
+@tool
 def record_count(state: State, item_id: str, warehouse_id: str, counted: Count) -> View:
     """Set the quantity on hand to what a physical count found, reserved units included."""
     stock = shelf(state, item_id, warehouse_id)
@@ -57,7 +57,7 @@ def record_count(state: State, item_id: str, warehouse_id: str, counted: Count) 
     return show(state, stock)
 
 
-@tool(camel_case=True)
+@tool
 def set_reorder_rule(
     state: State, item_id: str, warehouse_id: str, reorder_point: Count, reorder_quantity: Count
 ) -> View:
@@ -68,13 +68,13 @@ def set_reorder_rule(
     return show(state, stock)
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def list_transfers(state: State, item_id: str | None = None, page: Page = 1) -> View:
     """Show stock moved between warehouses, the oldest first."""
     return paged(state, (move for move in state.transfers.values() if item_id in (None, move.item_id)), page)
 
 
-@tool(camel_case=True)
+@tool
 def transfer_stock(
     state: State, item_id: str, from_warehouse_id: str, to_warehouse_id: str, quantity: Positive
 ) -> Transfer:

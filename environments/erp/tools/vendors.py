@@ -34,14 +34,14 @@ def show_quote(state: State, quote: Quote) -> View:
     return view(quote, vendorName=vendor.name, vendorOnHold=vendor.hold_reason is not None)
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def list_vendors(state: State, search: Search = "", on_hold: bool | None = None, page: Page = 1) -> View:
     """Look vendors up. One with a holdReason is on hold."""
     rows = (v for v in state.vendors.values() if matches(search, v.name) and on_hold in (None, bool(v.hold_reason)))
     return paged(state, rows, page)
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def get_vendor(state: State, vendor_id: str) -> View:
     """Show a vendor, with the total of its unpaid invoices, due or not."""
     vendor = find(state.vendors, vendor_id, "vendor")
@@ -49,7 +49,7 @@ def get_vendor(state: State, vendor_id: str) -> View:
     return view(vendor, unpaidCents=sum(total_cents(invoice.lines) for invoice in unpaid))
 
 
-@tool(camel_case=True)
+@tool
 def create_vendor(state: State, name: Text, city: Text, email: Email, terms_days: Terms = 30) -> Vendor:
     """Register a new vendor."""
     for other in state.vendors.values():
@@ -62,7 +62,7 @@ def create_vendor(state: State, name: Text, city: Text, email: Email, terms_days
     return vendor
 
 
-@tool(camel_case=True)
+@tool
 def update_vendor(state: State, vendor_id: str, email: Email | None = None, terms_days: Terms | None = None) -> Vendor:
     """Change a vendor's email or payment terms. New terms apply to its unpaid invoices too."""
     vendor = find(state.vendors, vendor_id, "vendor")
@@ -75,7 +75,7 @@ def update_vendor(state: State, vendor_id: str, email: Email | None = None, term
     return vendor
 
 
-@tool(camel_case=True)
+@tool
 def hold_vendor(state: State, vendor_id: str, reason: Text) -> Vendor:
     """Stop new orders and all payments to a vendor. Its open orders stay open."""
     vendor = find(state.vendors, vendor_id, "vendor")
@@ -87,7 +87,7 @@ def hold_vendor(state: State, vendor_id: str, reason: Text) -> Vendor:
     return vendor
 
 
-@tool(camel_case=True)
+@tool
 def release_vendor(state: State, vendor_id: str) -> Vendor:
     """Lift the hold on a vendor."""
     vendor = find(state.vendors, vendor_id, "vendor")
@@ -99,14 +99,14 @@ def release_vendor(state: State, vendor_id: str) -> Vendor:
     return vendor
 
 
-@tool(camel_case=True, read_only=True)
+@tool(read_only=True)
 def list_quotes(state: State, item_id: str | None = None, vendor_id: str | None = None, page: Page = 1) -> View:
     """Show vendors' prices, minimum quantities and lead times in calendar days. Expired quotes are listed too."""
     rows = (q for q in state.quotes.values() if item_id in (None, q.item_id) and vendor_id in (None, q.vendor_id))
     return paged(state, rows, page, show_quote)
 
 
-@tool(camel_case=True)
+@tool
 def record_quote(
     state: State,
     vendor_id: str,
