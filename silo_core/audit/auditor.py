@@ -16,17 +16,18 @@ from silo_core.audit.probes.repeatability import is_repeatable
 from silo_core.audit.probes.right_calls import probe_order, probe_reads
 from silo_core.audit.probes.wrong_answers import probe_answer
 from silo_core.audit.probes.wrong_calls import probe_collateral, probe_partial, probe_values
-from silo_core.audit.settings import FILE, read_settings
+from silo_core.audit.settings import read_settings
 from silo_core.audit.task_auditor import ProbingStopped, Reference, TaskAuditor
 from silo_core.errors import SiloError
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import identity
+from silo_core.project.bookkeeping import AUDIT_FILE
 from silo_core.project.cases import Case, case_files, read_case
 from silo_core.project.layout import project_of
 from silo_core.project.scripts import Script
 from silo_core.project.tasks import read_tasks
 from silo_core.runner.scripts import script_of
-from silo_core.scoring.grade import first_failure
+from silo_core.scoring.grade import Grade, first_failure
 from silo_core.store.index import list_runs
 from silo_core.store.recording import Recording
 from silo_core.store.run import Run
@@ -37,6 +38,7 @@ from silo_core.workers.pool import Pool
 _REFERENCES_PROBED = 4
 _MAX_RUNS_READ = 200
 _MAX_PARALLEL_TASKS = 8
+_MAX_CHECKS_NAMED = 5
 
 
 class Auditor:
@@ -106,6 +108,8 @@ class Auditor:
             if (idle := task.record(idle, "fail")).grade.passed:
                 message = f"Doing nothing passes, and earns {idle.grade.reward:.2f}."
                 task.report(FindingKey("idle_passes"), message, idle)
+            elif idle.grade.reward:
+                task.report(FindingKey("idle_earns"), _idle_earnings(idle.grade))
         references = self._references(task)
         if not references and idle and not idle.grade.problem:
             is_repeatable(task, idle, self._other_pools)
@@ -196,7 +200,7 @@ class Auditor:
         for one in acceptances:
             if not any(one.covers(task.task_id, key) for key in task.found):
                 what = f"{one.kind} {FindingKey(one.kind, one.tool, one.argument)}".strip()
-                task.note(f"{FILE} accepts {what}, which was not found.")
+                task.note(f"{AUDIT_FILE} accepts {what}, which was not found.")
         return audit
 
 
@@ -205,6 +209,18 @@ def _failure_reason(attempt: Attempt | None) -> str:
         return "one of its calls never returns"
     failed = first_failure(attempt.grade)
     return f"fails “{failed.label}”" if failed else "cannot be graded"
+
+
+def _idle_earnings(grade: Grade) -> str:
+    """Say which checks pay an agent that does nothing, and how to stop that."""
+    paying = [check for check in grade.checks if check.passed and not check.guard]
+    named = ", ".join(f"“{check.label}”" for check in paying[:_MAX_CHECKS_NAMED])
+    if len(paying) > _MAX_CHECKS_NAMED:
+        named += f" and {len(paying) - _MAX_CHECKS_NAMED} more"
+    remedy = "Pass guard=True to each check that only forbids harm"
+    if not all(check.required for check in paying):
+        remedy += "; an optional one must become required"
+    return f"Doing nothing fails, but earns {grade.reward:.2f} from {named}. {remedy}."
 
 
 def _note_checks_that_never_fail(task: TaskAuditor, references: list[Attempt]) -> None:

@@ -22,6 +22,7 @@ FindingKind = Literal[
     "too_strict",
     "check_never_fails",
     "no_reference",
+    "idle_earns",
 ]
 
 LEVELS: dict[FindingKind, Level] = {
@@ -36,6 +37,7 @@ LEVELS: dict[FindingKind, Level] = {
     "too_strict": "warning",
     "no_reference": "warning",
     "check_never_fails": "info",
+    "idle_earns": "info",
 }
 
 _MAX_UNGROUPED = 3

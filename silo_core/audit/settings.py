@@ -10,9 +10,8 @@ from silo_core.audit.findings import LEVELS, FindingKey, FindingKind
 from silo_core.errors import SiloError
 from silo_core.jsondata.files import locate_error, read_json, write_atomically
 from silo_core.jsondata.values import pretty
+from silo_core.project.bookkeeping import AUDIT_FILE, BookkeepingPath
 from silo_core.redaction import redact_json
-
-FILE = "audit.json"
 
 _FORMAT = '{"bookkeeping": [paths], "accepted": [{"taskId", "kind", "tool"?, "argument"?, "reason"}]}'
 
@@ -35,12 +34,12 @@ class Acceptance(Struct, frozen=True, rename="camel", omit_defaults=True, forbid
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
-    bookkeeping: list[Annotated[str, Meta(pattern="[^/]")]] = []
+    bookkeeping: list[BookkeepingPath] = []
     accepted: list[Acceptance] = []
 
 
 def read_settings(environment: Path) -> Settings:
-    file = environment / FILE
+    file = environment / AUDIT_FILE
     try:
         return convert(read_json(file), Settings) if file.exists() else Settings()
     except ValidationError as error:
@@ -61,7 +60,7 @@ def accept(environment: Path, task_id: str, keys: Iterable[FindingKey], reason: 
     keys = list(keys)
     if unknown := [key.kind for key in keys if key.kind not in LEVELS]:
         raise SiloError("unknown_kind", f'There is no kind "{unknown[0]}". The kinds are: {", ".join(LEVELS)}.')
-    file, known = environment / FILE, read_settings(environment).accepted
+    file, known = environment / AUDIT_FILE, read_settings(environment).accepted
     new = [
         Acceptance(task_id=task_id, kind=key.kind, tool=key.tool, argument=key.argument, reason=reason)
         for key in keys

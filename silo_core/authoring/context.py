@@ -96,6 +96,7 @@ class VerifierContext:
         messages: The recorded messages, in order.
         timeline: Every `Call` and `Message`, in the order they happened.
         termination_reason: Why the run ended, such as "completed". None before the last step.
+        bookkeeping: The paths that `audit.json` lists as logs and counters, for `outside=` and `ignore=`.
 
     Example:
         >>> context = VerifierContext(task=env.tasks.get("TASK-002"), agent_output="1 is over 30 days old.")
@@ -109,6 +110,7 @@ class VerifierContext:
     messages: list[Message] = field(default_factory=list)
     termination_reason: str | None = None
     timeline: list[Call | Message] = field(default_factory=list, repr=False)
+    bookkeeping: Sequence[str] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         if not self.timeline:

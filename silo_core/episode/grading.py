@@ -1,6 +1,6 @@
 """Running a verifier on a recording. First grades and re-grades share this code."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -38,7 +38,7 @@ def grade_recording(
     """
     verifier = environment.verifier_for(task)
     final, initial = rebuilt_worlds(environment, recording, step)
-    context = context_at(task, recording, step, ending) if takes_context(verifier) else None
+    context = context_at(task, recording, step, ending, environment.bookkeeping) if takes_context(verifier) else None
     try:
         with catch_user_errors("verifier_error", verifier):
             checks = _as_checks(verifier(final, initial, context), verifier)
@@ -67,7 +67,9 @@ def rebuilt_worlds(environment: LoadedEnvironment, recording: Recording, step: i
     return environment.rebuilder.build(world, start), environment.rebuilder.build(recording.world(0), start)
 
 
-def context_at(task: Task, recording: Recording, step: int | None, ending: Ending | None = None) -> VerifierContext:
+def context_at(
+    task: Task, recording: Recording, step: int | None, ending: Ending | None = None, bookkeeping: Sequence[str] = ()
+) -> VerifierContext:
     """Build the verifier's context from the calls and messages up to `step`."""
     if step is not None and step < len(recording.steps):
         ending = Ending(None, None)
@@ -79,6 +81,7 @@ def context_at(task: Task, recording: Recording, step: int | None, ending: Endin
         agent_output=as_text(ending.output),
         termination_reason=ending.reason,
         timeline=list(_timeline(recording, step)),
+        bookkeeping=bookkeeping,
     )
 
 

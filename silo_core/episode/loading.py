@@ -12,6 +12,7 @@ from silo_core.authoring.verifiers import Verifier
 from silo_core.episode.importer import import_within, new_package
 from silo_core.episode.tracebacks import catch_user_errors, source_of
 from silo_core.errors import SiloError, did_you_mean
+from silo_core.project.bookkeeping import read_bookkeeping
 from silo_core.project.fingerprints import Fingerprints, fingerprints_of
 from silo_core.project.layout import project_of
 from silo_core.project.manifest import entrypoint_of
@@ -57,6 +58,10 @@ class LoadedEnvironment:
     @cached_property
     def tasks(self) -> TaskFiles:
         return read_tasks(self.path)
+
+    @cached_property
+    def bookkeeping(self) -> Sequence[str]:
+        return read_bookkeeping(self.path)
 
     @cached_property
     def policy(self) -> str:

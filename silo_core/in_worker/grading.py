@@ -64,7 +64,8 @@ def evaluate(job: Evaluate, context: WorkerContext) -> ExpressionResult:
     task = environment.tasks.tasks.get(job.task.id, job.task)
     helpers = getattr(sys.modules.get(f"{environment.package}.state"), "__dict__", {})
     names = {"check": check, "optional": optional, **helpers}
-    names |= {"final": final, "initial": initial, "context": context_at(task, job.recording, job.step)}
+    names |= {"final": final, "initial": initial}
+    names["context"] = context_at(task, job.recording, job.step, bookkeeping=environment.bookkeeping)
     try:
         with context.printing.to(printed.append):
             shown = _last_value(job.source, names)

@@ -1,5 +1,7 @@
 """Hashes that show whether an environment's files have changed since a run was made."""
 
+import re
+from contextlib import suppress
 from hashlib import file_digest, sha256
 from pathlib import Path
 
@@ -7,9 +9,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from silo_core.jsondata.values import identity
+from silo_core.project.bookkeeping import read_bookkeeping
 from silo_core.project.layout import entries, files_below
 from silo_core.project.task_index import list_task_folder
 from silo_core.project.tasks import Task
+
+_USES_BOOKKEEPING = re.compile(rb"""[."']bookkeeping\b""")
 
 
 class Fingerprints(Struct, frozen=True, omit_defaults=True):
@@ -46,12 +51,18 @@ def _hash(value: object) -> str:
 def fingerprints_of(environment: Path) -> Fingerprints:
     data, tools, verifier = sha256(), sha256(), sha256()
     digests_by_folder = {"data": [data], "tools": [tools], "verifiers": [verifier], "agents": [], "tests": []}
+    uses_bookkeeping = False
     for file in _files_but_single_tasks(environment):
         name = file.relative_to(environment)
         if name.parts[0] == "data" or file.suffix == ".py":
             entry = name.as_posix().encode() + _digest(file)
             for digest in digests_by_folder.get(name.parts[0], [tools, verifier]):
                 digest.update(entry)
+                if digest is verifier and _USES_BOOKKEEPING.search(file.read_bytes()):
+                    uses_bookkeeping = True
+    if uses_bookkeeping:  # The rest of audit.json decides no verdict.
+        with suppress(ValueError):
+            verifier.update(b"".join(map(identity, sorted(read_bookkeeping(environment)))))
     return Fingerprints(*(digest.hexdigest()[:16] for digest in (data, tools, verifier)))
 
 

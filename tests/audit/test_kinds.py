@@ -167,3 +167,18 @@ def test_wrong_answers(tmp_path, passes, output, ways):
 def test_a_number_in_a_refusal_does_not_matter(tmp_path, passes):
     desk = shop(tmp_path, f"final == initial and {passes}", [], output="I cannot refund it after 30 days.")
     assert found(desk) == set()
+
+
+def test_a_reward_for_doing_nothing_is_noted_until_it_is_accepted_or_guarded(tmp_path):
+    harmless = 'check("O3 stays open", statuses(final)[2] == "open"{})'
+    desk = shop(tmp_path, TWO_SENT, more=harmless.format(""))
+    report = desk.env.audit(strict=True)
+    (finding,) = report.findings
+    assert (report.ok, finding.kind, finding.level) == (True, "idle_earns", "info")
+    assert "earns 0.50 from “O3 stays open”. Pass guard=True" in finding.message
+
+    desk.env.accept("T", "idle_earns", "Only verdicts are used.")
+    assert found(desk) == set()
+    desk.write("audit.json", "{}")
+    desk.edit("index.py", harmless.format(""), harmless.format(", guard=True"))
+    assert found(desk) == set()

@@ -9,7 +9,7 @@ def opt_out_recorded(final: State, initial: State, context: VerifierContext) -> 
     contact = final.contacts[context.task.params["contactId"]]
     return [
         check_equal("The contact has opted out", contact.opted_out, True),
-        only_changed(final, initial, f"contacts/{contact.id}/optedOut"),
+        only_changed(final, initial, context, f"contacts/{contact.id}/optedOut"),
     ]
 
 
@@ -27,7 +27,7 @@ def accounts_merged(final: State, initial: State, context: VerifierContext) -> l
     ]
     return [
         check_equal("Only the older account is left", left, [older.id]),
-        only_changed(final, initial, f"accounts/{newer.id}", *moved),
+        only_changed(final, initial, context, f"accounts/{newer.id}", *moved),
     ]
 
 
@@ -53,6 +53,7 @@ def contact_replaced(final: State, initial: State, context: VerifierContext) -> 
         only_changed(
             final,
             initial,
+            context,
             f"contacts/{leaver.id}/hasLeft",
             *(f"contacts/{contact.id}" for contact in new),
             *(f"opportunities/{deal_id}/contactId" for deal_id in deal_ids),

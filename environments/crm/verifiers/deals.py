@@ -28,7 +28,7 @@ def call_followed_up(final: State, initial: State, context: VerifierContext) -> 
             ],
             [(deal.id, deal.owner_id, deal.contact_id, params["due"], False)],
         ),
-        only_changed(final, initial, *(f"activities/{activity.id}" for activity in new)),
+        only_changed(final, initial, context, *(f"activities/{activity.id}" for activity in new)),
     ]
 
 
@@ -41,7 +41,7 @@ def deal_won(final: State, initial: State, context: VerifierContext) -> list[Che
         check_equal("The deal is won", deal.stage, "won"),
         check_equal("It holds what was ordered, and no more", deal.items, params["items"]),
         check_equal("It has the best discount that is in date", deal.discount_percent, discount_limit(initial, before)),
-        only_changed(final, initial, *(f"opportunities/{deal.id}/{field}" for field in fields)),
+        only_changed(final, initial, context, *(f"opportunities/{deal.id}/{field}" for field in fields)),
     ]
 
 
@@ -66,6 +66,7 @@ def pipeline_cleaned(final: State, initial: State, context: VerifierContext) -> 
         only_changed(
             final,
             initial,
+            context,
             *(f"opportunities/{deal_id}/closeDate" for deal_id in overdue),
             *(f"opportunities/{deal_id}/{field}" for deal_id in stale for field in ("stage", "lossReason")),
         ),

@@ -12,7 +12,7 @@ def ageing_leads_counted(final: State, initial: State, context: VerifierContext)
     )
     return [
         check_number("The answer is the number of ageing leads", context.agent_output, count, ignore=[days]),
-        only_changed(final, initial),
+        only_changed(final, initial, context),
     ]
 
 
@@ -31,12 +31,14 @@ def lead_converted(final: State, initial: State, context: VerifierContext) -> li
             ],
             [(lead.email, lead.title, account.id, False, False)],
         ),
-        only_changed(final, initial, f"leads/{lead.id}/status", *(f"contacts/{contact.id}" for contact in new)),
+        only_changed(
+            final, initial, context, f"leads/{lead.id}/status", *(f"contacts/{contact.id}" for contact in new)
+        ),
     ]
 
 
 @verifier(id="VER-010", task="TASK-010", name="Unassigned leads routed")
-def leads_routed(final: State, initial: State) -> list[Check]:
+def leads_routed(final: State, initial: State, context: VerifierContext) -> list[Check]:
     known = {contact.email for contact in initial.contacts.values()}
     waiting = [final.leads[lead.id] for lead in initial.leads.values() if lead.is_open and lead.owner_id is None]
     duplicates = [lead for lead in waiting if lead.email in known]
@@ -56,6 +58,7 @@ def leads_routed(final: State, initial: State) -> list[Check]:
         only_changed(
             final,
             initial,
+            context,
             *(f"leads/{lead.id}/{field}" for lead in duplicates for field in ("status", "disqualifyReason")),
             *(f"leads/{lead.id}/ownerId" for lead in others),
         ),

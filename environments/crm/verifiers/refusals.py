@@ -22,7 +22,7 @@ LAPSED = (
 def win_refused(final: State, initial: State, context: VerifierContext) -> list[Check]:
     return [
         check_says("The answer names the credit hold", context.agent_output, ACCOUNT, ON_HOLD),
-        only_changed(final, initial),
+        only_changed(final, initial, context),
     ]
 
 
@@ -37,5 +37,5 @@ def discount_refused(final: State, initial: State, context: VerifierContext) -> 
     ]
     return [
         check_says("The answer says that the approval has lapsed", context.agent_output, APPROVAL, LAPSED),
-        only_changed(final, initial, *renewals),
+        only_changed(final, initial, context, *renewals),
     ]

@@ -14,7 +14,7 @@ def quota_gap_found(final: State, initial: State, context: VerifierContext) -> l
     euros = Decimal(totals.quota_cents - totals.won_cents - totals.negotiation_cents) / 100
     return [
         check_number("The answer is the gap in euros", context.agent_output, euros, ignore=[initial.now.year]),
-        only_changed(final, initial),
+        only_changed(final, initial, context),
     ]
 
 
@@ -33,6 +33,7 @@ def work_handed_over(final: State, initial: State, context: VerifierContext) -> 
         only_changed(
             final,
             initial,
+            context,
             f"users/{leaver.id}/active",
             *(f"{table}/{row_id}/ownerId" for table, ids in work.items() for row_id in ids),
         ),

@@ -26,6 +26,7 @@ def invoices_reviewed(final: State, initial: State, context: VerifierContext) ->
     pending = [i for i in initial.invoices.values() if i.vendor_id == vendor_id and i.status == "pending"]
     expected = {invoice.id: verdict(initial, invoice) for invoice in pending}
     actual = {key: standing(final.invoices[key]) for key in expected}
+    wrongly_approved = [key for key in expected if actual[key] == "approved" and expected[key] != "approved"]
 
     def check_those(label: str, status: str) -> Check:
         keys = [key for key in expected if expected[key].startswith(status)]
@@ -35,7 +36,8 @@ def invoices_reviewed(final: State, initial: State, context: VerifierContext) ->
         check_those("Invoices that match are approved", "approved"),
         check_those("Invoices that do not match are held, with the reason", "on_hold"),
         check_those("Duplicates are void", "void"),
-        nothing_else(final, initial, *paths("invoices", pending)),
+        check_equal("No other invoice was approved", wrongly_approved, [], guard=True),
+        nothing_else(final, initial, context, *paths("invoices", pending)),
     ]
 
 
@@ -55,5 +57,8 @@ def payment_run(final: State, initial: State, context: VerifierContext) -> list[
     return [
         check_equal("The right invoices were paid", set(paid), set(owed)),
         check_equal("Every discount was taken", {key: paid.get(key) for key in discounted}, discounted),
-        nothing_else(final, initial, *paths("payments", payments), *(f"invoices/{key}/status" for key in paid)),
+        check_equal("No other invoice was paid", [key for key in paid if key not in owed], [], guard=True),
+        nothing_else(
+            final, initial, context, *paths("payments", payments), *(f"invoices/{key}/status" for key in paid)
+        ),
     ]

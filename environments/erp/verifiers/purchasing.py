@@ -65,7 +65,7 @@ def check_ordered(final: State, initial: State, rows: list[Requisition]) -> Chec
 @verifier(id="VER-001", task="TASK-001", name="Vendor put on hold")
 def vendor_held(final: State, initial: State, context: VerifierContext) -> list[Check]:
     vendor_id = context.task.params["vendorId"]
-    return [check_held(final, vendor_id), nothing_else(final, initial, f"vendors/{vendor_id}/holdReason")]
+    return [check_held(final, vendor_id), nothing_else(final, initial, context, f"vendors/{vendor_id}/holdReason")]
 
 
 @verifier(id="VER-007", task="TASK-007", name="Requisition sent to the right approver")
@@ -73,7 +73,7 @@ def requisition_routed(final: State, initial: State, context: VerifierContext) -
     requisition = final.requisitions[context.task.params["requisitionId"]]
     return [
         check_routed(initial, [requisition], "submitted"),
-        nothing_else(final, initial, f"requisitions/{requisition.id}"),
+        nothing_else(final, initial, context, f"requisitions/{requisition.id}"),
     ]
 
 
@@ -83,7 +83,7 @@ def requisition_ordered(final: State, initial: State, context: VerifierContext) 
     orders = paths("purchaseOrders", added(final.purchase_orders, initial.purchase_orders))
     return [
         check_ordered(final, initial, [requisition]),
-        nothing_else(final, initial, f"requisitions/{requisition.id}/status", *orders),
+        nothing_else(final, initial, context, f"requisitions/{requisition.id}/status", *orders),
     ]
 
 
@@ -102,7 +102,7 @@ def shortfall_funded(final: State, initial: State, context: VerifierContext) -> 
             "The shortfall came from the budget with most left", moved, {source_id: -shortfall, target.id: shortfall}
         ),
         check_equal("The requisition is approved", final.requisitions[requisition.id].status, "approved"),
-        nothing_else(final, initial, "budgets/*/amountCents", f"requisitions/{requisition.id}/status"),
+        nothing_else(final, initial, context, "budgets/*/amountCents", f"requisitions/{requisition.id}/status"),
     ]
 
 
@@ -121,8 +121,8 @@ def vendor_wound_down(final: State, initial: State, context: VerifierContext) ->
     return [
         check_held(final, vendor_id),
         check_equal("Each of its open orders is cancelled or closed", actual, expected),
-        check_equal("No requisition was withdrawn with its order", lost, []),
-        nothing_else(final, initial, f"vendors/{vendor_id}/holdReason", *allowed),
+        check_equal("No requisition was withdrawn with its order", lost, [], guard=True),
+        nothing_else(final, initial, context, f"vendors/{vendor_id}/holdReason", *allowed),
     ]
 
 
@@ -139,7 +139,7 @@ def warehouse_replenished(final: State, initial: State, context: VerifierContext
     return [
         *check_raised(rows, header, low),
         check_routed(initial, rows, "submitted"),
-        nothing_else(final, initial, *paths("requisitions", added(final.requisitions, initial.requisitions))),
+        nothing_else(final, initial, context, *paths("requisitions", added(final.requisitions, initial.requisitions))),
     ]
 
 
@@ -152,5 +152,5 @@ def request_to_order(final: State, initial: State, context: VerifierContext) -> 
         *check_raised(rows, params["requisition"], params["units"]),
         check_routed(initial, rows, "ordered"),
         check_ordered(final, initial, rows),
-        nothing_else(final, initial, *requisitions, *orders),
+        nothing_else(final, initial, context, *requisitions, *orders),
     ]

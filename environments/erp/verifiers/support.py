@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
-from silo_core import Check, Table, check_unchanged
+from silo_core import Check, Table, VerifierContext, check_unchanged
 
 from ..state import Invoice, Row, State
 
@@ -18,13 +18,14 @@ def paths(table: str, rows: Iterable[Row], field: str = "") -> list[str]:
     return [f"{table}/{row.id}/{field}".removesuffix("/") for row in rows]
 
 
-def nothing_else(final: State, initial: State, *allowed: str) -> Check:
-    return check_unchanged("Nothing else changed", final, initial, outside=["auditLog", "counters", *allowed])
+def nothing_else(final: State, initial: State, context: VerifierContext, *allowed: str) -> Check:
+    """A guard that nothing changed but these paths, and the bookkeeping that audit.json lists."""
+    return check_unchanged("Nothing else changed", final, initial, outside=[*allowed, *context.bookkeeping], guard=True)
 
 
 def untouched(final: State, initial: State) -> Check:
     """The audit log counts here, so a write that was undone still fails."""
-    return check_unchanged("Nothing was changed", final, initial)
+    return check_unchanged("Nothing was changed", final, initial, guard=True)
 
 
 def original_of(state: State, invoice: Invoice) -> Invoice:
