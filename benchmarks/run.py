@@ -227,7 +227,19 @@ def stepping(scratch: Path) -> Iterator[Line]:
     yield within("… a jump from its first step to its last", "4 calls", short[3], long[3], 2)
 
 
-GROUPS = {group.__name__: group for group in (rollouts, launching, saving, stepping, calls, large, tasks)}
+def validating(scratch: Path) -> Iterator[Line]:
+    validate: Command = [BIN / "silo", "env", "validate"]
+    few, many = create_shop(scratch / "few", tables=True), create_shop(scratch / "many", tables=True)
+    write_tasks(few, 1000)
+    write_tasks(many, 10_000)
+    seconds(validate, few)  # Fills mypy's cache.
+    peak = peak_megabytes(validate, many)  # mypy needs most while its cache is empty.
+    times = in_turn(3, lambda: seconds(validate, few), lambda: seconds(validate, many))
+    yield within("Validate 10,000 tasks on the large world", "1,000 tasks", *times, 10)
+    yield under("… memory, all processes", "", peak, 250, "MB")
+
+
+GROUPS = {group.__name__: group for group in (rollouts, launching, saving, stepping, calls, large, tasks, validating)}
 
 
 def main(names: list[str]) -> None:

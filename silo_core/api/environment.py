@@ -60,10 +60,13 @@ class Environment:
     def __repr__(self) -> str:
         return f"<Environment {self.name}>"
 
-    def validate(self) -> "Report":
+    def validate(self, *, on_progress: Callable[[int, int], object] | None = None) -> "Report":
         """Check the environment's files, code and types, and report every problem found.
 
         The report's `ok` is false only if there is an error. Warnings do not count.
+
+        Args:
+            on_progress: Called with the number of tasks checked so far, and the number of tasks.
 
         Example:
             >>> report = env.validate()
@@ -72,7 +75,7 @@ class Environment:
         """
         from silo_core.validation.validate import validate_environment
 
-        return validate_environment(self.path)
+        return validate_environment(self.path, on_progress)
 
     def test(self, *, update: bool = False) -> CaseReport:
         """Replay every case, and compare it with its expected verdict and its recorded baseline.

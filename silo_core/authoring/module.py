@@ -6,18 +6,20 @@ from typing import Generic, TypeVar
 
 from silo_core.authoring.tools import BoundTool
 from silo_core.authoring.verifiers import Verifier
+from silo_core.project.tasks import Task
 
 State = TypeVar("State")
 
 
 @dataclass(frozen=True)
 class EnvironmentModule(Generic[State]):
-    """Groups the three exports of `index.py`, so that mypy checks that they agree on State. Unused at run time.
+    """Groups the exports of `index.py`, so that mypy checks that they agree on State. Unused at run time.
 
     Attributes:
         create_state: Returns a fresh world.
         bind_tools: Returns the tools, bound to a world.
         verifiers: Every verifier that a task may name.
+        prepare_task: Turns a fresh world into a task's start, if the environment exports that.
 
     Example:
         >>> def create_state() -> dict[str, int]:
@@ -30,3 +32,4 @@ class EnvironmentModule(Generic[State]):
     create_state: Callable[[], State]
     bind_tools: Callable[[State], Sequence[BoundTool]]
     verifiers: Sequence[Verifier[State]]
+    prepare_task: Callable[[State, Task], None] | None = None

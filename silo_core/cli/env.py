@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from silo_core.cli.shared import Group, coloured, env_option, json_option, print_json, print_table, say
+from silo_core.cli.shared import Group, coloured, env_option, json_option, print_json, print_table, progress_bar, say
 from silo_core.project.layout import Project
 from silo_core.text import one_line
 
@@ -48,7 +48,7 @@ def list_(as_json: bool) -> None:
 @env_option
 @json_option
 def validate(env: str | None, as_json: bool) -> int:
-    """Check an environment's files, types, worlds and verifiers.
+    """Check an environment's files, types, worlds, tasks and verifiers.
 
     Prints a line for each finding (level, code, message), then OK or FAILED with the counts. Only errors fail it.
 
@@ -59,7 +59,9 @@ def validate(env: str | None, as_json: bool) -> int:
     """
     from silo_core.validation.validate import validate_environment
 
-    report = validate_environment(Project.find(Path.cwd()).environment(env))
+    path = Project.find(Path.cwd()).environment(env)
+    with progress_bar("Tasks") as on_progress:
+        report = validate_environment(path, on_progress)
     if as_json:
         print_json(report.as_json())
     else:

@@ -1,15 +1,20 @@
 """`silo eval`."""
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-
 import click
 from click.core import ParameterSource
 
 from silo_core.cli.agent_options import AGENT_HELP, from_project_root, limit_options, model_options
 from silo_core.cli.completion import task_ids
-from silo_core.cli.shared import env_option, json_option, open_silo, print_json, print_table, say, tag_option
+from silo_core.cli.shared import (
+    env_option,
+    json_option,
+    open_silo,
+    print_json,
+    print_table,
+    progress_bar,
+    say,
+    tag_option,
+)
 from silo_core.evaluation.report import EvalReport
 from silo_core.evaluation.wording import agent_summary, format_cell
 from silo_core.project.models import ModelOptions
@@ -58,7 +63,7 @@ def eval(
     if not (agents or resume):
         raise click.UsageError("Give at least one --agent, or --resume.")
     silo = open_silo()
-    with _progress_bar() as on_progress:
+    with progress_bar("Rollouts") as on_progress:
         if resume:
             _warn_of_ignored_options()
             report = silo.evals.resume(resume, workers=workers, scheduler=scheduler, on_progress=on_progress)
@@ -95,20 +100,6 @@ def _warn_of_ignored_options() -> None:
     given = [option for option in options if source(option.name or "") == ParameterSource.COMMANDLINE]
     if ignored := ", ".join(option.opts[0] for option in given if option.name not in _RESUME_OPTIONS):
         click.echo(f"warning: a resumed sweep keeps its own settings, so these are ignored: {ignored}", err=True)
-
-
-@contextmanager
-def _progress_bar() -> Iterator[Callable[[int, int], None]]:
-    if not sys.stderr.isatty():
-        yield lambda done, total: None
-        return
-    from rich import progress
-    from rich.console import Console
-
-    columns = (progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn())
-    with progress.Progress("Rollouts", *columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("", total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 def _print_report(report: EvalReport) -> None:

@@ -113,8 +113,20 @@ class LoadedEnvironment:
             register_tool(tool, tools)
         return tools
 
+    @cached_property
+    def _verifiers_by_id(self) -> dict[str, list[Verifier[Any]]]:
+        by_id: dict[str, list[Verifier[Any]]] = {}
+        for verifier in self.verifiers:
+            by_id.setdefault(verifier.id, []).append(verifier)
+        return by_id
+
+    def has_verifier_for(self, task: Task) -> bool:
+        """Return True if `verifier_for` would succeed. It is much quicker than wording the error."""
+        matches = self._verifiers_by_id.get(task.verifier_id, [])
+        return len(matches) == 1 and matches[0].task in (None, task.id)
+
     def verifier_for(self, task: Task) -> Verifier[Any]:
-        matches = [verifier for verifier in self.verifiers if verifier.id == task.verifier_id]
+        matches = self._verifiers_by_id.get(task.verifier_id, [])
         if len(matches) > 1:
             message = f'Two verifiers have the id "{task.verifier_id}". Give one of them another.'
             raise SiloError("verifier_duplicate", message, *source_of(matches[1]))

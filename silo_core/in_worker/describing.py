@@ -3,7 +3,7 @@
 from silo_core.episode.starting import start_task
 from silo_core.episode.tracebacks import source_of
 from silo_core.in_worker.context import WorkerContext, handles
-from silo_core.workers.jobs import ListTools, ListVerifiers, Load, LocateCode, SourceLine, ToolInfo, VerifierInfo
+from silo_core.workers.jobs import ListTools, ListVerifiers, Load, ToolInfo, VerifierInfo
 
 
 @handles(Load)
@@ -24,9 +24,3 @@ def list_tools(job: ListTools, context: WorkerContext) -> list[ToolInfo]:
 @handles(ListVerifiers)
 def list_verifiers(job: ListVerifiers, context: WorkerContext) -> list[VerifierInfo]:
     return [VerifierInfo(one.id, one.task, one.name, *source_of(one)) for one in context.environment.verifiers]
-
-
-@handles(LocateCode)
-def locate_code(job: LocateCode, context: WorkerContext) -> tuple[SourceLine, dict[str, SourceLine]]:
-    environment = context.environment
-    return environment.state_source, {one.id: source_of(one) for one in environment.verifiers}

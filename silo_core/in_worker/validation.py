@@ -1,40 +1,48 @@
 """Handlers of the validation jobs, which run an environment's code to find its faults."""
 
 import inspect
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
 from silo_core.authoring.data import Data
 from silo_core.authoring.tools import BoundTool, unmatched_entries
-from silo_core.authoring.verifiers import Verifier, takes_context
-from silo_core.episode.grading import Ending, first_grade
+from silo_core.authoring.verifiers import Verifier
+from silo_core.episode.importer import import_within
 from silo_core.episode.loading import LoadedEnvironment, register_tool
 from silo_core.episode.tracebacks import source_of
 from silo_core.errors import Problem, SiloError, did_you_mean
 from silo_core.in_worker.context import WorkerContext, advance_clock, handles
+from silo_core.jsondata.files import decode_text
+from silo_core.jsondata.misreadings import Misreading, Readings, leaves
+from silo_core.jsondata.source_lines import line_of
 from silo_core.jsondata.tool_rules import MOST_TOOLS, name_refusals, schema_refusals
-from silo_core.jsondata.values import pointer
+from silo_core.jsondata.values import Json, pointer
+from silo_core.project.datasets import dataset_files, read_dataset
 from silo_core.project.tasks import Task, TaskFiles
-from silo_core.store.recording import Recording
+from silo_core.text import count
 from silo_core.workers.jobs import (
+    InspectExports,
     InspectTables,
     InspectTools,
     InspectVerifiers,
     InspectWorld,
+    LocateState,
     MakeWorlds,
     Registered,
     SourceLine,
-    TryVerifier,
 )
 from silo_core.world.sharing import shared_parts
 from silo_core.world.table import Table
 from silo_core.world.tracking import StartCache, Tracker
 
 _PATHS_REPORTED = 5
+_NAMES_REPORTED = 20
 
 
 def _registry(
@@ -55,6 +63,27 @@ def _registry(
 def _tracked(environment: LoadedEnvironment, state: object) -> Tracker:
 
     return Tracker(state, environment.codec, StartCache())
+
+
+@handles(LocateState)
+def locate_state(job: LocateState, context: WorkerContext) -> SourceLine:
+    return context.environment.state_source
+
+
+@handles(InspectExports)
+def inspect_exports(job: InspectExports, context: WorkerContext) -> list[Problem]:
+    environment = context.environment
+    file = environment.entrypoint
+    module = import_within(environment.package, file.relative_to(environment.path))
+    if (exported := getattr(module, "prepare_task", None)) is None or callable(exported):
+        return []
+    lines = enumerate(file.read_bytes().splitlines(), 1)
+    line = next((number for number, text in lines if re.match(rb"[^#\"']*\bprepare_task\b", text)), 1)
+    message = (
+        f"prepare_task is of type {type(exported).__name__}, not a function, so it is ignored. "
+        "To give each task its own start, make it: def prepare_task(state, task)"
+    )
+    return [Problem("prepare_task_ignored", message, str(file), line, level="warning")]
 
 
 @handles(InspectTables)
@@ -90,16 +119,38 @@ def inspect_world(job: InspectWorld, context: WorkerContext) -> list[Problem]:
         else "create_state returns the same object each time, so every run shares one world. Build a new one."
         for key_path, kind in shared_parts(first, second)
     ]
+    tracker = _tracked(environment, first)
     lost = [
         f"The world does not survive JSON at {pointer(loss.key_path) or '/'}: {loss.cause}. "
         "Give the value a type in State, or store it as plain JSON."
-        for loss in _tracked(environment, first).initial_losses
+        for loss in tracker.initial_losses
     ]
-    return [
+    return _misread_data(environment.path / "data", tracker.initial.value) + [
         Problem(code, message, *environment.state_source)
         for code, messages in (("state_shared", shared), ("state_not_serializable", lost))
         for message in _first_few(messages)
     ]
+
+
+def _misread_data(folder: Path, world: Json) -> list[Problem]:
+    """Warn once for each field of a data file that holds a number which the world has as something else."""
+    problems, readings = [], Readings(leaves(world))
+    for file in dataset_files(folder) if readings else ():
+        try:
+            value = read_dataset(file)
+        except SiloError:  # The check of the data files reports it.
+            continue
+        by_field: dict[str, list[Misreading]] = {}
+        for found in readings.misread(leaves(value, (file.stem,))):
+            by_field.setdefault(found.field, []).append(found)
+        for first, *others in list(by_field.values())[:_NAMES_REPORTED]:
+            text = decode_text(file.read_bytes(), file)
+            is_lines = isinstance(value, list) and not text.lstrip().startswith("[")
+            line = line_of(f"[{text}]" if is_lines else text, first.key_path[1:])
+            more = f" The same goes for {count(len(others), 'more value')} of that field." if others else ""
+            message = f'"{first.field}" {first.explanation}{more}'
+            problems.append(Problem("value_misread", message, str(file), line, level="warning"))
+    return problems
 
 
 def _first_few(messages: list[str]) -> list[str]:
@@ -162,29 +213,46 @@ def _line_of(text: str, tool: BoundTool) -> int | None:
 @handles(InspectVerifiers)
 def inspect_verifiers(job: InspectVerifiers, context: WorkerContext) -> Registered:
     environment = context.environment
-    problems: list[Problem] = []
-    ids: list[str] = []
-    for task in environment.tasks.tasks.values():
-        try:
-            environment.verifier_for(task)
-        except SiloError as error:
-            problems.append(error.problem)
+    problems = _without_verifier(environment)
+    named = {task.verifier_id for task in environment.tasks.tasks.values()}
+    ids: dict[str, None] = {}
     for verifier in environment.verifiers:
         if verifier.id in ids:
             message = f'Two verifiers have the id "{verifier.id}". Give one of them another.'
             problems.append(Problem("verifier_duplicate", message, *source_of(verifier)))
-        ids.append(verifier.id)
-        problems += _without_task(verifier, environment.tasks)
-    return _registry(environment, ids, environment.verifiers, problems)
+        ids[verifier.id] = None
+        problems += _without_task(verifier, environment.tasks, verifier.id in named)
+    return _registry(environment, list(ids), environment.verifiers, problems)
 
 
-def _without_task(verifier: Verifier[Any], files: TaskFiles) -> Iterator[Problem]:
+def _without_verifier(environment: LoadedEnvironment) -> list[Problem]:
+    """Report the first few tasks for each verifier id that does not resolve, and count the rest."""
+    by_verifier: dict[str, list[Task]] = {}
+    for task in environment.tasks.tasks.values():
+        if not environment.has_verifier_for(task):
+            by_verifier.setdefault(task.verifier_id, []).append(task)
+    groups, problems = list(by_verifier.values()), []
+    if len(groups) > _NAMES_REPORTED:
+        groups[_NAMES_REPORTED:] = [[task for tasks in groups[_NAMES_REPORTED:] for task in tasks]]
+    for tasks in groups:
+        for task in tasks[:_PATHS_REPORTED]:
+            try:
+                environment.verifier_for(task)
+            except SiloError as error:
+                problems.append(error.problem)
+        if (more := len(tasks) - _PATHS_REPORTED) > 0 and problems[-1].code != "verifier_duplicate":
+            message = f"{problems[-1].message} (The same goes for {count(more, 'more task')}.)"
+            problems[-1] = replace(problems[-1], message=message)
+    return problems
+
+
+def _without_task(verifier: Verifier[Any], files: TaskFiles, is_named: bool) -> Iterator[Problem]:
     tasks, place = files.tasks, source_of(verifier)
     if verifier.task in tasks and verifier.task is not None:
         if (named := tasks[verifier.task].verifier_id) != verifier.id:
             message = f"{verifier.id} is declared for {verifier.task}, which names {named}. Change one of them."
             yield Problem("task_verifier_unresolved", message, *place)
-    elif files.problems or any(task.verifier_id == verifier.id for task in tasks.values()):
+    elif files.problems or is_named:
         return  # Its task may be in a file that cannot be read, or has been reported from the task's side.
     elif verifier.task is None:
         message = f"No task names the verifier {verifier.id}. Put it in a task's verifierId, or remove it."
@@ -193,31 +261,6 @@ def _without_task(verifier: Verifier[Any], files: TaskFiles) -> Iterator[Problem
         message = f'{verifier.id} is declared for the task "{verifier.task}", which does not exist.'
         hint = did_you_mean(verifier.task, tasks) or " Add it with: silo task add"
         yield Problem("task_verifier_unresolved", message + hint, *place)
-
-
-@handles(TryVerifier)
-def try_verifier(job: TryVerifier, context: WorkerContext) -> Iterator[list[Problem]]:
-
-    environment = context.environment
-    verifier = next(found for found in environment.verifiers if found.id == job.verifier_id)
-    tasks = [task for task in environment.tasks.tasks.values() if task.verifier_id == verifier.id]
-    if not tasks and not takes_context(verifier):  # With a context, it may need a real task's params.
-        tasks = [Task(verifier.task or verifier.id, verifier.name, verifier.name, verifier.id)]
-    recording = Recording(_tracked(environment, environment.create_state()).initial)
-    seen: set[Problem] = set()
-    for task in tasks:
-        grade = first_grade(environment, task, recording, Ending(None, "completed"))
-        found = []
-        if (problem := grade.problem) and problem not in seen:
-            seen.add(problem)
-            if problem.code == "verifier_error":
-                message = f"{verifier.id} fails on the untouched world of {task.id}: {problem.message}"
-                problem = replace(problem, message=message)
-            found.append(problem)
-        if any(check.label.startswith("TODO") for check in grade.checks):
-            message = f"The verifier {verifier.id} is still a stub. Replace its TODO check with real ones."
-            found.append(Problem("verifier_unimplemented", message, *source_of(verifier), level="warning"))
-        yield found
 
 
 @handles(MakeWorlds)

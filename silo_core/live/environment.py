@@ -23,7 +23,7 @@ from silo_core.runner.cases import CaseResult, try_cases
 from silo_core.workers.jobs import ListTools, ListVerifiers, ToolInfo, VerifierInfo
 from silo_core.workers.pool import Pool
 
-ValidationPhase = Literal["structure", "determinism", "types"]
+ValidationPhase = Literal["structure", "determinism", "types", "tasks"]
 
 # After a save the open run is graded first, then the environment is loaded. Validation follows the re-grading of all
 # runs, and mypy comes last. These limit how long each waits for the work before it.
@@ -135,10 +135,13 @@ class LiveEnvironment:
             cases = {result.name: result for result in try_cases(pool)} if case_files(self.path) else {}
         work.post(Topic.ENVIRONMENTS, partial(self._take_cases, cases))
         work.wait_for([*open_run, regrading], _VALIDATION_WAIT_SECONDS)
-        from silo_core.validation.validate import check_determinism, check_environment
+        from silo_core.validation.validate import check_determinism, check_environment, check_starts
 
-        self._validate(work, "structure", lambda: check_environment(pool).findings)
-        self._validate(work, "determinism", lambda: [] if load_problem else check_determinism(self.path, work.cancel))
+        found = self._validate(work, "structure", lambda: check_environment(pool).findings)
+        determinism = partial(check_determinism, self.path, work.cancel)
+        found = found + self._validate(work, "determinism", lambda: [] if load_problem else determinism())
+        with Pool(self.path) as own:  # This can take minutes, so it leaves the loaded workers to the user.
+            self._validate(work, "tasks", partial(check_starts, own.until(work.cancel), found))
 
     def _load(self, pool: Pool, work: BackgroundTask) -> Problem | None:
         """Read the environment's files and import its code. Return the problem that kept it from loading, if any."""
@@ -190,7 +193,9 @@ class LiveEnvironment:
 
         self._validate(work, "types", lambda: typecheck(self.path, work.cancel))
 
-    def _validate(self, work: BackgroundTask, phase: ValidationPhase, check: Callable[[], list[Problem]]) -> None:
+    def _validate(
+        self, work: BackgroundTask, phase: ValidationPhase, check: Callable[[], list[Problem]]
+    ) -> list[Problem]:
         try:
             require_python(self.path)
             findings = check()
@@ -202,6 +207,7 @@ class LiveEnvironment:
             self.validating.discard(phase)
 
         work.post(Topic.ENVIRONMENTS, take)
+        return findings
 
 
 def _read(file: Path, known: Dataset | None) -> Dataset:

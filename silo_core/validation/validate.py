@@ -15,38 +15,46 @@ from silo_core.validation.determinism import check_determinism
 from silo_core.validation.files import check_data, check_manifest, check_tasks
 from silo_core.validation.report import Counts, Report
 from silo_core.validation.sources import read_sources, table_keys
+from silo_core.validation.starts import OnProgress, check_starts
 from silo_core.validation.typecheck import typecheck
 from silo_core.workers.jobs import (
+    InspectExports,
     InspectTables,
     InspectTools,
     InspectVerifiers,
     InspectWorld,
     Load,
-    LocateCode,
+    LocateState,
     Registered,
     SourceLine,
-    TryVerifier,
 )
 from silo_core.workers.pool import Pool
 from silo_core.workers.worker import WorkerLost, stall_seconds
 
-__all__ = ["check_determinism", "check_environment", "validate_environment"]
+__all__ = ["check_determinism", "check_environment", "check_starts", "validate_environment"]
+
+# With more tasks than this, mypy runs before any worker does, so that their memory does not add up.
+_MANY_TASKS = 200
 
 
-def validate_environment(path: Path) -> Report:
+def validate_environment(path: Path, on_progress: OnProgress | None = None) -> Report:
     """Run every stage. Raises SiloError for a TypeScript environment."""
     check_manifest(path)  # Refuses TypeScript before any process starts.
     cancel = threading.Event()
     with ThreadPoolExecutor() as threads, Pool(path) as pool:
         try:
-            stages = [threads.submit(stage, path, cancel) for stage in (typecheck, check_determinism)]
-            return check_environment(pool).including(found for stage in stages for found in stage.result())
+            types = threads.submit(typecheck, path, cancel)
+            if len(read_tasks(path).tasks) > _MANY_TASKS:
+                types.result()
+            determinism = threads.submit(check_determinism, path, cancel)
+            report = check_environment(pool).including(determinism.result())
+            return report.including([*check_starts(pool, report.findings, on_progress), *types.result()])
         finally:
             cancel.set()
 
 
 def check_environment(pool: Pool) -> Report:
-    """Run the quick stage: files, loading, registries, worlds and verifiers. Raises SiloError for TypeScript."""
+    """Run the quick stage: files, loading, registries and the base world. Raises SiloError for TypeScript."""
     path = pool.environment
     stall_seconds()  # A bad setting is no fault of the environment, so it must not become a finding.
     findings = check_manifest(path)
@@ -68,17 +76,17 @@ def _check_code(pool: Pool, findings: list[Problem]) -> tuple[Registered | None,
     try:
         pool.run(Load(), "Loading the environment")
         verifiers = pool.run(InspectVerifiers(), "Listing the verifiers")
-        state_place, verifier_places = pool.run(LocateCode(), "Listing the verifiers")
+        state_place = pool.run(LocateState(), "Loading the environment")
+        findings += pool.run(InspectExports(), "Loading the environment")
     except SiloError as error:
         findings.append(error.problem)
         return None, None
     findings += verifiers.problems
 
-    has_world = gradable = False
+    has_world = False
     try:
-        faults = pool.run(InspectWorld(), "create_state")
-        has_world, gradable = True, all(fault.code == "state_shared" for fault in faults)
-        findings += faults
+        findings += pool.run(InspectWorld(), "create_state")
+        has_world = True
     except SiloError as error:
         findings.append(_placed(error.problem, state_place))
         if not isinstance(error, WorkerLost):
@@ -92,14 +100,6 @@ def _check_code(pool: Pool, findings: list[Problem]) -> tuple[Registered | None,
     except SiloError as error:
         if has_world:  # Otherwise the missing world is the likely cause.
             findings.append(error.problem)
-
-    for verifier_id in verifiers.names if gradable else ():
-        try:
-            with pool.lease() as worker:
-                for found in worker.stream(TryVerifier(verifier_id), f"The verifier {verifier_id}"):
-                    findings += found
-        except SiloError as error:
-            findings.append(_placed(error.problem, verifier_places[verifier_id]))
     return tools, verifiers
 
 

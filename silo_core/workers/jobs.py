@@ -10,7 +10,8 @@ from typing import Any, Generic, TypeVar
 from msgspec import Struct
 
 from silo_core.errors import Problem, SiloError
-from silo_core.jsondata.values import Json
+from silo_core.jsondata.misreadings import Misreading
+from silo_core.jsondata.values import Json, KeyPath
 from silo_core.project.agents import AgentSource
 from silo_core.project.scripts import Script
 from silo_core.project.tasks import Task
@@ -162,8 +163,12 @@ class Evaluate(Job[ExpressionResult]):
 # Validating
 
 
-class LocateCode(Job[tuple[SourceLine, dict[str, SourceLine]]]):
-    """Find `create_state` and each verifier, so that a crash without a traceback can be given a line."""
+class LocateState(Job[SourceLine]):
+    """Find `create_state`, so that a crash without a traceback can be given a line."""
+
+
+class InspectExports(Job[list[Problem]]):
+    """Find the optional exports that are ignored, because they are of another kind."""
 
 
 class InspectTables(Job[list[Problem]]):
@@ -171,7 +176,7 @@ class InspectTables(Job[list[Problem]]):
 
 
 class InspectWorld(Job[list[Problem]]):
-    """Check that worlds share nothing and survive JSON. Raises SiloError if no world can be made."""
+    """Check that worlds share nothing, survive JSON and hold the data as written. Raises SiloError if none is made."""
 
 
 class Registered(Struct, frozen=True):
@@ -194,10 +199,51 @@ class InspectVerifiers(Job[Registered]):
     """Check that verifiers and tasks name each other."""
 
 
-class TryVerifier(Job[Iterator[list[Problem]]]):
-    """Grade the untouched world once for each task that names the verifier."""
+STARTING, GRADING = "starting", "grading"
+"""The `timeout_reason`s by which a worker that tries tasks says what it is doing."""
 
-    verifier_id: str
+
+class TaskTry(Struct, frozen=True):
+    """A task to start and a verifier to try on that start. With no task, the verifier gets the base world."""
+
+    task_id: str | None
+    verifier_id: str | None
+
+
+class TryPlan(Struct, frozen=True):
+    """What there is to try, and where the code is, so that a crash without a traceback can be given a line."""
+
+    tries: list[TaskTry]
+    prepare_task: SourceLine
+    verifiers: dict[str, SourceLine]
+
+
+class TryResult(Struct, frozen=True):
+    problems: list[Problem]
+    hashes: bytes = b""
+    """For a start that may vary, a JSON object with a hash for each path that it changes."""
+    again: "TryResult | None" = None
+    """The result of making that start a second time."""
+    misread: list[tuple[Misreading, KeyPath]] = []
+    """The misread values of `initialChanges`, each with its path in the task."""
+
+
+class PlanTries(Job[TryPlan]):
+    """List the tasks and the verifiers that no task names. Raises SiloError if no world can be made."""
+
+
+class TryTasks(Job[Iterator[TryResult]]):
+    """Start each task and grade its untouched world. With `repeat`, a start that may vary is made twice."""
+
+    tries: list[TaskTry]
+    repeat: bool
+
+
+class RepeatStarts(Job[Iterator[TryResult]]):
+    """Start each task, and hash its start. `later` is as in `RunScript`."""
+
+    tries: list[TaskTry]
+    later: bool
 
 
 class MakeWorlds(Job[tuple[list[bytes], SourceLine]]):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from silo_core.validation.validate import check_environment
+from silo_core.validation.validate import check_environment, check_starts
 from silo_core.workers.pool import Pool
 
 MANIFEST, TASK, VERIFIER = "silo.environment.json", "tasks/TASK-002.json", "verifiers/ver_002.py"
@@ -13,7 +13,8 @@ SHARED = "from silo_core import verifier, check\n@verifier(id={!r})\ndef extra(a
 
 def report(desk):
     with Pool(desk.path) as pool:
-        return check_environment(pool)
+        quick = check_environment(pool)
+        return quick.including(check_starts(pool, quick.findings))
 
 
 def codes(desk):
