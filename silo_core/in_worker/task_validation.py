@@ -152,8 +152,8 @@ def _verifier_problems(
     environment: LoadedEnvironment, verifier: Verifier[object], task: Task, start: Start
 ) -> Iterator[Problem]:
     recording = Recording(start.tracker.initial)
-    described = (environment.name, task, Config(), list(start.tools), "", start.changes)
-    recording.add(RunStart(*recording.stamp(), "", *described))
+    sequence, at = recording.stamp()
+    recording.add(RunStart(sequence, at, "", environment.name, task, Config(), list(start.tools), "", start.changes))
     grade = first_grade(environment, task, recording, Ending(None, "completed"))
     if problem := grade.problem:
         if problem.code == "verifier_no_required_check" and verifier.task:

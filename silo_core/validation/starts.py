@@ -189,5 +189,5 @@ class _Check:
             file, line = self._tasks.locate(task_id, *key_path)
             message = f"In the initialChanges of {task_id}, {pointer(found.key_path)} {found.explanation}"
             others = dict.fromkeys(chain(tasks, *(fields[number:] if number == _FIELDS_REPORTED else ())))
-            problem = Problem("value_misread", message, file and str(file), line, level="warning")
+            problem = Problem("value_misread", message, str(file) if file else None, line, level="warning")
             yield with_others(problem, list(others)[1:])

@@ -102,3 +102,15 @@ def test_typescript_is_listed_but_not_validated(desk):
     done = desk.cli("env", "validate")
     assert done.returncode == 2
     assert done.stderr.startswith("error: environment_typescript: ")
+
+
+def test_prepare_task_must_take_the_same_state(root):
+    desk = Desk(root)
+    hooks = "from silo_core import Task\n" + "".join(
+        f"def {name}(state: {kind}, task: Task) -> None: ...\n"
+        f"EnvironmentModule(create_state, bind_tools, verifiers, {name})\n"
+        for name, kind in (("right", "State"), ("wrong", "int"))
+    )
+    source = (desk.path / "index.py").read_text() + hooks
+    desk.write("index.py", source)
+    assert set(places(typecheck(desk.path))) == {("typecheck", "index.py", source.count("\n"))}
