@@ -83,7 +83,7 @@ def inspect_exports(job: InspectExports, context: WorkerContext) -> list[Problem
         f"prepare_task is of type {type(exported).__name__}, not a function, so it is ignored. "
         "To give each task its own start, make it: def prepare_task(state, task)"
     )
-    return [Problem("prepare_task_ignored", message, str(file), line, level="warning")]
+    return [Problem("prepare_task_ignored", message, str(file), line, level="info")]
 
 
 @handles(InspectTables)

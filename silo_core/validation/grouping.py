@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -29,10 +30,11 @@ class TaskFindings:
     def __init__(self) -> None:
         self._groups: dict[object, dict[str, _Group]] = {}
 
-    def add(self, task_id: str, problem: Problem) -> None:
+    def add(self, task_id: str, problem: Problem, *, exact: bool = False) -> None:
+        """Add a task's problem. With `exact`, it is grouped only with those that have the very same message."""
         place = (problem.file, problem.line) if (problem.file or "").endswith(".py") else None
         groups = self._groups.setdefault((problem.code, place), {})
-        wording = _PARTICULARS.sub("", re.sub(rf"(?<!\w){re.escape(task_id)}(?!\w)", "", problem.message))
+        wording = problem.message if exact else _PARTICULARS.sub("", problem.message.replace(f" {task_id}", "", 1))
         if wording not in groups and len(groups) >= _GROUPS:
             wording = ""
         group = groups.setdefault(wording, _Group())
@@ -47,6 +49,17 @@ class TaskFindings:
             *first, last = (finish(*shown) for shown in group.shown)
             yield from first
             yield with_others(last, group.others)
+
+
+def grouped_by_message(problems: list[Problem]) -> list[Problem]:
+    """Group the errors and warnings about task files, in which a task is known only by its place."""
+    found, notes = TaskFindings(), []
+    for problem in problems:
+        if problem.file and problem.line:
+            found.add(f"{Path(problem.file).name}:{problem.line}", problem, exact=True)
+        else:
+            notes.append(problem)
+    return [*found.findings(lambda _, problem: problem), *notes]
 
 
 def with_others(problem: Problem, task_ids: list[str]) -> Problem:

@@ -13,6 +13,7 @@ from silo_core.project.tasks import read_tasks
 from silo_core.validation.definitions import check_definitions
 from silo_core.validation.determinism import check_determinism
 from silo_core.validation.files import check_data, check_manifest, check_tasks
+from silo_core.validation.grouping import grouped_by_message
 from silo_core.validation.report import Counts, Report
 from silo_core.validation.sources import read_sources, table_keys
 from silo_core.validation.starts import OnProgress, check_starts
@@ -59,7 +60,7 @@ def check_environment(pool: Pool) -> Report:
     stall_seconds()  # A bad setting is no fault of the environment, so it must not become a finding.
     findings = check_manifest(path)
     sources, tasks = read_sources(path), read_tasks(path)
-    findings += check_data(path, table_keys(sources)) + check_tasks(path, tasks)
+    findings += check_data(path, table_keys(sources)) + grouped_by_message(check_tasks(path, tasks))
     tools, verifiers = _check_code(pool, findings)
     findings += check_definitions(path, sources, tools, verifiers)
     counts = Counts(

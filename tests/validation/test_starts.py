@@ -128,6 +128,13 @@ def test_a_shared_mistake_is_counted_and_hides_no_rare_one(blank):
     assert "295 more tasks: T6, T7" in found[4].message
 
 
+def test_lines_with_one_fault_are_counted(blank):
+    make(blank, {}, *[{"title": 1}] * 50, {"instruction": 1})
+    found = findings(blank)
+    assert [finding.line for finding in found] == [2, 3, 4, 5, 6, 52]
+    assert "45 more tasks: all.jsonl:7" in found[4].message
+
+
 def test_a_missing_verifier_is_counted(blank):
     make(blank, {}, *({"verifierId": "W"} for _ in range(50)))
     found = findings(blank)
@@ -163,7 +170,7 @@ def test_a_prepare_task_that_is_no_function_is_only_mentioned(desk):
     [finding] = findings(desk)
     assert (finding.code, finding.level, finding.file, finding.line) == (
         "prepare_task_ignored",
-        "warning",
+        "info",
         str(file),
         1,
     )
