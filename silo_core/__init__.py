@@ -20,10 +20,11 @@ if TYPE_CHECKING:
     from silo_core.authoring.context import Call, Message, VerifierContext
     from silo_core.authoring.data import Data
     from silo_core.authoring.equality import check_equal
+    from silo_core.authoring.expected import check_world
     from silo_core.authoring.model import CamelModel
     from silo_core.authoring.module import EnvironmentModule
     from silo_core.authoring.tools import BoundTool, Tool, ToolError, bind_tools, define_tool, tool
-    from silo_core.authoring.unchanged import check_unchanged
+    from silo_core.authoring.unchanged import check_never_changed, check_unchanged
     from silo_core.authoring.verifiers import Verifier, check, optional, verifier
     from silo_core.episode.episode import Episode
     from silo_core.errors import SiloError
@@ -62,9 +63,11 @@ __all__ = [
     "bind_tools",
     "check",
     "check_equal",
+    "check_never_changed",
     "check_number",
     "check_says",
     "check_unchanged",
+    "check_world",
     "define_tool",
     "optional",
     "read_number",
@@ -85,7 +88,8 @@ _HOMES = {
     "authoring.module": ["EnvironmentModule"],
     "world.table": ["Table"],
     "authoring.tools": ["BoundTool", "Tool", "ToolError", "bind_tools", "define_tool", "tool"],
-    "authoring.unchanged": ["check_unchanged"],
+    "authoring.unchanged": ["check_never_changed", "check_unchanged"],
+    "authoring.expected": ["check_world"],
     "authoring.verifiers": ["Verifier", "check", "optional", "verifier"],
     "errors": ["SiloError"],
     "project.models": ["ModelOptions"],

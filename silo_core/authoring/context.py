@@ -1,10 +1,11 @@
 """What a verifier is told about a run, besides its first and last worlds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
+from silo_core.errors import SiloError
 from silo_core.jsondata.values import copy
 from silo_core.project.tasks import Task
 
@@ -82,6 +83,14 @@ class Message:
     text: str
 
 
+class _GradedRun(Protocol):
+    """The run behind a context. `episode/reference.py` implements it."""
+
+    worlds: tuple[Any, Any]
+
+    def world_after(self, calls: Iterable[Mapping[str, Any] | Call], allow_errors: bool) -> Any: ...
+
+
 @dataclass(frozen=True, kw_only=True)
 class VerifierContext:
     """A verifier's optional third argument: the task, and what the agent did and said.
@@ -111,6 +120,7 @@ class VerifierContext:
     termination_reason: str | None = None
     timeline: list[Call | Message] = field(default_factory=list, repr=False)
     bookkeeping: Sequence[str] = field(default=(), repr=False)
+    _run: _GradedRun | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if not self.timeline:
@@ -119,3 +129,30 @@ class VerifierContext:
             calls = [one for one in self.timeline if isinstance(one, Call) and one.actor == "agent"]
             object.__setattr__(self, "calls", calls)
             object.__setattr__(self, "messages", [one for one in self.timeline if isinstance(one, Message)])
+
+    def world_after(self, calls: Iterable[Mapping[str, Any] | Call], allow_errors: bool = False) -> Any:
+        """Return the State that some calls leave, from this run's recorded step 0, through today's tools.
+
+        Every tool may be called, whatever the task's `allowedTools`. The calls run once for each starting world, and
+        each verifier gets a copy of its own.
+
+        Args:
+            calls: Each is `{"tool": name, "input": {...}}`, with an optional `"actor"`, or a `Call`.
+            allow_errors: Go on after a call that is refused or crashes. Otherwise it makes the verdict "error", even
+                if the verifier catches the exception.
+
+        Example:
+            >>> @verifier(id="VER-003")
+            ... def as_expected(final, initial, context):
+            ...     expected = context.world_after(context.task.params["calls"])
+            ...     return [check_world("The world is as expected", final, expected, initial=initial)]
+        """
+        if self._run is None:
+            message = "This context was made by hand, so it has no world or tools. Use env.episode(...).grade()."
+            raise SiloError("context_without_run", message)
+        return self._run.world_after(calls, allow_errors)
+
+
+def worlds_of(context: VerifierContext) -> tuple[Any, ...]:
+    """Return the final and initial States of a context's run, or nothing if the context was made by hand."""
+    return context._run.worlds if context._run else ()

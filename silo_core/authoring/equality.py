@@ -11,9 +11,11 @@ from typing import Any
 from pydantic import RootModel
 
 from silo_core.authoring.contrast import common_length, contrast, shown
+from silo_core.authoring.differences import with_differences
 from silo_core.authoring.verifiers import make_check
-from silo_core.jsondata.values import compact, pointer
-from silo_core.scoring.grade import Check
+from silo_core.jsondata.unordered import Unordered, diff_unordered
+from silo_core.jsondata.values import Json, compact, decode, pointer
+from silo_core.scoring.grade import Check, Difference
 from silo_core.world.members import members
 from silo_core.world.payloads import to_payload
 
@@ -21,10 +23,6 @@ _LISTED = 5
 _BRIEF = 100
 _SHOWN = 120
 _COUNTERPARTS_TRIED = 50
-
-
-class _Bag(list[Any]):
-    """A list whose order is ignored in comparisons."""
 
 
 def check_equal(
@@ -64,7 +62,9 @@ def check_equal(
         # Show whole collections only if they are short, so that the difference stays easy to find.
         whole = [detail] if len(detail) <= _BRIEF else [] if faults else [f"all {len(wanted):,} as expected"]
         detail = "; ".join([_listed(faults, "; "), *whole] if faults else whole)
-    return make_check(label, not faults, detail, required=required, weight=weight, guard=guard)
+    made = make_check(label, not faults, detail, required=required, weight=weight, guard=guard)
+    changes = diff_unordered(_as_json(wanted), _as_json(got)) if faults else []
+    return with_differences(made, [Difference(change.path, change.before, change.value) for change in changes])
 
 
 def digits(number: Decimal) -> str:
@@ -93,7 +93,20 @@ def _plain(value: object, any_order: bool = False) -> Any:
     if isinstance(value, Mapping) or not hasattr(value, "__len__"):
         return {key: _plain(parts[key], any_order) for key in sorted(parts)}
     items = [_plain(item) for item in parts.values()]
-    return _Bag(sorted(items, key=_rank)) if any_order or isinstance(value, Set) else items
+    return Unordered(sorted(items, key=_rank)) if any_order or isinstance(value, Set) else items
+
+
+def _as_json(value: Any) -> Json:
+    """Parse the leaves of what `_plain` returned. A number that a float cannot hold, such as NaN, stays text."""
+    if isinstance(value, dict):
+        return {key: _as_json(part) for key, part in value.items()}
+    if isinstance(value, list):
+        return type(value)(map(_as_json, value))
+    try:
+        leaf = decode(value)
+    except ValueError:
+        return value
+    return value if isinstance(leaf, float) and digits(Decimal(str(leaf))) != value else leaf
 
 
 def _rank(value: Any) -> tuple[int, str]:
@@ -119,7 +132,7 @@ def _faults(got: Any, wanted: Any, path: str) -> Iterator[str]:
     elif isinstance(got, list) and isinstance(wanted, list):
         surplus = list(_surplus(at, Counter(map(_text, got)), Counter(map(_text, wanted))))
         yield from surplus
-        if not (surplus or isinstance(got, _Bag) or isinstance(wanted, _Bag)):
+        if not (surplus or isinstance(got, Unordered) or isinstance(wanted, Unordered)):
             yield f"{at}the order differs"
     else:
         yield "{} is {}, not {}".format(path or "it", *contrast(_text(got), _text(wanted), _SHOWN))

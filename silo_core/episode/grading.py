@@ -1,6 +1,6 @@
 """Running a verifier on a recording. First grades and re-grades share this code."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from silo_core.authoring.context import Call, Message, VerifierContext
 from silo_core.authoring.verifiers import Verifier, takes_context
 from silo_core.episode.loading import LoadedEnvironment
+from silo_core.episode.reference import GradedRun
 from silo_core.episode.tracebacks import catch_user_errors, source_of
 from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.values import Json, as_text, copy
@@ -38,12 +39,15 @@ def grade_recording(
     """
     verifier = environment.verifier_for(task)
     final, initial = rebuilt_worlds(environment, recording, step)
-    context = context_at(task, recording, step, ending, environment.bookkeeping) if takes_context(verifier) else None
+    run = GradedRun(environment, recording, (final, initial))
+    context = context_at(task, recording, step, ending, run) if takes_context(verifier) else None
     try:
         with catch_user_errors("verifier_error", verifier):
             checks = _as_checks(verifier(final, initial, context), verifier)
     except SiloError as error:
-        return Grade(problem=error.problem)
+        return Grade(problem=run.problem or error.problem)
+    if run.problem:
+        return Grade(problem=run.problem)
     if not any(check.required for check in checks):
         message = f"{verifier.id} returned no required check, so it could never fail. Add a check(...)."
         return Grade(checks, Problem("verifier_no_required_check", message, *source_of(verifier)))
@@ -68,7 +72,7 @@ def rebuilt_worlds(environment: LoadedEnvironment, recording: Recording, step: i
 
 
 def context_at(
-    task: Task, recording: Recording, step: int | None, ending: Ending | None = None, bookkeeping: Sequence[str] = ()
+    task: Task, recording: Recording, step: int | None, ending: Ending | None = None, run: GradedRun | None = None
 ) -> VerifierContext:
     """Build the verifier's context from the calls and messages up to `step`."""
     if step is not None and step < len(recording.steps):
@@ -81,7 +85,8 @@ def context_at(
         agent_output=as_text(ending.output),
         termination_reason=ending.reason,
         timeline=list(_timeline(recording, step)),
-        bookkeeping=bookkeeping,
+        bookkeeping=run.environment.bookkeeping if run else (),
+        _run=run,
     )
 
 

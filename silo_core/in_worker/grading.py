@@ -9,6 +9,7 @@ import msgspec
 
 from silo_core.authoring.verifiers import check, optional
 from silo_core.episode.grading import context_at, first_grade, grade_recording, rebuilt_worlds
+from silo_core.episode.reference import GradedRun
 from silo_core.episode.tracebacks import problem_from
 from silo_core.errors import SiloError
 from silo_core.in_worker.context import WorkerContext, handles
@@ -64,8 +65,8 @@ def evaluate(job: Evaluate, context: WorkerContext) -> ExpressionResult:
     task = environment.tasks.tasks.get(job.task.id, job.task)
     helpers = getattr(sys.modules.get(f"{environment.package}.state"), "__dict__", {})
     names = {"check": check, "optional": optional, **helpers}
-    names |= {"final": final, "initial": initial}
-    names["context"] = context_at(task, job.recording, job.step, bookkeeping=environment.bookkeeping)
+    run = GradedRun(environment, job.recording, (final, initial))
+    names |= {"final": final, "initial": initial, "context": context_at(task, job.recording, job.step, run=run)}
     try:
         with context.printing.to(printed.append):
             shown = _last_value(job.source, names)

@@ -80,6 +80,9 @@ class Check(
     def __eq__(self, other: object) -> bool:
         return self._outcome() == other._outcome() if isinstance(other, Check) else NotImplemented
 
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
     def __hash__(self) -> int:
         return hash(self._outcome())
 

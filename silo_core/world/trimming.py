@@ -1,0 +1,115 @@
+"""Write States as JSON to compare them, leaving out the rows that are the same in all of them."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from msgspec import Raw
+
+from silo_core.jsondata.patch import Change, apply
+from silo_core.jsondata.patterns import Paths
+from silo_core.jsondata.values import Json, KeyPath, decode, encode, pointer
+from silo_core.world.codec import Codec
+from silo_core.world.exact_bytes import exact_bytes
+from silo_core.world.members import members, sort_sets
+from silo_core.world.paths import Skeleton, checked_paths
+from silo_core.world.table import Table, internals
+
+_ROWS_KEPT = 100  # Kept from each large collection, so that paths can be validated against its fields.
+
+
+class Trimmed:
+    """Two or more States, ready to be compared. Raises ValueError if one of `key_paths` can match in none."""
+
+    def __init__(self, states: Sequence[object], key_paths: list[KeyPath]) -> None:
+        self._states = _thinned(states, {key for key_path in key_paths for key in key_path[1:2]})
+        self.skeletons = [Skeleton(state) for state in self._states]
+        self.paths = checked_paths(key_paths, self.skeletons)
+
+    def as_json(self, skipped: Paths) -> list[Json]:
+        """Return each world as JSON. A Table has only the rows that differ somewhere, and are not `skipped`."""
+        worlds = []
+        for state, own in zip(self._states, self.skeletons, strict=True):
+            others = [other for other in self.skeletons if other is not own]
+            value = _settled(state, own.value, [other.value for other in others])
+            worlds.append(apply(value, _fillings(own, others, skipped)))
+        return worlds
+
+
+def whole_json(state: object) -> bytes:
+    """Return all of a State as JSON, without loading the rows of its Tables."""
+    skeleton, fillings = Skeleton(state), []
+    for key_path, (table, codec) in skeleton.tables.items():
+        stored, touched, removed = internals(table)
+        raw = encode({key: Raw(_raw(table, key, codec) or b"") for key in table}) if touched or removed else stored.json
+        fillings.append(Change("replace", pointer(key_path), Raw(raw)))
+    return encode(apply(skeleton.value, fillings))
+
+
+def _thinned(states: Sequence[Any], named: set[str]) -> Sequence[object]:
+    """Return plain worlds without most of the identical rows of large collections, which are slow to serialize."""
+    if any(type(state) is not dict for state in states):
+        return states
+    worlds = [dict(state) for state in states]
+    for name in worlds[0]:
+        collections = [world.get(name) for world in worlds]
+        if all(type(rows) is dict for rows in collections):
+            first, *others = [world[name] for world in worlds]
+            alike = set(islice(first, _ROWS_KEPT, None)) - named
+            for other in others:
+                alike = {key for key in alike if key in other and _are_alike(first[key], other[key])}
+            for world in worlds:
+                world[name] = {key: row for key, row in world[name].items() if key not in alike}
+    return worlds
+
+
+def _are_alike(row: object, other: object) -> bool:
+    try:
+        return exact_bytes(row) == exact_bytes(other)
+    except TypeError:  # The row holds something other than plain JSON values.
+        return False
+
+
+def _settled(thing: object, written: Json, others: list[Json]) -> Json:
+    """Return `written` with its sets sorted. To save time, only the parts that differ from `others` are visited."""
+    if all(written == other for other in others):
+        return written
+    if all(isinstance(value, dict) for value in (written, *others)) and (parts := members(thing, written)):
+        return {
+            key: _settled(parts.get(key), value, [other.get(key) for other in others]) for key, value in written.items()
+        }
+    return sort_sets(thing, written)
+
+
+def _fillings(world: Skeleton, others: list[Skeleton], skipped: Paths) -> Iterator[Change]:
+    """Yield a change for each Table, which puts in those of its rows that may differ in another world."""
+    for key_path, (table, codec) in world.tables.items():
+        keys: set[str] = set()
+        for other in others:
+            twin = other.tables.get(key_path)
+            keys.update(_suspects(table, twin[0], codec, key_path, skipped) if twin else table)
+        yield Change(
+            "replace", pointer(key_path), {key: _row(table, key, codec) for key in sorted(keys) if key in table}
+        )
+
+
+def _suspects(table: Table[Any], other: Table[Any], codec: Codec, key_path: KeyPath, skipped: Paths) -> Iterator[str]:
+    (stored, touched, removed), (other_stored, other_touched, other_removed) = internals(table), internals(other)
+    keys = {*touched, *removed, *other_touched, *other_removed}
+    if stored is not other_stored:
+        keys |= {key for key, _ in stored.rows.items() ^ other_stored.rows.items()}
+    for key in keys:
+        if not skipped.cover((*key_path, key)) and _raw(table, key, codec) != _raw(other, key, codec):
+            yield key
+
+
+def _raw(table: Table[Any], key: str, codec: Codec) -> bytes | None:
+    stored, touched, _ = internals(table)
+    return codec.dump(touched[key]) if key in touched else stored.rows[key] if key in table else None
+
+
+def _row(table: Table[Any], key: str, codec: Codec) -> Json:
+    # A stored row is loaded too, since it may have been recorded before its type gained a field with a default.
+    stored, touched, _ = internals(table)
+    row = touched[key] if key in touched else stored.codec.load(stored.rows[key])
+    return sort_sets(row, decode(codec.dump(row)))

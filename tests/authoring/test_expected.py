@@ -1,0 +1,220 @@
+"""`check_world`, and the differences that checks keep."""
+
+from decimal import Decimal
+from itertools import permutations
+from random import Random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from silo_core import CamelModel, Table, check_equal, check_unchanged, check_world
+from silo_core.jsondata.values import ABSENT
+
+INITIAL = {"rows": {"OLD": {"kind": "a", "next": None}}, "lines": [], "index": {}, "queue": []}
+UNORDERED = ["lines", "lines/*/refs", "rows/*/refs"]
+
+
+def found(check):
+    return [(one.path, one.expected, one.actual) for one in check.differences]
+
+
+def passes(final, expected, initial, **options):
+    return check_world("", final, expected, initial=initial, **options).passed
+
+
+@st.composite
+def worlds(draw, size):
+    """Worlds with new rows that look alike and refer to each other. Ids are N0, N1 and so on."""
+    ids = [f"N{number}" for number in range(size)]
+    ref, split = st.sampled_from([*ids, "OLD"]), draw(st.integers(0, size))
+    refs, kind = st.lists(ref, max_size=2), st.sampled_from("aaab")
+    rows = {one: {"kind": draw(kind), "next": draw(ref), "refs": draw(refs)} for one in ids[:split]}
+    return {
+        "rows": {"OLD": {"kind": "a", "next": draw(st.none() | ref)}, **rows},
+        "lines": [{"id": one, "kind": draw(kind), "refs": draw(refs)} for one in ids[split:]],
+        "index": draw(st.dictionaries(ref, ref, max_size=1)),
+        "queue": draw(refs),
+    }
+
+
+def rewritten(value, names, reorder, key=""):
+    if isinstance(value, dict):
+        return {names.get(key, key): rewritten(value[key], names, reorder, key) for key in value}
+    if isinstance(value, list):
+        items = [rewritten(item, names, reorder) for item in value]
+        return items if key == "queue" else reorder(items)
+    return names.get(value, value)
+
+
+def shuffler(random):
+    return lambda items: random.sample(items, len(items))
+
+
+@settings(max_examples=50, derandomize=True, deadline=None)
+@given(st.integers(1, 7).flatmap(worlds), st.randoms(use_true_random=False), st.booleans())
+def test_renaming_and_shuffling_change_nothing(world, random, in_table):
+    names = dict(
+        zip([f"N{number}" for number in range(7)], random.sample([f"N{n}" for n in range(10)], 7), strict=True)
+    )
+    states = [rewritten(world, names, shuffler(random)), world, INITIAL]
+    if in_table:
+        states = [state | {"rows": Table(state["rows"])} for state in states]
+    assert passes(*states, any_order=UNORDERED)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(worlds(3), st.permutations(["N0", "N1", "N2"]), st.data())
+def test_the_verdict_is_that_of_trying_every_renaming(world, order, data):
+    ids = sorted(order)
+    other = rewritten(world, dict(zip(ids, order, strict=True)), list)
+    row = data.draw(st.sampled_from([*other["rows"].values(), *other["lines"]]))
+    row[data.draw(st.sampled_from(sorted(row.keys() - {"id", "refs"})))] = data.draw(st.sampled_from([*ids, "a"]))
+
+    def canonical(value, names):
+        return rewritten(value, names, lambda items: sorted(items, key=repr))
+
+    renamings = (dict(zip(ids, each, strict=True)) for each in permutations(ids))
+    right = any(canonical(world, names) == canonical(other, {}) for names in renamings)
+    check = check_world("", other, world, initial=INITIAL, any_order=UNORDERED)
+    assert (check.passed, bool(check.differences)) == (right, not right)
+
+
+def rings(*sizes, seed=0):
+    """Identical rows in rings, all with one new owner."""
+    ids, rows = iter(Random(seed).sample(range(1000), sum(sizes))), {"HUB-1": {}}
+    for size in sizes:
+        ring = [f"N{next(ids)}" for _ in range(size)]
+        rows |= {one: {"next": ring[index - 1], "owner": "HUB-1"} for index, one in enumerate(ring)}
+    return {"rows": rows}
+
+
+def test_many_look_alikes_are_told_apart_without_trying_every_renaming():
+    assert passes(rings(6, *[3] * 10), rings(*[3] * 10, 6, seed=1), {"rows": {}})
+    assert not passes(rings(6, *[3] * 10), rings(*[3] * 12, seed=1), {"rows": {}})
+    assert passes(rings(*[1] * 100), rings(*[1] * 100, seed=1), {"rows": {}})
+
+
+@pytest.mark.parametrize(
+    ("initial", "make"),
+    [
+        ({"rows": {}}, lambda new: {"rows": {new: {"n": 1}}}),
+        ({}, lambda new: {"rows": {"id": 1, new: {"id": new}}}),
+        ({"refunds": []}, lambda new: {"refunds": [{"refund_id": new}], "last": new}),
+        ({"o": {"O": {"entries": []}}}, lambda new: {"o": {"O": {"entries": [{"entryId": new}]}}}),
+        ({"rows": []}, lambda new: {"rows": [{"id": ord(new[0]), "qty": ord("x")}], "rowIds": [ord(new[0])]}),
+        ({"notes": Table()}, lambda new: {"notes": Table({f"{new}-1": "text"})}),
+    ],
+)
+def test_the_ids_of_new_rows_may_differ_but_only_given_the_initial_world(initial, make):
+    assert passes(make("x"), make("y"), initial)
+    assert not passes(make("x"), make("y"), None)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda new: {"rows": {"OLD": {"kind": new}}},
+        lambda new: {"rows": {"N1": {"note": new}}},
+        lambda new: {"rows": {"N1": {"trackingId": f"{new}-1"}}},
+        lambda new: {"rows": {"OLD": {new: {"amount": 5}}}},
+        lambda new: {"rows": {"N1": {"address": {new: {"city": "Oslo"}}}}},
+        lambda new: {"rows": {f"2026-01-0{len(new)}": {"booked": True}}},
+        lambda new: {"rows": {f"{new}@example.com": {}}},
+        lambda new: {"index": {f"{new}-1": 3}},
+        lambda new: {"queue": [f"{new}-1"]},
+        lambda new: {"lines": [{"id": len(new), "qty": len(new)}]},
+        lambda new: {new: {"n": 1}},
+    ],
+)
+def test_other_new_values_are_not_ids(make):
+    assert not passes(INITIAL | make("paid"), INITIAL | make("refused"), INITIAL)
+
+
+def test_an_id_that_occurs_anywhere_in_the_initial_world_is_not_renamed():
+    users = {f"U{number}": {"wants": f"R{number}", "cardId": number} for number in range(200)}
+    for kind in (dict, Table):
+        initial = {"users": kind(users), "rows": []}
+        for one, other, right in [("R150", "R151", False), (150, 151, False), ("R250", "R251", True), (250, 251, True)]:
+            assert passes(initial | {"rows": [{"id": one}]}, initial | {"rows": [{"id": other}]}, initial) == right
+
+
+@pytest.mark.parametrize("kind", [dict, Table])
+def test_a_reference_counts_even_where_both_worlds_spell_it_alike(kind):
+    def world(rows, last):
+        users = {f"U{number}": {"last": last if number == 150 else None} for number in range(200)}
+        return {"users": kind(users), "rows": kind({key: {"n": n} for key, n in rows.items()})}
+
+    expected, initial = world({"N1": 1, "N2": 2}, "N1"), world({}, None)
+    assert passes(world({"N1": 2, "N2": 1}, "N2"), expected, initial)
+    assert not passes(world({"N1": 2, "N2": 1}, "N1"), expected, initial)
+    assert not passes(world({"N1": 1}, "N1"), world({"N2": 1}, "N1"), initial)
+
+
+def test_each_difference_is_named_under_the_actual_ids():
+    initial = {"rows": {}, "lines": [], "n": 0}
+    expected = {"rows": {"N1": {"a": 1, "b": 1}, "N2": {"a": 2, "b": 2}}, "lines": [{"k": 1, "v": 1}, 7], "n": 1}
+    final = {"rows": {"N1": {"a": 2, "b": 3}}, "lines": [7, {"k": 1, "v": 2}, 7], "n": True}
+    check = check_world("", final, expected, initial=initial, any_order="lines")
+    assert found(check) == [
+        ("/rows/N2", {"a": 1, "b": 1}, ABSENT),
+        ("/rows/N1/b", 2, 3),
+        ("/lines/1/v", 1, 2),
+        ("/lines/2", ABSENT, 7),
+        ("/n", 1, True),
+    ]
+    assert check.detail.startswith('/rows/N2: expected {"a":1,"b":1}, got nothing; /rows/N1/b: expected 2, got 3; ')
+
+
+def test_only_the_named_lists_are_unordered_and_only_the_named_paths_ignored():
+    final = {"a": [{"b": [1, 2.0], "at": 1}, {"b": [], "at": 2}], "log": [1]}
+    expected = {"a": [{"b": [], "at": 3}, {"b": [2, 1]}], "log": []}
+    assert passes(final, expected, None, any_order=["a", "a/*/b"], ignore=["a/*/at", "log/*"])
+    assert not passes(final, expected, None, any_order=["a"], ignore=["a/*/at", "log"])
+    assert not passes(final, expected, None, any_order=["a/*/b"], ignore=["a/*/at", "log"])
+    assert not passes(final, expected, None, any_order=["a", "a/*/b"], ignore=["log"])
+
+
+class Row(CamelModel):
+    unit_price: Decimal
+    links: frozenset[str] = frozenset()
+
+
+class Shop(CamelModel):
+    rows: Table[Row]
+
+
+def test_sets_have_no_order_after_renaming_and_decimals_go_by_value():
+    def shop(a, b, price):
+        return Shop(rows=Table({a: Row(unit_price=price, links={a, b}), b: Row(unit_price=2)}))
+
+    assert passes(shop("N1", "N2", "1.50"), shop("N9", "N3", "1.5"), Shop(rows=Table()))
+    assert not passes(shop("N1", "N2", "1.51"), shop("N9", "N3", "1.5"), Shop(rows=Table()))
+
+
+@pytest.mark.parametrize("options", [{"ignore": ["row"]}, {"ignore": ["rows/*/unit_price"]}, {"any_order": ["rows"]}])
+def test_a_path_that_cannot_match_is_an_error(options):
+    with pytest.raises(ValueError, match="can never match"):
+        check_world("", Shop(rows=Table()), Shop(rows=Table()), **options)
+
+
+def test_the_other_comparisons_keep_their_differences_too():
+    assert found(check_unchanged("", {"a": 2, "c": None}, {"a": 1, "b": 0})) == [
+        ("/a", 1, 2),
+        ("/b", 0, ABSENT),
+        ("/c", ABSENT, None),
+    ]
+    assert found(check_equal("", {"a": [3, 1], "b": 1.5}, {"a": [1], "b": "x"}, any_order=True)) == [
+        ("/a/1", ABSENT, 3),
+        ("/b", "x", 1.5),
+    ]
+    assert found(check_equal("", float("nan"), 10**30)) == [("", 10**30, "NaN")]
+    assert found(check_equal("", 1, 1.0)) == []
+
+
+def test_differences_are_bounded_and_the_rest_counted():
+    many = check_world("", {str(n): 1 for n in range(1500)}, {})
+    assert (len(many.differences), many.differences_omitted) == (1000, 500)
+    assert many.detail.endswith("; and 1,480 more")
+    large = check_unchanged("", dict.fromkeys(map(str, range(50)), "x" * 50_000), {})
+    assert (len(large.differences), large.differences_omitted, len(large.differences[0].actual)) == (19, 31, 10_000)
