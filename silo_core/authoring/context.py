@@ -105,6 +105,7 @@ class VerifierContext:
         messages: The recorded messages, in order.
         timeline: Every `Call` and `Message`, in the order they happened.
         termination_reason: Why the run ended, such as "completed". None before the last step.
+        _run: What `world_after` runs on. Only Silo sets it.
         bookkeeping: The paths that `audit.json` lists as logs and counters, for `outside=` and `ignore=`.
 
     Example:
