@@ -7,7 +7,7 @@ from pathlib import Path
 from silo_core.errors import Problem
 from silo_core.jsondata.values import Json
 from silo_core.project.task_writing import add_task, remove_task, update_task
-from silo_core.project.tasks import Task, read_tasks
+from silo_core.project.tasks import Task, read_task, read_tasks
 
 
 class Tasks:
@@ -50,7 +50,7 @@ class Tasks:
             >>> env.tasks.show("TASK-002").params
             {'days': 30}
         """
-        return read_tasks(self._environment, only_for=id).get(id)
+        return read_task(self._environment, id)
 
     get = show
 

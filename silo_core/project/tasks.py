@@ -171,6 +171,10 @@ def read_tasks(environment: Path, *, only_for: str | None = None) -> TaskFiles:
     return _reader_of(environment).read(only_for)
 
 
+def read_task(environment: Path, task_id: str) -> Task:
+    return read_tasks(environment, only_for=task_id).get(task_id)
+
+
 def read_policy(environment: Path) -> str:
     file = environment / "policy.md"
     return decode_text(file.read_bytes(), file) if file.is_file() else ""

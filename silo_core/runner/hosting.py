@@ -9,7 +9,7 @@ from silo_core.errors import SiloError
 from silo_core.jsondata.values import Json
 from silo_core.project.manifest import require_python
 from silo_core.project.scripts import Script, ScriptedCall
-from silo_core.project.tasks import read_policy, read_tasks
+from silo_core.project.tasks import read_policy, read_task
 from silo_core.runner.launching import Launcher
 from silo_core.store.events import Config
 from silo_core.store.run import Run
@@ -24,7 +24,7 @@ class HostedRun:
 
     def __init__(self, environment: Path, task_id: str, config: Config) -> None:
         require_python(environment)
-        self.task, self.policy = read_tasks(environment).get(task_id), read_policy(environment)
+        self.task, self.policy = read_task(environment, task_id), read_policy(environment)
         self._pool = Pool(environment)
         self.tools = self._pool.run(ListTools(self.task), "create_state")
         self._config = config

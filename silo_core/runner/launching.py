@@ -15,7 +15,7 @@ from silo_core.project.layout import project_of
 from silo_core.project.manifest import require_python
 from silo_core.project.models import ModelAgent
 from silo_core.project.scripts import Script
-from silo_core.project.tasks import Task, read_tasks
+from silo_core.project.tasks import Task, read_task
 from silo_core.runner.recovery import recover_run
 from silo_core.store import formats
 from silo_core.store.events import Config
@@ -47,7 +47,7 @@ def run_task(
     if config.max_tool_calls < 0 or config.timeout_ms < 1 or repeats < 1:
         raise SiloError("invalid_limit", "Runs and the timeout must be at least 1, and tool calls at least 0.")
     require_python(environment)
-    task, agent = read_tasks(environment).get(task_id), find_agent(environment, config.agent_path, config.model or None)
+    task, agent = read_task(environment, task_id), find_agent(environment, config.agent_path, config.model or None)
     with Pool(environment, preload=(agent.provider,) if isinstance(agent, ModelAgent) else ()) as pool:
         launcher = Launcher(pool, cancel)
         made, is_quick = 0, False
@@ -64,7 +64,7 @@ def run_task(
 
 def store_script(pool: Pool, task_id: str, script: Script, label: str, parent: Parent | None = None) -> Run:
     """Make a run of fixed calls, under the name `label`."""
-    task, limit = read_tasks(pool.environment).get(task_id), max(Config().max_tool_calls, len(script.calls))
+    task, limit = read_task(pool.environment, task_id), max(Config().max_tool_calls, len(script.calls))
     return Launcher(pool).launch(task, script, Config(max_tool_calls=limit, agent_path=label), parent=parent)
 
 
