@@ -100,4 +100,4 @@ def test_a_template_is_sound(installed, tmp_path, template):
     silo("test")
     audit = silo("audit", "--strict")
     assert "idle_passes" not in [finding["kind"] for finding in audit["accepted"]]
-    assert all(task["attempts"] > 20 and task["idleReward"] < 1 for task in audit["tasks"])
+    assert all(task["attempts"] > 20 and task["idleReward"] == 0 for task in audit["tasks"])

@@ -131,3 +131,22 @@ async def test_cursors_stay_on_their_rows_and_mypy_ini_counts_as_a_save(desk):
         (desk.root / ".silo/mypy.ini").write_text("[mypy]\nno_such_option = 1\n")
         await bench.press("5")
         await bench.sees("mypy.ini", pane="detail")
+
+
+async def test_guards_and_weights_are_shown_and_saving_the_bookkeeping_regrades(desk):
+    desk.write(
+        VERIFIER,
+        """
+        from silo_core import check, check_unchanged, verifier
+
+        @verifier(id="VER-001")
+        def ver_001(final, initial, context):
+            harmless = check_unchanged("Harmless", final, initial, outside=context.bookkeeping, guard=True)
+            return [check("Done", True, weight=3), harmless]
+        """,
+    )
+    desk.env.run("TASK-001", "round_robin")
+    async with workbench(desk.root) as bench:
+        await bench.sees("Checks · FAIL · 0.00", "guard", "weight 3")
+        desk.write("audit.json", '{"bookkeeping": ["/tickets"]}')
+        await bench.sees("FAIL → PASS", "1 verdict flipped")
