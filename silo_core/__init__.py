@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from silo_core.authoring.module import EnvironmentModule
     from silo_core.authoring.tools import BoundTool, Tool, ToolError, bind_tools, define_tool, tool
     from silo_core.authoring.unchanged import check_never_changed, check_unchanged
+    from silo_core.authoring.users import UserInput
     from silo_core.authoring.verifiers import Verifier, check, optional, verifier
     from silo_core.episode.episode import Episode
     from silo_core.errors import SiloError
@@ -57,6 +58,7 @@ __all__ = [
     "Tool",
     "ToolError",
     "ToolResult",
+    "UserInput",
     "Verifier",
     "VerifierContext",
     "__version__",
@@ -90,6 +92,7 @@ _HOMES = {
     "authoring.tools": ["BoundTool", "Tool", "ToolError", "bind_tools", "define_tool", "tool"],
     "authoring.unchanged": ["check_never_changed", "check_unchanged"],
     "authoring.expected": ["check_world"],
+    "authoring.users": ["UserInput"],
     "authoring.verifiers": ["Verifier", "check", "optional", "verifier"],
     "errors": ["SiloError"],
     "project.models": ["ModelOptions"],

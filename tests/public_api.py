@@ -6,7 +6,7 @@ import silo_core
 
 # Public in spelling only: Silo's own packages call these, and the docs do not offer them.
 INTERNAL_MEMBERS = {
-    "Episode": {"emit", "end", "log", "recording", "writing"},
+    "Episode": {"call_as", "emit", "end", "locate_task", "log", "recording", "report_step_as", "tools_of", "writing"},
     "Run": {
         *("examine", "gap", "grade", "info", "problems", "recording", "refresh", "state_diff", "status"),
         *("trace_length", "unreplayable_reason"),
@@ -24,6 +24,7 @@ MADE_BY_SILO = {
     "Run",
     "Silo",
     "Tool",
+    "UserInput",
     "Verifier",
 }
 # Checking Silo and pydantic too would take mypy ten seconds.

@@ -15,6 +15,8 @@ from silo_core.project.models import ModelAgent, ModelOptions
 # Long, because the run's timeout ends slow requests. Setting it also lifts Anthropic's cap on non-streaming replies.
 REQUEST_SECONDS = 3600.0
 
+_SILENCE = "(no words)"  # Providers refuse a blank message.
+
 # Servers with no reasoning parser leave the thinking at the start of the text. A reply may be cut off inside it.
 _THINKING = re.compile(r"\A\s*<(think|thinking|thought)>.*?(</\1>\s*|\Z)", re.DOTALL)
 
@@ -76,7 +78,10 @@ class Chat(ABC):
     def add_results(self, results: list[tuple[Request, ToolResult]]) -> None: ...
 
     def add_user(self, text: str) -> None:
-        self._messages.append({"role": "user", "content": text})
+        self._messages.append({"role": "user", "content": text if text.strip() else _SILENCE})
+
+    def add_assistant(self, text: str) -> None:
+        self._add_assistant({"content": text if text.strip() else _SILENCE})
 
     def _add_assistant(self, message: dict[str, Any]) -> None:
         # A model can write half of a surrogate pair, which the SDKs cannot encode.

@@ -1,4 +1,4 @@
-"""The agent loop shared by all providers: get a reply, make its tool calls, repeat."""
+"""The agent loop shared by all providers: get a reply, make its calls or say it to the user, repeat."""
 
 import time
 
@@ -31,5 +31,7 @@ class ModelDriver:
             if reply.requests:  # Run in order, because a world handles one call at a time.
                 chat.add_results([(one, ctx.call_tool(one.tool, one.arguments)) for one in reply.requests])
             elif not reply.is_paused:
-                return reply.text
+                if (answer := ctx.say(reply.text)) is None:
+                    return reply.text
+                chat.add_user(answer)
         return ""

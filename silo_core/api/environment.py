@@ -5,14 +5,17 @@ from collections.abc import Callable, Generator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from silo_core.api.cases import Cases
 from silo_core.api.code import Tools, Verifiers
 from silo_core.api.data import Datasets
 from silo_core.api.tasks import Tasks
 from silo_core.jsondata.values import ABSENT
+from silo_core.project.agents import find_user
 from silo_core.project.fingerprints import stamp_of
 from silo_core.project.layout import project_of
-from silo_core.project.models import ModelOptions, is_model
+from silo_core.project.models import ModelOptions, options_for
 from silo_core.project.tasks import read_tasks
 from silo_core.runner.cases import CaseReport, try_cases
 from silo_core.runner.launching import run_task
@@ -22,6 +25,7 @@ from silo_core.workers.pool import Pool
 
 if TYPE_CHECKING:
     from silo_core.audit.findings import AuditReport, FindingKind, Progress
+    from silo_core.authoring.users import UserInput
     from silo_core.episode.episode import Episode
     from silo_core.episode.loading import LoadedEnvironment
     from silo_core.evaluation.report import EvalReport
@@ -146,6 +150,8 @@ class Environment:
         max_tool_calls: int = _DEFAULTS.max_tool_calls,
         timeout_ms: int = _DEFAULTS.timeout_ms,
         model: ModelOptions | None = None,
+        user: str | os.PathLike[str] | None = None,
+        user_model: ModelOptions | None = None,
     ) -> Run:
         """Run an agent on a task in a worker process, then grade the run and store it.
 
@@ -156,13 +162,25 @@ class Environment:
             max_tool_calls: Stop the run if the agent asks for more calls than this.
             timeout_ms: Stop the run after this many milliseconds.
             model: Settings for a model agent.
+            user: Who plays the task's user: "script" (the default), "openai:MODEL", "anthropic:MODEL",
+                "path.py" or "path.py:function".
+            user_model: Settings for a model as the user.
 
         Example:
             >>> run = env.run("TASK-001", agent="round_robin")
             >>> run.verdict, run.reward
             ('fail', 0.67)
         """
-        (run,) = self.run_many(task, agent, 1, max_tool_calls=max_tool_calls, timeout_ms=timeout_ms, model=model)
+        (run,) = self.run_many(
+            task,
+            agent,
+            1,
+            max_tool_calls=max_tool_calls,
+            timeout_ms=timeout_ms,
+            model=model,
+            user=user,
+            user_model=user_model,
+        )
         return run
 
     def run_many(
@@ -174,6 +192,8 @@ class Environment:
         max_tool_calls: int = _DEFAULTS.max_tool_calls,
         timeout_ms: int = _DEFAULTS.timeout_ms,
         model: ModelOptions | None = None,
+        user: str | os.PathLike[str] | None = None,
+        user_model: ModelOptions | None = None,
         ahead: bool = False,
     ) -> Generator[Run, None, None]:
         """Run an agent on a task several times, and yield each stored run.
@@ -185,14 +205,19 @@ class Environment:
             max_tool_calls: The limit on calls in each run.
             timeout_ms: The time limit of each run, in milliseconds.
             model: Settings for a model agent.
+            user: Who plays the task's user: "script" (the default), "openai:MODEL", "anthropic:MODEL",
+                "path.py" or "path.py:function".
+            user_model: Settings for a model as the user.
             ahead: Start runs before they are asked for, which is faster. By default each starts on `next()`.
 
         Example:
             >>> [run.passed for run in env.run_many("TASK-001", "triage", 2)]
             [True, True]
         """
-        options = (model or ModelOptions()) if is_model(name := os.fspath(agent)) else ABSENT
-        return run_task(self.path, task, Config(max_tool_calls, timeout_ms, name, options), runs, ahead=ahead)
+        name, user = os.fspath(agent), None if user is None else os.fspath(user)
+        config = Config(max_tool_calls, timeout_ms, name, options_for(name, model))
+        config = replace(config, user=user or ABSENT, user_model=options_for(user, user_model))
+        return run_task(self.path, task, config, runs, ahead=ahead)
 
     def eval(
         self,
@@ -203,6 +228,8 @@ class Environment:
         max_tool_calls: int = _DEFAULTS.max_tool_calls,
         timeout_ms: int = _DEFAULTS.timeout_ms,
         model: ModelOptions | None = None,
+        user: str | os.PathLike[str] | None = None,
+        user_model: ModelOptions | None = None,
         workers: int | None = None,
         scheduler: str | None = None,
         on_progress: Callable[[int, int], None] = lambda done, total: None,
@@ -217,6 +244,8 @@ class Environment:
             max_tool_calls: The limit on calls in each run.
             timeout_ms: The time limit of each run, in milliseconds.
             model: Settings for the model agents.
+            user: Who plays the tasks' users, in any form that `run` accepts.
+            user_model: Settings for a model as the user.
             workers: How many rollouts run at once. By default the number adapts.
             scheduler: The address of a Dask scheduler, to run on a cluster.
             on_progress: Called with the number of finished rollouts and the total.
@@ -229,17 +258,28 @@ class Environment:
         from silo_core.evaluation.sweep import plan_sweep, run_sweep
 
         names, tasks = [os.fspath(agent) for agent in agents], self._with_tag(tasks, tag)
-        plan = plan_sweep(self.path, names, tasks, runs, max_tool_calls, timeout_ms, model or ModelOptions())
+        user = None if user is None else os.fspath(user)
+        plan = plan_sweep(
+            self.path, names, tasks, runs, max_tool_calls, timeout_ms, model or ModelOptions(), user, user_model
+        )
         return run_sweep(project_of(self.path), plan, workers=workers, scheduler=scheduler, on_progress=on_progress)
 
     def _with_tag(self, task_ids: Sequence[str], tag: str | None) -> Sequence[str]:
         return task_ids if tag is None else read_tasks(self.path).choose(task_ids, tag)
 
-    def episode(self, task: str) -> "Episode":
+    def episode(
+        self,
+        task: str,
+        *,
+        user: "str | os.PathLike[str] | Callable[[UserInput], str] | None" = None,
+        user_model: ModelOptions | None = None,
+    ) -> "Episode":
         """Start an episode with a fresh world, in this process. It has no limits, and stores nothing unless saved.
 
         Args:
             task: The task's id.
+            user: Who plays the task's user: a function, or any form that `run` accepts.
+            user_model: Settings for a model as the user.
 
         Example:
             >>> env.episode("TASK-002").grade(output="1").verdict
@@ -253,4 +293,8 @@ class Environment:
         if self._loaded is None or self._loaded[0] != stamp:
             self._loaded = stamp, LoadedEnvironment(self.path)
         loaded = self._loaded[1]
-        return Episode(loaded, tasks.get(task))
+        if user is not None and not callable(user):
+            from silo_core.agents.loading import load_user
+
+            user = load_user(find_user(self.path, os.fspath(user), user_model, []))()
+        return Episode(loaded, tasks.get(task), user)

@@ -17,6 +17,7 @@ from silo_core.version import __version__
 from silo_core.workers.jobs import CallResult
 
 _PROMPT = "task"
+_INSTRUCTIONS_LIMIT = 2048
 _DESCRIPTION_LIMIT = 1024  # Some providers refuse a tool with a longer description.
 _SUBMIT = types.Tool(
     name="submit_answer",
@@ -25,6 +26,16 @@ _SUBMIT = types.Tool(
         "type": "object",
         "properties": {"answer": {"type": "string"}},
         "required": ["answer"],
+        "additionalProperties": False,
+    },
+)
+_MESSAGE_USER = types.Tool(
+    name="message_user",
+    description="Say something to the user, and get the reply. The user sees nothing else that you write or do.",
+    input_schema={
+        "type": "object",
+        "properties": {"text": {"type": "string"}},
+        "required": ["text"],
         "additionalProperties": False,
     },
 )
@@ -38,10 +49,12 @@ _READ_TASK = types.Tool(
 
 def serve(hosted: HostedRun) -> None:
     """Serve the run until the client disconnects, then finish it."""
-    if any(tool.name == _SUBMIT.name for tool in hosted.tools):
-        raise SiloError(
-            "tool_duplicate", f"Over MCP, Silo adds {_SUBMIT.name}. Give the environment's tool another name."
-        )
+    added = (_SUBMIT.name, _MESSAGE_USER.name) if hosted.task.simulated_user else (_SUBMIT.name,)
+    for tool in hosted.tools:
+        if tool.name in added:
+            raise SiloError(
+                "tool_duplicate", f"Over MCP, Silo adds {tool.name}. Give the environment's tool another name."
+            )
     calls = ThreadPoolExecutor(max_workers=1)  # One thread, so that calls are made in the order of their arrival.
     server = _server(hosted, calls)
     hosted.start()
@@ -59,19 +72,23 @@ def serve(hosted: HostedRun) -> None:
 
 def _server(hosted: HostedRun, calls: Executor) -> Server[Any]:
     # Clients cut instructions short (Claude Code at 2,048 characters) or ignore them. So the policy comes last, and the
-    # tools give the briefing too: in a description if it fits, and otherwise as the result of a tool.
+    # tools give the briefing too: in a description if it fits, and as a tool's result if it would be cut.
     closing = f"When you have finished, call {_SUBMIT.name}."
+    if hosted.task.simulated_user:
+        closing = f"That is the user's first message. Talk to the user only through {_MESSAGE_USER.name}. {closing}"
     policy = hosted.policy.strip() and f"Follow this policy:\n\n{hosted.policy.strip()}"
     briefing = instructions = "\n\n".join(filter(None, [hosted.task.instruction, closing, policy]))
     description = f"{_SUBMIT.description}\n\nThe task:\n\n{briefing}"
     reader = None
-    if len(description) <= _DESCRIPTION_LIMIT:
-        added = [_SUBMIT.model_copy(update={"description": description})]
-    else:
+    added = [_MESSAGE_USER] if hosted.task.simulated_user else []
+    added += [
+        _SUBMIT.model_copy(update={"description": description}) if len(description) <= _DESCRIPTION_LIMIT else _SUBMIT
+    ]
+    if len(briefing) > _INSTRUCTIONS_LIMIT:
         reader = _READ_TASK.name
         while any(tool.name == reader for tool in hosted.tools):
             reader = f"silo_{reader}"
-        added = [_READ_TASK.model_copy(update={"name": reader}), _SUBMIT]
+        added.insert(0, _READ_TASK.model_copy(update={"name": reader}))
         instructions = f"If this text is cut short, {reader} gives all of it. End with {_SUBMIT.name}.\n\n{briefing}"
     tools = [
         types.Tool(
@@ -117,6 +134,8 @@ def _server(hosted: HostedRun, calls: Executor) -> Server[Any]:
 
 
 def _call(hosted: HostedRun, name: str, arguments: dict[str, Any]) -> CallResult:
+    if name == _MESSAGE_USER.name and hosted.task.simulated_user:
+        return _message_user(hosted, arguments)
     if name != _SUBMIT.name:
         return hosted.call(name, arguments)
     if arguments.keys() != {"answer"}:
@@ -127,3 +146,10 @@ def _call(hosted: HostedRun, name: str, arguments: dict[str, Any]) -> CallResult
         return OVER
     note = crash_note(hosted.crashed_after_writing)
     return CallResult("Your answer has been recorded." + (f" Warning: {note}." if note else ""), False)
+
+
+def _message_user(hosted: HostedRun, arguments: dict[str, Any]) -> CallResult:
+    if arguments.keys() != {"text"} or not isinstance(arguments["text"], str):
+        return CallResult({"code": "invalid_input", "message": "The only argument is text, a required string."}, True)
+    result = hosted.say(arguments["text"])
+    return CallResult(f"[The user has left. Finish with {_SUBMIT.name}.]", False) if result.output is None else result

@@ -49,7 +49,7 @@ def find_accepted_calls(
 ) -> AcceptedCalls:
     """Try guessed arguments on each tool, and return the calls that succeed. `examples` come from the cases."""
     found, ids = AcceptedCalls(), Ids(world, bookkeeping)
-    for tool in tools:
+    for tool in (tool for tool in tools if tool.actor == "agent"):
         guesses = _guesses(tool, world, ids, [call.input for call in examples if call.tool == tool.name])
         accepted = (step for step in _try_each(pool, task_id, tool, guesses) if not step.is_error)
         first = list(islice(accepted, 1))

@@ -50,11 +50,6 @@ class Reference:
         """The steps that changed something other than bookkeeping."""
         return [step for step in self.recording.steps if real_changes(step.changes, self.bookkeeping)]
 
-    def with_calls(self, calls: list[ScriptedCall]) -> Script:
-        return Script(
-            calls, self.script.output, self.script.messages, termination_reason=self.script.termination_reason
-        )
-
     def ends_like(self, other: Attempt) -> bool:
         """Return True if `other` has the same answer and final world, ignoring bookkeeping and generated ids."""
         return as_text(other.script.output) == as_text(self.script.output) and (

@@ -52,7 +52,7 @@ class _Briefing(Protocol):
 
     @property
     def task(self) -> str:
-        """The task's instruction."""
+        """The task's instruction. In a conversation, it is the user's opening message."""
 
     @property
     def policy(self) -> str:
@@ -98,6 +98,7 @@ class AgentInput(_Briefing, Protocol):
     Example:
         >>> _ = (env.path / "agents/count_staff.py").write_text('''
         ... def agent(ctx):
+        ...     ctx.say("One moment, please.")
         ...     ctx.report_step("I will list the staff.", model="my-model", output_tokens=6)
         ...     return len(ctx.call_tool("list_agents").output["results"])
         ... ''')
@@ -113,13 +114,21 @@ class AgentInput(_Briefing, Protocol):
             arguments: Its arguments as JSON values, named as in its schema.
         """
 
+    def say(self, text: str) -> str | None:
+        """Speak to the task's user and return the reply, or None if the user has left or the task has none.
+
+        Args:
+            text: What to say.
+        """
+
 
 class AsyncAgentInput(_Briefing, Protocol):
-    """The argument of `async def agent(ctx)`. It is like `AgentInput`, but `call_tool` is awaited.
+    """The argument of `async def agent(ctx)`. It is like `AgentInput`, but `call_tool` and `say` are awaited.
 
     Example:
         >>> _ = (env.path / "agents/count_staff.py").write_text('''
         ... async def agent(ctx):
+        ...     await ctx.say("One moment, please.")
         ...     ctx.report_step("I will list the staff.")
         ...     return len((await ctx.call_tool("list_agents")).output["results"])
         ... ''')
@@ -133,4 +142,11 @@ class AsyncAgentInput(_Briefing, Protocol):
         Args:
             name: The tool's name.
             arguments: Its arguments as JSON values, named as in its schema.
+        """
+
+    async def say(self, text: str) -> str | None:
+        """Speak to the task's user and return the reply, or None if the user has left or the task has none.
+
+        Args:
+            text: What to say.
         """

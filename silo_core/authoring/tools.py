@@ -4,13 +4,14 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping
 from copy import copy as shallow_copy
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, TypeVar, get_args, overload
 
 from pydantic import ValidationError
 
 from silo_core.authoring.docstrings import Docstring
 from silo_core.authoring.signatures import Signature, arguments_of, read_docstring
 from silo_core.jsondata.values import copy
+from silo_core.project.scripts import Actor
 from silo_core.world.codec import describe_error
 
 if TYPE_CHECKING:
@@ -52,6 +53,7 @@ class Tool(Generic[State]):
     Attributes:
         name: The name that the agent calls it by.
         read_only: Whether it is declared not to change the world.
+        actor: Who may call it: "agent" or "user".
 
     Example:
         >>> @tool
@@ -72,11 +74,15 @@ class Tool(Generic[State]):
         camel_case: bool | None = None,
         input_schema: Mapping[str, Any] | None = None,
         coerce: bool = True,
+        actor: Actor = "agent",
     ) -> None:
+        if actor not in get_args(Actor):
+            raise ValueError(f'The actor of {name} must be "agent" or "user", not {actor!r}.')
         if inspect.iscoroutinefunction(function):
             raise TypeError(f"The tool {name} is async, which is not supported. Use def instead of async def.")
         self.name = name
         self.read_only = read_only
+        self.actor = actor
         self._function = function
         self._description = description
         self._camel_case = camel_case
@@ -155,6 +161,7 @@ class BoundTool:
     Attributes:
         name: The name that the agent calls it by.
         read_only: Whether it is declared not to change the world.
+        actor: Who may call it: "agent" or "user".
 
     Example:
         >>> @tool
@@ -165,7 +172,7 @@ class BoundTool:
         3
     """
 
-    __slots__ = ("_listed", "_state", "_tool", "name", "read_only")
+    __slots__ = ("_listed", "_state", "_tool", "actor", "name", "read_only")
 
     def __init__(self, tool: Tool[State], state: State, *, camel_case: bool = False) -> None:
         self._listed: Tool[Any] = tool
@@ -173,6 +180,7 @@ class BoundTool:
         self._state = state
         self.name = tool.name
         self.read_only = tool.read_only
+        self.actor = tool.actor
 
     @property
     def description(self) -> str:
@@ -211,7 +219,12 @@ def unmatched_entries(bound: BoundTool) -> dict[str, str]:
 def tool(function: Callable[Concatenate[State, ...], object], /) -> Tool[State]: ...
 @overload
 def tool(
-    *, name: str | None = None, description: str | None = None, read_only: bool = False, camel_case: bool | None = None
+    *,
+    name: str | None = None,
+    description: str | None = None,
+    read_only: bool = False,
+    camel_case: bool | None = None,
+    actor: Actor = "agent",
 ) -> Callable[[Callable[Concatenate[State, ...], object]], Tool[State]]: ...
 def tool(
     function: Callable[..., object] | None = None,
@@ -221,6 +234,7 @@ def tool(
     description: str | None = None,
     read_only: bool = False,
     camel_case: bool | None = None,
+    actor: Actor = "agent",
 ) -> object:
     """Turn `def name(state, ...)` into a tool. Its signature gives the schema, and its docstring the descriptions.
 
@@ -231,6 +245,7 @@ def tool(
         read_only: Declare that it does not change the world. A call that does is flagged.
         camel_case: Give the arguments camelCase names in the schema. The tool's name and output are unaffected.
             By default, as `bind_tools` is told.
+        actor: "user" makes it a tool of the simulated user, which the agent neither sees nor can call.
 
     Example:
         >>> @tool(camel_case=True)
@@ -245,7 +260,7 @@ def tool(
         if not callable(function):
             raise TypeError(f"@tool takes only keyword arguments. Write @tool(name={function!r}).")
         arguments_of(function)
-        return Tool(function, name or function.__name__, description, read_only, camel_case=camel_case)
+        return Tool(function, name or function.__name__, description, read_only, camel_case=camel_case, actor=actor)
 
     return decorate if function is None else decorate(function)
 
@@ -258,6 +273,7 @@ def define_tool(
     run: Callable[[State, dict[str, Any]], object],
     read_only: bool = False,
     coerce: bool = True,
+    actor: Actor = "agent",
 ) -> Tool[State]:
     """Make a tool from an existing JSON Schema.
 
@@ -269,6 +285,7 @@ def define_tool(
         read_only: Declare that it does not change the world. A call that does is flagged.
         coerce: Convert each number to the int or float that the schema declares. If False, numbers reach `run` as
             they were sent, so `50` stays an int under `"type": "number"`.
+        actor: "user" makes it a tool of the simulated user, which the agent neither sees nor can call.
 
     Example:
         >>> look_up = define_tool(
@@ -280,7 +297,7 @@ def define_tool(
         >>> look_up({"open": 3}, {"key": "open"})
         3
     """
-    return Tool(run, name, description, read_only, input_schema=input_schema, coerce=coerce)
+    return Tool(run, name, description, read_only, input_schema=input_schema, coerce=coerce, actor=actor)
 
 
 def bind_tools(state: State, tools: Iterable[Tool[State]], *, camel_case: bool = False) -> list[BoundTool]:

@@ -8,7 +8,8 @@ from typing import Any
 
 import click
 
-from silo_core.project.models import ModelOptions
+from silo_core.project.layout import Project
+from silo_core.project.models import ModelOptions, is_model
 from silo_core.store.events import Config
 
 Callback = Callable[..., Any]
@@ -16,6 +17,7 @@ Callback = Callable[..., Any]
 AGENT_HELP = (
     "path.py, path.py:name, a name in the environment's agents/, a case file, openai:MODEL, anthropic:MODEL, idle."
 )
+_USER_HELP = "Who plays a task's user: script (the default), openai:MODEL, anthropic:MODEL, path.py or path.py:name."
 
 
 def from_project_root(agent: str, root: Path) -> str:
@@ -53,5 +55,21 @@ def model_options(callback: Callback) -> Callback:
     def wrapper(**options: Any) -> Any:
         model = ModelOptions(**{name: options.pop(name) for name in ModelOptions.__struct_fields__})
         return callback(**options, model=model)
+
+    return wrapper
+
+
+def user_options(callback: Callback) -> Callback:
+    """Add --user and --user-base-url to a command, and pass them to it as `user` and `user_model`."""
+
+    @click.option("--user", metavar="U", help=_USER_HELP)
+    @click.option("--user-base-url", metavar="URL", help="For a model as the user: another server with the same API.")
+    @wraps(callback)
+    def wrapper(user: str | None, user_base_url: str | None, **options: Any) -> Any:
+        if user_base_url is not None and not is_model(user or ""):
+            raise click.UsageError("--user-base-url needs --user openai:MODEL or --user anthropic:MODEL.")
+        user = user and from_project_root(user, Project.find(options.get("project", Path())).root)
+        retries = options.get("model", ModelOptions()).max_retries
+        return callback(**options, user=user, user_model=ModelOptions(base_url=user_base_url, max_retries=retries))
 
     return wrapper

@@ -3,7 +3,7 @@
 import click
 from click.core import ParameterSource
 
-from silo_core.cli.agent_options import AGENT_HELP, from_project_root, limit_options, model_options
+from silo_core.cli.agent_options import AGENT_HELP, from_project_root, limit_options, model_options, user_options
 from silo_core.cli.completion import task_ids
 from silo_core.cli.shared import (
     env_option,
@@ -36,6 +36,7 @@ _MOST_ROWS, _ROWS_OF_MANY = 50, 20
 @click.option("--min-pass-rate", type=click.FloatRange(0, 1), metavar="RATE", help="Exit 1 if an agent is below it.")
 @limit_options()
 @model_options
+@user_options
 @json_option
 def eval(
     env: str | None,
@@ -50,6 +51,8 @@ def eval(
     max_tool_calls: int,
     timeout_ms: int,
     model: ModelOptions,
+    user: str | None,
+    user_model: ModelOptions,
     as_json: bool,
 ) -> int:
     """Run tasks × agents × repeats, and report pass rates. Ctrl+C keeps what has finished.
@@ -76,6 +79,8 @@ def eval(
                 max_tool_calls=max_tool_calls,
                 timeout_ms=timeout_ms,
                 model=model,
+                user=user,
+                user_model=user_model,
                 workers=workers,
                 scheduler=scheduler,
                 on_progress=on_progress,

@@ -67,6 +67,8 @@ def print_report(run: Run) -> None:
         _field("Errors", result.tool_errors)
         if run.info.input_tokens or run.info.output_tokens:
             _field("Tokens", f"{run.info.input_tokens or 0:,} in, {run.info.output_tokens or 0:,} out")
+        if run.info.user_input_tokens or run.info.user_output_tokens:
+            _field("User's tokens", f"{run.info.user_input_tokens or 0:,} in, {run.info.user_output_tokens or 0:,} out")
         say()
         _field("Checks", f"{result.checks_passed} / {len(result.checks)}")
         _field("Required", f"{result.required_passed} / {result.required_total}")

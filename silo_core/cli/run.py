@@ -4,7 +4,7 @@ from contextlib import closing
 
 import click
 
-from silo_core.cli.agent_options import AGENT_HELP, from_project_root, limit_options, model_options
+from silo_core.cli.agent_options import AGENT_HELP, from_project_root, limit_options, model_options, user_options
 from silo_core.cli.completion import task_ids
 from silo_core.cli.reports import print_report, print_totals, print_trial, run_json
 from silo_core.cli.shared import env_option, json_option, open_silo, print_json
@@ -18,6 +18,7 @@ from silo_core.project.models import ModelOptions
 @click.option("--runs", type=click.IntRange(min=1), default=1, metavar="N", help="Repeat the run N times.")
 @limit_options()
 @model_options
+@user_options
 @json_option
 def run(
     env: str | None,
@@ -27,6 +28,8 @@ def run(
     max_tool_calls: int,
     timeout_ms: int,
     model: ModelOptions,
+    user: str | None,
+    user_model: ModelOptions,
     as_json: bool,
 ) -> int:
     """Run an agent on a task, grade it and store the run. Exits 1 unless every run passes.
@@ -40,7 +43,15 @@ def run(
     silo = open_silo()
     agent = from_project_root(agent, silo.path.parent)
     results = silo.environments.open(env).run_many(
-        task, agent, runs, max_tool_calls=max_tool_calls, timeout_ms=timeout_ms, model=model, ahead=True
+        task,
+        agent,
+        runs,
+        max_tool_calls=max_tool_calls,
+        timeout_ms=timeout_ms,
+        model=model,
+        user=user,
+        user_model=user_model,
+        ahead=True,
     )
     finished = []
     with closing(results):

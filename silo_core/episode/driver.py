@@ -1,10 +1,7 @@
-"""Running an agent on an episode, within the call and time limits."""
+"""Running an agent on an episode, within the limits on calls, turns and time."""
 
 import inspect
 import os
-import threading
-import time
-from collections import deque
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -14,37 +11,40 @@ from silo_core.authoring.agents import ProviderError, ToolResult, ToolSpec
 from silo_core.authoring.annotations import signature_of
 from silo_core.episode.episode import Episode, as_output
 from silo_core.episode.importer import import_script
+from silo_core.episode.limits import LimitEnforcer, SetDeadline
 from silo_core.episode.tracebacks import catch_user_errors, problem_from, source_of
 from silo_core.errors import Problem, SiloError, did_you_mean
 from silo_core.jsondata.values import Json, decode
 from silo_core.project.agents import AgentFile
-from silo_core.project.scripts import Script
-from silo_core.store.events import Config, MessageEvent, Reason, ResultMismatch
+from silo_core.project.scripts import Actor, Said, Script, UserLeaves
+from silo_core.store.events import Config, MessageEvent, Reason, ResultMismatch, UserLeft
 
 Agent: TypeAlias = Callable[[Any], Any]
-
-
-class RunStopped(BaseException):
-    """Raised in an agent that calls a tool past a limit. A BaseException, so `except Exception` does not catch it."""
 
 
 def load_agent(source: AgentFile | Script) -> Agent:
     if isinstance(source, Script):
         return partial(_play_as_agent, source)
-    with catch_user_errors("agent_import_failed"):
+    return load_function(source, "agent")
+
+
+def load_function(source: AgentFile, actor: Actor) -> Agent:
+    """Import the function that plays the agent or the user."""
+    with catch_user_errors(f"{actor}_import_failed"):
         module = import_script(Path(source.file))
     agent: Agent | None = getattr(module, source.function, None)
     if not callable(agent):
         defined = [name for name, value in vars(module).items() if inspect.isfunction(value)]
         hint = did_you_mean(source.function, defined)
         message = f"There is no function named {source.function}. Define it, or pass path.py:name.{hint}"
-        raise SiloError("agent_invalid", message, source.file, 1)
+        raise SiloError(f"{actor}_invalid", message, source.file, 1)
     if inspect.isfunction(agent):
         try:
             signature_of(agent, follow_wrapped=False).bind(None)
         except TypeError:
-            message = f"An agent takes one argument: def {source.function}(ctx). It has ctx.task and ctx.call_tool."
-            raise SiloError("agent_invalid", message, *source_of(agent)) from None
+            who, facts = ("An agent", "ctx.task") if actor == "agent" else ("A user", "ctx.messages")
+            message = f"{who} takes one argument: def {source.function}(ctx). It has {facts} and ctx.call_tool."
+            raise SiloError(f"{actor}_invalid", message, *source_of(agent)) from None
     return agent
 
 
@@ -56,17 +56,18 @@ def _play_as_agent(script: Script, ctx: "_SyncContext") -> Json:
 
 
 def play_script(script: Script, episode: Episode, call_tool: Callable[[str, Json], object]) -> Json:
-    """Make the script's calls and emit its messages, in order. Return its output, as an agent would."""
-    messages = deque(sorted(script.messages, key=lambda message: message.after))
-    for index, call in enumerate([*script.calls, None]):
-        while messages and (messages[0].after <= index or call is None):
-            message = messages.popleft()
-            episode.emit(MessageEvent, message.role, message.text)
-        if call:
-            call_tool(call.tool, call.input)
-            recorded = script.results[index] if index < len(script.results) else None
-            if recorded is not None and not _matches_output(recorded, episode.recording.steps[-1].output):
-                episode.emit(ResultMismatch, index + 1, recorded)
+    """Play the timeline, with `call_tool` for the agent's calls. Return the script's output, as an agent would."""
+    results = iter(script.results)
+    for entry in script.timeline:
+        if isinstance(entry, Said):
+            episode.emit(MessageEvent, entry.role, entry.text)
+        elif isinstance(entry, UserLeaves):
+            episode.emit(UserLeft)
+        else:
+            (call_tool if entry.actor == "agent" else partial(episode.call_as, "user"))(entry.tool, entry.input)
+            step, recorded = episode.recording.steps[-1], next(results, None)
+            if recorded is not None and not _matches_output(recorded, step.output):
+                episode.emit(ResultMismatch, step.number, recorded)
     return {"output": script.output}
 
 
@@ -78,43 +79,8 @@ def _matches_output(text: str, output: Json) -> bool:
         return False
 
 
-class _LimitEnforcer:
-    """Checks the limits before each tool call. An agent that hangs between calls is killed by the host instead."""
-
-    def __init__(self, episode: Episode, config: Config, on_stop: Callable[[Reason], None]) -> None:
-        self.episode = episode
-        self.stopped: Reason | None = None
-        self._deadline = time.monotonic() + config.timeout_ms / 1000
-        self._calls_left = config.max_tool_calls
-        self._on_stop = on_stop
-        self._call_lock = threading.Lock()
-        self._pid = os.getpid()
-
-    @property
-    def is_forked(self) -> bool:
-        return os.getpid() != self._pid
-
-    @property
-    def seconds_left(self) -> float:
-        return self._deadline - time.monotonic()
-
-    def call(self, name: str, arguments: Mapping[str, Any] | None) -> ToolResult:
-        if self.is_forked:
-            raise RuntimeError("A child process has only a copy of the world. Call tools from threads instead.")
-        with self._call_lock:
-            if self.episode.recording.end:
-                raise RunStopped("completed")
-            if not self.stopped and (self.seconds_left <= 0 or self._calls_left <= 0):
-                self.stopped = "timeout" if self.seconds_left <= 0 else "max_tool_calls"
-                self._on_stop(self.stopped)
-            if self.stopped:
-                raise RunStopped(self.stopped)
-            self._calls_left -= 1
-            return self.episode.call_tool(name, arguments)
-
-
 class _Context:
-    def __init__(self, limits: _LimitEnforcer, trial: int) -> None:
+    def __init__(self, limits: LimitEnforcer, trial: int) -> None:
         self._limits = limits
         self.task = limits.episode.task.instruction
         self.policy = limits.episode.policy
@@ -134,22 +100,42 @@ class _SyncContext(_Context):
     def call_tool(self, name: str, arguments: Mapping[str, Any] | None = None, /) -> ToolResult:
         return self._limits.call(name, arguments)
 
+    def say(self, text: str) -> str | None:
+        return self._limits.say(text)
+
 
 class _AsyncContext(_Context):
     async def call_tool(self, name: str, arguments: Mapping[str, Any] | None = None, /) -> ToolResult:
         return self._limits.call(name, arguments)
 
+    async def say(self, text: str) -> str | None:
+        import asyncio
 
-def drive(episode: Episode, agent: Agent, config: Config, trial: int, on_stop: Callable[[Reason], None]) -> None:
+        # In a thread, so that the agent's other tasks go on, and the user may run an event loop of its own.
+        return await asyncio.to_thread(self._limits.say, text)
+
+
+async def _await_in_time(agent: Agent, limits: LimitEnforcer, trial: int) -> object:
+    """Like `asyncio.wait_for`, but for a deadline that moves, since the user's time does not count."""
+    import asyncio
+
+    running = asyncio.ensure_future(agent(_AsyncContext(limits, trial)))
+    while not running.done() and limits.seconds_left > 0:
+        await asyncio.wait([running], timeout=limits.seconds_left)
+    running.cancel()
+    return await running
+
+
+def drive(episode: Episode, agent: Agent, config: Config, trial: int, set_deadline: SetDeadline) -> None:
     """Run the agent, then end the episode with its output and the termination reason."""
-    limits = _LimitEnforcer(episode, config, on_stop)
+    limits = LimitEnforcer(episode, config, set_deadline)
     output, problem = None, None
     reason: Reason = "completed"
     try:
         if _is_async(agent):
             import asyncio
 
-            returned = asyncio.run(asyncio.wait_for(agent(_AsyncContext(limits, trial)), limits.seconds_left))
+            returned = asyncio.run(_await_in_time(agent, limits, trial))
         else:
             returned = agent(_SyncContext(limits, trial))
         output = as_output(returned)
@@ -160,6 +146,8 @@ def drive(episode: Episode, agent: Agent, config: Config, trial: int, on_stop: C
             problem = Problem(reason, problem.message.removeprefix("ProviderError: "))
     if limits.is_forked:
         os._exit(0 if reason == "completed" else 1)  # Only the parent process may end the run.
+    if episode.recording.end:  # The user has failed.
+        return
     if reason != "provider_error" and (limit := limits.stopped or ("timeout" if limits.seconds_left <= 0 else None)):
         episode.end(output, limit)
     else:

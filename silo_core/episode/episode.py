@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from silo_core.authoring.agents import ToolResult, ToolSpec
 from silo_core.authoring.tools import BoundTool
 from silo_core.episode.calling import describe_invalid, error_output, run_tool
+from silo_core.episode.conversation import Conversation, User, checked_text
 from silo_core.episode.grading import Ending, first_grade
 from silo_core.episode.loading import LoadedEnvironment
 from silo_core.episode.starting import start_task
@@ -22,6 +23,7 @@ from silo_core.jsondata.limits import LimitExceeded
 from silo_core.jsondata.values import Json, copy, pointer, storable
 from silo_core.project.fingerprints import with_task
 from silo_core.project.layout import project_of
+from silo_core.project.scripts import Actor
 from silo_core.project.tasks import Task, copy_task
 from silo_core.scoring.grade import Grade
 from silo_core.store.events import (
@@ -52,7 +54,8 @@ _NO_TOOLS = " The registry, tools/__init__.py, lists none."
 class Episode:
     """One attempt at a task, driven from your own process. Get one from `Environment.episode`.
 
-    Its public members are the attributes below, `policy`, `tools`, `call_tool`, `report_step`, `grade` and `save`.
+    Its public members are the attributes below, `policy`, `tools`, `call_tool`, `say`, `report_step`, `grade` and
+    `save`.
 
     Attributes:
         task: The task being attempted. It is this episode's own copy.
@@ -64,19 +67,34 @@ class Episode:
         ['list_tickets', 'list_agents', 'assign_ticket']
     """
 
-    def __init__(self, environment: LoadedEnvironment, task: Task) -> None:
+    def __init__(self, environment: LoadedEnvironment, task: Task, user: User | None = None) -> None:
         self.task = task = copy_task(task)
         self._environment = environment
         self._verifier = environment.verifier_for(task)
         start = start_task(environment, task)
         self.state: Any = start.state
-        self._tools, self._tracker = start.tools, start.tracker
+        self._tracker = start.tracker
+        self._tools = {
+            actor: {name: tool for name, tool in start.tools.items() if tool.actor == actor}
+            for actor in ("agent", "user")
+        }
+        self._conversation = task.simulated_user and Conversation(self, task.simulated_user, user)
+        self._turn_lock = threading.RLock()
         self.recording = Recording(self._tracker.initial)
         self._call_lock = threading.RLock()
         self._emit_lock = threading.RLock()
         self._writer: RunWriter | None = None
         self._began = time.perf_counter()
-        self.emit(RunStart, "", environment.name, task, Config(), list(self._tools), environment.policy, start.changes)
+        self.emit(
+            RunStart,
+            "",
+            environment.name,
+            task,
+            Config(),
+            list(self._tools["agent"]),
+            environment.policy,
+            start.changes,
+        )
 
     @property
     def policy(self) -> str:
@@ -86,9 +104,12 @@ class Episode:
     @cached_property
     def tools(self) -> list[ToolSpec]:
         """The tools that the agent may call, each with a `name`, `description` and `input_schema`."""
+        return self.tools_of("agent")
+
+    def tools_of(self, actor: Actor) -> list[ToolSpec]:
         return [
             ToolSpec(tool.name, tool.description, copy(tool.input_schema), tool.read_only)
-            for tool in self._tools.values()
+            for tool in self._tools[actor].values()
         ]
 
     def call_tool(self, name: str, arguments: Mapping[str, Any] | None = None, /) -> ToolResult:
@@ -105,19 +126,40 @@ class Episode:
             >>> episode.state.tickets["TKT-001"].assignee_id
             'AGT-001'
         """
+        with self._turn_lock:
+            return self.call_as("agent", name, arguments)
+
+    def say(self, text: str) -> str | None:
+        """Speak to the task's user and return the reply, or None if the user has left or the task has none.
+
+        If the simulated user fails, the episode ends as `user_error`, and this raises SiloError.
+
+        Args:
+            text: What to say.
+
+        Example:
+            >>> env.episode("TASK-001").say("Is anyone there?") is None
+            True
+        """
+        with self._turn_lock:
+            self._require_open()
+            return self._conversation.say(checked_text(text)) if self._conversation else None
+
+    def call_as(self, actor: Actor, name: str, arguments: Mapping[str, Any] | None) -> ToolResult:
+        """Make and record a call by the agent or the user. Each can reach only its own tools."""
         with self._call_lock:
-            if self.recording.end:
-                raise SiloError("episode_over", "This episode has ended. Start another.")
+            self._require_open()
             name, call_id, refusal = _as_storable(name), len(self.recording.steps) + 1, None
             try:
                 payload = {} if arguments is None else to_payload(arguments)
             except ValueError as error:
                 payload, refusal = _preview(arguments, error), f"The arguments are {describe_invalid(error)}."
-            self.emit(ToolCall, call_id, name, payload)
+            self.emit(ToolCall, call_id, name, payload, actor)
 
-            tool, began = self._tools.get(name), time.perf_counter()
+            tools = self._tools[actor]
+            tool, began = tools.get(name), time.perf_counter()
             if tool is None:
-                hint = did_you_mean(name, self._tools) or (_NO_TOOLS if self.task.allowed_tools is None else "")
+                hint = did_you_mean(name, tools) or ("" if self._environment.registered_tools else _NO_TOOLS)
                 unknown = f'There is no tool "{name}".{hint}'
                 output, is_error, problem = error_output("tool_not_found", unknown), True, None
             elif refusal:
@@ -205,10 +247,22 @@ class Episode:
             >>> silo.runs.list(task="TASK-002")[0].output_tokens
             6
         """
+        self.report_step_as("agent", text, model, input_tokens, output_tokens, latency_ms, stop_reason)
+
+    def report_step_as(
+        self,
+        actor: Actor,
+        text: str,
+        model: str | None,
+        input_tokens: int | None,
+        output_tokens: int | None,
+        latency_ms: float | None,
+        stop_reason: str | None,
+    ) -> None:
         names = [None if name is None else _as_storable(name) for name in (model, stop_reason)]
         tokens = [None if number is None else int(number) for number in (input_tokens, output_tokens)]
         latency = None if latency_ms is None else round(float(latency_ms), 3)
-        self.emit(ModelStep, _as_storable(text or ""), names[0], *tokens, latency, names[1])
+        self.emit(ModelStep, _as_storable(text or ""), names[0], *tokens, latency, names[1], actor)
 
     def log(self, text: str) -> None:
         self.emit(Log, text)
@@ -244,6 +298,14 @@ class Episode:
                 yield writer
             finally:
                 self._writer = None
+
+    def locate_task(self, *key_path: str) -> tuple[str | None, int | None]:
+        file, line = self._environment.tasks.locate(self.task.id, *key_path)
+        return str(file) if file else None, line
+
+    def _require_open(self) -> None:
+        if self.recording.end:
+            raise SiloError("episode_over", "This episode has ended. Start another.")
 
     def _record_late_changes(self) -> None:
         """Compare the world once more, with every row ever accessed, and record what the calls did not."""

@@ -94,15 +94,19 @@ def _timeline(recording: Recording, last: int | None) -> Iterator[Call | Message
     """Yield the calls and messages up to call `last`, or all of them. Step 0 has the messages before the first call."""
     steps = recording.steps[:last]
     finished = zip(steps, copy([(step.input, step.output) for step in steps]), strict=True)
+    if opening := recording.opening:
+        yield Message(opening.role, opening.text)
     for event in recording.events:
         if isinstance(event, events.ToolReturn) and last != 0:
             step, (arguments, output) = next(finished)
-            yield Call(step.tool, arguments, output, step.is_error, step=step.number, changes=step.changes)
+            yield Call(
+                step.tool, arguments, output, step.is_error, step=step.number, actor=step.actor, changes=step.changes
+            )
             if step.number == last:
                 return
         elif isinstance(event, events.ToolCall | events.ToolReturn) and last == 0:
             return
-        elif events.is_message(event):
+        elif recording.is_message(event):
             yield Message(event.role, event.text)
 
 

@@ -94,8 +94,10 @@ class GradedRun:
     def _run(self, calls: list[Json], cache: _Cache) -> _Outcome:
         state = self._start(cache)
         tools, first_error = self.environment.usable_tools(state), None
-        for number, (name, arguments, _actor) in enumerate(calls, 1):
-            if name in tools:
+        for number, (name, arguments, actor) in enumerate(calls, 1):
+            if name in tools and actor not in (None, owner := tools[name].actor):
+                output, is_error, crash = error_output("tool_not_found", f"It is the {owner}'s tool."), True, None
+            elif name in tools:
                 output, is_error, crash = run_tool(tools[name], arguments)
             else:
                 unknown = f'There is no tool "{name}".{did_you_mean(name, tools)}'
@@ -121,20 +123,20 @@ class GradedRun:
 
 
 def _as_json(calls: object) -> bytes:
-    """Return each call as its tool, input and actor."""
+    """Return each call as its tool, input and actor. With no actor, it is made by whoever has the tool."""
     if not isinstance(calls, Iterable) or isinstance(calls, str | Mapping):
         raise SiloError("reference_invalid", f"world_after takes a list of calls, not {type(calls).__name__}. {_FORM}")
     return encode([_parts_of(call, f"Call {number} of world_after") for number, call in enumerate(calls, 1)])
 
 
-def _parts_of(call: object, subject: str) -> tuple[str, Json, str]:
+def _parts_of(call: object, subject: str) -> tuple[str, Json, str | None]:
     if isinstance(call, Call):
         call = {"tool": call.tool, "input": call.input, "actor": call.actor}
     if not isinstance(call, Mapping) or not isinstance(call.get("tool"), str):
         raise SiloError("reference_invalid", f"{subject} names no tool. {_FORM}")
     if "input" not in call and (unknown := [key for key in call if key not in ("tool", "actor")]):
         raise SiloError("reference_invalid", f'{subject} has "{unknown[0]}", but no "input". {_FORM}')
-    if (actor := call.get("actor", "agent")) not in ("agent", "user"):
+    if (actor := call.get("actor")) not in (None, "agent", "user"):
         raise SiloError("reference_invalid", f'{subject} has the actor {actor!r}. Use "agent" or "user".')
     try:
         return call["tool"], {} if call.get("input") is None else to_payload(call["input"]), actor

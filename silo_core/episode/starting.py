@@ -17,7 +17,7 @@ from silo_core.world.tracking import Tracker
 class Start(NamedTuple):
     state: Any
     tools: dict[str, BoundTool]
-    """The tools that the task allows, bound to `state`."""
+    """The user's tools, and the agent's that the task allows, bound to `state`."""
     tracker: Tracker
     """Its `initial` is the base world."""
     changes: list[Change]
@@ -94,4 +94,4 @@ def _allowed(environment: LoadedEnvironment, task: Task, tools: dict[str, BoundT
             raise SiloError(
                 "task_tool_unknown", message, *environment.tasks.locate(task.id, "allowedTools", str(index))
             )
-    return {name: tool for name, tool in tools.items() if name in task.allowed_tools}
+    return {name: tool for name, tool in tools.items() if name in task.allowed_tools or tool.actor == "user"}

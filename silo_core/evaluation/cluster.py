@@ -15,7 +15,7 @@ from distributed import Client, as_completed
 from silo_core.errors import Problem, SiloError
 from silo_core.evaluation.plan import Plan, Slot
 from silo_core.evaluation.shipping import Shipment, discard, pack, roll_out
-from silo_core.project.agents import AgentSource
+from silo_core.project.agents import AgentSource, UserSource
 from silo_core.project.layout import project_of
 from silo_core.project.tasks import Task
 from silo_core.store.run import Run
@@ -39,10 +39,16 @@ class ClusterSweep:
     """Runs a sweep's rollouts on Dask workers. Has the same methods as `LocalSweep`."""
 
     def __init__(
-        self, environment: Path, plan: Plan, tasks: dict[str, Task], agents: dict[str, AgentSource], address: str
+        self,
+        environment: Path,
+        plan: Plan,
+        tasks: dict[str, Task],
+        agents: dict[str, AgentSource],
+        user: UserSource,
+        address: str,
     ) -> None:
         self._project, self._plan, self._tasks = project_of(environment), plan, tasks
-        self._shipment = pack(f"{plan.eval_id}-{os.urandom(4).hex()}", environment, agents)
+        self._shipment = pack(f"{plan.eval_id}-{os.urandom(4).hex()}", environment, agents, user)
         try:
             self._client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError) as error:

@@ -8,8 +8,8 @@ from collections.abc import Generator
 from pathlib import Path
 
 from silo_core.evaluation.plan import Plan, Slot
-from silo_core.project.agents import AgentSource
-from silo_core.project.models import ModelAgent
+from silo_core.project.agents import AgentSource, UserSource
+from silo_core.project.models import sdks_of
 from silo_core.project.tasks import Task
 from silo_core.runner.launching import Launcher
 from silo_core.store.run import Run
@@ -28,10 +28,16 @@ class LocalSweep:
     """
 
     def __init__(
-        self, environment: Path, plan: Plan, tasks: dict[str, Task], agents: dict[str, AgentSource], workers: int | None
+        self,
+        environment: Path,
+        plan: Plan,
+        tasks: dict[str, Task],
+        agents: dict[str, AgentSource],
+        user: UserSource,
+        workers: int | None,
     ) -> None:
-        self._plan, self._tasks, self._agents = plan, tasks, agents
-        sdks = tuple(sorted({agent.provider for agent in agents.values() if isinstance(agent, ModelAgent)}))
+        self._plan, self._tasks, self._agents, self._user = plan, tasks, agents, user
+        sdks = sdks_of([*agents.values(), user])
         self._pool = Pool(environment, preload=sdks)
         self._initial_workers = workers or (_WORKERS_FOR_MODELS if sdks else os.cpu_count() or 1)
         self._max_workers = workers or max(_MAX_WORKERS, self._initial_workers)
@@ -42,7 +48,7 @@ class LocalSweep:
     def check(self) -> None:
         """Raise SiloError if an agent cannot be loaded, so that the sweep fails before its first rollout."""
         for agent in self._agents.values():
-            Launcher(self._pool).check(agent, self._plan.timeout_ms)
+            Launcher(self._pool, user=self._user).check(agent, self._plan.timeout_ms)
 
     def close(self) -> None:
         self._pool.close()
@@ -76,7 +82,7 @@ class LocalSweep:
             self._threads.append(thread)
 
     def _work(self, cancel: threading.Event) -> None:
-        launcher = Launcher(self._pool, cancel)
+        launcher = Launcher(self._pool, cancel, user=self._user)
         try:
             while not cancel.is_set() and (slot := self._next_slot()):
                 task, agent = self._tasks[slot.task_id], self._agents[slot.agent]

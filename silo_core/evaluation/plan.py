@@ -7,7 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from silo_core.errors import SiloError, did_you_mean
 from silo_core.jsondata.files import read_as, write_atomically
@@ -39,6 +39,8 @@ class Plan(Struct, frozen=True, rename="camel"):
     model: ModelOptions = ModelOptions()
     fingerprint: str = ""
     """A hash of everything that the results depend on, except the agents."""
+    user: str | UnsetType = UNSET
+    user_model: ModelOptions | UnsetType = UNSET
 
     @property
     def slots(self) -> list[Slot]:
@@ -47,7 +49,8 @@ class Plan(Struct, frozen=True, rename="camel"):
 
     def config(self, slot: Slot) -> Config:
         model = self.model if is_model(slot.agent) else ABSENT
-        return Config(self.max_tool_calls, self.timeout_ms, slot.agent, model, SweepTrial(self.eval_id, slot.trial))
+        trial = SweepTrial(self.eval_id, slot.trial)
+        return Config(self.max_tool_calls, self.timeout_ms, slot.agent, model, trial, self.user, self.user_model)
 
 
 def fingerprint_of(environment: Path, task_ids: Sequence[str]) -> str:

@@ -11,12 +11,14 @@ from silo_core.evaluation.statistics import Tally, confidence_interval, pass_at_
 from silo_core.store.index import RunSummary
 
 _MAX_FAILING_CHECKS = 5
+_NOT_THE_AGENTS_FAULT = ("provider_error", "user_error")
 
 
 class Cell(Struct, rename="camel"):
     """The results of one agent on one task.
 
-    `errors` are verifier errors, and count as not passed. `outages` are model provider failures, and are not counted.
+    `errors` are verifier errors, and count as not passed. `outages` are model provider failures, and
+    `user_errors` are failures of the simulated user. Neither is counted.
     """
 
     task_id: str
@@ -24,6 +26,7 @@ class Cell(Struct, rename="camel"):
     failed: int = 0
     errors: int = 0
     outages: int = 0
+    user_errors: int = 0
 
     @property
     def counted(self) -> int:
@@ -41,11 +44,12 @@ class AgentReport(Struct, rename="camel", kw_only=True):
     rollouts: int
     """The number of finished rollouts, including outages."""
     remaining: int
-    """The number of rollouts that `--resume` would run: not yet run, interrupted, or lost to an outage."""
+    """How many rollouts `--resume` would run: not yet run, interrupted, or lost to an outage or a user error."""
     passed: int
     failed: int
     errors: int
     outages: int
+    user_errors: int = 0
     pass_rate: float | None = None
     confidence_interval: tuple[float, float] | None = None
     mean_reward: float | None = None
@@ -54,6 +58,8 @@ class AgentReport(Struct, rename="camel", kw_only=True):
     mean_tool_calls: float | None = None
     input_tokens: int = 0
     output_tokens: int = 0
+    user_input_tokens: int = 0
+    user_output_tokens: int = 0
     early_ends: dict[str, int] = {}
     crashed_after_writing: dict[str, int] = {}
     """By verdict, the number of counted rollouts in which a tool crashed after changing the world."""
@@ -76,7 +82,7 @@ def filled_slots(plan: Plan, runs: Iterable[RunSummary]) -> dict[Slot, RunSummar
     """Return the run for each slot that has one. A run that counts takes precedence over an outage."""
     filled: dict[Slot, RunSummary] = {}
     for run in runs:
-        is_outage = run.termination_reason == "provider_error"
+        is_outage = run.termination_reason in _NOT_THE_AGENTS_FAULT
         if run.sweep and run.sweep.eval_id == plan.eval_id and (run.counts or is_outage):
             slot = Slot(run.agent, run.task_id, run.sweep.trial)
             if slot not in filled or not filled[slot].counts:
@@ -95,10 +101,11 @@ def report_on(plan: Plan, runs: Iterable[RunSummary]) -> EvalReport:
 def _report(plan: Plan, agent: str, runs: list[RunSummary]) -> AgentReport:
     counted = [run for run in runs if run.counts]
     outcomes: Counter[tuple[str, str | None]] = Counter(
-        (run.task_id, run.verdict if run.counts else None) for run in runs
+        (run.task_id, run.verdict if run.counts else run.termination_reason) for run in runs
     )
     cells = [
-        Cell(task, *(outcomes[task, verdict] for verdict in ("pass", "fail", "error", None))) for task in plan.tasks
+        Cell(task, *(outcomes[task, kind] for kind in ("pass", "fail", "error", *_NOT_THE_AGENTS_FAULT)))
+        for task in plan.tasks
     ]
     failures = Counter((run.task_id, label) for run in counted for label in run.failed_checks)
     early_ends = Counter(str(run.termination_reason) for run in counted if run.termination_reason != "completed")
@@ -110,6 +117,9 @@ def _report(plan: Plan, agent: str, runs: list[RunSummary]) -> AgentReport:
         failed=sum(cell.failed for cell in cells),
         errors=sum(cell.errors for cell in cells),
         outages=sum(cell.outages for cell in cells),
+        user_errors=sum(cell.user_errors for cell in cells),
+        user_input_tokens=sum(run.user_input_tokens for run in runs),
+        user_output_tokens=sum(run.user_output_tokens for run in runs),
         input_tokens=sum(run.input_tokens for run in runs),
         output_tokens=sum(run.output_tokens for run in runs),
         early_ends=dict(early_ends),

@@ -4,11 +4,12 @@ import os
 import shutil
 import tempfile
 import threading
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 from silo_core.errors import Problem, SiloError
-from silo_core.project.agents import AgentFile, AgentSource
+from silo_core.project.agents import AgentFile, AgentSource, UserSource
 from silo_core.project.layout import entries, files_below, project_of
 from silo_core.project.tasks import Task
 from silo_core.runner.launching import Launcher
@@ -29,23 +30,27 @@ class Shipment(NamedTuple):
     environment: str
     files: dict[str, bytes]
     agents: dict[str, AgentSource]
+    user: UserSource
 
 
-def pack(shipment_id: str, environment: Path, agents: dict[str, AgentSource]) -> Shipment:
-    """Collect the environment's files, and the source files and packages next to each agent file."""
+def pack(shipment_id: str, environment: Path, agents: dict[str, AgentSource], user: UserSource) -> Shipment:
+    """Collect the environment's files, and the source files and packages next to each agent's and user's file."""
     root = project_of(environment).root
     files = {str(file.relative_to(root)): file.read_bytes() for file in files_below(environment)}
-    packed = dict(agents)
-    for number, (name, agent) in enumerate(agents.items()):
-        if isinstance(agent, AgentFile):
-            file = Path(os.path.abspath(agent.file))
-            destination = file.parent.relative_to(root) if file.is_relative_to(root) else Path(f"agent-{number}")
-            packages = [folder for folder in entries(file.parent) if (folder / "__init__.py").is_file()]
-            for sibling in [*entries(file.parent), *(inner for folder in packages for inner in files_below(folder))]:
-                if sibling.suffix in _AGENT_FILE_SUFFIXES and sibling.is_file():
-                    files[str(destination / sibling.relative_to(file.parent))] = sibling.read_bytes()
-            packed[name] = AgentFile(str(destination / file.name), agent.function)
-    return Shipment(shipment_id, __version__, str(environment.relative_to(root)), files, packed)
+    numbers = count()
+
+    def packed(source: AgentFile) -> AgentFile:
+        file = Path(os.path.abspath(source.file))
+        destination = file.parent.relative_to(root) if file.is_relative_to(root) else Path(f"agent-{next(numbers)}")
+        packages = [folder for folder in entries(file.parent) if (folder / "__init__.py").is_file()]
+        for sibling in [*entries(file.parent), *(inner for folder in packages for inner in files_below(folder))]:
+            if sibling.suffix in _AGENT_FILE_SUFFIXES and sibling.is_file():
+                files[str(destination / sibling.relative_to(file.parent))] = sibling.read_bytes()
+        return AgentFile(str(destination / file.name), source.function)
+
+    agents = {name: packed(agent) if isinstance(agent, AgentFile) else agent for name, agent in agents.items()}
+    user = packed(user) if isinstance(user, AgentFile) else user
+    return Shipment(shipment_id, __version__, str(environment.relative_to(root)), files, agents, user)
 
 
 _unpacked: dict[str, tuple[Path, Pool]] = {}
@@ -58,10 +63,12 @@ def roll_out(shipment: Shipment, task: Task, config: Config, trial: int) -> tupl
         if shipment.version != __version__:
             raise SiloError("version_mismatch", f"A worker has Silo {__version__}. Install {shipment.version} there.")
         root, pool = _unpack(shipment)
-        agent = shipment.agents[config.agent_path]
+        agent, user = shipment.agents[config.agent_path], shipment.user
         if isinstance(agent, AgentFile):
             agent = AgentFile(str(root / agent.file), agent.function)
-        run = Launcher(pool).launch(task, agent, config, trial)
+        if isinstance(user, AgentFile):
+            user = AgentFile(str(root / user.file), user.function)
+        run = Launcher(pool, user=user).launch(task, agent, config, trial)
     except SiloError as error:
         return error.problem
     recording = run.recording

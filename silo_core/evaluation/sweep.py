@@ -6,14 +6,17 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec import UNSET
+from msgspec.structs import replace
+
 from silo_core.errors import SiloError
 from silo_core.evaluation.local import LocalSweep
 from silo_core.evaluation.plan import Plan, fingerprint_of, lock_plan, plan_ids, write_plan
 from silo_core.evaluation.report import EvalReport, filled_slots, report_on
-from silo_core.project.agents import find_agent
+from silo_core.project.agents import find_agent, find_user
 from silo_core.project.layout import Project
 from silo_core.project.manifest import require_python
-from silo_core.project.models import ModelOptions, require_extra
+from silo_core.project.models import ModelOptions, options_for, require_extra
 from silo_core.project.tasks import read_tasks
 from silo_core.store.index import RunSummary, list_runs
 from silo_core.store.run_locks import new_id
@@ -30,6 +33,8 @@ def plan_sweep(
     max_tool_calls: int,
     timeout_ms: int,
     model: ModelOptions,
+    user: str | None = None,
+    user_model: ModelOptions | None = None,
 ) -> Plan:
     """Validate the arguments and return a new plan. If `task_ids` is empty, the plan covers all tasks."""
     require_python(environment)
@@ -37,7 +42,8 @@ def plan_sweep(
     if not (tasks and agents) or runs < 1 or timeout_ms < 1 or max_tool_calls < 0:
         raise SiloError("invalid_limit", "A sweep needs a task, an agent, a run, a timeout > 0 and a call limit >= 0.")
     limits, fingerprint = (runs, max_tool_calls, timeout_ms), fingerprint_of(environment, tasks)
-    return Plan(new_id("eval"), environment.name, list(dict.fromkeys(agents)), tasks, *limits, model, fingerprint)
+    plan = Plan(new_id("eval"), environment.name, list(dict.fromkeys(agents)), tasks, *limits, model, fingerprint)
+    return replace(plan, user=user or UNSET, user_model=options_for(user, user_model))
 
 
 def run_sweep(
@@ -80,11 +86,12 @@ def _runner(project: Project, plan: Plan, workers: int | None, scheduler: str | 
     files = read_tasks(environment)
     tasks = {task_id: files.get(task_id) for task_id in plan.tasks}
     agents = {agent: find_agent(environment, agent, plan.model) for agent in plan.agents}
+    user = find_user(environment, plan.user or None, plan.user_model or None, tasks.values())
     if workers is not None and workers < 1:
         raise SiloError("invalid_limit", "A sweep needs at least one worker.")
     if scheduler is None:
-        return LocalSweep(environment, plan, tasks, agents, workers)
+        return LocalSweep(environment, plan, tasks, agents, user, workers)
     require_extra("dask", "distributed")
     from silo_core.evaluation.cluster import ClusterSweep
 
-    return ClusterSweep(environment, plan, tasks, agents, scheduler)
+    return ClusterSweep(environment, plan, tasks, agents, user, scheduler)

@@ -11,7 +11,8 @@ _K_VALUES_SHOWN = (1, 2, 3, 4, 8, 16)
 
 def format_cell(cell: Cell) -> str:
     """Return a cell as text, such as `3/4 (1 error)`."""
-    notes = [count(number, noun) for number, noun in ((cell.errors, "error"), (cell.outages, "outage")) if number]
+    unusual = (cell.errors, "error"), (cell.outages, "outage"), (cell.user_errors, "user error")
+    notes = [count(number, noun) for number, noun in unusual if number]
     return f"{cell.passed}/{cell.counted}" + (f" ({', '.join(notes)})" if notes else "")
 
 
@@ -33,10 +34,14 @@ def agent_summary(agent: AgentReport) -> Iterator[tuple[str, str]]:
         yield "Warning", f"{crash_note(runs=rollouts)}, of which {crashed.get('pass', 0):,} passed"
     if agent.input_tokens or agent.output_tokens:
         yield "Tokens", f"{agent.input_tokens:,} in, {agent.output_tokens:,} out"
+    if agent.user_input_tokens or agent.user_output_tokens:
+        yield "User's tokens", f"{agent.user_input_tokens:,} in, {agent.user_output_tokens:,} out"
     if agent.errors:
         yield "Not graded", f"{agent.errors}: the verifier failed. They count as not passed."
     if agent.outages:
         yield "Outages", f"{agent.outages}: the model could not be reached. They are not counted."
+    if agent.user_errors:
+        yield "User errors", f"{agent.user_errors}: the simulated user failed. They are not counted."
     if agent.early_ends:
         yield "Ended early", ", ".join(f"{times} {reason}" for reason, times in agent.early_ends.items())
     for position, check in enumerate(agent.failing_checks):

@@ -9,10 +9,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+from silo_core.episode.conversation import User
 from silo_core.episode.driver import Agent
 from silo_core.episode.loading import LoadedEnvironment
 from silo_core.in_worker.printing import Printing
-from silo_core.project.agents import AgentSource
+from silo_core.project.agents import AgentSource, UserSource
 from silo_core.workers.channel import Channel
 from silo_core.workers.messages import Deadline, Question
 
@@ -41,6 +42,7 @@ class WorkerContext:
         self.path = path
         self.printing = Printing()
         self.agents: dict[AgentSource, Agent] = {}
+        self.users: dict[UserSource, Callable[[], User | None]] = {}
         self.channel = channel
 
     @cached_property

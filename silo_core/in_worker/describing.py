@@ -18,7 +18,10 @@ def list_tools(job: ListTools, context: WorkerContext) -> list[ToolInfo]:
         start_task(environment, job.task).tools if job.task else environment.usable_tools(environment.create_state())
     )
     tools = bound.values()
-    return [ToolInfo(one.name, one.description, one.input_schema, one.read_only, *source_of(one)) for one in tools]
+    return [
+        ToolInfo(one.name, one.description, one.input_schema, one.read_only, *source_of(one), one.actor)
+        for one in tools
+    ]
 
 
 @handles(ListVerifiers)

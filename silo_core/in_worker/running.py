@@ -6,18 +6,20 @@ from itertools import chain
 
 from msgspec.structs import replace
 
+from silo_core.agents.loading import load_user
 from silo_core.authoring.agents import AgentInput
+from silo_core.episode.conversation import User
 from silo_core.episode.driver import Agent, drive, load_agent, play_script
 from silo_core.episode.episode import Episode
 from silo_core.episode.grading import first_grade
 from silo_core.in_worker.context import WorkerContext, advance_clock, handles
 from silo_core.jsondata.values import Json
-from silo_core.project.agents import AgentFile, AgentSource
-from silo_core.project.scripts import Script, ScriptedCall
+from silo_core.project.agents import AgentFile, AgentSource, UserSource
+from silo_core.project.scripts import Said, Script
 from silo_core.store.events import VerifierResult
 from silo_core.store.masking import masked
 from silo_core.store.recording import Recording
-from silo_core.workers.jobs import GRACE_SECONDS, CallResult, ImportAgent, RemoteAgent, Rollout, RunScript, Series
+from silo_core.workers.jobs import CallResult, ImportAgent, ImportUser, RemoteAgent, Rollout, RunScript, Series
 
 
 @handles(ImportAgent)
@@ -25,13 +27,17 @@ def import_agent(job: ImportAgent, context: WorkerContext) -> None:
     _agent(job.agent, context)
 
 
+@handles(ImportUser)
+def import_user(job: ImportUser, context: WorkerContext) -> None:
+    _user(job.user, context)
+
+
 @handles(Rollout)
 def roll_out(job: Rollout, context: WorkerContext) -> None:
-    agent, episode = _agent(job.agent, context), Episode(context.environment, job.task)
+    agent, episode = _agent(job.agent, context), Episode(context.environment, job.task, _user(job.user, context))
     with episode.writing(job.folder, job.config, job.parent) as writer:
-        context.set_deadline(job.config.timeout_ms / 1000 + GRACE_SECONDS, "timeout")
         with context.printing.to(episode.log):
-            drive(episode, agent, job.config, job.trial, partial(context.set_deadline, GRACE_SECONDS))
+            drive(episode, agent, job.config, job.trial, context.set_deadline)
         context.set_deadline()
         grade = context.printing.into(lambda: first_grade(context.environment, job.task, episode.recording))
         writer.finish(episode.recording, grade)
@@ -85,10 +91,20 @@ def _agent(source: AgentSource | RemoteAgent, context: WorkerContext) -> Agent:
     return context.agents[source]
 
 
+def _user(source: UserSource, context: WorkerContext) -> User | None:
+    """Return a user for one episode. Its file or model is loaded once in each worker."""
+    if source not in context.users:
+        context.users[source] = load_user(source)
+    return context.users[source]()
+
+
 def _relay_calls(context: WorkerContext, ctx: AgentInput) -> Json:
-    """Ask the host for each call, until it sends a script that holds the answer."""
+    """Ask the host for each call or message, until it sends a script that holds the answer."""
     request = context.ask(None)
-    while isinstance(request, ScriptedCall):
+    while not isinstance(request, Script):
+        if isinstance(request, Said):
+            request = context.ask(CallResult(ctx.say(request.text), False))
+            continue
         context.set_deadline(timeout_reason="timeout")  # The client may think for an hour, but a tool may not.
         result = ctx.call_tool(request.tool, request.input)
         request = context.ask(CallResult(result.output, result.is_error))

@@ -63,7 +63,7 @@ class UnsavedAttempt:
         return known.world(min(len(self.script.calls), len(known.steps))) if known else {}
 
     def add(self, call: ScriptedCall) -> None:
-        self.script = replace(self.script, calls=[*self.script.calls, call])
+        self.script = replace(self.script, timeline=[*self.script.timeline, call])
 
     def store(self, answer: str) -> Run:
         """Run the script with this answer and store it as a run. Blocks until done."""
@@ -71,8 +71,8 @@ class UnsavedAttempt:
             return store_script(pool, self.task.id, replace(self.script, output=answer), self.label, self.parent)
 
     def undo(self) -> None:
-        calls = self.script.calls[:-1]
-        self.script = Script(calls, None, [message for message in self.script.messages if message.after <= len(calls)])
+        self.script = self.script.up_to(max(0, len(self.script.calls) - 1))
+        calls = self.script.calls
         if self.parent and self.parent.step > len(calls):
             self.parent = replace(self.parent, step=len(calls))
 

@@ -1,7 +1,8 @@
-"""Finding agents by name or path."""
+"""Finding agents and simulated users by name or path."""
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeAlias
 
@@ -11,9 +12,11 @@ from silo_core.errors import SiloError, did_you_mean
 from silo_core.project.cases import case_files, read_case
 from silo_core.project.layout import entries, project_of
 from silo_core.project.models import ModelAgent, ModelOptions, is_model, model_agent
-from silo_core.project.scripts import Script
+from silo_core.project.scripts import Actor, Script
+from silo_core.project.tasks import Task
 
 IDLE = "idle"
+SCRIPT = "script"
 
 
 class AgentFile(Struct, frozen=True):
@@ -22,20 +25,22 @@ class AgentFile(Struct, frozen=True):
 
 
 AgentSource: TypeAlias = AgentFile | Script | ModelAgent
+UserSource: TypeAlias = AgentFile | ModelAgent | None
+"""None stands for each task's own script."""
 
 
-def find_agent_file(environment: Path, agent: str) -> AgentFile:
+def find_agent_file(environment: Path, agent: str, actor: Actor = "agent") -> AgentFile:
     """Resolve `path.py`, `path.py:function`, or the name of a file in the environment's `agents/`."""
     match = re.fullmatch(r"(.+):(\w+)", agent)
-    path, function = match.groups() if match else (agent, "agent")
+    path, function = match.groups() if match else (agent, actor)
     own = environment / "agents"
     for file in (project_of(environment).root / os.path.expanduser(path), own / path, own / f"{path}.py"):
         if file.is_file():
             if file.suffix != ".py":
-                raise SiloError("agent_invalid", "An agent is a Python file with a function named agent.", file)
+                raise SiloError(f"{actor}_invalid", f"Expected a Python file with a function named {actor}.", file)
             return AgentFile(str(file), function)
-    hint = did_you_mean(Path(path).stem, known_agents(environment))
-    raise SiloError("agent_not_found", f'There is no agent "{agent}". Give the path of a Python file.{hint}')
+    hint = did_you_mean(Path(path).stem, known_agents(environment) if actor == "agent" else [SCRIPT])
+    raise SiloError(f"{actor}_not_found", f'There is no {actor} "{agent}". Give the path of a Python file.{hint}')
 
 
 def known_agents(environment: Path) -> list[str]:
@@ -85,3 +90,20 @@ def find_agent(environment: Path, agent: str, model: ModelOptions | None = None)
         hint = did_you_mean(Path(agent).name, (file.name for file in case_files(environment)))
         raise SiloError("agent_not_found", f'There is no case file "{agent}".{hint}')
     return find_agent_file(environment, agent)
+
+
+def find_user(environment: Path, user: str | None, model: ModelOptions | None, tasks: Iterable[Task]) -> UserSource:
+    """Resolve a user argument: `provider:model`, a Python file, or `script`, which each of `tasks` must then have."""
+    if user and is_model(user):
+        return model_agent(user, model or ModelOptions())
+    if user and user != SCRIPT:
+        return find_agent_file(environment, user, "user")
+    for task in tasks:
+        if task.simulated_user and task.simulated_user.script is None:
+            raise missing_user(task)
+    return None
+
+
+def missing_user(task: Task) -> SiloError:
+    remedy = "Pass --user (in Python, user=) with openai:MODEL, anthropic:MODEL or path.py, or add a script."
+    return SiloError("user_missing", f"{task.id} has a simulatedUser with no script. {remedy}")

@@ -12,7 +12,7 @@ from silo_core.errors import SiloError
 from silo_core.jsondata.files import read_as, read_json, write_atomically
 from silo_core.jsondata.values import Json, pretty
 from silo_core.project.layout import check_name, entries
-from silo_core.project.scripts import Reason, Script, ScriptedCall, ScriptedMessage
+from silo_core.project.scripts import Reason, Script, ScriptedCall, ScriptedMessage, timeline_of
 from silo_core.redaction import redact_json
 
 Expectation = Literal["pass", "fail"]
@@ -31,7 +31,7 @@ class Case(Struct, frozen=True, rename="camel", omit_defaults=True, kw_only=True
 
     @property
     def script(self) -> Script:
-        return Script(self.calls, self.output, self.messages, termination_reason=self.termination_reason)
+        return Script(timeline_of(self.calls, self.messages), self.output, self.termination_reason)
 
 
 def case_files(environment: Path) -> list[Path]:

@@ -1,10 +1,11 @@
 """Parsing `openai:MODEL` and `anthropic:MODEL` agents, and checking their requirements before a run starts."""
 
 import os
+from collections.abc import Iterable
 from importlib.util import find_spec
 from urllib.parse import urlsplit
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from silo_core.errors import SiloError
 from silo_core.redaction import KEYS
@@ -38,6 +39,16 @@ class ModelAgent(Struct, frozen=True):
 
 def is_model(agent: str) -> bool:
     return ":" in agent and agent.partition(":")[0] in KEYS
+
+
+def options_for(name: str | None, options: ModelOptions | None) -> ModelOptions | UnsetType:
+    """Return the options to store beside an agent's or a user's name. Only a model has any."""
+    return (options or ModelOptions()) if is_model(name or "") else UNSET
+
+
+def sdks_of(sources: Iterable[object]) -> tuple[str, ...]:
+    """Return the SDKs that these agents and users need."""
+    return tuple(sorted({source.provider for source in sources if isinstance(source, ModelAgent)}))
 
 
 def model_agent(agent: str, options: ModelOptions) -> ModelAgent:

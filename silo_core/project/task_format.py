@@ -15,6 +15,7 @@ from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.files import decode_text, locate_error, parse_json, read_json
 from silo_core.jsondata.limits import FILE_BYTES, FILE_TOO_LARGE
 from silo_core.jsondata.values import Json, decode, encode
+from silo_core.project.users import SimulatedUser
 
 _Text = Annotated[str, Meta(min_length=1)]
 REQUIRED_FIELDS = "A task needs id, title, instruction and verifierId, as text."
@@ -34,6 +35,7 @@ class Task(Struct, frozen=True, rename="camel", omit_defaults=True):
         tags: Labels, by which `--tag` selects tasks.
         allowed_tools: The names of the only tools that the agent gets, or None for all.
         initial_changes: An RFC 6902 patch that turns the environment's world into the one that this task starts in.
+        simulated_user: The user of a conversation, with `goal`, `persona`, `max_turns` and `script`, or None.
 
     Example:
         >>> env.tasks.get("TASK-001").verifier_id
@@ -49,6 +51,7 @@ class Task(Struct, frozen=True, rename="camel", omit_defaults=True):
     tags: list[str] = []
     allowed_tools: list[str] | None = None
     initial_changes: list[Any] = []
+    simulated_user: SimulatedUser | None = None
 
 
 _KEYS = frozenset(Task.__struct_encode_fields__)

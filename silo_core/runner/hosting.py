@@ -7,8 +7,9 @@ from pathlib import Path
 
 from silo_core.errors import SiloError
 from silo_core.jsondata.values import Json
+from silo_core.project.agents import find_user
 from silo_core.project.manifest import require_python
-from silo_core.project.scripts import Script, ScriptedCall
+from silo_core.project.scripts import Said, Script, ScriptedCall
 from silo_core.project.tasks import read_policy, read_task
 from silo_core.runner.launching import Launcher
 from silo_core.store.events import Config
@@ -25,11 +26,13 @@ class HostedRun:
     def __init__(self, environment: Path, task_id: str, config: Config) -> None:
         require_python(environment)
         self.task, self.policy = read_task(environment, task_id), read_policy(environment)
+        self._user = find_user(environment, config.user or None, config.user_model or None, [self.task])
         self._pool = Pool(environment)
-        self.tools = self._pool.run(ListTools(self.task), "create_state")
+        self.tools = [tool for tool in self._pool.run(ListTools(self.task), "create_state") if tool.actor == "agent"]
         self._config = config
-        self._requests: queue.SimpleQueue[ScriptedCall | Script] = queue.SimpleQueue()
+        self._requests: queue.SimpleQueue[ScriptedCall | Said | Script] = queue.SimpleQueue()
         self._outcomes: queue.SimpleQueue[CallResult | None] = queue.SimpleQueue()
+        self._user_began: float | None = None
         self._turn = threading.Lock()
         self._result: Run | SiloError | None = None
         self._thread = threading.Thread(target=self._host, daemon=True)
@@ -41,10 +44,17 @@ class HostedRun:
         self.raise_failure()
 
     def call(self, tool: str, arguments: Json) -> CallResult:
+        return self._send(ScriptedCall(tool, arguments))
+
+    def say(self, text: str) -> CallResult:
+        """Speak to the user. The output is the reply, or None if the user has left."""
+        return self._send(Said("assistant", text))
+
+    def _send(self, request: ScriptedCall | Said) -> CallResult:
         with self._turn:
             if self._result is not None:
                 return OVER
-            self._requests.put(ScriptedCall(tool, arguments))
+            self._requests.put(request)
             return self._outcomes.get() or OVER
 
     def finish(self, answer: Json = None) -> bool:
@@ -67,16 +77,21 @@ class HostedRun:
 
     def _host(self) -> None:
         try:
-            self._result = Launcher(self._pool, on_question=self._next).launch(self.task, RemoteAgent(), self._config)
+            launcher = Launcher(self._pool, on_question=self._next, user=self._user)
+            self._result = launcher.launch(self.task, RemoteAgent(), self._config)
         except SiloError as error:
             self._result = error
         finally:
             self._pool.close()
             self._outcomes.put(None)
 
-    def _next(self, outcome: CallResult | None) -> ScriptedCall | Script:
+    def _next(self, outcome: CallResult | None) -> ScriptedCall | Said | Script:
+        if self._user_began:  # The user's time is outside the timeout.
+            self._deadline += time.monotonic() - self._user_began
         self._outcomes.put(outcome)
         try:
-            return self._requests.get(timeout=max(0, self._deadline - time.monotonic()) + 0.5)
+            request = self._requests.get(timeout=max(0, self._deadline - time.monotonic()) + 0.5)
         except queue.Empty:
             return Script()  # By the worker's clock too, time is up, and it will end the run as a timeout.
+        self._user_began = time.monotonic() if isinstance(request, Said) else None
+        return request

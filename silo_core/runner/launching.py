@@ -10,21 +10,22 @@ from typing import Any
 
 from silo_core.errors import SiloError
 from silo_core.jsondata.values import ABSENT
-from silo_core.project.agents import AgentFile, AgentSource, find_agent
+from silo_core.project.agents import AgentFile, AgentSource, UserSource, find_agent, find_user
 from silo_core.project.layout import project_of
 from silo_core.project.manifest import require_python
-from silo_core.project.models import ModelAgent
+from silo_core.project.models import ModelAgent, sdks_of
 from silo_core.project.scripts import Script
 from silo_core.project.tasks import Task, read_task
 from silo_core.runner.recovery import recover_run
+from silo_core.settings import stall_seconds
 from silo_core.store import formats
 from silo_core.store.events import Config
 from silo_core.store.formats import Parent
 from silo_core.store.run import Run
 from silo_core.store.run_locks import RunLocks, lock_new_run
-from silo_core.workers.jobs import ImportAgent, RemoteAgent, Rollout, Series
+from silo_core.workers.jobs import ImportAgent, ImportUser, Job, RemoteAgent, Rollout, Series
 from silo_core.workers.pool import Pool
-from silo_core.workers.worker import Cancelled, Worker, WorkerLost, stall_seconds
+from silo_core.workers.worker import Cancelled, Worker, WorkerLost
 
 _QUICK_SECONDS = 0.02
 _BATCH = 16
@@ -48,8 +49,10 @@ def run_task(
         raise SiloError("invalid_limit", "Runs and the timeout must be at least 1, and tool calls at least 0.")
     require_python(environment)
     task, agent = read_task(environment, task_id), find_agent(environment, config.agent_path, config.model or None)
-    with Pool(environment, preload=(agent.provider,) if isinstance(agent, ModelAgent) else ()) as pool:
-        launcher = Launcher(pool, cancel)
+    is_recorded = isinstance(agent, Script) and agent.timeline  # A case brings the user's turns with it.
+    user = find_user(environment, config.user or None, config.user_model or None, [] if is_recorded else [task])
+    with Pool(environment, preload=sdks_of([agent, user])) as pool:
+        launcher = Launcher(pool, cancel, user=user)
         made, is_quick = 0, False
         while made < repeats:
             if ahead and is_quick:
@@ -70,18 +73,23 @@ def store_script(pool: Pool, task_id: str, script: Script, label: str, parent: P
 
 class Launcher:
     def __init__(
-        self, pool: Pool, cancel: threading.Event | None = None, on_question: Callable[[Any], object] = lambda _: None
+        self,
+        pool: Pool,
+        cancel: threading.Event | None = None,
+        on_question: Callable[[Any], object] = lambda _: None,
+        user: UserSource = None,
     ) -> None:
         self.mostly_waited = False
         """Whether the last run left the processor idle for most of a noticeable time."""
         self._on_question = on_question
+        self._user = user
         self._pool = pool
         self._cancellable = pool.until(cancel) if cancel else pool
 
     def check(self, agent: AgentSource, timeout_ms: int) -> None:
-        """Raise if the environment does not load, or the agent cannot be used."""
+        """Raise if the environment does not load, or the agent or the user cannot be used."""
         with self._cancellable.lease() as worker:
-            self._import_agent(worker, agent, Config(timeout_ms=timeout_ms))
+            self._import_actors(worker, agent, Config(timeout_ms=timeout_ms))
 
     def launch(
         self,
@@ -94,11 +102,11 @@ class Launcher:
     ) -> Run:
         try:
             with self._cancellable.lease() as worker:
-                self._import_agent(worker, agent, config)
+                self._import_actors(worker, agent, config)
                 with lock_new_run(project_of(self._pool.environment).runs) as folder:
                     if on_start:
                         on_start(folder)
-                    self._supervise(worker, Rollout(folder, task, agent, config, trial, parent))
+                    self._supervise(worker, Rollout(folder, task, agent, config, trial, parent, self._user))
         except OSError as error:
             raise SiloError.from_os(error) from None
         return Run(folder)
@@ -109,10 +117,10 @@ class Launcher:
         For a quick agent, waking the host between runs takes as long as a run, so the worker goes on by itself.
         """
         home = project_of(self._pool.environment).runs
-        series, made = Series(Rollout(home, task, agent, config, 0, None), trials), 0
+        series, made = Series(Rollout(home, task, agent, config, 0, None, self._user), trials), 0
         try:
             with self._cancellable.lease() as worker, closing(RunLocks(home)) as locks:
-                self._import_agent(worker, agent, config)
+                self._import_actors(worker, agent, config)
                 began = time.monotonic()
                 try:
                     endings = worker.stream(series, "The run")
@@ -141,12 +149,18 @@ class Launcher:
         yield from map(Run, begun)
         return made + len(begun)
 
-    def _import_agent(self, worker: Worker, agent: AgentSource | RemoteAgent, config: Config) -> None:
-        """Import the agent before the run, so that slow imports do not count against its timeout."""
-        if isinstance(agent, AgentFile | ModelAgent) and agent not in worker.prepared:
-            worker.run(ImportAgent(agent), "Importing the agent", max(stall_seconds(), config.timeout_ms / 1000))
-            worker.reusable = True
-            worker.prepared.add(agent)
+    def _import_actors(self, worker: Worker, agent: AgentSource | RemoteAgent, config: Config) -> None:
+        """Import the agent and the user before the run, so that slow imports do not count against its timeout."""
+        imports: dict[tuple[str, object], Job[None]] = {}
+        if isinstance(agent, AgentFile | ModelAgent):
+            imports["agent", agent] = ImportAgent(agent)
+        if self._user:
+            imports["user", self._user] = ImportUser(self._user)
+        for key, job in imports.items():
+            if key not in worker.prepared:
+                worker.run(job, f"Importing the {key[0]}", max(stall_seconds(), config.timeout_ms / 1000))
+                worker.reusable = True
+                worker.prepared.add(key)
 
     def _supervise(self, worker: Worker, job: Rollout) -> None:
         began, worker.on_question = time.monotonic(), self._on_question

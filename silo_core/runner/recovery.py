@@ -1,12 +1,14 @@
 """Finishing a run whose worker could not: it died, was stuck, or was stopped."""
 
 from pathlib import Path
+from typing import cast
 
 from msgspec.structs import replace
 
 from silo_core.errors import Problem, SiloError
 from silo_core.project.tasks import Task
 from silo_core.scoring.grade import Grade
+from silo_core.settings import user_turn_seconds
 from silo_core.store.events import Config, Reason
 from silo_core.store.recording import Recording
 from silo_core.store.run import Run
@@ -31,7 +33,7 @@ def recover_run(pool: Pool, folder: Path, error: BaseException, elapsed_ms: floa
             end = recording.ending(*_ending(error, run.info.config, elapsed_ms))
             recording.add(end)
             writer.append(end)
-        elif grade is None and isinstance(error, WorkerLost):
+        elif grade is None and isinstance(error, WorkerLost) and error.timeout_reason != "user_error":
             grade = _blame_verifier(error)
         if grade := grade or _grade(pool, run.info.task, recording, hurried=not isinstance(error, WorkerLost)):
             writer.finish(recording, grade)
@@ -51,10 +53,15 @@ def _grade(pool: Pool, task: Task, recording: Recording, *, hurried: bool) -> Gr
 def _ending(error: BaseException, config: Config, elapsed_ms: float) -> tuple[Reason, float, Problem | None]:
     if not isinstance(error, WorkerLost):
         return "interrupted", elapsed_ms, None
+    if error.timeout_reason == "user_error":
+        message = error.problem.message.replace("The run", "The simulated user", 1)
+        if error.stalled:
+            message = f"The simulated user took over {user_turn_seconds():g} s. If it must, raise SILO_USER_SECONDS."
+        return "user_error", elapsed_ms, replace(error.problem, code="user_error", message=message)
     if not error.stalled:
         return "crashed", elapsed_ms, error.problem
-    if error.timeout_reason == "max_tool_calls":
-        return "max_tool_calls", elapsed_ms, None
+    if error.timeout_reason in ("max_tool_calls", "max_turns"):
+        return cast(Reason, error.timeout_reason), elapsed_ms, None
     message = f"The run timed out on this line after {config.timeout_ms:,} ms. If it needs longer, raise --timeout-ms."
     if elapsed_ms < config.timeout_ms:  # A hosted run gives each call a clock of its own.
         message = error.problem.message.replace("The run", "The tool", 1)

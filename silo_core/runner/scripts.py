@@ -2,25 +2,30 @@
 
 from typing import cast
 
-from silo_core.project.scripts import Reason, Script, ScriptedCall, ScriptedMessage
+from silo_core.project.scripts import Entry, Reason, Said, Script, ScriptedCall, UserLeaves
 from silo_core.scoring.grade import Grade
-from silo_core.store.events import ToolReturn, is_message
-from silo_core.store.recording import Recording
+from silo_core.store.events import MessageEvent, ToolReturn, UserLeft
+from silo_core.store.recording import Recording, Step
 from silo_core.workers.jobs import RunScript
 from silo_core.workers.pool import Pool
 
 
 def script_of(recording: Recording, upto: int | None = None) -> Script:
-    """Return the recording's calls, answer and ending, or with `upto`, its first calls and no answer."""
-    calls = [ScriptedCall(step.tool, step.input) for step in recording.steps[:upto]]
-    messages, made = [], 0
+    """Return the recording's timeline, answer and ending, or with `upto`, all before the next step and no answer."""
+    timeline, steps = list[Entry](), iter(recording.steps)
     for event in recording.events:
-        made += isinstance(event, ToolReturn)
-        if is_message(event) and made <= len(calls):
-            messages.append(ScriptedMessage(event.role, event.text, made))
-    if upto is not None:
-        return Script(calls, None, messages)
-    return Script(calls, recording.output, messages, termination_reason=_termination_reason(recording))
+        if isinstance(event, ToolReturn):
+            timeline.append(call_of(next(steps)))
+        elif isinstance(event, UserLeft):
+            timeline.append(UserLeaves())
+        elif isinstance(event, MessageEvent) or recording.is_message(event):
+            timeline.append(Said(event.role, event.text))
+    script = Script(timeline, recording.output, _termination_reason(recording))
+    return script if upto is None else script.up_to(upto)
+
+
+def call_of(step: Step) -> ScriptedCall:
+    return ScriptedCall(step.tool, step.input, step.actor)
 
 
 def _termination_reason(recording: Recording) -> Reason:

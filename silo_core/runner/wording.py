@@ -8,14 +8,16 @@ from silo_core.jsondata.patch import Change
 from silo_core.jsondata.values import ABSENT, Json, compact, identity
 from silo_core.scoring.grade import Difference
 from silo_core.store.crashes import crash_note
-from silo_core.store.events import Log, MessageEvent, ModelStep, ResultMismatch
+from silo_core.store.events import Log, MessageEvent, ModelStep, ResultMismatch, UnheardMessage, UserLeft
 from silo_core.text import one_line
 
 EARLY_ENDS = {
     "max_tool_calls": "reached the limit on tool calls",
+    "max_turns": "reached the limit on messages to the user",
     "timeout": "ran out of time",
     "agent_error": "the agent raised an error",
     "provider_error": "the model could not be reached",
+    "user_error": "the simulated user failed",
     "crashed": "its process died",
     "interrupted": "it was stopped",
 }
@@ -64,7 +66,7 @@ def difference_line(difference: Difference, limit: int = 120) -> str:
     return f"{one_line(difference.path) or '/'}  expected {expected}, got {actual}{step}"
 
 
-NonCallEvent: TypeAlias = Log | MessageEvent | ModelStep | ResultMismatch
+NonCallEvent: TypeAlias = Log | MessageEvent | ModelStep | ResultMismatch | UserLeft | UnheardMessage
 """What is shown between the calls."""
 
 
@@ -72,9 +74,13 @@ def describe_event(event: NonCallEvent) -> tuple[str, str]:
     """Return the event's speaker and its text."""
     if isinstance(event, ResultMismatch):
         return "≠ the transcript had", event.recorded
+    if isinstance(event, UserLeft):
+        return "the user left", ""
+    if isinstance(event, UnheardMessage):
+        return "not heard", event.text
     if not isinstance(event, ModelStep):
         return event.role if isinstance(event, MessageEvent) else "print", event.text
-    facts = ["model"]
+    facts = ["model" if event.actor == "agent" else "user's model"]
     if event.input_tokens is not None or event.output_tokens is not None:
         facts.append(f"{event.input_tokens or 0:,}→{event.output_tokens or 0:,} tokens")
     if event.latency_ms is not None:

@@ -2,7 +2,7 @@
 
 import time
 from functools import lru_cache
-from typing import TypeAlias, TypeGuard, get_args
+from typing import TypeAlias, get_args
 
 import msgspec
 from msgspec import UNSET, Struct, UnsetType
@@ -11,6 +11,7 @@ from silo_core.errors import Problem
 from silo_core.jsondata.patch import Change
 from silo_core.jsondata.values import Json, decode
 from silo_core.project.models import ModelOptions
+from silo_core.project.scripts import Actor, intern_actor
 from silo_core.project.scripts import Reason as Reason
 from silo_core.project.tasks import Task
 from silo_core.scoring.grade import Check, Grade
@@ -37,6 +38,8 @@ class Config(Struct, frozen=True, rename="camel"):
     agent_path: str = ""
     model: ModelOptions | UnsetType = UNSET
     sweep: SweepTrial | UnsetType = UNSET
+    user: str | UnsetType = UNSET
+    user_model: ModelOptions | UnsetType = UNSET
 
 
 class Flag(Struct, frozen=True):
@@ -67,6 +70,10 @@ class ToolCall(_EventFields, tag="tool_call"):
     call_id: int
     tool: str
     input: Json
+    actor: Actor = "agent"
+
+    def __post_init__(self) -> None:
+        intern_actor(self)
 
 
 class ToolReturn(_EventFields, tag="tool_result"):
@@ -92,6 +99,16 @@ class MessageEvent(_EventFields, tag="message"):
     text: str
 
 
+class UserLeft(_EventFields, tag="user_left"):
+    """The user has left the conversation. Its last words, if any, are the message before this."""
+
+
+class UnheardMessage(_EventFields, tag="unheard_message"):
+    """What the agent said after the user had left."""
+
+    text: str
+
+
 class ModelStep(_EventFields, tag="model_step"):
     """One turn of a model. The calls that follow it are those that it asked for."""
 
@@ -101,10 +118,14 @@ class ModelStep(_EventFields, tag="model_step"):
     output_tokens: int | None = None
     latency_ms: float | None = None
     stop_reason: str | None = None
+    actor: Actor = "agent"
+
+    def __post_init__(self) -> None:
+        intern_actor(self)
 
     @property
     def role(self) -> str:
-        return "assistant"
+        return "assistant" if self.actor == "agent" else "user"
 
 
 class ResultMismatch(_EventFields, tag="result_mismatch"):
@@ -150,6 +171,8 @@ Event: TypeAlias = (
     | ToolReturn
     | LateChanges
     | MessageEvent
+    | UserLeft
+    | UnheardMessage
     | ModelStep
     | ResultMismatch
     | Log
@@ -171,7 +194,3 @@ def parse_event(line: bytes) -> Event | None:
         if isinstance(value, dict) and "type" in value and value["type"] not in _KNOWN_TYPES:
             return None
         raise
-
-
-def is_message(event: Event) -> TypeGuard[MessageEvent | ModelStep]:
-    return isinstance(event, MessageEvent) or (isinstance(event, ModelStep) and bool(event.text))

@@ -25,7 +25,8 @@ def format_version_of(recording: Recording, grade: Grade | None = None) -> int:
     """Return the oldest format that can hold a run, so that an older Silo opens it if it would read it rightly."""
     if grade and any(check.guard or check.weight != 1 for check in grade.checks):
         return 2
-    return 2 if recording.initial_changes else 1
+    has_user = recording.has_user or any(step.actor == "user" for step in recording.steps)
+    return 2 if recording.initial_changes or has_user else 1
 
 
 class Parent(Struct, frozen=True, rename="camel"):
@@ -51,6 +52,8 @@ class RunInfo(Struct, frozen=True, rename="camel", kw_only=True):
     tool_call_count: int = 0
     input_tokens: int | UnsetType = UNSET
     output_tokens: int | UnsetType = UNSET
+    user_input_tokens: int | UnsetType = UNSET
+    user_output_tokens: int | UnsetType = UNSET
     fingerprints: Fingerprints | None = None
     parent: Parent | None = None
 

@@ -48,6 +48,8 @@ class RunSummary(Struct, frozen=True, rename="camel", gc=False):
     error: str | None = None
     """Why the run's files cannot be read."""
     crashed_after_writing: tuple[int, ...] = ()
+    user_input_tokens: int = 0
+    user_output_tokens: int = 0
 
     @classmethod
     def of(cls, run: Run) -> "RunSummary":
@@ -68,6 +70,8 @@ class RunSummary(Struct, frozen=True, rename="camel", gc=False):
             failed_checks=tuple(one.label for one in run.result.checks if not one.passed) if run.result else (),
             input_tokens=info.input_tokens or 0,
             output_tokens=info.output_tokens or 0,
+            user_input_tokens=info.user_input_tokens or 0,
+            user_output_tokens=info.user_output_tokens or 0,
             sweep=info.config.sweep or None,
             error=str(run.problems[0]) if run.problems else None,
             crashed_after_writing=run.crashed_after_writing,
@@ -76,7 +80,11 @@ class RunSummary(Struct, frozen=True, rename="camel", gc=False):
     @property
     def counts(self) -> bool:
         """True if the run counts in a pass rate. Provider errors and interruptions are not the agent's fault."""
-        return self.verdict is not None and self.termination_reason not in ("provider_error", "interrupted")
+        return self.verdict is not None and self.termination_reason not in (
+            "provider_error",
+            "user_error",
+            "interrupted",
+        )
 
 
 _decode_summary = msgspec.json.Decoder(RunSummary).decode

@@ -1,6 +1,7 @@
 """A run as an initial world and a list of events."""
 
 from collections.abc import Iterable, Iterator
+from typing import TypeGuard
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.patch import Change, apply
 from silo_core.jsondata.values import Json
+from silo_core.project.scripts import Actor, Said
 from silo_core.scoring.grade import Grade
 from silo_core.store.crashes import is_crash_after_writing
 from silo_core.store.events import (
@@ -15,12 +17,14 @@ from silo_core.store.events import (
     Event,
     Flag,
     LateChanges,
+    MessageEvent,
     ModelStep,
     Reason,
     RunEnd,
     RunStart,
     ToolCall,
     ToolReturn,
+    UserLeft,
     VerifierResult,
     timestamp,
 )
@@ -42,6 +46,7 @@ class Step(Struct, frozen=True):
     changes: list[Change]
     flags: list[Flag]
     problem: Problem | None
+    actor: Actor = "agent"
 
 
 class Recording:
@@ -60,7 +65,8 @@ class Recording:
         self.stepless_flags: list[Flag] = []
         self._stepless_changes: list[Change] = []
         self.crashed_after_writing: tuple[int, ...] = ()
-        self.input_tokens = self.output_tokens = 0
+        self.input_tokens = self.output_tokens = self.user_input_tokens = self.user_output_tokens = 0
+        self.user_has_left = False
         self.pending: ToolCall | None = None
         self.output: Json = None
         self.end: RunEnd | None = None
@@ -81,12 +87,12 @@ class Recording:
             case ToolCall():
                 self.pending = event
             case ToolReturn():
-                arguments = self.pending.input if self.pending else {}
+                arguments, actor = (self.pending.input, self.pending.actor) if self.pending else ({}, "agent")
                 changes, flags = self._stepless_changes + (event.changes or []), self.stepless_flags + event.flags
                 self._stepless_changes, self.stepless_flags = [], []
-                outcome = (event.output, event.is_error, event.duration_ms, changes, flags)
+                outcome = (event.output, event.is_error, event.duration_ms, changes, flags, event.problem)
                 self._step_ends.append(len(self.events) + 1)
-                self.steps.append(step := Step(len(self.steps) + 1, event.tool, arguments, *outcome, event.problem))
+                self.steps.append(step := Step(len(self.steps) + 1, event.tool, arguments, *outcome, actor))
                 if step.problem or step.flags:
                     self.faulty_steps.append(step)
                 if is_crash_after_writing(event):
@@ -94,6 +100,11 @@ class Recording:
                 self.pending = None
             case LateChanges():
                 self._add_late(event)
+            case UserLeft():
+                self.user_has_left = True
+            case ModelStep(actor="user"):
+                self.user_input_tokens += event.input_tokens or 0
+                self.user_output_tokens += event.output_tokens or 0
             case ModelStep():
                 self.input_tokens += event.input_tokens or 0
                 self.output_tokens += event.output_tokens or 0
@@ -125,8 +136,9 @@ class Recording:
 
     def ending(self, reason: Reason, duration_ms: float, problem: Problem | None) -> RunEnd:
         """Build the event that ends the run, without adding it. Reaching a limit does not set its `error`."""
-        error = problem.message if problem and reason not in ("timeout", "max_tool_calls") else None
-        return RunEnd(*self.stamp(), reason, error, len(self.steps), self.tool_errors, round(duration_ms, 3), problem)
+        error = problem.message if problem and reason not in ("timeout", "max_tool_calls", "max_turns") else None
+        calls = sum(step.actor == "agent" for step in self.steps)
+        return RunEnd(*self.stamp(), reason, error, calls, self.tool_errors, round(duration_ms, 3), problem)
 
     @property
     def initial_changes(self) -> list[Change]:
@@ -135,7 +147,33 @@ class Recording:
 
     @property
     def tool_errors(self) -> int:
-        return sum(step.is_error for step in self.steps)
+        """How many of the agent's calls failed."""
+        return sum(step.is_error and step.actor == "agent" for step in self.steps)
+
+    @property
+    def has_user(self) -> bool:
+        return self.start is not None and self.start.task.simulated_user is not None
+
+    def is_message(self, event: Event) -> TypeGuard[MessageEvent | ModelStep]:
+        """Return True if verifiers see this event as a message. With a user, that is only what was delivered."""
+        if isinstance(event, MessageEvent):
+            return not (self.has_user and event.role == "system")
+        return isinstance(event, ModelStep) and bool(event.text) and not self.has_user
+
+    @property
+    def opening(self) -> Said | None:
+        """The instruction, as the user's first message. None with no user, or if an import has its own first one."""
+        if not (self.start and self.has_user):
+            return None
+        first = next((event for event in self.events if isinstance(event, ToolCall) or self.is_message(event)), None)
+        has_own = isinstance(first, MessageEvent) and first.role == "user"
+        return None if has_own else Said("user", self.start.task.instruction)
+
+    @property
+    def conversation(self) -> list[Said]:
+        """Every message in order, from the opening on."""
+        messages = [Said(event.role, event.text) for event in self.events if self.is_message(event)]
+        return [opening, *messages] if (opening := self.opening) else messages
 
     def world(self, step: int | None = None) -> Json:
         """Return the world after call `step`: 0 is the initial world, and None the final one."""

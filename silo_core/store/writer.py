@@ -81,6 +81,8 @@ class RunWriter:
             tool_call_count=end.tool_calls,
             input_tokens=recording.input_tokens or ABSENT,
             output_tokens=recording.output_tokens or ABSENT,
+            user_input_tokens=recording.user_input_tokens or ABSENT,
+            user_output_tokens=recording.user_output_tokens or ABSENT,
         )
         # Overwrite in place, because renaming over a file makes ext4 flush to disk. The content only grows.
         write_file(f"{self._folder}/{formats.INFO}", self._redacted(pretty(finished)), truncate=False)

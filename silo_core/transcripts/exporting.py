@@ -11,7 +11,7 @@ from silo_core.jsondata.chat_forms import anthropic_result, anthropic_tool, open
 from silo_core.jsondata.values import Json, as_result_text, as_text, compact
 from silo_core.project.layout import Project
 from silo_core.project.tasks import Task
-from silo_core.store.events import MessageEvent, ModelStep, RunStart, ToolReturn
+from silo_core.store.events import MessageEvent, ModelStep, ToolReturn
 from silo_core.store.recording import Step
 from silo_core.store.run import Run
 from silo_core.workers.jobs import ListTools, ToolInfo
@@ -72,27 +72,36 @@ def export_runs(
 
 def _list_tools(project: Project, environment: str, task: Task | None = None) -> list[ToolInfo]:
     with suppress(SiloError), Pool(project.environment(environment)) as pool:
-        return pool.run(ListTools(task), "create_state")
+        return [tool for tool in pool.run(ListTools(task), "create_state") if tool.actor == "agent"]
     return []  # The environment is missing or broken, so export the runs without tool schemas.
 
 
 def _turns(run: Run) -> list[_Turn]:
     """Group a run's messages and calls into turns, adding the prompt and the final answer if they are missing."""
-    recording, turns, policy = run.recording, list[_Turn](), ""
-    steps = iter(recording.steps)
+    recording, turns, steps = run.recording, list[_Turn](), iter(run.recording.steps)
     for event in recording.events:
-        if isinstance(event, RunStart):
-            policy = event.policy
-        elif isinstance(event, MessageEvent | ModelStep):
-            turns.append(_Turn(event.role, event.text, from_model=isinstance(event, ModelStep)))
-        elif isinstance(event, ToolReturn):
+        if isinstance(event, MessageEvent):
+            if (
+                recording.has_user
+                and turns
+                and turns[-1].from_model
+                and event.role == "assistant"
+                and not turns[-1].calls
+            ):
+                turns.pop()  # The model's reply, of which this is the delivery.
+            turns.append(_Turn(event.role, event.text))
+        elif isinstance(event, ModelStep) and event.actor == "agent":
+            turns.append(_Turn(event.role, event.text, from_model=True))
+        elif isinstance(event, ToolReturn) and (step := next(steps)).actor == "agent":
             if not (turns and turns[-1].role == "assistant" and (turns[-1].from_model or not turns[-1].calls)):
                 turns.append(_Turn("assistant"))
-            turns[-1].calls.append(next(steps))
+            turns[-1].calls.append(step)
     replies = [turn for turn in turns if turn.role == "assistant" and turn.text]
     if (answer := as_text(recording.output)) and not (replies and replies[-1].text == answer and not replies[-1].calls):
         turns.append(_Turn("assistant", answer))
-    if not any(turn.role == "user" for turn in turns):  # An imported conversation has its own prompt.
+    # An imported conversation has its own prompt.
+    if recording.opening or not any(turn.role == "user" for turn in turns):
+        policy = recording.start.policy if recording.start else ""
         turns[:0] = [_Turn("system", policy), _Turn("user", run.info.task.instruction)]
     return [turn for turn in turns if turn.text or turn.calls]
 

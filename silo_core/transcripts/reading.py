@@ -8,7 +8,7 @@ from silo_core.errors import SiloError
 from silo_core.jsondata.files import decode_text, read_json
 from silo_core.jsondata.source_lines import line_of
 from silo_core.jsondata.values import ABSENT, Json, KeyPath, compact, lookup
-from silo_core.project.scripts import Reason, Script
+from silo_core.project.scripts import Reason, Script, timeline_of
 from silo_core.transcripts.messages import CONVERT, MessageReader, Unreadable, plain_text
 from silo_core.transcripts.unread import unread_in_conversation
 
@@ -89,5 +89,5 @@ def _read(source: Source) -> Transcript:
         raise invalid(f'{cause}. {CONVERT}, in "messages". If it holds neither, move it into "metadata".', key)
     if not conversation.get("answered", reason == "completed"):
         answer = None
-    script = Script(reader.calls, answer, reader.messages, reader.results, reason)
+    script = Script(timeline_of(reader.calls, reader.messages), answer, reason, reader.results)
     return Transcript(source, task_id, script, call_messages, is_export)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from silo_core.errors import Problem, SiloError
 from silo_core.project.datasets import dataset_files
 from silo_core.project.tasks import read_tasks
+from silo_core.settings import stall_seconds
 from silo_core.validation.definitions import check_definitions
 from silo_core.validation.determinism import check_determinism
 from silo_core.validation.files import check_data, check_manifest, check_tasks
@@ -30,7 +31,7 @@ from silo_core.workers.jobs import (
     SourceLine,
 )
 from silo_core.workers.pool import Pool
-from silo_core.workers.worker import WorkerLost, stall_seconds
+from silo_core.workers.worker import WorkerLost
 
 __all__ = ["check_determinism", "check_environment", "check_starts", "validate_environment"]
 

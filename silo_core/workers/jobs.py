@@ -12,8 +12,8 @@ from msgspec import Struct
 from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.misreadings import Misreading
 from silo_core.jsondata.values import Json, KeyPath
-from silo_core.project.agents import AgentSource
-from silo_core.project.scripts import Script
+from silo_core.project.agents import AgentSource, UserSource
+from silo_core.project.scripts import Actor, Script
 from silo_core.project.tasks import Task
 from silo_core.scoring.grade import Grade
 from silo_core.store.events import Config
@@ -22,9 +22,6 @@ from silo_core.store.recording import Recording
 
 T = TypeVar("T")
 SourceLine = tuple[str | None, int | None]
-
-GRACE_SECONDS = 0.3
-"""How long an agent has to return by itself, once it has reached a limit, before it is killed."""
 
 
 class Job(Struct, Generic[T]):
@@ -45,10 +42,11 @@ class ToolInfo(Struct, frozen=True, rename="camel"):
     read_only: bool
     file: str | None
     line: int | None
+    actor: Actor = "agent"
 
 
 class ListTools(Job[list[ToolInfo]]):
-    """Describe the tools that are bound to a fresh world: all of them, or those that a task's agent gets."""
+    """Describe the tools that are bound to a fresh world: all of them, or those that a task's agent and user get."""
 
     task: Task | None = None
 
@@ -83,6 +81,12 @@ class ImportAgent(Job[None]):
     agent: AgentSource
 
 
+class ImportUser(Job[None]):
+    """Import a simulated user ahead of its first run."""
+
+    user: UserSource
+
+
 class Rollout(Job[None]):
     """Run an agent on a task, grade it, and write the run to `folder`."""
 
@@ -92,6 +96,7 @@ class Rollout(Job[None]):
     config: Config
     trial: int
     parent: Parent | None
+    user: UserSource
 
 
 class Series(Job[Iterator[None]]):

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 from silo_core.episode.tracebacks import is_user_file
 from silo_core.errors import Problem, SiloError
+from silo_core.settings import stall_seconds
 from silo_core.workers.channel import Channel
 from silo_core.workers.fork_server import ForkServer, worker_variables
 from silo_core.workers.jobs import Job
@@ -25,14 +26,6 @@ _FRAME = re.compile(r'File "(.+)", line (\d+) in (.+)')
 _SLOW_SECONDS = 2.0
 _BATCH_SECONDS = 0.002
 _POLL_SECONDS = 0.02
-
-
-def stall_seconds() -> float:
-    """Return how long an import, `create_state` or a verifier may take before it counts as stuck."""
-    try:
-        return float(os.environ.get("SILO_STALL_SECONDS", 15))
-    except ValueError:
-        raise SiloError("invalid_setting", "SILO_STALL_SECONDS must be a number of seconds.") from None
 
 
 class Cancelled(BaseException):

@@ -10,7 +10,7 @@ from silo_core.live.background import Topic
 from silo_core.live.open_attempt import OpenAttempt
 from silo_core.live.session import Session
 from silo_core.runner.wording import EARLY_ENDS, NonCallEvent, brief_arguments, describe_event, early_end
-from silo_core.store.events import Log, MessageEvent, ResultMismatch, ToolReturn, is_message
+from silo_core.store.events import Log, MessageEvent, ModelStep, ResultMismatch, ToolReturn
 from silo_core.store.recording import Step
 from silo_tui.panes.pane import Pane, add_problem
 from silo_tui.targets import ToStep
@@ -112,7 +112,8 @@ class TracePane(Pane):
             said = "" if is_answer and not isinstance(entry, MessageEvent) else words
             style = "warn" if isinstance(entry, ResultMismatch) else "muted"
             return self._note_row(
-                (f"{speaker}: " if said else speaker, style), (said, "italic" if is_message(entry) else "muted")
+                (f"{speaker}: " if said else speaker, style),
+                (said, "italic" if isinstance(entry, MessageEvent | ModelStep) else "muted"),
             )
         outcome: list[Part] = []
         if entry.is_error:

@@ -6,11 +6,12 @@ import subprocess
 
 from mcp import Client, StdioServerParameters
 
+from tests.episode.test_conversations import TIMELINE, library, timeline
 from tests.support import BIN, wait_for
 
 
-def connect(desk, *options):
-    arguments = ["mcp", "--project", str(desk.root), "--task", "TASK-001", *options]
+def connect(desk, *options, task="TASK-001"):
+    arguments = ["mcp", "--project", str(desk.root), "--task", task, *options]
     return Client(StdioServerParameters(command=str(BIN / "silo"), args=arguments, env=dict(os.environ)))
 
 
@@ -47,6 +48,24 @@ async def test_a_client_is_the_agent_and_never_sees_the_grade(desk):
     run = desk.silo.runs.get("latest")
     assert (run.passed, run.result.agent_output, run.result.tool_calls) == (True, "Both assigned.", 3)
     assert "noise" in (run.path / "trace.jsonl").read_text()
+
+
+async def test_a_client_talks_to_the_user(blank):
+    library(blank)
+    async with connect(blank, "--max-tool-calls", "1", task="T") as client:
+
+        async def say(text):
+            return (await client.call_tool("message_user", {"text": text})).content[0].text
+
+        names = [tool.name for tool in (await client.list_tools()).tools]
+        assert names == ["do", "renew", "message_user", "submit_answer"]
+        assert "invalid_input" in await say(5)
+        assert [await say("MEMBER?"), await say("Shall I?")] == ["M-7", "Yes"]
+        await client.call_tool("renew", {})
+        assert await say("Try the app") == "Bye" and "has left" in await say("Hello?")
+        await client.call_tool("submit_answer", {"answer": "Done."})
+    run = blank.silo.runs.get("latest")
+    assert run.passed and timeline(run) == TIMELINE
 
 
 async def test_disconnecting_or_reaching_the_limit_ends_and_grades_the_run(desk):

@@ -7,7 +7,7 @@ from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.probes.wrong_calls import sampled_writes
 from silo_core.audit.task_auditor import Reference, TaskAuditor, format_call
 from silo_core.jsondata.values import same
-from silo_core.project.scripts import ScriptedCall
+from silo_core.runner.scripts import call_of
 from silo_core.scoring.grade import first_failure
 from silo_core.world.comparing import same_but_for_order
 
@@ -18,9 +18,12 @@ def probe_reads(auditor: TaskAuditor, reference: Reference, accepted_calls: Acce
     """Add read-only calls before, and then after, the reference's calls."""
     calls, writers = reference.script.calls, {step.tool for step in reference.writes}
     own_reads = [
-        ScriptedCall(step.tool, step.input)
+        call_of(step)
         for step in reference.recording.steps
-        if not step.is_error and step.tool not in writers and _is_read_tool(auditor, step.tool)
+        if step.actor == "agent"
+        and not step.is_error
+        and step.tool not in writers
+        and _is_read_tool(auditor, step.tool)
     ]
     if not (reads := [*own_reads[:2], *accepted_calls.reads][:_MAX_EXTRA_READS]):
         auditor.note("No read-only tool was found, so extra reads were not tried. Mark such tools read_only.")
@@ -28,8 +31,8 @@ def probe_reads(auditor: TaskAuditor, reference: Reference, accepted_calls: Acce
     # A last call that neither reads nor writes hands off to a person, and a verifier may require it to come last.
     ends_with_handoff = bool(calls) and calls[-1].tool not in writers and not _is_read_tool(auditor, calls[-1].tool)
     end = len(calls) - 1 if ends_with_handoff else len(calls)
-    for where, script in (("before", [*reads, *calls]), ("after", [*calls[:end], *reads, *calls[end:]])):
-        attempt = auditor.run(f"extra reads {where}", reference.with_calls(script))
+    for where, after in (("before", 0), ("after", end)):
+        attempt = auditor.run(f"extra reads {where}", reference.script.with_added(reads, after))
         same_errors = attempt and attempt.recording.tool_errors == reference.recording.tool_errors
         if attempt and same_errors and reference.ends_like(attempt):
             how = f"with extra reads {where} the same calls"
@@ -42,12 +45,17 @@ def _is_read_tool(auditor: TaskAuditor, tool: str) -> bool:
 
 def probe_order(auditor: TaskAuditor, reference: Reference) -> None:
     """Swap each pair of consecutive writes. Expect a pass if no output and no final value changes."""
-    steps, calls = reference.recording.steps, reference.script.calls
+    steps, messages = reference.recording.steps, reference.script.messages
     for first, second in pairwise(sampled_writes(auditor, reference)):
-        order = list(range(len(calls)))
+        # In a conversation, the order across turns is no free choice: each write may need its own consent.
+        if reference.recording.has_user and any(first.number <= one.after < second.number for one in messages):
+            continue
+        order = list(range(len(steps)))
         order[first.number - 1], order[second.number - 1] = second.number - 1, first.number - 1
         title = f"steps {first.number} and {second.number} swapped"
-        attempt = auditor.run(title, reference.with_calls([calls[index] for index in order]))
+        attempt = auditor.run(
+            title, reference.script.with_steps({first.number: [call_of(second)], second.number: [call_of(first)]})
+        )
         if attempt is None or attempt.script == reference.script:
             continue
         pairs = zip((steps[index] for index in order), attempt.recording.steps, strict=True)

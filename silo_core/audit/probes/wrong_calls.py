@@ -11,6 +11,7 @@ from silo_core.audit.task_auditor import Reference, TaskAuditor, format_call
 from silo_core.jsondata.patch import diff
 from silo_core.jsondata.values import compact
 from silo_core.project.scripts import ScriptedCall
+from silo_core.runner.scripts import call_of
 from silo_core.store.recording import Step
 from silo_core.world.comparing import rows_touched
 
@@ -37,28 +38,28 @@ def sampled_writes(auditor: TaskAuditor, reference: Reference) -> Sequence[Step]
 
 def probe_partial(auditor: TaskAuditor, reference: Reference) -> None:
     """Leave out each write in turn, and then stop before each write."""
-    calls, writes = reference.script.calls, sampled_writes(auditor, reference)
+    last, writes = len(reference.recording.steps), sampled_writes(auditor, reference)
     for step in writes:
-        script = reference.with_calls([*calls[: step.number - 1], *calls[step.number :]])
+        script = reference.script.with_steps({step.number: []})
         message = f"It still passes without step {step.number}, {format_call(step)}."
         attempt = auditor.run(f"without {format_call(step)}", script)
         auditor.expect_failure(reference, attempt, FindingKey("partial_passes", step.tool), message)
     for step in writes:
         message = f"It still passes when it stops before step {step.number}, {format_call(step)}."
-        attempt = auditor.run(f"stops before step {step.number}", reference.with_calls(calls[: step.number - 1]))
+        script = reference.script.with_steps(dict.fromkeys(range(step.number, last + 1), ()))
+        attempt = auditor.run(f"stops before step {step.number}", script)
         auditor.expect_failure(reference, attempt, FindingKey("partial_passes", step.tool), message)
 
 
 def probe_values(auditor: TaskAuditor, reference: Reference) -> None:
     """Give each write wrong argument values, one at a time, and then make the write twice."""
-    calls = reference.script.calls
     # Ids come from the final world too, because a call may name a row that an earlier call created.
     initial, final = (Ids(reference.recording.world(step), auditor.bookkeeping) for step in (0, None))
     for step in sampled_writes(auditor, reference):
         schema = auditor.tools[step.tool].input_schema
         for leaf in leaves(step.input, schema, schema):
             _probe_argument(auditor, reference, step, leaf, initial if initial.row(leaf.value) else final)
-        script = reference.with_calls([*calls[: step.number], *calls[step.number - 1 :]])
+        script = reference.script.with_added([call_of(step)], after=step.number)
         twice = auditor.run(f"{format_call(step)} twice", script)
         if twice and not twice.recording.steps[step.number].is_error:
             message = f"It still passes with step {step.number}, {format_call(step)}, made twice."
@@ -66,14 +67,14 @@ def probe_values(auditor: TaskAuditor, reference: Reference) -> None:
 
 
 def _probe_argument(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf, ids: Ids) -> None:
-    calls, key, accepted = list(reference.script.calls), FindingKey("wrong_value_passes", step.tool, leaf.name), 0
+    key, accepted = FindingKey("wrong_value_passes", step.tool, leaf.name), 0
     values = other_values(leaf, auditor.tools[step.tool], ids, Random(f"{auditor.task_id} {step.number} {leaf.name}"))
     for value in values[:_MAX_SWAPS_TRIED]:
         if key in auditor.found or accepted == _MAX_SWAPS_ACCEPTED:
             return
-        calls[step.number - 1] = ScriptedCall(step.tool, with_value(step.input, leaf, value))
+        call = ScriptedCall(step.tool, with_value(step.input, leaf, value), step.actor)
         title = f"step {step.number} with {leaf.name}={compact(value)}"
-        attempt = auditor.run(title, reference.with_calls(list(calls)))
+        attempt = auditor.run(title, reference.script.with_steps({step.number: [call]}))
         # A refused call amounts to a missing write, which probe_partial covers.
         if attempt and not attempt.recording.steps[step.number - 1].is_error:
             accepted += 1
@@ -94,7 +95,7 @@ def probe_collateral(auditor: TaskAuditor, reference: Reference, accepted_calls:
         for write in writes:
             if tried == _MAX_EXTRA_WRITES or any(leaf.value in own_ids for leaf in leaves(write.input, None, None)):
                 continue
-            script = reference.with_calls([*reference.script.calls, ScriptedCall(write.tool, write.input)])
+            script = reference.script.with_added([call_of(write)], after=len(recording.steps))
             attempt = auditor.run(f"then also {format_call(write)}", script)
             if attempt and not (extra := attempt.recording.steps[-1]).is_error:
                 touched = rows_touched(extra.changes, auditor.bookkeeping)

@@ -1,0 +1,94 @@
+"""Holding a run to its limits on calls, turns and time."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
+
+from silo_core.authoring.agents import ToolResult
+from silo_core.episode.episode import Episode
+from silo_core.errors import SiloError
+from silo_core.project.scripts import Reason
+from silo_core.settings import user_turn_seconds
+from silo_core.store.events import Config
+
+SetDeadline: TypeAlias = Callable[[float, Reason], None]
+"""Has the host kill this worker after so many seconds, and end the run with that reason."""
+
+# How long an agent has to return by itself, once it has reached a limit, before it is killed.
+_GRACE_SECONDS = 0.3
+
+
+class RunStopped(BaseException):
+    """Raised in an agent that goes on past a limit. A BaseException, so `except Exception` does not catch it."""
+
+
+class LimitEnforcer:
+    """Checks the limits before each call and message. An agent that hangs between them is killed by the host."""
+
+    def __init__(self, episode: Episode, config: Config, set_deadline: SetDeadline) -> None:
+        self.episode = episode
+        self.stopped: Reason | None = None
+        self._deadline = time.monotonic() + config.timeout_ms / 1000
+        self._paused_at: float | None = None
+        self._calls_left = config.max_tool_calls
+        self._turns_left = user.max_turns if (user := episode.task.simulated_user) else 0
+        self._user_seconds = user_turn_seconds() if user else 0
+        self._set_deadline = set_deadline
+        self._lock = threading.Lock()
+        self._pid = os.getpid()
+        set_deadline(self.seconds_left + _GRACE_SECONDS, "timeout")
+
+    @property
+    def is_forked(self) -> bool:
+        return os.getpid() != self._pid
+
+    @property
+    def seconds_left(self) -> float:
+        now = self._paused_at or time.monotonic()
+        return self._deadline - now
+
+    def call(self, name: str, arguments: Mapping[str, Any] | None) -> ToolResult:
+        self._refuse_child()
+        with self._lock:
+            self._check(self._calls_left, "max_tool_calls")
+            self._calls_left -= 1
+            return self.episode.call_tool(name, arguments)
+
+    def say(self, text: str) -> str | None:
+        """Pass a message to the user. The run's clock stands still meanwhile, and the user has one of its own."""
+        if self.episode.task.simulated_user is None:
+            return None
+        self._refuse_child()
+        with self._lock:
+            self._check(self._turns_left, "max_turns")
+            self._turns_left -= 1
+            self._paused_at = time.monotonic()
+            self._set_deadline(self._user_seconds, "user_error")
+            try:
+                return self.episode.say(text)
+            except SiloError:
+                self._stop("user_error")
+                raise RunStopped("user_error") from None
+            finally:
+                self._deadline += time.monotonic() - self._paused_at
+                self._paused_at = None
+                if not self.stopped:
+                    self._set_deadline(self.seconds_left + _GRACE_SECONDS, "timeout")
+
+    def _refuse_child(self) -> None:
+        if self.is_forked:
+            raise RuntimeError("A child process has only a copy of the world. Call tools from threads instead.")
+
+    def _check(self, left: int, limit: Reason) -> None:
+        if self.episode.recording.end:
+            raise RunStopped(self.stopped or "completed")
+        if not self.stopped and (self.seconds_left <= 0 or left <= 0):
+            self._stop("timeout" if self.seconds_left <= 0 else limit)
+        if self.stopped:
+            raise RunStopped(self.stopped)
+
+    def _stop(self, reason: Reason) -> None:
+        self.stopped = reason
+        self._set_deadline(_GRACE_SECONDS, reason)

@@ -1,0 +1,22 @@
+"""Time limits that an environment variable can change."""
+
+import os
+
+from silo_core.errors import SiloError
+
+
+def stall_seconds() -> float:
+    """Return how long an import, `create_state` or a verifier may take before it counts as stuck."""
+    return _seconds("SILO_STALL_SECONDS", 15)
+
+
+def user_turn_seconds() -> float:
+    """Return how long a simulated user may take over one turn."""
+    return _seconds("SILO_USER_SECONDS", 120)
+
+
+def _seconds(variable: str, default: float) -> float:
+    try:
+        return float(os.environ.get(variable, default))
+    except ValueError:
+        raise SiloError("invalid_setting", f"{variable} must be a number of seconds.") from None
