@@ -5,9 +5,9 @@ This is graph isomorphism. The nodes are the ids and the items of unordered list
 is polynomial. The caller compares the renamed worlds, so a wrong pairing can never make different worlds pass.
 """
 
-from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterator
-from itertools import count, product
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from itertools import count, islice, product
 from typing import NamedTuple, TypeAlias
 
 from silo_core.jsondata.unordered import Unordered
@@ -19,6 +19,7 @@ _Node: TypeAlias = str | int
 _Colours: TypeAlias = dict[_Node, int]
 
 _FEW_PAIRS = 900
+_MOST_RANKED = 100
 
 
 class _Fact(NamedTuple):
@@ -35,6 +36,12 @@ class _Part:
         nodes = dict.fromkeys((node for fact in facts for node in fact.nodes), 0)
         self.ids = sorted(node for node in nodes if isinstance(node, str))
         self.colours = self.refined(nodes)
+        # Refinement cannot tell two small rings from a large one, but the size of each group of look-alikes can.
+        counts = Counter(self.colours.values())
+        links = [[node for node in fact.nodes if counts[self.colours[node]] > 1] for fact in facts]
+        sizes = {node: len(group) for group in _connected(links) for index in group for node in links[index]}
+        if sizes:
+            self.colours = self.refined({node: hash((own, sizes.get(node, 0))) for node, own in self.colours.items()})
 
     def refined(self, colours: _Colours) -> _Colours:
         """Recolour each node by its facts and its neighbours' colours, until that tells no more nodes apart."""
@@ -110,21 +117,25 @@ def _facts(world: Json, ids: Collection[str]) -> Iterator[_Fact]:
 def _parts(world: Json, ids: Collection[str]) -> list[_Part]:
     """Split a world's facts into connected parts, and return those that have an id."""
     facts = list(_facts(world, ids))
+    groups = ([facts[index] for index in group] for group in _connected([fact.nodes for fact in facts]))
+    with_ids = (group for group in groups if any(isinstance(node, str) for fact in group for node in fact.nodes))
+    return sorted(map(_Part, with_ids), key=lambda part: part.ids[0])
+
+
+def _connected(links: Sequence[Sequence[_Node]]) -> Iterator[list[int]]:
+    """Yield the indexes of each group of links that are connected through their nodes."""
     about = defaultdict(list)
-    for index, fact in enumerate(facts):
-        for node in fact.nodes:
+    for index, nodes in enumerate(links):
+        for node in nodes:
             about[node].append(index)
-    parts = []
-    for start in sorted(node for node in about if isinstance(node, str)):
-        reached: set[int] = set()
-        waiting: list[_Node] = [start]
+    for start in list(about):
+        reached, waiting = set[int](), [start]
         while waiting:
             for index in about.pop(waiting.pop(), ()):
                 reached.add(index)
-                waiting += facts[index].nodes
+                waiting += links[index]
         if reached:
-            parts.append(_Part([facts[index] for index in sorted(reached)]))
-    return parts
+            yield sorted(reached)
 
 
 def _signature(colours: _Colours) -> tuple[int, ...]:
@@ -156,9 +167,12 @@ def _pair_closest(ours: list[_Part], theirs: list[_Part], names: dict[str, str])
     """Add to `names` the pairs that have the most facts in common, so that few differences are reported."""
     while True:
         left, right = _traits(ours, names), _traits(theirs, {name: name for name in names.values()})
+        if len(left) * len(right) > _FEW_PAIRS and (twins := _twins(left, right)):
+            names |= twins
+            continue
         ranked = sorted(
             (-shared / len(left[a] | right[b]), a != b, a, b)
-            for a, b in product(left, right)
+            for a, b in product(islice(left, _MOST_RANKED), islice(right, _MOST_RANKED))
             if (shared := len(left[a] & right[b]))
         )
         if not ranked:
@@ -168,6 +182,14 @@ def _pair_closest(ours: list[_Part], theirs: list[_Part], names: dict[str, str])
             if a in left and b in right:
                 names[a] = b
                 del left[a], right[b]
+
+
+def _twins(left: dict[str, set[Hashable]], right: dict[str, set[Hashable]]) -> dict[str, str]:
+    """Pair the ids that have the very same traits, which is much quicker than ranking every pair."""
+    waiting = defaultdict(list)
+    for one, traits in reversed(right.items()):
+        waiting[frozenset(traits)].append(one)
+    return {one: alike.pop() for one, traits in left.items() if (alike := waiting[frozenset(traits)])}
 
 
 def _traits(parts: list[_Part], names: dict[str, str]) -> dict[str, set[Hashable]]:

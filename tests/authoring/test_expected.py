@@ -92,6 +92,8 @@ def rings(*sizes, seed=0):
 def test_many_look_alikes_are_told_apart_without_trying_every_renaming():
     assert passes(rings(6, *[3] * 10), rings(*[3] * 10, 6, seed=1), {"rows": {}})
     assert not passes(rings(6, *[3] * 10), rings(*[3] * 12, seed=1), {"rows": {}})
+    assert not passes(rings(100, 100), rings(200, seed=1), {"rows": {}})
+    assert len(check_world("", rings(*[1] * 200), rings(*[1] * 201, seed=1), initial={"rows": {}}).differences) == 1
     assert passes(rings(*[1] * 100), rings(*[1] * 100, seed=1), {"rows": {}})
 
 
