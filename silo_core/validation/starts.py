@@ -1,7 +1,7 @@
 """Starting every task, trying its verifier on that start, and checking that the start is repeatable."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from functools import cached_property, partial
 from itertools import chain
@@ -38,18 +38,18 @@ _FIELDS_REPORTED = 20
 _BATCHED_FROM = 100
 
 
-def check_starts(pool: Pool, earlier: Iterable[Problem] = (), on_progress: OnProgress | None = None) -> list[Problem]:
+def check_starts(pool: Pool, earlier: Sequence[Problem] = (), on_progress: OnProgress | None = None) -> list[Problem]:
     """Try every task. `earlier` holds the other stages' findings, so that no task is blamed for the base world.
 
-    An environment that makes no world gives no finding here: `check_environment` says why.
+    An environment that makes no world gives no second finding here.
     """
     codes = {problem.code for problem in earlier}
     if codes & _MOST_LOSSES.keys():
         return []
     try:
         plan = pool.run(PlanTries(), "create_state")
-    except SiloError:
-        return []
+    except SiloError as error:
+        return [] if any(problem.level == "error" for problem in earlier) else [error.problem]
     return _Check(pool, plan, on_progress).run(repeat=not codes & {"state_shared", "state_nondeterministic"})
 
 

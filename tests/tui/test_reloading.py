@@ -150,3 +150,17 @@ async def test_guards_and_weights_are_shown_and_saving_the_bookkeeping_regrades(
         await bench.sees("Checks · FAIL · 0.00", "guard", "weight 3")
         desk.write("audit.json", '{"bookkeeping": ["/tickets"]}')
         await bench.sees("FAIL → PASS", "1 verdict flipped")
+
+
+async def test_a_hanging_start_holds_back_no_other_finding_and_a_save_cancels_it(desk, monkeypatch):
+    monkeypatch.setenv("SILO_STALL_SECONDS", "3600")
+    desk.edit("tasks/TASK-002.json", "difficulty", "dificulty")
+    shutil.rmtree(desk.path / "cases")  # They start their tasks too.
+    hook = "\n\ndef prepare_task(state: State, task: object) -> None:\n    __import__('time').sleep(3600)\n"
+    desk.write("index.py", (desk.path / "index.py").read_text() + hook)
+    async with workbench(desk.root, validate=True) as bench:
+        await bench.press("5")
+        await bench.sees("task_unknown_key")
+        await bench.until(lambda: bench.session.environments["desk"].validating == {"tasks"})
+        desk.edit("index.py", "__import__('time').sleep(3600)", "raise ValueError")
+        await bench.sees("prepare_task failed for TASK-001")

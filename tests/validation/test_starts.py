@@ -11,6 +11,7 @@ from silo_core.validation.validate import check_environment, check_starts
 from silo_core.workers.pool import Pool
 from silo_core.workers.worker import Cancelled
 from tests.building import build
+from tests.episode.test_starting import set_task
 
 WORLD = """
 import datetime, itertools, os, random, uuid
@@ -212,3 +213,13 @@ def test_misread_initial_changes(blank):
     first, second = findings(blank)
     assert (first.code, first.level, first.line, second.line) == ("value_misread", "warning", 2, 3)
     assert all(words in first.message for words in ("T2", "/rows/b/due_on", "1970-01-02", "1 more task: T4"))
+
+
+def test_a_refused_reference_call_is_named_with_its_task(desk):
+    calls = [{"tool": "assign_ticket", "input": {"ticketId": "TKT-001", "agentId": "AGT-001"}}]
+    desk.edit("verifiers/ver_002.py", "    days = context", f"    context.world_after({calls})\n    days = context")
+    assert findings(desk) == []
+    set_task(desk, "TASK-002", initialChanges=[{"op": "remove", "path": "/tickets/TKT-001"}])
+    [finding] = findings(desk)
+    assert finding.code == "reference_failed"
+    assert "TASK-002" in finding.message and "assign_ticket" in finding.message
