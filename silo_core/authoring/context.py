@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal, Protocol
 
 from silo_core.errors import SiloError
@@ -20,7 +20,7 @@ class _CallDetails:
     _changes: Sequence[object]
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True, init=False, slots=True)
 class Call(_CallDetails):
     """One tool call and its result, as a verifier sees it. Two calls are equal if their first four attributes are.
 
@@ -54,10 +54,19 @@ class Call(_CallDetails):
         actor: Actor = "agent",
         changes: Sequence[object] = (),
     ) -> None:
-        # The class is frozen, so its attributes cannot be assigned.
-        vars(self).update(
-            tool=tool, input=input, output=output, is_error=is_error, step=step, actor=actor, _changes=changes
-        )
+        assign = partial(object.__setattr__, self)  # The class is frozen.
+        assign("tool", tool)
+        assign("input", input)
+        assign("output", output)
+        assign("is_error", is_error)
+        assign("step", step)
+        assign("actor", actor)
+        assign("_changes", changes)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # By default, a copy would have only the dataclass fields.
+        remake = partial(Call, step=self.step, actor=self.actor, changes=self._changes)
+        return remake, (self.tool, self.input, self.output, self.is_error)
 
     @cached_property
     def changes(self) -> list[dict[str, Any]]:

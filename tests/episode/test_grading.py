@@ -1,6 +1,7 @@
 """Verdicts, rewards, and what a verifier is given."""
 
 import json
+from copy import deepcopy
 
 import pytest
 
@@ -130,6 +131,7 @@ def test_the_timeline_holds_calls_and_messages_in_order_with_each_calls_own_chan
     first, second, third = context.calls
     assert (first.actor, first.changes) == ("agent", [{"op": "add", "path": "/list", "value": [1]}])
     assert second == third == Call("missing", {}, third.output, True)
+    assert (deepcopy(context).calls[0].changes, deepcopy(third).step) == (first.changes, 3)
     first.changes[0]["value"].append("tampered")
     assert episode.recording.world()["list"] == [1]
     by_hand = VerifierContext(task=episode.task, calls=[first], messages=[Message("user", "Hi")])

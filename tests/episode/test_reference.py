@@ -48,7 +48,7 @@ def shop(blank, *lines, kind="dict[str, Table[dict]]", **task):
 @pytest.mark.parametrize("kind", ["dict[str, Any]", "dict[str, Table[dict]]"])
 def test_the_calls_run_once_from_the_recorded_start_and_each_verifier_gets_its_own_world(blank, kind):
     lines = [
-        f"world = context.world_after([{ADD}, {ADD} | {{'actor': 'user'}}])",
+        f"world = context.world_after([{ADD}, {ADD} | {{'actor': 'agent'}}])",
         "world['rows']['a']['n'] += 10",
         "left = len(context.world_after([{'tool': 'purge'}])['rows'])",
         "return [check('c', True, f\"{world['rows']['a']['n']} {len(made)} {left}\")]",
@@ -76,6 +76,7 @@ def test_only_the_rows_that_the_calls_changed_are_loaded(blank):
         ({"tool": "add", "input": {}}, "Call 2 of world_after, add, was refused (invalid_input)"),
         ({"tool": "add", "input": {"key": "z"}}, "Call 2 of world_after, add, crashed: KeyError: 'z'"),
         ({"name": "add"}, "Call 2 of world_after names no tool"),
+        ({"tool": "purge", "actor": "user"}, "purge, was refused (tool_not_found): It is the agent's tool"),
         ({"tool": "purge", "arguments": {}}, 'Call 2 of world_after has "arguments", but no "input"'),
         ({"tool": "purge", "actor": "me"}, "Call 2 of world_after has the actor 'me'"),
     ],
