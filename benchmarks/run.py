@@ -206,6 +206,37 @@ def launching(scratch: Path) -> Iterator[Line]:
     yield under("… memory at rest, all processes", "", at_rest, 250, "MB")
 
 
+def task_screens(scratch: Path) -> Iterator[Line]:
+    def create(count: int) -> Path:
+        write_tasks(shop := create_shop(scratch / str(count), tables=True), count)
+        seconds(silo_run("T", "agent.py", 1), shop)
+        return shop
+
+    def launch(shop: Path) -> float:
+        with Screen([BIN / "silo-tui"], shop) as screen:
+            taken = screen.until("Cancel, variant 1", "step 4/4", "Refunded")
+        time.sleep(0.3)  # For its workers to go.
+        return taken
+
+    def save(shop: Path) -> float:
+        rules = shop / ".silo/environments/shop/shop_rules.py"
+        sound = rules.read_text()
+        with Screen([BIN / "silo-tui"], shop) as screen:
+            screen.until("Refunded")
+            screen.rest()
+            screen.mark()
+            rules.write_text(sound.replace("== 2", "== 3"))
+            taken = screen.until("PASS → FAIL")
+        rules.write_text(sound)
+        return taken
+
+    two, many = create(2), create(10_000)
+    times = in_turn(9, lambda: launch(two), lambda: launch(many))
+    yield within("Launch → tree, trace and checks, with 10,000 tasks", "2 tasks", *times, 1.5)
+    times = in_turn(5, lambda: save(two), lambda: save(many))
+    yield within("Save a verifier → the open run, with 10,000 tasks", "2 tasks", *times, 1.5)
+
+
 def stepping(scratch: Path) -> Iterator[Line]:
     def key_times(agent: str, last: int) -> list[float]:
         subprocess.run(silo_run("T", agent, 1), cwd=shop, stdout=subprocess.DEVNULL, check=False)
@@ -239,7 +270,10 @@ def validating(scratch: Path) -> Iterator[Line]:
     yield under("… memory, all processes", "", peak, 250, "MB")
 
 
-GROUPS = {group.__name__: group for group in (rollouts, launching, saving, stepping, calls, large, tasks, validating)}
+GROUPS = {
+    group.__name__: group
+    for group in (rollouts, launching, saving, stepping, calls, large, tasks, task_screens, validating)
+}
 
 
 def main(names: list[str]) -> None:

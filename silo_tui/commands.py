@@ -62,6 +62,7 @@ COMMANDS = [
     ),
     Command("stop", "x", "Stop the run, sweep or manual attempt", "Act", manual_play.stop, "stop", _busy),
     Command("case", "s", "Save as a case that must pass or must fail", "Act", cases.save_case, "case", _can_repeat),
+    Command("save-task", "t", "Save this step's world as a new task", "Act", creating.save_task, offered=_loads),
     Command("compare", "c", "Compare with another run", "Act", comparing.compare_runs, "compare", _not_playing),
     Command("audit-task", "a", "Audit the task's verifier", "Act", auditing.audit_task, "audit", _can_start),
     Command("audit-all", "", "Audit every task", "Act", auditing.audit_all, offered=_loads),

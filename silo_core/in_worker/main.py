@@ -12,7 +12,14 @@ from collections.abc import Iterator
 
 from silo_core.episode.tracebacks import problem_from
 from silo_core.errors import Problem, SiloError
-from silo_core.in_worker import describing, grading, running, task_validation, validation  # noqa: F401  (Handlers.)
+from silo_core.in_worker import (  # noqa: F401  (They register the handlers.)
+    describing,
+    grading,
+    running,
+    starts,
+    task_validation,
+    validation,
+)
 from silo_core.in_worker.child_processes import adopt_orphans, die_with_parent
 from silo_core.in_worker.context import HANDLERS, WorkerContext
 from silo_core.in_worker.log import log

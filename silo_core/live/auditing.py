@@ -53,9 +53,10 @@ class LiveAudit:
         try:
             tasks = read_tasks(environment.path)
             wanted = [tasks.get(task_id).id] if task_id else list(tasks.tasks)
+            work.post(Topic.AUDIT, partial(self._keep_only, wanted))
             with Auditor(environment.path, from_runs=True, cancel=work.cancel, on_progress=on_progress) as auditor:
                 for audit in auditor.audit(wanted):
-                    work.post(Topic.AUDIT, partial(self._take, audit, wanted))
+                    work.post(Topic.AUDIT, partial(self._take, audit))
         except SiloError as error:
             problem = error.problem
         finally:
@@ -67,9 +68,11 @@ class LiveAudit:
     def _finish(self, problem: Problem | None) -> None:
         self.progress, self.problem = None, problem
 
-    def _take(self, audit: TaskAudit, wanted: list[str]) -> None:
+    def _keep_only(self, task_ids: list[str]) -> None:
+        self.results = {task_id: self.results[task_id] for task_id in task_ids if task_id in self.results}
+
+    def _take(self, audit: TaskAudit) -> None:
         remaining = {key for finding in (*audit.findings, *audit.accepted) for key in finding.keys}
         before = self.results[audit.task_id].findings if audit.task_id in self.results else []
         self.closed[audit.task_id] = [one for one in before if one.level != "info" and remaining.isdisjoint(one.keys)]
-        known = self.results | {audit.task_id: audit}
-        self.results = {task_id: known[task_id] for task_id in wanted if task_id in known}
+        self.results[audit.task_id] = audit

@@ -24,6 +24,7 @@ class Topic(enum.Flag):
     STEP = enum.auto()
     GRADE = enum.auto()
     AUDIT = enum.auto()
+    TASK_START = enum.auto()
 
 
 class _Update(NamedTuple):

@@ -20,6 +20,7 @@ from silo_core.project.fingerprints import Fingerprints, fingerprints_of
 from silo_core.project.manifest import require_python
 from silo_core.project.tasks import TaskFiles, read_tasks
 from silo_core.runner.cases import CaseResult, try_cases
+from silo_core.views.task_list import TaskList
 from silo_core.workers.jobs import ListTools, ListVerifiers, ToolInfo, VerifierInfo
 from silo_core.workers.pool import Pool
 
@@ -41,12 +42,14 @@ class Dataset(NamedTuple):
 class LiveEnvironment:
     """An environment's tasks, data, tools and problems. A broken save keeps the last tools and verifiers."""
 
-    def __init__(self, path: Path, inbox: Inbox, on_loaded: Callable[[], None]) -> None:
+    def __init__(self, path: Path, inbox: Inbox, on_loaded: Callable[["LiveEnvironment"], None]) -> None:
         self._on_loaded = on_loaded
         self.path = path
         self.name = path.name
         self.pool = Pool(path)
         self.tasks = TaskFiles()
+        self.task_list = TaskList(self.tasks)
+        self._old: dict[tuple[str, Fingerprints], bool] = {}
         self.datasets: dict[str, Dataset] = {}
         self.tools: list[ToolInfo] = []
         self.verifiers: list[VerifierInfo] = []
@@ -60,6 +63,8 @@ class LiveEnvironment:
         self.loading = self.trying_cases = True
         self.reload_ms: float | None = None
         self.saves = 0
+        self._last_full_save = 0
+        self._last_save_of_task: dict[str, int] = {}
         self.findings: dict[ValidationPhase, list[Problem]] = {}
         self.validating: set[ValidationPhase] = set()
         self.thread, self._mypy_thread = LatestOnlyThread(inbox), LatestOnlyThread(inbox)
@@ -96,21 +101,34 @@ class LiveEnvironment:
         return None
 
     def is_newer_than(self, made_with: Fingerprints | None, task_id: str) -> bool:
-        """Return True if the tools, the data or this task's start have changed since a run was made."""
-        now = self.fingerprints
-        return bool(now and made_with and made_with.is_older_than(now, self.tasks.tasks.get(task_id)))
+        """Return True if the tools, the data or the task's start have changed since `made_with` was recorded."""
+        if not (self.fingerprints and made_with):
+            return False
+        if (key := (task_id, made_with)) not in self._old:
+            self._old[key] = made_with.is_older_than(self.fingerprints, self.tasks.tasks.get(task_id))
+        return self._old[key]
 
-    def replace_workers(self) -> None:
-        """Count a save, and make a new pool, so that work started from now on runs the saved code."""
+    def last_save_for(self, task_id: str) -> int:
+        """Return the number of the last save that may have changed how this task's runs are graded."""
+        return max(self._last_full_save, self._last_save_of_task.get(task_id, 0))
+
+    def replace_workers(self, *, only_tasks: bool) -> None:
+        """Count a save, and make a new pool, so that work started from now on runs the saved code.
+
+        `only_tasks` says that only task files were saved, which spares mypy and the runs of the other tasks.
+        """
         threading.Thread(target=self.pool.close).start()  # Killing its workers takes as long as loading a new one.
         self.pool, self.loading, self.trying_cases = Pool(self.path), True, True
         self.saves += 1
+        if not only_tasks:
+            self._last_full_save = self.saves
 
     def reload(self, open_run: Sequence[LatestOnlyThread], regrading: LatestOnlyThread) -> None:
         """Load and validate the environment in the background, giving way to the work on the given threads."""
-        self.validating = set(get_args(ValidationPhase))
+        self.validating |= set(get_args(ValidationPhase)) - {"types"}
         self.thread.start(partial(self._reload, self.pool, open_run, regrading))
-        self.check_types()
+        if self._last_full_save == self.saves:
+            self.check_types()
 
     def check_types(self) -> None:
         """Run mypy in the background."""
@@ -147,9 +165,11 @@ class LiveEnvironment:
         """Read the environment's files and import its code. Return the problem that kept it from loading, if any."""
         began = time.perf_counter()
         tasks, bookkeeping = read_tasks(self.path), self.bookkeeping
+        task_list = self.task_list if tasks is self.tasks else TaskList(tasks)
+        edited = task_list.edited_since(self.task_list) if self.saves > 1 else []
         with suppress(SiloError):  # The audit reports an invalid audit.json.
             bookkeeping = Paths(read_settings(self.path).bookkeeping)
-        work.post(Topic.ENVIRONMENTS | Topic.TRACE, partial(self._take_tasks, tasks, bookkeeping))
+        work.post(Topic.ENVIRONMENTS | Topic.TRACE, partial(self._take_tasks, task_list, edited, bookkeeping))
         datasets = {file.stem: _read(file, self.datasets.get(file.stem)) for file in dataset_files(self.path / "data")}
         work.post(Topic.ENVIRONMENTS, partial(self._take_datasets, datasets))
         pool.on_slow = lambda problem: work.post(Topic.ENVIRONMENTS, partial(self._take_load_problem, problem))
@@ -167,15 +187,17 @@ class LiveEnvironment:
 
         def take() -> None:
             self.verifiers, self.tools, self.fingerprints = verifiers, tools, fingerprints
+            self._old = {}
             self.load_problem, self.is_typescript = load_problem, is_typescript
             self.loading, self.reload_ms = False, elapsed_ms
-            self._on_loaded()
+            self._on_loaded(self)
 
         work.post(Topic.ENVIRONMENTS | Topic.TRACE, take)
         return load_problem
 
-    def _take_tasks(self, tasks: TaskFiles, bookkeeping: Paths) -> None:
-        self.tasks, self.bookkeeping = tasks, bookkeeping
+    def _take_tasks(self, task_list: TaskList, edited: list[str], bookkeeping: Paths) -> None:
+        self._last_save_of_task |= dict.fromkeys(edited, self.saves)
+        self.tasks, self.task_list, self.bookkeeping, self._old = task_list.files, task_list, bookkeeping, {}
 
     def _take_datasets(self, datasets: dict[str, Dataset]) -> None:
         self.datasets = datasets

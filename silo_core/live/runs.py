@@ -81,7 +81,7 @@ class LiveRuns:
         return self._tallies.get((environment, task_id), (0, 0))
 
     def regrade(self, environment: LiveEnvironment, first_task: str | None = None) -> None:
-        """Start re-grading the runs not graded since the environment's last save, those of `first_task` first."""
+        """Start re-grading the runs that a save has outdated, those of `first_task` first."""
         save = environment.saves
         if self._grading.get(environment.name) == save:
             return  # The task in progress checks for more runs when it ends.
@@ -90,12 +90,14 @@ class LiveRuns:
             for run in self.newest_first
             if run.environment == environment.name
             and run.status in ("finished", "interrupted")
-            and (run.run_id not in self.today or self.today[run.run_id].save != save)
+            and (run.run_id not in self.today or self.today[run.run_id].save < environment.last_save_for(run.task_id))
         ]
         if waiting:
             waiting.sort(key=lambda run: run.task_id != first_task)
             self._grading[environment.name] = save
             self.graders[environment.name].start(partial(self._regrade, environment, environment.pool, save, waiting))
+        elif self._grading.pop(environment.name, None):
+            self.graders[environment.name].cancel()
 
     def forget_grades(self, environment: str) -> None:
         self.graders[environment].cancel()

@@ -20,6 +20,7 @@ from silo_core.store.index import RunSummary, is_listed
 from silo_core.store.recording import Recording
 from silo_core.store.run import Run
 from silo_core.store.run_locks import is_locked
+from silo_core.workers.jobs import ListTools, ToolInfo
 from silo_core.workers.pool import Pool
 from silo_core.workers.worker import WorkerLost
 
@@ -141,22 +142,28 @@ class RunSelection:
                 return
 
     def _run_unsaved(self, unsaved: UnsavedAttempt, script: Script, pool: Pool, work: BackgroundTask) -> None:
+        pool, tools = pool.until(work.cancel), []
         try:
-            recording = run_script(pool.until(work.cancel), unsaved.task.id, script, finish=not unsaved.playing)
+            recording = run_script(pool, unsaved.task.id, script, finish=not unsaved.playing)
+            if unsaved.playing and recording.start:
+                tools = pool.run(ListTools(recording.start.task), "Starting the task")
         except SiloError as error:
             work.post(Topic.NOTHING, partial(self._on_unsaved_failed, unsaved, error))
         else:
-            work.post(Topic.RUNS, partial(self._show_unsaved, unsaved, recording))
+            work.post(Topic.RUNS, partial(self._show_unsaved, unsaved, recording, tools))
 
     def _on_unsaved_failed(self, unsaved: UnsavedAttempt, error: SiloError) -> None:
         is_new_call = unsaved.previous is not None and len(unsaved.script.calls) > len(unsaved.previous.steps)
         if isinstance(error, WorkerLost) and unsaved.playing and is_new_call:
             unsaved.undo()  # Otherwise every later call would hang or crash on this one too.
+        if unsaved is self.manual_attempt and unsaved.tools is None:  # It never started, so p must not return to it.
+            self.manual_attempt = None
         # A broken save needs no notice, because the banner shows it.
         if is_new_call or not (self.attempt and self.attempt.unsaved is unsaved):
             self._inbox.tell(error.problem)
 
-    def _show_unsaved(self, unsaved: UnsavedAttempt, recording: Recording) -> None:
+    def _show_unsaved(self, unsaved: UnsavedAttempt, recording: Recording, tools: list[ToolInfo]) -> None:
+        unsaved.task, unsaved.tools = recording.start.task if recording.start else unsaved.task, tools
         if unsaved.playing and unsaved.previous and (step := first_divergence(unsaved.previous, recording)):
             message = f"With today's tools and data, step {step} no longer does what it did."
             self._inbox.tell(Problem("diverged", message, level="warning"))
@@ -175,7 +182,7 @@ class RunSelection:
         if not (attempt and attempt.run and environment):
             return
         can_replay = not (attempt.running or attempt.unreplayable_reason or self.obstacle)
-        if can_replay and environment.is_newer_than(attempt.run.info.fingerprints, attempt.task.id):
+        if can_replay and environment.is_newer_than(attempt.run.info.fingerprints, attempt.task.id, attempt.task.id):
             pool = environment.pool
             self._replayer.start(lambda work: attempt.replay_in(pool.until(work.cancel), work))
         else:

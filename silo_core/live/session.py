@@ -17,6 +17,7 @@ from silo_core.live.environment import LiveEnvironment
 from silo_core.live.runs import LiveRuns
 from silo_core.live.selection import RunSelection
 from silo_core.live.sweeping import LiveSweep
+from silo_core.live.task_start import LiveTaskStart
 from silo_core.live.watching import file_stamp, watch_folder
 from silo_core.project.layout import Project, files_below
 from silo_core.project.models import ModelOptions, is_model
@@ -28,6 +29,8 @@ from silo_core.store.run import Run
 # Backups and logs. Reloading for a log that the environment itself writes would never end.
 _IGNORED_SUFFIXES = ("~", ".log", ".tmp", ".bak", ".swp")
 
+_Stamps = dict[Path, object]
+
 
 class Session:
     def __init__(self, project: Project) -> None:
@@ -37,8 +40,9 @@ class Session:
         self.runs = LiveRuns(project, self.inbox, self._on_runs_changed)
         self.audit = LiveAudit(self.inbox)
         self.sweep = LiveSweep(project, self.inbox)
+        self.task_start = LiveTaskStart(self.inbox)
         self.scanned = False
-        self._stamps: dict[str, object] = {}
+        self._stamps: dict[str, _Stamps] = {}
         self._stop_launch = threading.Event()
         self.selection = RunSelection(project, self.inbox, self.environments, self.runs)
         self._watcher, self._launcher = LatestOnlyThread(self.inbox), LatestOnlyThread(self.inbox)
@@ -57,7 +61,13 @@ class Session:
         self._stop_launch.set()
         self.sweep.stop(wait=True)
         self._launcher.join()  # So that a run in progress is stored as interrupted.
-        threads = [self._watcher, *self.selection.threads, self.audit.thread, *self.runs.close()]
+        threads = [
+            self._watcher,
+            *self.selection.threads,
+            self.audit.thread,
+            self.task_start.thread,
+            *self.runs.close(),
+        ]
         for thread in threads:
             thread.cancel()
         for environment in list(self.environments.values()):
@@ -77,7 +87,13 @@ class Session:
     def settled(self) -> bool:
         """Whether loading, grading and running have finished, so that the screen reflects the last save."""
         loading = any(environment.trying_cases for environment in self.environments.values())
-        threads = (*self.selection.threads, self.audit.thread, self.sweep.thread, self._launcher)
+        threads = (
+            *self.selection.threads,
+            self.audit.thread,
+            self.sweep.thread,
+            self.task_start.thread,
+            self._launcher,
+        )
         working = self.runs.regrading or any(thread.busy for thread in threads)
         return self.scanned and self.runs.listed and not (loading or working)
 
@@ -128,18 +144,18 @@ class Session:
         for environment in self.environments.values():
             environment.check_types()
 
-    def _scan(self) -> dict[str, object]:
+    def _scan(self) -> dict[str, _Stamps]:
         """Return a stamp of each environment's files, which changes when one of them is saved."""
-        stamps: dict[str, object] = {}
+        stamps: dict[str, _Stamps] = {}
         for name in self.project.environment_names():
             try:
                 files = files_below(self.project.environments / name)
                 stamps[name] = {file: file_stamp(file) for file in files if not file.name.endswith(_IGNORED_SUFFIXES)}
             except OSError:
-                stamps[name] = None  # A folder was deleted during the scan. Its event will cause another scan.
+                stamps[name] = {}  # A folder was deleted during the scan. Its event will cause another scan.
         return stamps
 
-    def _take_scan(self, stamps: dict[str, object]) -> None:
+    def _take_scan(self, stamps: dict[str, _Stamps]) -> None:
         """Add, remove and reload environments to match the stamps."""
         for name in self.environments.keys() - stamps.keys():
             if self.audit.environment is self.environments[name]:
@@ -151,13 +167,21 @@ class Session:
         for name in stamps:  # Reinsert each one, to keep the dict sorted.
             known = self.environments.pop(name, None)
             path = self.project.environments / name
-            self.environments[name] = known or LiveEnvironment(path, self.inbox, self.selection.replay_open_attempt)
-        self._stamps, self.scanned = stamps, True
+            self.environments[name] = known or LiveEnvironment(path, self.inbox, self._on_loaded)
+        before, self._stamps, self.scanned = self._stamps, stamps, True
         for name in saved:
-            self._reload(self.environments[name])
+            environment = self.environments[name]
+            changed = {file for file, _ in before.get(name, {}).items() ^ stamps[name].items()}
+            only_tasks = all(file.parent == environment.path / "tasks" and file.suffix != ".py" for file in changed)
+            self._reload(environment, only_tasks=only_tasks and environment.saves > 0)
 
-    def _reload(self, environment: LiveEnvironment) -> None:
-        environment.replace_workers()
+    def _on_loaded(self, environment: LiveEnvironment) -> None:
+        self.selection.replay_open_attempt()
+        if not (environment.load_problem or environment.is_typescript):
+            self.runs.regrade(environment)  # Only now is it known which tasks were edited.
+
+    def _reload(self, environment: LiveEnvironment, *, only_tasks: bool) -> None:
+        environment.replace_workers(only_tasks=only_tasks)
         self.audit.after_save(environment)
         self.selection.after_save(environment)
         self.runs.regrade(environment, attempt.task.id if (attempt := self.selection.attempt) else None)

@@ -15,6 +15,7 @@ from silo_core.scoring.grade import Verdict
 from silo_core.store.formats import Parent
 from silo_core.store.recording import Recording
 from silo_core.store.run import Run
+from silo_core.workers.jobs import ToolInfo
 from silo_core.workers.pool import Pool
 
 BY_HAND = "by hand"
@@ -37,6 +38,8 @@ class UnsavedAttempt:
     """The verdict that the audit expects."""
     note: str = ""
     """The message of the audit's finding."""
+    tools: list[ToolInfo] | None = None
+    """The tools that the task allows, once a manual attempt has started."""
 
     @property
     def playing(self) -> bool:

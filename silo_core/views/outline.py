@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from silo_core.jsondata.patch import Change, diff
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import ABSENT, Json, KeyPath, children, compact, lookup, pointer, split
+from silo_core.store.recording import Recording
 
 _TITLE_FIELDS = ("name", "title", "subject", "label", "summary", "description", "action", "email", "status")
 
@@ -62,6 +63,13 @@ def outline(before: Json, after: Json, bookkeeping: Paths | None = None, cache: 
         else:
             main_lines += lines
     return main_lines + bookkeeping_lines
+
+
+def start_outline(recording: Recording, bookkeeping: Paths | None = None, cache: RowCache | None = None) -> list[Line]:
+    """Return what the start of a recording's task changed in the base world."""
+    start = recording.world(0)
+    assert recording.initial is not None
+    return outline(recording.initial.value, start, bookkeeping, cache)
 
 
 def _keyed_lines(name: str, old: dict[str, Json], new: dict[str, Json], after: Json, cache: RowCache) -> list[Line]:

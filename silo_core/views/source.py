@@ -1,5 +1,7 @@
 """Read users' source files without running them."""
 
+import os
+from functools import lru_cache
 from pathlib import Path
 
 from silo_core.project.syntax import parse_python
@@ -15,8 +17,20 @@ def read_source(file: str) -> str:
 
 def source_line(file: str | None, number: int | None) -> str:
     """Return a line of a file, stripped, or "" if there is no such line. Lines are numbered from 1."""
-    lines = read_source(file).split("\n") if file else []
-    return lines[number - 1].strip() if number and number <= len(lines) else ""
+    if not (file and number):
+        return ""
+    try:
+        stat = os.stat(file)
+    except OSError:
+        return ""
+    lines = _lines(file, (stat.st_ctime_ns, stat.st_size, stat.st_ino))
+    return lines[number - 1].strip() if number <= len(lines) else ""
+
+
+@lru_cache(maxsize=2)
+def _lines(file: str, stamp: object) -> list[str]:
+    """Cached, since one file of many tasks can have many problems."""
+    return read_source(file).split("\n")
 
 
 def definition_end(source: str, first: int) -> int | None:

@@ -63,6 +63,23 @@ class ListVerifiers(Job[list[VerifierInfo]]):
     """Describe the registered verifiers."""
 
 
+# A task's start
+
+
+class StartTask(Job[Recording]):
+    """Make the world that a task starts in. It needs no verifier."""
+
+    task_id: str
+
+
+class FitStart(Job[list[Json]]):
+    """Find the `initialChanges` with which `task` starts in the world after `step`. Raises SiloError if none do."""
+
+    task: Task
+    recording: Recording
+    step: int
+
+
 # Running
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Generic, TypeVar
 
 from textual.app import ComposeResult
@@ -16,6 +17,7 @@ from silo_tui.widgets.rows import Row, Rows
 
 T = TypeVar("T")
 
+_ROWS_SHOWN = 14
 _LONGEST_LABEL = 66  # What a dialog can show at 80 columns.
 
 
@@ -25,6 +27,10 @@ class Choice(Generic[T]):
     label: str
     note: str = ""
     key: str = ""
+
+    @cached_property
+    def searched(self) -> str:
+        return f"{self.label} {self.note}".lower()
 
 
 class Choices(RowList, can_focus=False):
@@ -41,7 +47,11 @@ def matching(choices: Sequence[Choice[T]], typed: str) -> list[Choice[T]]:
     """Return the choices that contain every typed word. Exact labels come first, then prefixes, then other labels."""
     wanted = typed.lower().strip()
     words = wanted.split()
-    found = [one for one in choices if all(word in f"{one.label} {one.note}".lower() for word in words)]
+    if not words:
+        return list(choices)
+    found = list(choices)
+    for word in words:
+        found = [one for one in found if word in one.searched]
 
     def rank(choice: Choice[T]) -> tuple[bool, ...]:
         label = choice.label.lower()
@@ -54,12 +64,13 @@ def choice_rows(choices: Sequence[Choice[T]]) -> Rows:
     labels = [choice.label for choice in choices]
     width = min(28, max(map(len, labels), default=0))
 
-    def make(choice: Choice[T]) -> Row:
-        label = shorten(choice.label, _LONGEST_LABEL, labels)
+    def make(at: int) -> Row:
+        choice = choices[at]
+        label = shorten(choice.label, _LONGEST_LABEL, labels[max(0, at - _ROWS_SHOWN) : at + _ROWS_SHOWN])
         return Row(line(label.ljust(width), "  ", (choice.note, "muted")), line((choice.key, "name")), choice)
 
     rows = Rows()
-    rows.lazily(choices, make)
+    rows.lazily(range(len(choices)), make)
     return rows
 
 
@@ -94,7 +105,7 @@ class Picker(Dialog[T]):
             yield self._list
 
     def on_mount(self) -> None:
-        self._list.styles.height = min(len(self._choices) + bool(self._otherwise), 14) or 1
+        self._list.styles.height = min(len(self._choices) + bool(self._otherwise), _ROWS_SHOWN) or 1
         self._filter("")
 
     def on_input_changed(self, event: Input.Changed) -> None:

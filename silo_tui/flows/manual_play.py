@@ -1,5 +1,7 @@
 """Manual attempts, in which the user makes the agent's calls."""
 
+import asyncio
+
 from rich.text import Text
 
 from silo_core.errors import SiloError
@@ -35,8 +37,10 @@ async def fork(bench: Workbench) -> None:
     manual = attempt.fork(environment.path)
     if attempt.playing or await _may_discard(bench):
         bench.go(manual)
+        if (tools := await _allowed_tools(bench, manual)) is None:
+            return
         upcoming = manual.next_call
-        tool = next((tool for tool in environment.tools if upcoming and tool.name == upcoming.tool), None)
+        tool = tools.get(upcoming.tool) if upcoming else None
         await (_fill_in(bench, manual, tool, upcoming.input) if tool and upcoming else _choose_call(bench, manual))
 
 
@@ -95,10 +99,20 @@ async def _may_discard(bench: Workbench) -> bool:
     return bool(await bench.ask(confirmation(f"The manual attempt ({calls}) is not stored", "Discard it")))
 
 
+async def _allowed_tools(bench: Workbench, manual: UnsavedAttempt) -> dict[str, ToolInfo] | None:
+    """Wait until the attempt is on screen, and return its tools. Return None if it could not start."""
+    selection = bench.session.selection
+    while selection.opening:
+        await asyncio.sleep(0.005)
+    if manual.tools is None or selection.manual_attempt is not manual:
+        return None
+    return {tool.name: tool for tool in manual.tools}
+
+
 async def _choose_call(bench: Workbench, manual: UnsavedAttempt) -> None:
     _require_runnable(bench, manual)
-    environment = bench.session.environments.get(manual.environment.name)
-    tools = {tool.name: tool for tool in (environment.tools if environment else ())}
+    if (tools := await _allowed_tools(bench, manual)) is None:
+        return
     choices: list[Choice[ScriptedCall | str]] = [
         Choice(ScriptedCall(name), name, tool.description.partition("\n")[0], "reads" if tool.read_only else "")
         for name, tool in tools.items()

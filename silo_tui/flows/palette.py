@@ -34,6 +34,8 @@ async def palette(bench: Workbench) -> None:
 def _destinations(bench: Workbench) -> Iterator[Choice[Command | Target]]:
     for environment in bench.session.environments.values():
         yield Choice(TreeItem(environment.name, "environment"), environment.name, "environment")
+        for task_id, note in environment.task_list.notes.items():
+            yield Choice(TreeItem(environment.name, "task", task_id), task_id, f"{environment.name} task · {note}")
         for member in (member for kind in GROUPS for member in members(environment, kind)):
             subject = member.subject
             yield Choice(subject, subject.name or "", f"{environment.name} {subject.kind} · {member.note}".rstrip(" ·"))

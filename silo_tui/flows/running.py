@@ -42,21 +42,19 @@ def refuse(obstacle: Problem | None) -> None:
 async def selected_task(bench: Workbench) -> tuple[LiveEnvironment, Task] | None:
     """Return the selected task, chosen like `selected_environment`. Ask the user if several fit."""
     environment, subject, attempt = runnable_environment(bench), bench.tree_pane.subject, bench.attempt
-    tasks = list(environment.tasks.tasks.values())
+    tasks, task_list = environment.tasks.tasks, environment.task_list
     if not tasks:
         raise SiloError("task_not_found", f"{environment.name} has no task. Press Ctrl+P and choose New task.")
+    meant = [attempt.task.id] if attempt and attempt.environment == environment.name else []
     if subject and subject.name and (_browsing(bench) or attempt is None):
-        meant = [
-            task for task in tasks if subject.name == (task.verifier_id if subject.kind == "verifier" else task.id)
-        ]
-    else:
-        meant = [
-            task for task in tasks if attempt and (attempt.environment, attempt.task.id) == (environment.name, task.id)
-        ]
-    if len(candidates := meant or tasks) == 1:
-        return environment, candidates[0]
-    task = await bench.ask(Picker("Which task?", [Choice(task, task.id, task.title) for task in candidates]))
-    return (environment, task) if task else None
+        meant = [subject.name]
+        if subject.kind == "verifier":
+            meant = [task.id for task in environment.tasks.entries.values() if task.verifier_id == subject.name]
+    candidates = [task_id for task_id in meant if task_id in tasks] or task_list.ids
+    if len(candidates) == 1:
+        return environment, tasks[candidates[0]]
+    chosen = await bench.ask(Picker("Which task?", [Choice(one, one, task_list.notes[one]) for one in candidates]))
+    return (environment, tasks[chosen]) if chosen else None
 
 
 def _browsing(bench: Workbench) -> bool:

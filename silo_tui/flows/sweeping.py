@@ -47,9 +47,8 @@ async def new_sweep(bench: Workbench) -> None:
     environment, limits = runnable_environment(bench), Config()
 
     def plan(values: Values) -> Plan:
-        agents, tasks = (
-            [name.strip() for name in values[key].split(",") if name.strip()] for key in ("agents", "tasks")
-        )
+        agents = [name.strip() for name in values["agents"].split(",") if name.strip()]
+        tasks = environment.task_list.named(values["tasks"])
         if not values["runs"].strip().isdecimal():
             raise SiloError("invalid_limit", "Give a whole number of runs.")
         for agent in agents:
@@ -61,7 +60,7 @@ async def new_sweep(bench: Workbench) -> None:
 
     fields = [
         Field("agents", "Comma-separated", ", ".join(known_agents(environment.path)), required=True),
-        Field("tasks", "Comma-separated; empty for all"),
+        Field("tasks", "Ids or #tags, comma-separated; empty for all"),
         Field("runs", "Repeats of each task", "3", required=True),
     ]
     if planned := await bench.ask(Form(f"New sweep of {environment.name}", fields, plan, verb="Start")):

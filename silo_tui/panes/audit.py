@@ -21,6 +21,9 @@ class AuditPane(Pane):
     def __init__(self, session: Session, *, id: str) -> None:
         super().__init__(session, id=id)
         self._findings: dict[object, Finding] = {}
+        self._sections: dict[str, tuple[TaskAudit, Rows, Rows]] = {}
+        """By task, an audit with the rows of its findings and its grid, so that a long audit builds each once."""
+        self._sections_for: object = None
 
     @property
     def finding(self) -> Finding | None:
@@ -32,17 +35,28 @@ class AuditPane(Pane):
         return "Enter opens · s keeps as a case · A accepts" if self.session.audit.results else ""
 
     def build(self, rows: Rows) -> int | None:
-        live, self._findings = self.session.audit, {}
+        live = self.session.audit
+        if (layout := (rows.width, self.filter, live.environment)) != self._sections_for:
+            self._sections_for, self._sections, self._findings = layout, {}, {}
         if live.problem:
             rows.prose("The audit could not be made" + (", so this is stale." if live.results else "."), "warn")
             add_problem(rows, live.problem)
         elif not live.results:
             rows.hint("Auditing…" if live.progress else "Press a to try to fool the task's verifier.")
-        for audit in live.results.values():
-            self._add_findings(rows, audit, live.closed.get(audit.task_id, []))
-        for audit in live.results.values():
-            self._add_grid(rows, audit)
+        sections = [self._section(audit, rows.width) for audit in live.results.values()]
+        for _, findings, _ in sections:
+            rows.extend(findings)
+        for _, _, grid in sections:
+            rows.extend(grid)
         return None
+
+    def _section(self, audit: TaskAudit, width: int) -> tuple[TaskAudit, Rows, Rows]:
+        section = self._sections.get(audit.task_id)
+        if section is None or section[0] is not audit:
+            section = self._sections[audit.task_id] = audit, Rows(width), Rows(width)
+            self._add_findings(section[1], audit, self.session.audit.closed.get(audit.task_id, []))
+            self._add_grid(section[2], audit)
+        return section
 
     def _add_findings(self, rows: Rows, audit: TaskAudit, closed: list[Finding]) -> None:
         holes = sum(finding.level != "info" for finding in audit.findings)
@@ -73,7 +87,8 @@ class AuditPane(Pane):
         if not attempts:
             return
         checks = list(dict.fromkeys(key for attempt in audit.attempts for key in keyed(attempt.grade)))
-        rows.heading(audit.task_id, line((f"  {count(len(audit.attempts), 'attempt')}", "muted")))
+        rows.add(Row(line(), selectable=False))
+        rows.add(Row(line((audit.task_id, "bold"), (f"  {count(len(audit.attempts), 'attempt')}", "muted"))))
         for column, (label, _) in enumerate(checks):
             rows.add(Row(line(("│ " * column + "╭ ", "muted"), label), selectable=False))
         attempts.sort(key=lambda attempt: not attempt.is_misgraded)

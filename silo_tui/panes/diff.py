@@ -13,7 +13,7 @@ from silo_core.live.background import Topic
 from silo_core.live.open_attempt import OpenAttempt
 from silo_core.live.session import Session
 from silo_core.store.recording import Step
-from silo_core.views.outline import Line, RowCache, changed_part, outline
+from silo_core.views.outline import Line, RowCache, changed_part, outline, start_outline
 from silo_tui.panes.pane import Pane
 from silo_tui.targets import ToStep
 from silo_tui.text import Part, line, value
@@ -76,6 +76,8 @@ class DiffPane(Pane):
             return ""
         if attempt.recording.initial is None:
             return "initial → final"
+        if self._shows_start(attempt):
+            return "base world → the task's start"
         if self.span == "this step":
             return f"step {attempt.step} alone"
         return "initial → " + ("final" if self.span == "whole run" else f"step {attempt.step}")
@@ -86,10 +88,12 @@ class DiffPane(Pane):
             return None
         end = attempt.last if self.span == "whole run" else attempt.step
         start = max(0, end - 1) if self.span == "this step" else 0
+        recording, bookkeeping = attempt.recording, self.session.bookkeeping
         try:
-            lines = outline(
-                attempt.recording.world(start), attempt.recording.world(end), self.session.bookkeeping, self._memory
-            )
+            if self._shows_start(attempt):
+                lines = start_outline(recording, bookkeeping, self._memory)
+            else:
+                lines = outline(recording.world(start), recording.world(end), bookkeeping, self._memory)
         except SiloError as error:
             self._add_stored_diff(rows, attempt, error)
             return None
@@ -101,6 +105,10 @@ class DiffPane(Pane):
         rows.lazily(lines, lambda entry: self._row(attempt, entry, end))
         return None
 
+    def _shows_start(self, attempt: OpenAttempt) -> bool:
+        """Whether the diff is of what the task's start changes, as it is at step 0."""
+        return attempt.step == 0 and self.span != "whole run" and bool(attempt.recording.initial_changes)
+
     def _filtered(self, lines: list[Line]) -> list[Line]:
         """Return the lines that match the filter, with their headings."""
         matching = {entry.key_path for entry in lines if entry.kind != "collection" and entry.matches(self.filter)}
@@ -109,7 +117,9 @@ class DiffPane(Pane):
 
     def _row(self, attempt: OpenAttempt, entry: Line, end: int) -> Row:
         change = entry.change or Change("replace", pointer(entry.key_path))
-        author = None if entry.kind == "collection" else attempt.write_history.author(entry.key_path, change, end)
+        author = (
+            None if entry.kind == "collection" or not end else attempt.write_history.author(entry.key_path, change, end)
+        )
         text = outline_text(entry)
         label = step_label(author, self.rows.width - text.cell_len) if author and entry.change else None
         return Row(text, label, ToStep(author.number) if author else None, copy=compact(change))

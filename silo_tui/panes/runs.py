@@ -67,7 +67,8 @@ class RunsPane(Pane):
 
     def _filter_texts(self, run: RunSummary) -> list[str]:
         verdict = self.session.runs.verdict_of(run) or run.status
-        old = "old" if self._is_old(run) else ""
+        asks_for_old = any(word in "old" for word in self.filter.lower().split())  # Answering reads the run's task.
+        old = "old" if asks_for_old and self._is_old(run) else ""
         notes = [early_end(run.termination_reason), old, CRASH_TAG if run.crashed_after_writing else ""]
         return [run.run_id, run.environment, run.task_id, run.agent, verdict, *notes]
 
@@ -76,11 +77,8 @@ class RunsPane(Pane):
         return environment is not None and environment.is_newer_than(run.fingerprints, run.task_id)
 
     def _short_task(self, run: RunSummary) -> str:
-        """Shorten `TASK-001` to `001`, if all tasks share the prefix. `cancel-1` and `refund-1` stay whole."""
         environment = self.session.environments.get(run.environment)
-        prefix, dash, rest = run.task_id.rpartition("-")
-        tasks = environment.tasks.tasks if environment else ()
-        return rest if all(task_id.startswith(prefix + dash) for task_id in tasks) else run.task_id
+        return environment.task_list.short_id(run.task_id) if environment else run.task_id
 
     def _row(self, run: RunSummary) -> Row:
         runs, width = self.session.runs, self.rows.width

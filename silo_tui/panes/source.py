@@ -1,5 +1,7 @@
 """The Source tab, which shows the item selected in the tree."""
 
+from pathlib import Path
+
 from rich.cells import cell_len, set_cell_size
 
 from silo_core.jsondata.schemas import choices_of, declared_types, properties_of
@@ -7,26 +9,29 @@ from silo_core.jsondata.values import Json, as_text, children, compact
 from silo_core.live.background import Topic
 from silo_core.live.environment import Dataset, LiveEnvironment
 from silo_core.live.session import Session
+from silo_core.live.task_start import TaskStart
 from silo_core.live.unsaved_attempt import UnsavedAttempt
 from silo_core.project.tasks import Task
 from silo_core.runner.cases import CaseResult
 from silo_core.runner.wording import brief_arguments
 from silo_core.text import count, one_line
 from silo_core.views.source import definition_end, read_source
+from silo_core.views.task_list import tags_text
 from silo_core.workers.jobs import ToolInfo
+from silo_tui.panes.diff import outline_text
 from silo_tui.panes.pane import Pane, add_problem
-from silo_tui.panes.tree import CASE_SIGNS, GROUPS, NEED_LOADING, members
+from silo_tui.panes.tree import CASE_SIGNS, GROUPS, NEED_LOADING, Member, add_tasks, members, task_member
 from silo_tui.targets import ToValue, TreeItem
 from silo_tui.text import line
 from silo_tui.widgets.code import add_source
-from silo_tui.widgets.rows import FileLine, Row, Rows
+from silo_tui.widgets.rows import FileLine, Row, Rows, wrap
 
 _ROWS_MEASURED = 200
 _WIDEST_COLUMN = 32
 
 
 class SourcePane(Pane):
-    TOPICS = Topic.ENVIRONMENTS
+    TOPICS = Topic.ENVIRONMENTS | Topic.TASK_START
     SHOW_CURSOR_UNFOCUSED = False
 
     def __init__(self, session: Session, *, id: str) -> None:
@@ -81,12 +86,19 @@ class SourcePane(Pane):
                     add_source(rows, file, source)
 
     def _add_group(self, rows: Rows, environment: LiveEnvironment, group: TreeItem) -> None:
-        found = list(members(environment, group.kind))
-        width = max((len(member.subject.name or "") for member in found), default=0)
-        for member in found:
-            if self.matches(name := member.subject.name or "", member.note):
-                text = line((name.ljust(width), "name"), "  ", member.note.partition("\n")[0])
-                rows.add(Row(text, target=member.subject, place=member.place))
+        listed = list(members(environment, group.kind))
+        found = environment.task_list.ids if group.kind == "task" else [one.subject.name or "" for one in listed]
+        width = min(max(map(len, found), default=0), rows.width // 2)
+
+        def make(member: Member) -> Row:
+            text = line(((member.subject.name or "").ljust(width), "name"), "  ", member.note.partition("\n")[0])
+            return Row(text, target=member.subject, key=member.subject, place=member.place)
+
+        if group.kind == "task":
+            add_tasks(rows, environment, self.filter, make)
+        for member in listed:
+            if self.matches(member.subject.name or "", member.note):
+                rows.add(make(member))
         if not found and environment.load_problem and group.kind in NEED_LOADING:
             rows.hint(f"The {GROUPS[group.kind].lower()} are not known until the environment loads.")
         elif not found and group.kind == "case":
@@ -95,7 +107,7 @@ class SourcePane(Pane):
             rows.hint(f"No {GROUPS[group.kind].lower()} yet. Press Ctrl+P and choose New {group.kind}.")
 
     def _add_task(self, rows: Rows, environment: LiveEnvironment, task: Task) -> None:
-        place = FileLine(str(environment.tasks.files[task.id]))
+        place = task_member(environment.name, environment.task_list, task.id).place
         rows.add(Row(line((task.id, "bold"), f"  {task.title}"), line((task.difficulty, "muted")), place=place))
         rows.prose(task.instruction, place=place)
         rows.gap()
@@ -104,9 +116,29 @@ class SourcePane(Pane):
         rows.add(Row(line(("Record    ", "bold"), record)))
         verifier = TreeItem(environment.name, "verifier", task.verifier_id)
         rows.add(Row(line(("Verifier  ", "bold"), (task.verifier_id, "name")), target=verifier))
+        facts = {"Tags": tags_text(task)}
+        if task.allowed_tools is not None:
+            facts["Tools"] = ", ".join(task.allowed_tools) or "none"
+        if place and place.line:
+            facts["File"] = f"{Path(place.file).name}:{place.line}"
+        for label, fact in facts.items():
+            for number, words in enumerate(wrap(fact, rows.width - 10) if fact else ()):
+                rows.add(Row(line((f"{'' if number else label:<10}", "bold"), words), place=place, copy=fact))
+        if not (environment.is_typescript or environment.load_problem):
+            self._add_start(rows, self.session.task_start.get(environment, task.id), place)
         if task.params != {}:
             rows.heading("Params", line(("  not shown to the agent", "muted")))
             rows.json(task.params)
+
+    def _add_start(self, rows: Rows, start: TaskStart | None, place: FileLine | None) -> None:
+        if start and start.problem:
+            rows.heading("Start")
+            add_problem(rows, start.problem)
+        elif start and start.lines:
+            rows.heading("Start", line(("  what it changes in the base world", "muted")))
+            rows.lazily(start.lines, lambda entry: Row(outline_text(entry), place=place))
+        else:
+            rows.add(Row(line(("Start     ", "bold"), "The base world" if start else ("…", "muted"))))
 
     def _add_case(self, rows: Rows, environment: LiveEnvironment, result: CaseResult) -> None:
         case, place, (sign, style) = result.case, FileLine(str(result.file)), CASE_SIGNS[result.status]

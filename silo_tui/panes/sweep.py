@@ -1,5 +1,6 @@
 """A sweep, as a grid of tasks and agents."""
 
+from collections.abc import Hashable, Sequence
 from typing import ClassVar
 
 from rich.text import Text
@@ -11,13 +12,15 @@ from silo_core.evaluation.report import AgentReport, Cell, report_on
 from silo_core.evaluation.wording import agent_summary, format_cell
 from silo_core.live.background import Topic
 from silo_core.live.session import Session
+from silo_core.store.index import RunSummary
 from silo_core.views.names import agent_names
 from silo_tui.panes.pane import Pane
 from silo_tui.targets import ToCell
 from silo_tui.text import line
-from silo_tui.widgets.rows import Row, Rows
+from silo_tui.widgets.rows import Row, Rows, position
 
 _NARROWEST, _WIDEST = 14, 34
+_TOTAL = ("total",)  # The key of the last row, which no task's id can equal.
 
 
 class SweepPane(Pane):
@@ -31,6 +34,7 @@ class SweepPane(Pane):
         self._first_shown = 0
         self._widths = (0, 1)
         self._caption = ""
+        self._reported: tuple[Plan, list[RunSummary], list[AgentReport]] | None = None
 
     def caption(self) -> str:
         return self._caption
@@ -50,13 +54,13 @@ class SweepPane(Pane):
         if (plan := self.session.sweep.plan) is None:
             rows.hint("No sweep yet. Choose New sweep in the palette, or run: silo eval --agent AGENT")
             return None
-        agents = report_on(plan, self.session.runs.newest_first).agents
+        agents = self._report(plan)
         total = len(agents) * len(plan.tasks) * plan.runs
         self._caption = (
             f"{total - sum(agent.remaining for agent in agents):,} of {total:,} · Enter opens the cell's runs"
         )
         self._column = max(0, min(self._column, len(agents) - 1))
-        label = min(24, max(len(task) for task in [*plan.tasks, "All"])) + 2
+        label = min(max(24, rows.width // 3), max(map(len, [*plan.tasks, "All"]))) + 2
         width = max(_NARROWEST, min(_WIDEST, (rows.width - label) // len(agents)))
         self._widths = label, width
         self._first_shown = max(0, self._column + 1 - max(1, (rows.width - label) // width))
@@ -65,29 +69,50 @@ class SweepPane(Pane):
         short = agent_names(frozenset(plan.agents)).short
         names = (_fit_width(line((short(agent.agent, width - 1), "bold")), width) for agent in shown)
         rows.add(Row(line(" " * label, *names), selectable=False))
-        for index, task in enumerate(plan.tasks):
-            if self.matches(task):
-                self._add_line(rows, plan, task, shown, [agent.tasks[index] for agent in shown], plan.runs)
+        indexes = self._matching(plan)
+
+        def task_row(at: int) -> Row:
+            cells = [agent.tasks[indexes[at]] for agent in shown]
+            return self._line(plan, plan.tasks[indexes[at]], cells, plan.runs, at + 1)
+
+        def find(key: Hashable) -> int | None:
+            index = position(plan.tasks, key)
+            return None if index is None else position(indexes, index)
+
+        rows.lazily(range(len(indexes)), task_row, find)
         totals = [Cell("", one.passed, one.failed, one.errors, one.outages) for one in shown]
-        self._add_line(rows, plan, None, shown, totals, plan.runs * len(plan.tasks))
+        rows.add(self._line(plan, None, totals, plan.runs * len(plan.tasks), len(rows)))
         rows.heading(agents[self._column].agent, line((f"  {plan.eval_id}", "muted")))
         for name, fact in agent_summary(agents[self._column]):
             rows.add(Row(line((f"{name:<13}", "muted"), fact), copy=fact))
         return None
 
-    def _add_line(
-        self, rows: Rows, plan: Plan, task: str | None, agents: list[AgentReport], cells: list[Cell], planned: int
-    ) -> None:
+    def _report(self, plan: Plan) -> list[AgentReport]:
+        """Return the plan's report, which is made again only when the runs change."""
+        runs = self.session.runs.newest_first
+        if not (self._reported and self._reported[0] is plan and self._reported[1] is runs):
+            self._reported = plan, runs, report_on(plan, runs).agents
+        return self._reported[2]
+
+    def _matching(self, plan: Plan) -> Sequence[int]:
+        """Return the positions of the plan's tasks that match the filter, by id, title or tag."""
+        if not self.filter:
+            return range(len(plan.tasks))
+        environment = self.session.environments.get(plan.environment)
+        notes = environment.task_list.notes if environment else {}
+        return [index for index, task in enumerate(plan.tasks) if self.matches(task, notes.get(task, ""))]
+
+    def _line(self, plan: Plan, task: str | None, cells: list[Cell], planned: int, index: int) -> Row:
         label, width = self._widths
         text = _fit_width(line((task or "All", "name" if task else "bold")), label)
         for column, cell in enumerate(cells, self._first_shown):
-            is_picked = column == self._column and len(rows) == max(self.cursor, 1)
+            is_picked = column == self._column and index == max(self.cursor, 1)
             alarm = "!" if cell.errors or cell.outages else ""
             words = format_cell(cell) if width >= 30 else f"{cell.passed}/{cell.counted}{alarm}"
             bar = _bar(cell, planned, min(12, width - 9))
             text = line(text, _fit_width(line(bar, " ", (words, "reverse" if is_picked else "")), width))
-        target = ToCell(plan.eval_id, plan.agents[self._column], task)
-        rows.add(Row(text, target=target, key=task or "All"))
+        target = ToCell(plan.eval_id, plan.agents[min(self._column, len(plan.agents) - 1)], task)
+        return Row(text, target=target, key=task or _TOTAL)
 
 
 def _fit_width(text: Text, width: int) -> Text:

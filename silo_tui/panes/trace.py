@@ -5,6 +5,7 @@ from typing import TypeAlias
 
 from rich.text import Text
 
+from silo_core.jsondata.patch import Change
 from silo_core.jsondata.values import as_text, compact, split
 from silo_core.live.background import Topic
 from silo_core.live.open_attempt import OpenAttempt
@@ -83,7 +84,8 @@ class TracePane(Pane):
             return next((index for index, step in enumerate(found) if step.number >= attempt.step), None)
         origin = f" · from {parent.run_id}, step {parent.step}" if (parent := attempt.parent) else ""
         start = line((self._number(0), "muted"), (f"start{origin}", "muted"))
-        rows.add(Row(start, target=ToStep(0, "call"), key=(id(attempt), 0)))
+        changed = joined(self._change_counts(attempt.recording.initial_changes), " ")
+        rows.add(Row(start, changed, ToStep(0, "call"), (id(attempt), 0)))
         rows.lazily(self._entries.all, self._row)
         self._add_ending(rows, attempt)
         return self._entries.row_of_step[attempt.step]
@@ -105,6 +107,11 @@ class TracePane(Pane):
     def _note_row(self, *parts: Part) -> Row:
         return Row(line(self._number(""), *parts), selectable=False)
 
+    def _change_counts(self, changes: list[Change]) -> list[Part]:
+        counts = Counter[str](change.op for change in changes if not self.session.bookkeeping.cover(split(change.path)))
+        signs = (("add", "+", "good"), ("replace", "~", "warn"), ("remove", "-", "bad"))
+        return [(f"{sign}{counts[op]}", style) for op, sign, style in signs if counts[op]]
+
     def _row(self, entry: Entry) -> Row:
         if not isinstance(entry, Step):
             speaker, words = describe_event(entry)
@@ -123,11 +130,7 @@ class TracePane(Pane):
             outcome.append(("≠", "warn"))
         if entry.flags:
             outcome.append(("⚑", "warn"))
-        counts = Counter[str](
-            change.op for change in entry.changes if not self.session.bookkeeping.cover(split(change.path))
-        )
-        signs = (("add", "+", "good"), ("replace", "~", "warn"), ("remove", "-", "bad"))
-        outcome += [(f"{sign}{counts[op]}", style) for op, sign, style in signs if counts[op]]
+        outcome += self._change_counts(entry.changes)
         if self.rows.width >= 54:
             outcome.append((f"{duration(entry.duration_ms):>7}", "muted"))
         text = line((self._number(entry.number), "muted"), (entry.tool, "name"), " ", brief_arguments(entry.input))

@@ -1,7 +1,8 @@
 """The tree of environments, with their data, tools, tasks, verifiers and cases."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from rich.text import Text
@@ -12,10 +13,12 @@ from silo_core.live.background import Topic
 from silo_core.live.environment import LiveEnvironment
 from silo_core.live.session import Session
 from silo_core.project.layout import MANIFEST
+from silo_core.project.task_format import is_json_lines
+from silo_core.views.task_list import TaskList, task_note
 from silo_tui.panes.pane import Pane
 from silo_tui.targets import TreeItem, TreeItemKind
 from silo_tui.text import Part, line
-from silo_tui.widgets.rows import FileLine, Row, Rows
+from silo_tui.widgets.rows import FileLine, Row, Rows, position
 
 GROUPS: dict[TreeItemKind, str] = {
     "data": "Data",
@@ -24,6 +27,7 @@ GROUPS: dict[TreeItemKind, str] = {
     "verifier": "Verifiers",
     "case": "Cases",
 }
+_MANY_TASKS = 100  # With more, Tasks comes last, so that the groups below it need no scrolling to.
 NEED_LOADING = ("tool", "verifier", "case")
 CASE_SIGNS = {"ok": ("✓", "good"), "updated": ("✓", "good"), "changed": ("~", "warn"), "broken": ("✗", "bad")}
 
@@ -35,7 +39,28 @@ class Member:
     place: FileLine | None
 
 
+def task_member(environment: str, tasks: TaskList, task_id: str) -> Member:
+    entry = tasks.files.entries[task_id]
+    place = FileLine(str(tasks.files.folder / entry.file_name), entry.line if is_json_lines(entry.file_name) else None)
+    return Member(TreeItem(environment, "task", task_id), task_note(entry), place)
+
+
+def add_tasks(rows: Rows, environment: LiveEnvironment, words: str, make: Callable[[Member], Row]) -> None:
+    """Add a lazy row for each task that matches the words. Its key must be the member's subject."""
+    tasks = environment.task_list
+    ids = tasks.matching(words)
+
+    def find(key: Hashable) -> int | None:
+        if isinstance(key, TreeItem) and (key.environment, key.kind) == (environment.name, "task"):
+            return position(ids, key.name)
+        return None
+
+    rows.lazily(ids, lambda task_id: make(task_member(environment.name, tasks, task_id)), find)
+
+
 def members(environment: LiveEnvironment, kind: TreeItemKind) -> Iterator[Member]:
+    """Yield the members of any group but the tasks, of which there may be too many to list."""
+
     def member(name: str, note: str, file: Path | str | None, number: int | None = None) -> Member:
         return Member(TreeItem(environment.name, kind, name), note, FileLine(str(file), number) if file else None)
 
@@ -43,9 +68,6 @@ def members(environment: LiveEnvironment, kind: TreeItemKind) -> Iterator[Member
         yield from (member(name, "", dataset.file) for name, dataset in environment.datasets.items())
     elif kind == "tool":
         yield from (member(tool.name, tool.description, tool.file, tool.line) for tool in environment.tools)
-    elif kind == "task":
-        tasks = environment.tasks
-        yield from (member(task.id, task.title, tasks.files[task.id]) for task in tasks.tasks.values())
     elif kind == "verifier":
         yield from (member(found.id, found.name, found.file, found.line) for found in environment.verifiers)
     elif kind == "case":
@@ -160,32 +182,42 @@ class TreePane(Pane):
         manifest = FileLine(str(environment.path / MANIFEST))
         if not self._branch(rows, subject, (environment.name, "bold"), right, manifest):
             return
-        for kind, label in GROUPS.items():
+        has_many = len(environment.task_list.ids) > _MANY_TASKS
+        for kind, label in sorted(GROUPS.items(), key=lambda group: has_many and group[0] == "task"):
             found = [one for one in members(environment, kind) if self.matches(one.subject.name or "", one.note)]
-            if self.filter and not found:
+            total = len(environment.task_list.matching(self.filter) if kind == "task" else found)
+            if self.filter and not total:
                 continue
             folder = environment.path / label.lower()
-            inside = [problem for problem in problems if problem.file and Path(problem.file).is_relative_to(folder)]
+            inside = [problem for problem in problems if problem.file and problem.file.startswith(f"{folder}/")]
             inside = _case_problems(environment) if kind == "case" else inside
             registry = FileLine(str(folder / "__init__.py" if kind in ("tool", "verifier") else folder))
-            unknown = not found and environment.load_problem and kind in NEED_LOADING
-            right = line(_badge(inside), ("?" if unknown else str(len(found)), "muted"))
-            if self._branch(rows, TreeItem(environment.name, kind), label, right, registry):
-                for member in found:
-                    self._add_member(rows, environment, member, _problems_of_member(inside, member, found))
+            unknown = not total and environment.load_problem and kind in NEED_LOADING
+            right = line(_badge(inside), ("?" if unknown else f"{total:,}", "muted"))
+            if not self._branch(rows, TreeItem(environment.name, kind), label, right, registry):
+                continue
+            if kind == "task":
+                add_tasks(rows, environment, self.filter, partial(self._task_row, environment, inside))
+            for member in found:
+                rows.add(self._row(environment, member, _problems_of_member(inside, member, found), rows.width))
 
-    def _add_member(self, rows: Rows, environment: LiveEnvironment, member: Member, problems: list[Problem]) -> None:
+    def _task_row(self, environment: LiveEnvironment, problems: list[Problem], member: Member) -> Row:
+        file, number = member.place or (None, None)
+        own = [problem for problem in problems if problem.file == file and number in (None, problem.line)]
+        return self._row(environment, member, own, self.rows.width)
+
+    def _row(self, environment: LiveEnvironment, member: Member, problems: list[Problem], width: int) -> Row:
         subject, name = member.subject, member.subject.name or ""
         figure = ""
         if subject.kind == "task" and (tally := self.session.runs.tally(environment.name, name))[1]:
             figure = f"{tally[0]}/{tally[1]}"
         elif subject.kind == "data" and isinstance(value := environment.datasets[name].value, dict | list):
             figure = f"{len(value):,}"
-        note = member.note if subject.kind != "tool" and rows.width > 28 else ""
+        note = member.note if subject.kind != "tool" and width > 28 else ""
         text, right = line("    ", name, (f" {note}", "muted")), line(_badge(problems), (figure, "muted"))
         if subject.kind == "case":
             result = environment.cases[name]
             sign, style = CASE_SIGNS[result.status]
             text = line("  ", (f"{sign} ", style), (name, "" if result.ok else style))
-            right = line((f"must {result.case.expect}" if result.case and rows.width > 34 else "", "muted"))
-        rows.add(Row(text, right, subject, subject, member.place, name))
+            right = line((f"must {result.case.expect}" if result.case and width > 34 else "", "muted"))
+        return Row(text, right, subject, subject, member.place, name)

@@ -14,6 +14,8 @@ from silo_core.text import visible
 from silo_tui.text import json_line, line
 
 T = TypeVar("T")
+Finder = Callable[[Hashable], int | None]
+"""Returns the position of a key's row among some lazy rows, or None."""
 
 
 class FileLine(NamedTuple):
@@ -46,6 +48,7 @@ class Rows:
         self._parts: list[tuple[Sequence[Any], Callable[[Any], Row] | None]] = []
         self._length = 0
         self._keys: dict[Hashable, int] = {}
+        self._finders: list[tuple[int, Finder]] = []
 
     def __len__(self) -> int:
         return self._length
@@ -57,19 +60,27 @@ class Rows:
         return make(item) if make else item
 
     def index_of(self, key: Hashable) -> int | None:
-        return self._keys.get(key)
+        if key is None or key in self._keys:
+            return self._keys.get(key)
+        return next((start + at for start, find in self._finders if (at := find(key)) is not None), None)
 
     def add(self, row: Row) -> None:
         if row.key is not None:
             self._keys.setdefault(row.key, self._length)
         self.lazily([row], None)
 
-    def lazily(self, items: Sequence[T], make: Callable[[T], Row] | None) -> None:
+    def lazily(self, items: Sequence[T], make: Callable[[T], Row] | None, find: Finder | None = None) -> None:
         """Add a row for each item, built by `make` when it is read. With None, the items are rows already."""
         if items:
+            if find:
+                self._finders.append((self._length, find))
             self._starts.append(self._length)
             self._parts.append((items, make))
             self._length += len(items)
+
+    def extend(self, other: "Rows") -> None:
+        """Add rows that were built earlier."""
+        self.lazily(range(len(other)), other.__getitem__, other.index_of)
 
     def gap(self) -> None:
         if self._length:
@@ -111,6 +122,14 @@ class Rows:
             return Row(line(" " * indent, shown), copy=source)
 
         self.lazily(pieces, make)
+
+
+def position(items: Sequence[T], item: object) -> int | None:
+    """Return the index of an item, or None if it is absent."""
+    try:
+        return items.index(item)
+    except ValueError:
+        return None
 
 
 def wrap(text: str, width: int) -> list[str]:
