@@ -58,5 +58,12 @@ class ToCause:
     check: CheckKey
 
 
-Target = ToStep | ToCause | ToRun | ToCell | ToValue | TreeItem | UnsavedAttempt | FileLine
+@dataclass(frozen=True)
+class ToDifferences:
+    """The list of what a failed check found different."""
+
+    check: CheckKey
+
+
+Target = ToStep | ToCause | ToDifferences | ToRun | ToCell | ToValue | TreeItem | UnsavedAttempt | FileLine
 """Everything that `Workbench.go` can show."""

@@ -4,6 +4,7 @@ import asyncio
 import inspect
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 from textual import events
@@ -25,11 +26,12 @@ from silo_tui.editor import open_in_editor
 from silo_tui.panes.bars import Banner, Footer, Header
 from silo_tui.panes.checks import ChecksPane
 from silo_tui.panes.detail import Detail
+from silo_tui.panes.differences import add_differences
 from silo_tui.panes.pane import Pane, add_problem
 from silo_tui.panes.runs import RunsPane
 from silo_tui.panes.trace import TracePane
 from silo_tui.panes.tree import TreePane
-from silo_tui.targets import Target, ToCause, ToCell, ToRun, ToStep, ToValue, TreeItem
+from silo_tui.targets import Target, ToCause, ToCell, ToDifferences, ToRun, ToStep, ToValue, TreeItem
 from silo_tui.text import key_names
 from silo_tui.widgets.row_list import RowList
 from silo_tui.widgets.rows import FileLine
@@ -178,6 +180,10 @@ class Workbench(Screen[None]):
                     self.detail.switch(tab or self.detail.run_tab)
             case ToCause(check) if self.attempt:
                 self.go(ToStep(self.attempt.step_behind(check)))
+            case ToDifferences(check) if self.attempt:
+                fill = partial(add_differences, attempt=self.attempt, key=check)
+                dialog = TextDialog(f"Actual against expected: {check[0]}", fill, wide=True)
+                self.app.push_screen(dialog, lambda chosen: self.go(chosen) if isinstance(chosen, ToStep) else None)
             case ToRun(run_id):
                 self.session.selection.open(self.session.project.runs / run_id)
                 self.detail.switch(self.detail.run_tab)

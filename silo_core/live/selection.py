@@ -182,7 +182,7 @@ class RunSelection:
         if not (attempt and attempt.run and environment):
             return
         can_replay = not (attempt.running or attempt.unreplayable_reason or self.obstacle)
-        if can_replay and environment.is_newer_than(attempt.run.info.fingerprints, attempt.task.id, attempt.task.id):
+        if can_replay and environment.is_newer_than(attempt.run.info.fingerprints, attempt.task.id):
             pool = environment.pool
             self._replayer.start(lambda work: attempt.replay_in(pool.until(work.cancel), work))
         else:

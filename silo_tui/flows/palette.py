@@ -16,7 +16,7 @@ _RUNS_OFFERED = 1000
 _LIST_KEYS = {
     "↑ ↓ k j": "Move in a pane. A click does it too",
     "g G": "First and last row",
-    "Enter": "Open the row: a check's step, a field's history, a problem's line",
+    "Enter": "Open the row: a check's step or differences, a field's history",
 }
 
 

@@ -9,9 +9,10 @@ from silo_core.live.open_attempt import OpenAttempt
 from silo_core.runner.wording import early_end
 from silo_core.scoring.grade import role_of
 from silo_core.store.crashes import CRASH_TAG, crash_note
+from silo_core.text import count
 from silo_core.views.checks import CheckChange, CheckKey, compare_checks, keyed
 from silo_tui.panes.pane import Pane, add_problem
-from silo_tui.targets import ToCause
+from silo_tui.targets import ToCause, ToDifferences
 from silo_tui.text import Part, joined, line, tick, word
 from silo_tui.widgets.rows import FileLine, Row, Rows, wrap
 
@@ -86,7 +87,7 @@ class ChecksPane(Pane):
             rows.add(Row(line(("– ", "muted"), (check.label, "muted strike")), line(("gone", "warn")), key=key))
             return
         history = _history(attempt, key, max(5, rows.width // 5)) if attempt.today and attempt.last else line()
-        target = ToCause(key) if attempt.today else None
+        target = ToDifferences(key) if attempt.differences(key)[0] else ToCause(key) if attempt.today else None
         row = Row(line(tick(check.passed), " ", check.label), history, target, key, self._verifier_place(attempt))
         row.copy = f"{check.label}: {check.detail}"
         rows.add(row)
@@ -125,6 +126,10 @@ def _notes(attempt: OpenAttempt, change: CheckChange) -> Iterator[str]:
     elif change.status == "changed" and was:
         yield "was " + (tick(was.passed)[0] if was.passed != check.passed else role_of(was) or "required")
     yield role_of(check)
+    differences, omitted = attempt.differences(change.key)
+    if differences:
+        total = len(differences) + omitted
+        yield f"{count(total, 'difference')} · Enter lists {'it' if total == 1 else 'them'}"
     yield check.detail
     yield attempt.timeline.story(change.key, attempt.last)
 

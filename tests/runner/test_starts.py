@@ -64,11 +64,8 @@ def test_a_taken_id_a_foreign_verifier_or_a_stub_that_cannot_be_written_leaves_n
 @pytest.mark.parametrize("still_set", [True, False])
 def test_no_api_key_or_its_mask_is_written(desk, monkeypatch, still_set):
     monkeypatch.setenv("OPENAI_API_KEY", key := "sk-made-up-for-this-test")
-    desk.edit(
-        "tools/list_agents.py",
-        '    return {"results"',
-        f'    state.tickets["TKT-001"].subject = "{key}"\n    return {{"results"',
-    )
+    leak = f'state.tickets["TKT-001"].subject = "{key}"'
+    desk.edit("tools/list_agents.py", 'return {"results"', f'{leak}\n    return {{"results"')
     run = desk.env.run("TASK-001", "triage")
     if not still_set:
         monkeypatch.delenv("OPENAI_API_KEY")

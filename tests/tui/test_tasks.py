@@ -11,7 +11,8 @@ CLONE = [{"op": "copy", "from": "/tickets/TKT-001", "path": "/tickets/TKT-900"}]
 
 
 def write_tasks(desk, *tasks):
-    desk.edit("verifiers/ver_001.py", 'task="TASK-001", ', "") if not (desk.path / "tasks/all.jsonl").exists() else None
+    if not (desk.path / "tasks/all.jsonl").exists():
+        desk.edit("verifiers/ver_001.py", 'task="TASK-001", ', "")
     common = {"title": "Triage", "instruction": "Assign them.", "verifierId": "VER-001"}
     return desk.write("tasks/all.jsonl", "".join(json.dumps(common | task) + "\n" for task in tasks))
 
@@ -98,3 +99,28 @@ async def test_t_saves_the_world_at_a_step_as_a_task(desk):
         await bench.sees("Saved tasks/TASK-003.json", "what it changes in the base world")
     started = desk.env.episode("TASK-003").recording.world(0)
     assert started == run.recording.world(len(run.recording.steps) - 1) != run.recording.world(0)
+
+
+async def test_a_checks_differences_are_listed_whole_and_lead_to_the_steps(desk):
+    desk.write(
+        "verifiers/ver_001.py",
+        """
+        from silo_core import check_unchanged, verifier
+
+        @verifier(id="VER-001")
+        def ver_001(final, initial):
+            return [check_unchanged("Nothing moved", final, initial)]
+        """,
+    )
+    run = desk.env.run("TASK-001", "triage")
+    first, second = (step.number for step in run.recording.steps if step.changes)
+    async with workbench(desk.root, size=(80, 24)) as bench:
+        await bench.sees("2 differences · Enter lists them")
+        await bench.press("tab", "enter")
+        await bench.sees("Actual against expected", "~ tickets/TKT-001", 'expected null  got "AGT-')
+        await bench.press("enter")
+        await bench.sees(f"step {first}/", pane="trace")
+        await bench.press("enter")
+        await bench.sees("Actual against expected")
+        await bench.press("G", "enter")
+        await bench.sees(f"step {second}/", pane="trace")
