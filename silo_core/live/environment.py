@@ -64,6 +64,8 @@ class LiveEnvironment:
         self.reload_ms: float | None = None
         self.saves = 0
         self._last_full_save = 0
+        self._sound_tasks: TaskList | None = None
+        """The tasks with which today's code and data last validated without a finding. They need no second try."""
         self._last_save_of_task: dict[str, int] = {}
         self.findings: dict[ValidationPhase, list[Problem]] = {}
         self.validating: set[ValidationPhase] = set()
@@ -121,7 +123,7 @@ class LiveEnvironment:
         self.pool, self.loading, self.trying_cases = Pool(self.path), True, True
         self.saves += 1
         if not only_tasks:
-            self._last_full_save = self.saves
+            self._last_full_save, self._sound_tasks = self.saves, None
 
     def reload(self, open_run: Sequence[LatestOnlyThread], regrading: LatestOnlyThread) -> None:
         """Load and validate the environment in the background, giving way to the work on the given threads."""
@@ -147,7 +149,7 @@ class LiveEnvironment:
         if self.saves > 1:  # The first screen needs the first load.
             work.wait_for(open_run, _LOAD_WAIT_SECONDS)
         pool = pool.until(work.cancel)
-        load_problem = self._load(pool, work)
+        load_problem, sound_tasks = self._load(pool, work), self._sound_tasks
         cases = self.cases
         with suppress(SiloError):  # While the environment does not load, the last results stay on screen as stale.
             cases = {result.name: result for result in try_cases(pool)} if case_files(self.path) else {}
@@ -157,9 +159,14 @@ class LiveEnvironment:
 
         found = self._validate(work, "structure", lambda: check_environment(pool).findings)
         determinism = partial(check_determinism, self.path, work.cancel)
-        found = found + self._validate(work, "determinism", lambda: [] if load_problem else determinism())
+        skips_determinism = load_problem or sound_tasks is not None
+        found = found + self._validate(work, "determinism", lambda: [] if skips_determinism else determinism())
+        tasks = TaskList(read_tasks(self.path))
+        edited = None if sound_tasks is None else set(tasks.edited_since(sound_tasks))
         with Pool(self.path) as own:  # This can take minutes, so it leaves the loaded workers to the user.
-            self._validate(work, "tasks", partial(check_starts, own.until(work.cancel), found))
+            found += self._validate(work, "tasks", partial(check_starts, own.until(work.cancel), found, only=edited))
+        if not (found or load_problem):
+            work.post(Topic.NOTHING, partial(self._take_sound_tasks, tasks))
 
     def _load(self, pool: Pool, work: BackgroundTask) -> Problem | None:
         """Read the environment's files and import its code. Return the problem that kept it from loading, if any."""
@@ -198,6 +205,9 @@ class LiveEnvironment:
     def _take_tasks(self, task_list: TaskList, edited: list[str], bookkeeping: Paths) -> None:
         self._last_save_of_task |= dict.fromkeys(edited, self.saves)
         self.tasks, self.task_list, self.bookkeeping, self._old = task_list.files, task_list, bookkeeping, {}
+
+    def _take_sound_tasks(self, tasks: TaskList) -> None:
+        self._sound_tasks = tasks
 
     def _take_datasets(self, datasets: dict[str, Dataset]) -> None:
         self.datasets = datasets

@@ -1,7 +1,7 @@
 """Starting every task, trying its verifier on that start, and checking that the start is repeatable."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from functools import cached_property, partial
 from itertools import chain
@@ -38,10 +38,15 @@ _FIELDS_REPORTED = 20
 _BATCHED_FROM = 100
 
 
-def check_starts(pool: Pool, earlier: Sequence[Problem] = (), on_progress: OnProgress | None = None) -> list[Problem]:
+def check_starts(
+    pool: Pool,
+    earlier: Sequence[Problem] = (),
+    on_progress: OnProgress | None = None,
+    only: Container[str] | None = None,
+) -> list[Problem]:
     """Try every task. `earlier` holds the other stages' findings, so that no task is blamed for the base world.
 
-    An environment that makes no world gives no second finding here.
+    An environment that makes no world gives no second finding here. With `only`, just those tasks are tried.
     """
     codes = {problem.code for problem in earlier}
     if codes & _MOST_LOSSES.keys():
@@ -50,6 +55,8 @@ def check_starts(pool: Pool, earlier: Sequence[Problem] = (), on_progress: OnPro
         plan = pool.run(PlanTries(), "create_state")
     except SiloError as error:
         return [] if any(problem.level == "error" for problem in earlier) else [error.problem]
+    if only is not None:
+        plan = replace(plan, tries=[one for one in plan.tries if one.task_id is None or one.task_id in only])
     return _Check(pool, plan, on_progress).run(repeat=not codes & {"state_shared", "state_nondeterministic"})
 
 

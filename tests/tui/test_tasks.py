@@ -1,6 +1,7 @@
 """Tasks with worlds of their own, and files of many tasks."""
 
 import json
+import shutil
 
 from silo_tui.widgets.rows import FileLine
 from tests.tui.driver import workbench
@@ -124,3 +125,22 @@ async def test_a_checks_differences_are_listed_whole_and_lead_to_the_steps(desk)
         await bench.sees("Actual against expected")
         await bench.press("G", "enter")
         await bench.sees(f"step {second}/", pane="trace")
+
+
+async def test_saving_a_task_file_tries_only_the_edited_task_again(desk, monkeypatch):
+    monkeypatch.setattr("silo_core.validation.validate.check_determinism", lambda *_: [])
+    typechecks, log = [], desk.root / "started.txt"
+    monkeypatch.setattr("silo_core.validation.typecheck.typecheck", lambda *_: typechecks.append(1) or [])
+    monkeypatch.setattr("tests.tui.driver.warm_mypy", lambda root: None)
+    shutil.rmtree(desk.path / "cases")
+    write_tasks(desk, {"id": "A"}, {"id": "B"})
+    with (desk.path / "index.py").open("a") as index:
+        index.write("\ndef prepare_task(state: State, task: object) -> None:\n")
+        index.write(f"    with open({str(log)!r}, 'a') as log:\n        print(task.id, file=log)\n")
+    async with workbench(desk.root, validate=True) as bench:
+        environment = bench.session.environments["desk"]
+        await bench.until(lambda: not environment.thread.busy and not environment.validating)
+        log.unlink()
+        write_tasks(desk, {"id": "A"}, {"id": "B", "initialChanges": RENAME})
+        await bench.until(lambda: environment.saves > 1 and not environment.validating)
+        assert (set(log.read_text().split()), len(typechecks)) == ({"B"}, 1)
