@@ -214,7 +214,7 @@ def task_screens(scratch: Path) -> Iterator[Line]:
 
     def launch(shop: Path) -> float:
         with Screen([BIN / "silo-tui"], shop) as screen:
-            taken = screen.until("Cancel, variant 1", "step 4/4", "Refunded")
+            taken = screen.until("T-1 Cancel", "step 4/4", "Refunded")
         time.sleep(0.3)  # For its workers to go.
         return taken
 
