@@ -14,6 +14,7 @@ from silo_core.episode.tracebacks import problem_from
 from silo_core.errors import SiloError
 from silo_core.in_worker.context import WorkerContext, handles
 from silo_core.jsondata.values import encode
+from silo_core.project.tasks import Task
 from silo_core.redaction import masks, replace_in_json
 from silo_core.scoring.grade import Grade
 from silo_core.store.masking import unmasked
@@ -34,7 +35,7 @@ def grade_steps(job: GradeSteps, context: WorkerContext) -> Iterator[tuple[int, 
     recording = unmasked(job.recording)
     for step in job.steps:
         try:
-            yield step, _grade_today(context, job.task_id, recording, step)
+            yield step, _grade_today(context, job.task, recording, step)
         except SiloError as error:
             yield step, SiloError.of(error.problem)
 
@@ -46,14 +47,14 @@ def regrade_runs(job: RegradeRuns, context: WorkerContext) -> Iterator[Regrade]:
             run = Run(job.runs / run_id)
             if damage := run.unreplayable_reason:
                 raise SiloError.of(damage)
-            yield Regrade(run_id, _grade_today(context, run.info.task_id, unmasked(run.recording)))
+            task = context.environment.tasks.get(run.info.task_id)
+            yield Regrade(run_id, _grade_today(context, task, unmasked(run.recording)))
         except SiloError as error:
             yield Regrade(run_id, regrade_error=error.problem)
 
 
-def _grade_today(context: WorkerContext, task_id: str, recording: Recording, step: int | None = None) -> Grade:
-    environment = context.environment
-    grade = context.printing.into(lambda: grade_recording(environment, environment.tasks.get(task_id), recording, step))
+def _grade_today(context: WorkerContext, task: Task, recording: Recording, step: int | None = None) -> Grade:
+    grade = context.printing.into(lambda: grade_recording(context.environment, task, recording, step))
     masked = replace_in_json(written := encode(grade), masks())
     return grade if masked is written else msgspec.json.decode(masked, type=Grade)
 

@@ -18,9 +18,10 @@ from silo_core.live.runs import LiveRuns
 from silo_core.live.selection import RunSelection
 from silo_core.live.sweeping import LiveSweep
 from silo_core.live.task_start import LiveTaskStart
-from silo_core.live.watching import file_stamp, watch_folder
-from silo_core.project.layout import Project, files_below
+from silo_core.live.watching import Stamps, file_stamp, stamps_below, watch_folder
+from silo_core.project.layout import Project
 from silo_core.project.models import ModelOptions, is_model
+from silo_core.project.task_index import MANY_TASKS
 from silo_core.runner.launching import run_task
 from silo_core.store.events import Config
 from silo_core.store.index import newest_run
@@ -28,8 +29,6 @@ from silo_core.store.run import Run
 
 # Backups and logs. Reloading for a log that the environment itself writes would never end.
 _IGNORED_SUFFIXES = ("~", ".log", ".tmp", ".bak", ".swp")
-
-_Stamps = dict[Path, object]
 
 
 class Session:
@@ -42,7 +41,7 @@ class Session:
         self.sweep = LiveSweep(project, self.inbox)
         self.task_start = LiveTaskStart(self.inbox)
         self.scanned = False
-        self._stamps: dict[str, _Stamps] = {}
+        self._stamps: dict[str, Stamps] = {}
         self._stop_launch = threading.Event()
         self.selection = RunSelection(project, self.inbox, self.environments, self.runs)
         self._watcher, self._launcher = LatestOnlyThread(self.inbox), LatestOnlyThread(self.inbox)
@@ -133,10 +132,14 @@ class Session:
     def _watch(self, work: BackgroundTask) -> None:
         mypy_ini = self.project.path / "mypy.ini"
         stamp = file_stamp(mypy_ini)
-        work.post(Topic.ENVIRONMENTS, partial(self._take_scan, self._scan()))
+        task_folders: dict[str, Stamps] = {}
+        work.post(Topic.ENVIRONMENTS, partial(self._take_scan, self._scan(task_folders)))
         for paths in watch_folder(self.project.environments, work.cancel, recursive=True):
             if paths is None or paths:
-                work.post(Topic.ENVIRONMENTS, partial(self._take_scan, self._scan()))
+                for folder in list(task_folders):
+                    if paths is None or any(path.startswith(folder) or folder.startswith(path) for path in paths):
+                        del task_folders[folder]
+                work.post(Topic.ENVIRONMENTS, partial(self._take_scan, self._scan(task_folders)))
             if stamp != (stamp := file_stamp(mypy_ini)):
                 work.post(Topic.ENVIRONMENTS, self._check_types)
 
@@ -144,18 +147,24 @@ class Session:
         for environment in self.environments.values():
             environment.check_types()
 
-    def _scan(self) -> dict[str, _Stamps]:
-        """Return a stamp of each environment's files, which changes when one of them is saved."""
-        stamps: dict[str, _Stamps] = {}
+    def _scan(self, task_folders: dict[str, Stamps]) -> dict[str, Stamps]:
+        """Return a stamp of each environment's files, which changes when one of them is saved.
+
+        `task_folders` remembers the `tasks/` folders of many files, until the caller sees a change in one.
+        """
+        stamps: dict[str, Stamps] = {}
         for name in self.project.environment_names():
+            folder = str(self.project.environments / name)
             try:
-                files = files_below(self.project.environments / name)
-                stamps[name] = {file: file_stamp(file) for file in files if not file.name.endswith(_IGNORED_SUFFIXES)}
+                files = stamps_below(folder, task_folders)
+                stamps[name] = {file: stamp for file, stamp in files.items() if not file.endswith(_IGNORED_SUFFIXES)}
+                if len(files) >= MANY_TASKS and (tasks := f"{folder}/tasks") not in task_folders:
+                    task_folders[tasks] = {file: stamp for file, stamp in files.items() if file.startswith(f"{tasks}/")}
             except OSError:
                 stamps[name] = {}  # A folder was deleted during the scan. Its event will cause another scan.
         return stamps
 
-    def _take_scan(self, stamps: dict[str, _Stamps]) -> None:
+    def _take_scan(self, stamps: dict[str, Stamps]) -> None:
         """Add, remove and reload environments to match the stamps."""
         for name in self.environments.keys() - stamps.keys():
             if self.audit.environment is self.environments[name]:
@@ -171,9 +180,11 @@ class Session:
         before, self._stamps, self.scanned = self._stamps, stamps, True
         for name in saved:
             environment = self.environments[name]
-            changed = {file for file, _ in before.get(name, {}).items() ^ stamps[name].items()}
-            only_tasks = all(file.parent == environment.path / "tasks" and file.suffix != ".py" for file in changed)
-            self._reload(environment, only_tasks=only_tasks and environment.saves > 0)
+            changed = (Path(file) for file, _ in before.get(name, {}).items() ^ stamps[name].items())
+            only_tasks = name in before and all(
+                file.parent == environment.path / "tasks" and file.suffix != ".py" for file in changed
+            )
+            self._reload(environment, only_tasks=only_tasks)
 
     def _on_loaded(self, environment: LiveEnvironment) -> None:
         self.selection.replay_open_attempt()

@@ -4,11 +4,11 @@ import os
 import platform
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from silo_core.project.layout import files_below
+Stamps = dict[str, object]
 
 _TICK_MS = 100
 _POLL_SECONDS = 0.2
@@ -27,6 +27,25 @@ def file_stamp(path: Path | str) -> object:
         return None
     may_hide_a_save = stat.st_ctime_ns % 10**9 == 0 and abs(time.time() - stat.st_ctime) < _COARSEST_CLOCK_SECONDS
     return stat.st_ctime_ns, stat.st_size, stat.st_ino, may_hide_a_save
+
+
+def stamps_below(folder: str, known: Mapping[str, Stamps] | None = None) -> Stamps:
+    """Return the stamp of each file below a folder, except hidden ones and `__pycache__`. Raises OSError.
+
+    The folders in `known` are not read, and the stamps given for them are used.
+    """
+    if known and folder in known:
+        return known[folder]
+    stamps: Stamps = {}
+    with os.scandir(folder) as found:
+        for entry in found:
+            if entry.name[0] == "." or entry.name == "__pycache__":
+                continue
+            if entry.is_dir():
+                stamps |= stamps_below(entry.path, known)
+            elif entry.is_file():
+                stamps[entry.path] = file_stamp(entry.path)
+    return stamps
 
 
 def watch_folder(folder: Path, stop: threading.Event, *, recursive: bool) -> Iterator[set[str] | None]:
@@ -92,14 +111,15 @@ def _poll(folder: Path, stop: threading.Event, recursive: bool) -> Iterator[set[
         yield {path for path, _ in before.items() ^ known.items()}
 
 
-def _stamps(folder: Path, recursive: bool) -> dict[str, object]:
+def _stamps(folder: Path, recursive: bool) -> Stamps:
     paths: list[str] = []
     with suppress(OSError):
         paths = [os.path.join(folder, name) for name in os.listdir(folder)]
-    for child in list(paths) if recursive else ():
+    stamps = {path: file_stamp(path) for path in paths}
+    for child in paths if recursive else ():
         with suppress(OSError):
-            paths += map(str, files_below(Path(child)))
-    return {path: file_stamp(path) for path in paths}
+            stamps |= stamps_below(child)
+    return stamps
 
 
 def _identity(folder: Path) -> int | None:

@@ -148,7 +148,7 @@ class FirstGrade(Job[Grade]):
 class GradeSteps(Job[Iterator[tuple[int, Grade | SiloError]]]):
     """Grade the world after each of these steps."""
 
-    task_id: str
+    task: Task
     recording: Recording
     steps: list[int]
 

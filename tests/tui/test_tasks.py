@@ -144,3 +144,14 @@ async def test_saving_a_task_file_tries_only_the_edited_task_again(desk, monkeyp
         write_tasks(desk, {"id": "A"}, {"id": "B", "initialChanges": RENAME})
         await bench.until(lambda: environment.saves > 1 and not environment.validating)
         assert (set(log.read_text().split()), len(typechecks)) == ({"B"}, 1)
+
+
+async def test_a_save_among_many_task_files_is_noticed(desk):
+    task = {"title": "Count", "instruction": "Count them.", "verifierId": "VER-002"}
+    for number in range(200):
+        desk.write(f"tasks/A-{number:03}.json", json.dumps({"id": f"A-{number:03}", **task}))
+    async with workbench(desk.root) as bench:
+        desk.write("policy.md", "Be kind.")
+        await bench.until(lambda: bench.session.environments["desk"].saves > 1)
+        desk.edit("tasks/A-000.json", '"Count"', '"Tally"')
+        await bench.sees("A-000 Tally", pane="tree")
