@@ -6,7 +6,7 @@ from rich.text import Text
 
 from silo_core.live.background import Topic
 from silo_core.live.open_attempt import OpenAttempt
-from silo_core.runner.wording import early_end
+from silo_core.runner.wording import difference_line, early_end
 from silo_core.scoring.grade import role_of
 from silo_core.store.crashes import CRASH_TAG, crash_note
 from silo_core.text import count
@@ -17,6 +17,7 @@ from silo_tui.text import Part, joined, line, tick, word
 from silo_tui.widgets.rows import FileLine, Row, Rows, wrap
 
 _DETAIL_LINES = 6
+_SHORT_DIFFERENCE = 60
 
 
 class ChecksPane(Pane):
@@ -87,7 +88,7 @@ class ChecksPane(Pane):
             rows.add(Row(line(("– ", "muted"), (check.label, "muted strike")), line(("gone", "warn")), key=key))
             return
         history = _history(attempt, key, max(5, rows.width // 5)) if attempt.today and attempt.last else line()
-        target = ToDifferences(key) if attempt.differences(key)[0] else ToCause(key) if attempt.today else None
+        target = ToDifferences(key) if _listed(attempt, key) else ToCause(key) if attempt.today else None
         row = Row(line(tick(check.passed), " ", check.label), history, target, key, self._verifier_place(attempt))
         row.copy = f"{check.label}: {check.detail}"
         rows.add(row)
@@ -126,12 +127,19 @@ def _notes(attempt: OpenAttempt, change: CheckChange) -> Iterator[str]:
     elif change.status == "changed" and was:
         yield "was " + (tick(was.passed)[0] if was.passed != check.passed else role_of(was) or "required")
     yield role_of(check)
-    differences, omitted = attempt.differences(change.key)
-    if differences:
-        total = len(differences) + omitted
-        yield f"{count(total, 'difference')} · Enter lists {'it' if total == 1 else 'them'}"
-    yield check.detail
-    yield attempt.timeline.story(change.key, attempt.last)
+    story, listed = attempt.timeline.story(change.key, attempt.last), _listed(attempt, change.key)
+    if listed > 1:  # The detail is long, and its end may not fit.
+        yield from (f"{count(listed, 'difference')} · Enter lists them", story, check.detail)
+    else:
+        yield from (check.detail, story, "Enter shows it" if listed else "")
+
+
+def _listed(attempt: OpenAttempt, key: CheckKey) -> int:
+    """Return the number of a check's differences, or 0 if it compared two short values, which its detail shows."""
+    differences, omitted = attempt.differences(key)
+    if len(differences) == 1 and not differences[0].path:
+        return int(len(difference_line(differences[0])) > _SHORT_DIFFERENCE)
+    return len(differences) + omitted
 
 
 def _history(attempt: OpenAttempt, key: CheckKey, room: int) -> Text:

@@ -8,11 +8,13 @@ from silo_core.runner.wording import early_end
 from silo_core.store import formats
 from silo_core.store.crashes import CRASH_TAG
 from silo_core.store.index import RunSummary
+from silo_core.views.names import shorten
 from silo_tui.panes.pane import Pane
 from silo_tui.targets import ToCell, ToRun
 from silo_tui.text import Part, age, joined, line, mark
 from silo_tui.widgets.rows import FileLine, Row, Rows
 
+_RUNS_TOLD_APART = 100
 _SHORT_ENDS = {"max_tool_calls": "limit", "agent_error": "raised", "provider_error": "outage", "interrupted": "stopped"}
 
 
@@ -95,6 +97,8 @@ class RunsPane(Pane):
         reward = f"{today.reward if today and today.verdict else run.reward:.2f}" if verdict else "    "
         task = run.task_id if width >= 34 else self._short_task(run)
         prefix = f"{task}-"  # A case is often named after its task.
+        if len(task) > (longest := max(10, width // 3)):  # Leave room for the agent.
+            task = shorten(task, longest, {one.task_id for one in self.shown[:_RUNS_TOLD_APART]})
         if width >= 44 and len(self.session.environments) > 1:
             task = f"{run.environment} {task}"
         text = line(*marks, ("!", "warn") if run.crashed_after_writing else " ", f"{reward} ", (task, "muted"), " ")
