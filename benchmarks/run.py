@@ -219,7 +219,7 @@ def task_screens(scratch: Path) -> Iterator[Line]:
         return taken
 
     def save(shop: Path) -> float:
-        rules = shop / ".silo/environments/shop/shop_rules.py"
+        rules = shop / ".silo/environments/shop/index.py"
         sound = rules.read_text()
         with Screen([BIN / "silo-tui"], shop) as screen:
             screen.until("Refunded")
