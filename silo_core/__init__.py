@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from silo_core.api.silo import Silo
     from silo_core.authoring.agents import AgentInput, AsyncAgentInput, ProviderError, ToolResult
     from silo_core.authoring.answers import check_number, check_says, read_number
+    from silo_core.authoring.consent import check_confirmed
     from silo_core.authoring.context import Call, Message, VerifierContext
     from silo_core.authoring.data import Data
     from silo_core.authoring.equality import check_equal
@@ -64,6 +65,7 @@ __all__ = [
     "__version__",
     "bind_tools",
     "check",
+    "check_confirmed",
     "check_equal",
     "check_never_changed",
     "check_number",
@@ -83,6 +85,7 @@ _HOMES = {
     "api.silo": ["Silo"],
     "authoring.agents": ["AgentInput", "AsyncAgentInput", "ProviderError", "ToolResult"],
     "authoring.answers": ["check_number", "check_says", "read_number"],
+    "authoring.consent": ["check_confirmed"],
     "authoring.context": ["Call", "Message", "VerifierContext"],
     "authoring.data": ["Data"],
     "authoring.equality": ["check_equal"],

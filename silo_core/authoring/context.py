@@ -99,6 +99,8 @@ class _GradedRun(Protocol):
 
     def world_after(self, calls: Iterable[Mapping[str, Any] | Call], allow_errors: bool) -> Any: ...
 
+    def require_agent_tools(self, names: Sequence[str]) -> None: ...
+
 
 @dataclass(frozen=True, kw_only=True)
 class VerifierContext:
@@ -166,3 +168,9 @@ class VerifierContext:
 def worlds_of(context: VerifierContext) -> tuple[Any, ...]:
     """Return the final and initial States of a context's run, or nothing if the context was made by hand."""
     return context._run.worlds if context._run else ()
+
+
+def require_agent_tools(context: VerifierContext, names: Sequence[str]) -> None:
+    """Raise ValueError for a name that is no tool of the agent's. A context that was made by hand accepts any."""
+    if context._run:
+        context._run.require_agent_tools(names)

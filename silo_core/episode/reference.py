@@ -2,7 +2,7 @@
 
 import threading
 import traceback
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -39,6 +39,7 @@ class _Cache:
         self.lock = threading.Lock()
         self.outcomes: dict[tuple[str, bytes, bytes], _Outcome] = {}
         self.table_paths: list[KeyPath] | None = None
+        self.agent_tools: set[str] = set()
 
     def keep(self, key: tuple[str, bytes, bytes], outcome: _Outcome) -> None:
         self.outcomes[key] = outcome
@@ -82,6 +83,20 @@ class GradedRun:
                 problem = Problem(problem.code, problem.message, frames[-1].filename, frames[-1].lineno)
             self.problem = self.problem or problem
             raise SiloError.of(problem) from None
+
+    def require_agent_tools(self, names: Sequence[str]) -> None:
+        """Raise ValueError for a name that is no tool of the agent's, whatever the task's `allowedTools`."""
+        cache = _caches.setdefault(self.environment, _Cache())
+        with cache.lock:
+            if cache.agent_tools.issuperset(names):
+                return
+            tools = self.environment.usable_tools(self._start(cache))
+            cache.agent_tools = {name for name, tool in tools.items() if tool.actor == "agent"}
+        for name in names:
+            if name not in tools:
+                raise ValueError(f'There is no tool "{name}".{did_you_mean(name, tools)}')
+            if tools[name].actor != "agent":
+                raise ValueError(f'"{name}" is the user\'s tool, so the agent never calls it. Leave it out.')
 
     def _outcome(self, calls: bytes) -> _Outcome:
         assert self._recording.initial
