@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from silo_core.jsondata.patch import Change, diff
 from silo_core.jsondata.patterns import Paths
-from silo_core.jsondata.values import ABSENT, Json, KeyPath, identity, lookup, split
+from silo_core.jsondata.values import ABSENT, Json, KeyPath, children, identity, lookup, pointer, split
 
 
 def real_changes(changes: Iterable[Change], bookkeeping: Paths) -> list[Change]:
@@ -37,5 +37,25 @@ def _unordered(value: Json) -> Json:
     return {key: _unordered(item) for key, item in value.items()} if isinstance(value, dict) else value
 
 
-def rows_touched(changes: Iterable[Change], bookkeeping: Paths) -> set[KeyPath]:
-    return {split(change.path)[:2] for change in real_changes(changes, bookkeeping)}
+def rows_touched(changes: Iterable[Change], bookkeeping: Paths, world: Json) -> set[KeyPath]:
+    """Return (collection, key) for each changed row. `world` shows which fields group several collections."""
+    return {_row_at(split(change.path), world) for change in real_changes(changes, bookkeeping)}
+
+
+def _row_at(key_path: KeyPath, world: Json) -> KeyPath:
+    depth = 1
+    while depth < len(key_path) and _is_database(lookup(world, key_path[:depth])):
+        depth += 1
+    return (pointer(key_path[:depth]), *key_path[depth : depth + 1])
+
+
+def _is_database(value: Json) -> bool:
+    """Return True for an object such as {"lines": [...], "bills": [...]}: named collections of unlike rows."""
+    if not isinstance(value, dict) or any(not key.isidentifier() or key[-1].isdigit() for key in value):
+        return False
+    shapes = []
+    for part in value.values():
+        rows = [row for _, row in children(part)]
+        if rows and all(isinstance(row, dict) for row in rows):
+            shapes.append(frozenset(rows[0]))
+    return len(shapes) > 1 and len(set(shapes)) == len(shapes)

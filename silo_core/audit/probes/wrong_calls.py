@@ -85,9 +85,9 @@ def _probe_argument(auditor: TaskAuditor, reference: Reference, step: Step, leaf
 
 def probe_collateral(auditor: TaskAuditor, reference: Reference, accepted_calls: AcceptedCalls) -> None:
     """Append a write to rows that the reference does not touch."""
-    recording = reference.recording
-    own = rows_touched((change for step in reference.writes for change in step.changes), auditor.bookkeeping)
-    own |= rows_touched(diff(recording.world(0), recording.world()), auditor.bookkeeping)
+    recording, start = reference.recording, reference.recording.world(0)
+    own = rows_touched((change for step in reference.writes for change in step.changes), auditor.bookkeeping, start)
+    own |= rows_touched(diff(start, recording.world()), auditor.bookkeeping, start)
     own_ids = {key_path[1] for key_path in own if len(key_path) > 1 and not key_path[1].isdecimal()}
     untried = []
     for tool, writes in accepted_calls.writes.items():
@@ -98,7 +98,7 @@ def probe_collateral(auditor: TaskAuditor, reference: Reference, accepted_calls:
             script = reference.script.with_added([call_of(write)], after=len(recording.steps))
             attempt = auditor.run(f"then also {format_call(write)}", script)
             if attempt and not (extra := attempt.recording.steps[-1]).is_error:
-                touched = rows_touched(extra.changes, auditor.bookkeeping)
+                touched = rows_touched(extra.changes, auditor.bookkeeping, start)
                 # A write is related if it shares a row with the reference, but not just a total or a counter.
                 is_related = any(len(key_path) > 1 and key_path[1] in own_ids for key_path in touched & own)
                 if touched - own and not is_related:
