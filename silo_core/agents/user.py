@@ -4,6 +4,7 @@ import time
 
 from silo_core.agents.chat import Chat, Reply, Request
 from silo_core.agents.model import Model
+from silo_core.agents.quirks import meaning
 from silo_core.authoring.agents import ToolResult, ToolSpec
 from silo_core.episode.conversation import UserTurn
 from silo_core.errors import SiloError
@@ -46,6 +47,9 @@ class ModelUser:
             if not (reply.requests or reply.is_paused):
                 if not words:
                     raise SiloError("user_error", f"Its model gave an empty reply ({reply.stop_reason}).")
+                # Half a sentence, or a ramble that fills the context, would count against the agent.
+                if meaning("stop_reason", reply.stop_reason or "") in ("cut_off", "withdrawn"):
+                    raise SiloError("user_error", f"Its model did not finish its reply ({reply.stop_reason}).")
                 return words
 
     def _start_chat(self, turn: UserTurn) -> Chat:

@@ -37,7 +37,9 @@ def test_a_model_on_each_side(blank, provider, name):
     assert said == ["Try it.", "Shall I? {goal}", "Yes", "Renewing.", "Try the app", "It works.\nBye", "Done."]
 
 
-@pytest.mark.parametrize("answer", [failure(401), turn(" "), turn("", [("refresh", {})])])
+@pytest.mark.parametrize(
+    "answer", [failure(401), turn(" "), turn("Yes, but", cut_off=True), turn("", [("refresh", {})])]
+)
 def test_a_users_model_that_fails_is_no_fault_of_the_agent(blank, provider, answer):
     provider.answer = lambda body: answer
     run = library(blank).run("T", "talk", user="openai:person")
