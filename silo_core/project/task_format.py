@@ -89,10 +89,20 @@ def is_json_lines(file_name: str) -> bool:
 
 
 def as_task(value: Json) -> Task:
-    """Convert JSON to a Task, leaving out `tags` of another shape. Raises msgspec.ValidationError."""
+    """Convert JSON to a Task, leaving out `tags` of another shape and a user's nulls. Raises ValidationError."""
     if isinstance(value, dict) and not are_tags(value.get("tags", [])):
         value = value | {"tags": []}
+    if isinstance(value, dict) and isinstance(user := value.get("simulatedUser"), dict):
+        value = value | {"simulatedUser": {key: part for key, part in user.items() if part is not None}}
     return msgspec.convert(value, Task)
+
+
+def describe_misfit(error: msgspec.ValidationError) -> str:
+    """Return why a value is no task, and what to do about it."""
+    place = re.search(r" - at `\$\.(\w+)", str(error))
+    if place is None or place[1] in ("id", "title", "instruction", "verifierId"):
+        return f"{error}. {REQUIRED_FIELDS}"
+    return f"{error}. Fix that value, or leave {place[1]} out."
 
 
 def are_tags(value: Json) -> bool:
@@ -130,8 +140,9 @@ def _read_single(file: Path) -> TaskEntry:
     try:
         return _entry(value, file.name, 1, encode(value))
     except msgspec.ValidationError as error:
-        remedy = "Put several tasks in a .jsonl file, one on each line." if isinstance(value, list) else REQUIRED_FIELDS
-        raise SiloError("task_invalid", f"{error}. {remedy}", file, locate_error(error, file)[2]) from None
+        several = f"{error}. Put several tasks in a .jsonl file, one on each line."
+        message = several if isinstance(value, list) else describe_misfit(error)
+        raise SiloError("task_invalid", message, file, locate_error(error, file)[2]) from None
 
 
 def _read_lines(file: Path, earlier: Iterable[TaskEntry]) -> FileContent:
@@ -182,7 +193,7 @@ def _line_entry(value: Json, file_name: str, line: int, text: bytes) -> TaskEntr
     try:
         entry = _entry(value, file_name, line, text)
     except msgspec.ValidationError as error:
-        raise SiloError("task_invalid", f"{error}. {REQUIRED_FIELDS}") from None
+        raise SiloError("task_invalid", describe_misfit(error)) from None
     if "\n" in entry.id or "\r" in entry.id or "\0" in entry.id:
         raise SiloError("task_invalid", f"The id {entry.id!r} is not one line of text. Give the task another.")
     return entry

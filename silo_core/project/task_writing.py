@@ -12,7 +12,15 @@ from silo_core.jsondata.files import parse_json, read_json
 from silo_core.jsondata.limits import TASKS, TOO_MANY_TASKS
 from silo_core.jsondata.values import Json, pretty
 from silo_core.project.layout import check_name
-from silo_core.project.task_format import REQUIRED_FIELDS, are_tags, as_task, is_json_lines, line_content, split_lines
+from silo_core.project.task_format import (
+    REQUIRED_FIELDS,
+    are_tags,
+    as_task,
+    describe_misfit,
+    is_json_lines,
+    line_content,
+    split_lines,
+)
 from silo_core.project.tasks import read_tasks
 from silo_core.project.writing import as_json, create_file, lock_for_edit, replace_file
 
@@ -96,5 +104,5 @@ def _merged(existing: Json, fields: Mapping[str, Json], file: Path | None = None
     try:
         as_task(merged)
     except msgspec.ValidationError as error:
-        raise SiloError("task_invalid", f"{error}. {REQUIRED_FIELDS}", file, line if file else None) from None
+        raise SiloError("task_invalid", describe_misfit(error), file, line if file else None) from None
     return merged

@@ -164,3 +164,9 @@ def test_world_after_makes_the_users_calls_too(blank, actor, verdict):
     env, calls = library(blank), [{"tool": "renew"}, {"tool": "refresh", **actor}]
     blank.edit("index.py", 'final.get("seen") == 1', f"final == context.world_after({calls})")
     assert env.run("T", "talk").verdict == verdict
+
+
+def test_a_null_in_a_user_is_as_if_left_out_and_a_misfit_names_its_own_key(blank):
+    assert library(blank, persona=None, maxTurns=None).tasks.get("T").simulated_user.max_turns == 30
+    error = refusal(library(blank, persona=5).tasks.get, "T")
+    assert "simulatedUser.persona" in str(error) and "leave simulatedUser out" in str(error)
