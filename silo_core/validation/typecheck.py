@@ -160,6 +160,9 @@ def _read(
         is_foreign = not file.is_relative_to(environment) and done.returncode == 1
         if not (is_foreign or (mirror.unreadable and said.code in _ECHOES_OF_ANY)):
             message = said.message.replace(PACKAGE, environment.name) + (f" [{said.code}]" if said.code else "")
+            if said.code == "import-untyped" and (module := re.search(r'"(\w+)', said.message)):
+                message += f" To use it unchecked, add to .silo/mypy.ini: [mypy-{module[1]}.*] and, on the next line, "
+                message += "ignore_missing_imports = True"
             code = "mypy_config_invalid" if file == config else "typecheck"
             yield Problem(code, message, str(file), max(said.line, 1))
     if done.returncode and not explained:

@@ -114,3 +114,16 @@ def test_prepare_task_must_take_the_same_state(root):
     source = (desk.path / "index.py").read_text() + hooks
     desk.write("index.py", source)
     assert set(places(typecheck(desk.path))) == {("typecheck", "index.py", source.count("\n"))}
+
+
+def test_an_untyped_library_comes_with_a_remedy_that_works(root, tmp_path_factory, monkeypatch):
+    desk, site = Desk(root), tmp_path_factory.mktemp("site")
+    (site / "vendor").mkdir()
+    (site / "vendor/__init__.py").touch()
+    monkeypatch.syspath_prepend(site)
+    desk.write("extra.py", "import vendor\n")
+    (finding,) = typecheck(desk.path)
+    assert "[mypy-vendor.*]" in finding.message and "ignore_missing_imports = True" in finding.message
+    with open(root / ".silo/mypy.ini", "a") as config:
+        config.write("[mypy-vendor.*]\nignore_missing_imports = True\n")
+    assert typecheck(desk.path) == []
