@@ -120,7 +120,7 @@ def test_an_untyped_library_comes_with_a_remedy_that_works(root, tmp_path_factor
     desk, site = Desk(root), tmp_path_factory.mktemp("site")
     (site / "vendor").mkdir()
     (site / "vendor/__init__.py").touch()
-    monkeypatch.syspath_prepend(site)
+    monkeypatch.setenv("PYTHONPATH", str(site))
     desk.write("extra.py", "import vendor\n")
     (finding,) = typecheck(desk.path)
     assert "[mypy-vendor.*]" in finding.message and "ignore_missing_imports = True" in finding.message
