@@ -1,6 +1,17 @@
 """Every command of the workbench, in the order of the help."""
 
-from silo_tui.flows import auditing, cases, comparing, creating, manual_play, navigation, palette, running, sweeping
+from silo_tui.flows import (
+    auditing,
+    cases,
+    comparing,
+    creating,
+    manual_play,
+    manual_user,
+    navigation,
+    palette,
+    running,
+    sweeping,
+)
 from silo_tui.workbench import Command, Workbench
 
 
@@ -18,7 +29,11 @@ def _loads(bench: Workbench) -> bool:
 
 
 def _can_start(bench: Workbench) -> bool:
-    return _not_playing(bench) and _loads(bench)
+    return _not_playing(bench) and _loads(bench) and not _my_turn(bench)
+
+
+def _my_turn(bench: Workbench) -> bool:
+    return bench.session.waiting_user is not None
 
 
 def _task_runs(bench: Workbench) -> bool:
@@ -49,8 +64,20 @@ COMMANDS = [
     Command("run", "r", "Run an agent on the task", "Act", running.run_agent, "run", _can_start),
     Command("play", "p", "Play the task by hand", "Act", manual_play.play, "play", _can_start),
     Command("fork", "f", "Fork: continue by hand from this step", "Act", manual_play.fork, "fork", _can_repeat),
-    Command("call-tool", "", "Call a tool", "Act", manual_play.play, "call", _can_continue, shown_as="p"),
-    Command("undo", "u", "Undo the last call made by hand", "Act", manual_play.undo, "undo", _playing),
+    Command("hand-over", "o", "Fork: let an agent go on from this step", "Act", running.hand_over, offered=_task_runs),
+    Command("be-user", "", "Be the user, against an agent", "Act", running.be_the_user, offered=_can_start),
+    Command("reply", "", "Take your turn as the user", "Act", manual_user.take_turn, "reply", _my_turn, shown_as="p"),
+    Command(
+        "call-tool",
+        "",
+        "Call a tool, or speak to the user",
+        "Act",
+        manual_play.play,
+        "call",
+        _can_continue,
+        shown_as="p",
+    ),
+    Command("undo", "u", "Undo the last call or turn made by hand", "Act", manual_play.undo, "undo", _playing),
     Command(
         "finish",
         "w",

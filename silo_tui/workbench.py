@@ -112,6 +112,12 @@ class Workbench(Screen[None]):
 
     def on_workbench_woken(self) -> None:
         self.redraw(self.session.inbox.drain())
+        if (person := self.session.waiting_user) and not person.is_seen:
+            # The turn opens by itself only for someone who is watching that run, and doing nothing else.
+            is_idle = self.app.screen is self and not (self.commands_at_work or self._filter.has_focus)
+            if is_idle and self.session.selection.run_id == person.run_id:
+                person.is_seen = True
+                self.action_command("reply")
 
     def redraw(self, changed: Topic) -> None:
         for pane in (self.tree_pane, self.runs_pane, self.trace_pane, self.checks_pane, self.detail):

@@ -60,6 +60,10 @@ class AnthropicChat(Chat):
         call.update(id=request.id, name=self._sendable_name(request.tool), input=arguments)
         return request
 
+    def _asking_for(self, request: Request, text: str) -> dict[str, Any]:
+        call = {"type": "tool_use", "id": request.id, "name": request.tool, "input": request.arguments}
+        return {"content": [{"type": "text", "text": text}, call] if text else [call]}
+
     def add_results(self, results: list[tuple[Request, ToolResult]]) -> None:
         blocks = [anthropic_result(request.id, as_result_text(one.output), one.is_error) for request, one in results]
         self._messages.append({"role": "user", "content": blocks})

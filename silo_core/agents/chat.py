@@ -77,6 +77,17 @@ class Chat(ABC):
     @abstractmethod
     def add_results(self, results: list[tuple[Request, ToolResult]]) -> None: ...
 
+    @abstractmethod
+    def _asking_for(self, request: Request, text: str) -> dict[str, Any]:
+        """Return the message in which the model would say `text` and make this call."""
+
+    def add_call(self, text: str, tool: str, arguments: Json, result: ToolResult) -> None:
+        """Add a call that was made before this chat began, as if the model had made it after saying `text`."""
+        sendable = arguments if isinstance(arguments, dict) else {}
+        request = Request(self._unique_id(None), self._sendable_name(tool), sendable)
+        self._add_assistant(self._asking_for(request, text if text.strip() else ""))
+        self.add_results([(request, result)])
+
     def add_user(self, text: str) -> None:
         self._messages.append({"role": "user", "content": text if text.strip() else _SILENCE})
 

@@ -1,10 +1,17 @@
 """The agent loop shared by all providers: get a reply, make its calls or say it to the user, repeat."""
 
 import time
+from collections.abc import Iterator
 
+from silo_core.agents.chat import Chat
 from silo_core.agents.model import Model
-from silo_core.authoring.agents import AgentInput
+from silo_core.authoring.agents import AgentInput, ToolResult
 from silo_core.project.models import ModelAgent
+from silo_core.project.scripts import Said
+from silo_core.store.events import MessageEvent, ToolReturn
+from silo_core.store.recording import Recording, Step
+
+_NO_REPLY = "(The user has left.)"  # A chat must not end on the model's own message.
 
 
 class ModelDriver:
@@ -14,9 +21,13 @@ class ModelDriver:
         self._name = agent.model
         self._model = Model(agent)
 
-    def __call__(self, ctx: AgentInput) -> str:
+    def __call__(self, ctx: AgentInput, earlier: Recording | None = None) -> str:
+        """Play the task, or go on from the `earlier` part of a forked run."""
         chat = self._model.start_chat(ctx.policy, ctx.tools)
-        chat.add_user(ctx.task)
+        if earlier:
+            _add_history(chat, ctx.task, earlier)
+        else:
+            chat.add_user(ctx.task)
         while not ctx.cancelled:
             began = time.perf_counter()
             reply = self._model.ask(chat)
@@ -35,3 +46,34 @@ class ModelDriver:
                     return reply.text
                 chat.add_user(answer)
         return ""
+
+
+def _add_history(chat: Chat, instruction: str, recording: Recording) -> None:
+    """Add what the agent has said, heard and called. The user's calls stay hidden, as they were."""
+    moves = list(_moves(recording))
+    if not (moves and isinstance(moves[0], Said) and moves[0].role == "user"):  # An import has its own opening.
+        chat.add_user(instruction)
+    unsent: list[str] = []  # Some servers refuse two of the assistant's messages in a row.
+    for move in moves:
+        if isinstance(move, Said) and move.role == "assistant":
+            unsent.append(move.text)
+            continue
+        if isinstance(move, Step):
+            chat.add_call("\n\n".join(unsent), move.tool, move.input, ToolResult(move.output, move.is_error))
+        else:
+            if unsent:
+                chat.add_assistant("\n\n".join(unsent))
+            chat.add_user(move.text)
+        unsent = []
+    if unsent:
+        chat.add_assistant("\n\n".join(unsent))
+        chat.add_user(_NO_REPLY)
+
+
+def _moves(recording: Recording) -> Iterator[Said | Step]:
+    steps = iter(recording.steps)
+    for event in recording.events:
+        if isinstance(event, ToolReturn) and (step := next(steps)).actor == "agent":
+            yield step
+        elif isinstance(event, MessageEvent) and event.role in ("user", "assistant"):
+            yield Said(event.role, event.text)

@@ -71,6 +71,10 @@ class OpenAIChat(Chat):
             function["arguments"] = compact(request.arguments)
         return request
 
+    def _asking_for(self, request: Request, text: str) -> dict[str, Any]:
+        function = {"name": request.tool, "arguments": compact(request.arguments)}
+        return {"content": text or None, "tool_calls": [{"id": request.id, "type": "function", "function": function}]}
+
     def add_results(self, results: list[tuple[Request, ToolResult]]) -> None:
         for request, result in results:
             self._messages.append(

@@ -11,6 +11,7 @@ from silo_core.episode.tracebacks import problem_from, source_of
 from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.values import storable
 from silo_core.project.agents import missing_user
+from silo_core.project.scripts import ScriptedCall
 from silo_core.project.users import SimulatedUser, UserRule
 from silo_core.store.events import MessageEvent, UnheardMessage, UserLeft
 from silo_core.world.payloads import to_payload
@@ -31,11 +32,13 @@ class _TooManyCalls(BaseException):
 class UserTurn:
     """What the user gets for one turn. Its public part is `UserInput`."""
 
-    def __init__(self, episode: "Episode", spec: SimulatedUser, heard: str) -> None:
+    def __init__(self, episode: "Episode", spec: SimulatedUser, heard: str, made: Sequence[ScriptedCall]) -> None:
         self.episode = episode
         self.goal, self.persona, self.heard = spec.goal, spec.persona, heard
         self.is_leaving = self.is_over = False
         self.calls = 0
+        self.made = made
+        """The calls of this turn that came before a fork."""
 
     @property
     def messages(self) -> list[Message]:
@@ -71,7 +74,11 @@ class ScriptedUser:
                 if message.role == "assistant":
                     self._take_rule(message.text)
         rule = self._take_rule(turn.heard) or UserRule(leave=True)
+        made = [(call.tool, call.input) for call in turn.made]
         for call in rule.calls:
+            if (call.tool, call.input) in made:
+                made.remove((call.tool, call.input))
+                continue
             result = turn.call_tool(call.tool, call.input)
             if result.is_error and result.output["code"] == "tool_not_found":
                 raise SiloError("user_error", f"Its script is at fault. {result.output['message']}")
@@ -105,7 +112,17 @@ class Conversation:
         if self._user is None:
             raise missing_user(episode.task)
         episode.emit(MessageEvent, "assistant", text)
-        turn = UserTurn(episode, self._spec, text)
+        return self._take_turn(text, [])
+
+    def resume(self, made: Sequence[ScriptedCall]) -> str | None:
+        """Like `say`, for a message that is recorded already, and to which the user has so far `made` these calls."""
+        return self._take_turn(self._episode.recording.conversation[-1].text, made)
+
+    def _take_turn(self, heard: str, made: Sequence[ScriptedCall]) -> str | None:
+        episode = self._episode
+        if self._user is None:
+            raise missing_user(episode.task)
+        turn = UserTurn(episode, self._spec, heard, made)
         try:
             reply = _reply_of(self._user, turn)
         except KeyboardInterrupt:

@@ -16,7 +16,7 @@ from silo_core.episode.tracebacks import catch_user_errors, problem_from, source
 from silo_core.errors import Problem, SiloError, did_you_mean
 from silo_core.jsondata.values import Json, decode
 from silo_core.project.agents import AgentFile
-from silo_core.project.scripts import Actor, Said, Script, UserLeaves
+from silo_core.project.scripts import Actor, Said, Script, ScriptedCall, UserLeaves
 from silo_core.store.events import Config, MessageEvent, Reason, ResultMismatch, UserLeft
 
 Agent: TypeAlias = Callable[[Any], Any]
@@ -126,12 +126,25 @@ async def _await_in_time(agent: Agent, limits: LimitEnforcer, trial: int) -> obj
     return await running
 
 
-def drive(episode: Episode, agent: Agent, config: Config, trial: int, set_deadline: SetDeadline) -> None:
-    """Run the agent, then end the episode with its output and the termination reason."""
+def drive(
+    episode: Episode,
+    agent: Agent,
+    config: Config,
+    trial: int,
+    set_deadline: SetDeadline,
+    open_turn: list[ScriptedCall] | None = None,
+) -> None:
+    """Run the agent, then end the episode with its output and the termination reason.
+
+    If the episode was forked within the user's turn, the user first finishes that `open_turn`.
+    """
     limits = LimitEnforcer(episode, config, set_deadline)
     output, problem = None, None
     reason: Reason = "completed"
     try:
+        if open_turn is not None and episode.task.simulated_user:
+            with limits.users_turn():
+                episode.resume_turn(open_turn)
         if _is_async(agent):
             import asyncio
 

@@ -23,7 +23,7 @@ from silo_core.jsondata.limits import LimitExceeded
 from silo_core.jsondata.values import Json, copy, pointer, storable
 from silo_core.project.fingerprints import with_task
 from silo_core.project.layout import project_of
-from silo_core.project.scripts import Actor
+from silo_core.project.scripts import Actor, ScriptedCall
 from silo_core.project.tasks import Task, copy_task
 from silo_core.scoring.grade import Grade
 from silo_core.store.events import (
@@ -144,6 +144,11 @@ class Episode:
         with self._turn_lock:
             self._require_open()
             return self._conversation.say(checked_text(text)) if self._conversation else None
+
+    def resume_turn(self, made: list[ScriptedCall]) -> str | None:
+        """Have the user finish a turn that a script left open. `made` is the script's `open_turn`."""
+        with self._turn_lock:
+            return self._conversation.resume(made) if self._conversation else None
 
     def call_as(self, actor: Actor, name: str, arguments: Mapping[str, Any] | None) -> ToolResult:
         """Make and record a call by the agent or the user. Each can reach only its own tools."""

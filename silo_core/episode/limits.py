@@ -3,7 +3,8 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 from silo_core.authoring.agents import ToolResult
@@ -34,6 +35,7 @@ class LimitEnforcer:
         self._paused_at: float | None = None
         self._calls_left = config.max_tool_calls
         self._turns_left = user.max_turns if (user := episode.task.simulated_user) else 0
+        self._turns_left -= sum(said.role == "assistant" for said in episode.recording.conversation)  # A fork's.
         self._user_seconds = user_turn_seconds() if user else 0
         self._set_deadline = set_deadline
         self._lock = threading.Lock()
@@ -57,25 +59,31 @@ class LimitEnforcer:
             return self.episode.call_tool(name, arguments)
 
     def say(self, text: str) -> str | None:
-        """Pass a message to the user. The run's clock stands still meanwhile, and the user has one of its own."""
+        """Pass a message to the user. Its time is outside the timeout."""
         if self.episode.task.simulated_user is None:
             return None
         self._refuse_child()
         with self._lock:
             self._check(self._turns_left, "max_turns")
             self._turns_left -= 1
-            self._paused_at = time.monotonic()
-            self._set_deadline(self._user_seconds, "user_error")
-            try:
+            with self.users_turn():
                 return self.episode.say(text)
-            except SiloError:
-                self._stop("user_error")
-                raise RunStopped("user_error") from None
-            finally:
-                self._deadline += time.monotonic() - self._paused_at
-                self._paused_at = None
-                if not self.stopped:
-                    self._set_deadline(self.seconds_left + _GRACE_SECONDS, "timeout")
+
+    @contextmanager
+    def users_turn(self) -> Iterator[None]:
+        """Stop the run's clock and start the user's. If the user fails, stop the run."""
+        self._paused_at = time.monotonic()
+        self._set_deadline(self._user_seconds, "user_error")
+        try:
+            yield
+        except SiloError:
+            self._stop("user_error")
+            raise RunStopped("user_error") from None
+        finally:
+            self._deadline += time.monotonic() - self._paused_at
+            self._paused_at = None
+            if not self.stopped:
+                self._set_deadline(self.seconds_left + _GRACE_SECONDS, "timeout")
 
     def _refuse_child(self) -> None:
         if self.is_forked:

@@ -3,23 +3,43 @@
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
+from typing import TYPE_CHECKING, cast
 
 from msgspec.structs import replace
 
 from silo_core.agents.loading import load_user
 from silo_core.authoring.agents import AgentInput
-from silo_core.episode.conversation import User
+from silo_core.episode.conversation import CALLS_PER_TURN, User, UserTurn
 from silo_core.episode.driver import Agent, drive, load_agent, play_script
 from silo_core.episode.episode import Episode
 from silo_core.episode.grading import first_grade
+from silo_core.errors import SiloError
 from silo_core.in_worker.context import WorkerContext, advance_clock, handles
 from silo_core.jsondata.values import Json
 from silo_core.project.agents import AgentFile, AgentSource, UserSource
+from silo_core.project.models import ModelAgent
 from silo_core.project.scripts import Said, Script
+from silo_core.settings import user_turn_seconds
 from silo_core.store.events import VerifierResult
 from silo_core.store.masking import masked
 from silo_core.store.recording import Recording
-from silo_core.workers.jobs import CallResult, ImportAgent, ImportUser, RemoteAgent, Rollout, RunScript, Series
+from silo_core.workers.jobs import (
+    AskUser,
+    CallResult,
+    ImportAgent,
+    ImportUser,
+    RemoteAgent,
+    RemoteUser,
+    Rollout,
+    RunScript,
+    Series,
+    ToolInfo,
+    UserPrompt,
+    UserReply,
+)
+
+if TYPE_CHECKING:
+    from silo_core.agents.conversation import ModelDriver
 
 
 @handles(ImportAgent)
@@ -35,9 +55,12 @@ def import_user(job: ImportUser, context: WorkerContext) -> None:
 @handles(Rollout)
 def roll_out(job: Rollout, context: WorkerContext) -> None:
     agent, episode = _agent(job.agent, context), Episode(context.environment, job.task, _user(job.user, context))
+    if job.history.timeline and isinstance(job.agent, ModelAgent):
+        agent = partial(cast("ModelDriver", agent), earlier=episode.recording)
     with episode.writing(job.folder, job.config, job.parent) as writer:
         with context.printing.to(episode.log):
-            drive(episode, agent, job.config, job.trial, context.set_deadline)
+            _play(job.history, episode, context)
+            drive(episode, agent, job.config, job.trial, context.set_deadline, job.history.open_turn)
         context.set_deadline()
         grade = context.printing.into(lambda: first_grade(context.environment, job.task, episode.recording))
         writer.finish(episode.recording, grade)
@@ -60,19 +83,36 @@ def run_script(job: RunScript, context: WorkerContext) -> Recording:
         advance_clock()
     episode = Episode(context.environment, context.environment.tasks.get(job.task_id))
     recording = episode.recording
-
-    def call_tool(name: str, arguments: Json) -> None:
-        if len(recording.steps) % 50 == 49:
-            context.set_deadline()  # A long script is not a stuck one.
-        episode.call_tool(name, arguments)
-
     with context.printing.to(episode.log):
-        play_script(job.script, episode, call_tool)
+        _play(job.script, episode, context)
     if job.finish:
         episode.end(job.script.output, job.script.termination_reason)
         grade = context.printing.into(episode.grade)
         recording.add(VerifierResult.of(recording.stamp(), episode.task.verifier_id, grade))
     return masked(recording)
+
+
+@handles(AskUser)
+def ask_user(job: AskUser, context: WorkerContext) -> Recording:
+    episode = Episode(context.environment, context.environment.tasks.get(job.task_id), _user(job.user, context))
+    with context.printing.to(episode.log):
+        _play(job.script, episode, context)
+        context.set_deadline(user_turn_seconds(), "user_error")
+        try:
+            episode.resume_turn(job.script.open_turn or [])
+        except SiloError:
+            if not episode.recording.end:
+                raise
+    return masked(episode.recording)
+
+
+def _play(script: Script, episode: Episode, context: WorkerContext) -> None:
+    def call_tool(name: str, arguments: Json) -> None:
+        if len(episode.recording.steps) % 50 == 49:
+            context.set_deadline()  # A long script is not a stuck one.
+        episode.call_tool(name, arguments)
+
+    play_script(script, episode, call_tool)
 
 
 def _agent(source: AgentSource | RemoteAgent, context: WorkerContext) -> Agent:
@@ -91,11 +131,27 @@ def _agent(source: AgentSource | RemoteAgent, context: WorkerContext) -> Agent:
     return context.agents[source]
 
 
-def _user(source: UserSource, context: WorkerContext) -> User | None:
+def _user(source: UserSource | RemoteUser, context: WorkerContext) -> User | None:
     """Return a user for one episode. Its file or model is loaded once in each worker."""
+    if isinstance(source, RemoteUser):
+        return partial(_relay_turn, context)
     if source not in context.users:
         context.users[source] = load_user(source)
     return context.users[source]()
+
+
+def _relay_turn(context: WorkerContext, turn: UserTurn) -> str:
+    """Ask the host for each of the user's calls, until it sends the reply."""
+    recording = turn.episode.recording
+    first = len(recording.steps) - len(turn.made)
+    tools = [ToolInfo(one.name, one.description, one.input_schema, one.read_only, None, None) for one in turn.tools]
+    while True:
+        offered = tools if turn.calls < CALLS_PER_TURN else []
+        move = context.ask(UserPrompt(recording.conversation, recording.steps[first:], offered))
+        if isinstance(move, UserReply):
+            turn.is_leaving = move.leave
+            return move.text
+        turn.call_tool(move.tool, move.input)
 
 
 def _relay_calls(context: WorkerContext, ctx: AgentInput) -> Json:

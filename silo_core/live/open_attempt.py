@@ -15,6 +15,7 @@ from silo_core.runner.replaying import Replay, replay, store_replay
 from silo_core.runner.scripts import script_of
 from silo_core.runner.step_grades import Ungradable, grade_steps
 from silo_core.scoring.grade import Difference, Grade
+from silo_core.store.events import Config
 from silo_core.store.formats import Parent
 from silo_core.store.index import is_listed
 from silo_core.store.recording import Recording, Step
@@ -134,12 +135,16 @@ class OpenAttempt:
         return next((write.step for write in self.write_history.writes(key_path, self.last)), None)
 
     def fork(self, environment: Path) -> UnsavedAttempt:
-        """Return a manual attempt that starts with this attempt's calls, up to the selected step."""
+        """Return a manual attempt that starts with this attempt's calls and messages, up to the selected step."""
         parent = Parent(self.run.id, self.step) if self.run else self.parent
         if parent and parent.step > self.step:
             parent = Parent(parent.run_id, self.step)
-        script, original = script_of(self.recording, self.step), script_of(self.recording).calls
-        return UnsavedAttempt(environment, self.task, BY_HAND, script, parent, original, self.recording)
+        script, original = script_of(self.recording, self.step), script_of(self.recording)
+        made = self.run.info.config if self.run else self.unsaved.players if self.unsaved else Config()
+        players = Config() if made.user == BY_HAND else Config(user=made.user, user_model=made.user_model)
+        return UnsavedAttempt(
+            environment, self.task, BY_HAND, script, parent, original, self.recording, players=players
+        )
 
     def store_replay(self, environment: Path) -> Run:
         """Replay the calls with the current tools and store them as a new run. Blocks until done."""

@@ -9,12 +9,14 @@ from silo_core.errors import Problem, SiloError
 from silo_core.live.background import BackgroundTask, Inbox, LatestOnlyThread, Topic
 from silo_core.live.environment import LiveEnvironment
 from silo_core.live.open_attempt import OpenAttempt
+from silo_core.live.players import user_of
 from silo_core.live.runs import LiveRuns
 from silo_core.live.unsaved_attempt import UnsavedAttempt
 from silo_core.project.layout import Project
 from silo_core.project.scripts import Script
 from silo_core.runner.replaying import first_divergence
 from silo_core.runner.scripts import run_script
+from silo_core.runner.turns import ask_user
 from silo_core.store import formats
 from silo_core.store.index import RunSummary, is_listed
 from silo_core.store.recording import Recording
@@ -33,6 +35,8 @@ class RunSelection:
         self.problem: Problem | None = None
         self.manual_attempt: UnsavedAttempt | None = None
         self._reader, self._grader, self._replayer = self.threads = [LatestOnlyThread(inbox) for _ in range(3)]
+        self.asker = LatestOnlyThread(inbox)
+        """Busy while the manual attempt's user is thinking."""
         self._project, self._inbox, self._environments, self._runs = project, inbox, environments, runs
         self._folder: Path | None = None
         self._unsaved: UnsavedAttempt | None = None
@@ -69,11 +73,24 @@ class RunSelection:
     def open_unsaved(self, unsaved: UnsavedAttempt) -> None:
         if environment := self._environments.get(unsaved.environment.name):
             self._folder, self._unsaved = None, unsaved
-            self.manual_attempt = unsaved if unsaved.playing else self.manual_attempt
+            if unsaved.playing and unsaved is not self.manual_attempt:
+                self.asker.cancel()
+                self.manual_attempt = unsaved
             self._reader.start(partial(self._run_unsaved, unsaved, unsaved.script, environment.pool))
+
+    def ask_user(self, manual: UnsavedAttempt) -> None:
+        """Have the user reply to the manual attempt's last message. The reply becomes part of its script."""
+        self.asker.start(partial(self._ask_user, manual, manual.script))
+        self._inbox.post(Topic.TRACE)
+
+    def undo(self, manual: UnsavedAttempt) -> bool:
+        """Take back the manual attempt's last move, and any reply on its way. Return False if there is none."""
+        self.asker.cancel()
+        return manual.undo()
 
     def end_manual_attempt(self, stored: Run | None = None) -> None:
         """Close the manual attempt. Open `stored`, or else the run it was forked from, or else the newest."""
+        self.asker.cancel()
         manual_attempt, self.manual_attempt = self.manual_attempt, None
         parent = self._project.runs / manual_attempt.parent.run_id if manual_attempt and manual_attempt.parent else None
         if folder := stored.path if stored else parent:
@@ -146,16 +163,30 @@ class RunSelection:
         try:
             recording = run_script(pool, unsaved.task.id, script, finish=not unsaved.playing)
             if unsaved.playing and recording.start:
-                tools = pool.run(ListTools(recording.start.task), "Starting the task")
+                listed = pool.run(ListTools(recording.start.task), "Starting the task")
+                tools = [tool for tool in listed if tool.actor == "agent"]
         except SiloError as error:
             work.post(Topic.NOTHING, partial(self._on_unsaved_failed, unsaved, error))
         else:
             work.post(Topic.RUNS, partial(self._show_unsaved, unsaved, recording, tools))
 
+    def _ask_user(self, manual: UnsavedAttempt, script: Script, work: BackgroundTask) -> None:
+        user = user_of(manual.environment, manual.players, [manual.task])
+        entries, problem = ask_user(manual.environment, manual.task.id, script, user, work.cancel)
+
+        def take() -> None:
+            manual.add(*entries)
+            if self._unsaved is manual:
+                self.open_unsaved(manual)
+            if problem:
+                self._inbox.tell(problem)
+
+        work.post(Topic.TRACE, take)
+
     def _on_unsaved_failed(self, unsaved: UnsavedAttempt, error: SiloError) -> None:
         is_new_call = unsaved.previous is not None and len(unsaved.script.calls) > len(unsaved.previous.steps)
         if isinstance(error, WorkerLost) and unsaved.playing and is_new_call:
-            unsaved.undo()  # Otherwise every later call would hang or crash on this one too.
+            self.undo(unsaved)  # Otherwise every later call would hang or crash on this one too.
         if unsaved is self.manual_attempt and unsaved.tools is None:  # It never started, so p must not return to it.
             self.manual_attempt = None
         # A broken save needs no notice, because the banner shows it.

@@ -7,25 +7,25 @@ import threading
 from functools import partial
 from pathlib import Path
 
-from msgspec import UNSET, UnsetType
-
 from silo_core.errors import SiloError
 from silo_core.jsondata.patterns import Paths
 from silo_core.live.auditing import LiveAudit
 from silo_core.live.background import BackgroundTask, Inbox, LatestOnlyThread, Topic
 from silo_core.live.environment import LiveEnvironment
+from silo_core.live.manual_user import ManualUser
+from silo_core.live.players import players_config
 from silo_core.live.runs import LiveRuns
 from silo_core.live.selection import RunSelection
 from silo_core.live.sweeping import LiveSweep
 from silo_core.live.task_start import LiveTaskStart
+from silo_core.live.unsaved_attempt import BY_HAND, UnsavedAttempt
 from silo_core.live.watching import Stamps, file_stamp, stamps_below, watch_folder
+from silo_core.project.agents import SCRIPT
 from silo_core.project.layout import Project
-from silo_core.project.models import ModelOptions, is_model
 from silo_core.project.task_index import MANY_TASKS
 from silo_core.runner.launching import run_task
 from silo_core.store.events import Config
 from silo_core.store.index import newest_run
-from silo_core.store.run import Run
 
 # Backups and logs. Reloading for a log that the environment itself writes would never end.
 _IGNORED_SUFFIXES = ("~", ".log", ".tmp", ".bak", ".swp")
@@ -43,6 +43,7 @@ class Session:
         self.scanned = False
         self._stamps: dict[str, Stamps] = {}
         self._stop_launch = threading.Event()
+        self._manual_user: ManualUser | None = None
         self.selection = RunSelection(project, self.inbox, self.environments, self.runs)
         self._watcher, self._launcher = LatestOnlyThread(self.inbox), LatestOnlyThread(self.inbox)
 
@@ -63,6 +64,7 @@ class Session:
         threads = [
             self._watcher,
             *self.selection.threads,
+            self.selection.asker,
             self.audit.thread,
             self.task_start.thread,
             *self.runs.close(),
@@ -88,6 +90,7 @@ class Session:
         loading = any(environment.trying_cases for environment in self.environments.values())
         threads = (
             *self.selection.threads,
+            self.selection.asker,
             self.audit.thread,
             self.sweep.thread,
             self.task_start.thread,
@@ -96,30 +99,51 @@ class Session:
         working = self.runs.regrading or any(thread.busy for thread in threads)
         return self.scanned and self.runs.listed and not (loading or working)
 
-    def launch(self, environment: LiveEnvironment, task_id: str, agent: str) -> None:
-        """Run an agent, and open its run as soon as it starts."""
+    @property
+    def waiting_user(self) -> ManualUser | None:
+        """The person who plays the user, while the run waits for their move."""
+        person = self._manual_user
+        return person if person and person.prompt and self.launching and not self._stop_launch.is_set() else None
+
+    def players(self, agent: str = "", user: str = SCRIPT) -> Config:
+        """Return the config of a run with this agent and user."""
+        return players_config(self.project, self.runs.newest_first, agent, user)
+
+    def require_no_launch(self) -> None:
         if self.launching:
             raise SiloError("busy", "A run is in progress. Wait for it, or stop it with x.")
-        self._stop_launch = threading.Event()
-        self._launcher.start(partial(self._launch, environment.path, task_id, agent, self._stop_launch))
+
+    def launch(
+        self,
+        environment: LiveEnvironment,
+        task_id: str,
+        agent: str,
+        user: str = SCRIPT,
+        fork: UnsavedAttempt | None = None,
+    ) -> None:
+        """Run an agent, from the start or from a fork, and open its run as soon as it starts. `user` may be BY_HAND."""
+        self.require_no_launch()
+        stop = self._stop_launch = threading.Event()
+        person = ManualUser(environment.tasks.get(task_id), self.inbox, stop) if user == BY_HAND else None
+        self._manual_user, runs = person, self.runs.newest_first
+        history, parent = (fork.history, fork.parent) if fork else (None, None)
+
+        def run(work: BackgroundTask) -> None:
+            def on_start(folder: Path) -> None:
+                if person:
+                    person.run_id = folder.name
+                work.post(Topic.RUNS, partial(self.selection.open, folder))
+
+            config = players_config(self.project, runs, agent, user)
+            ask = person.ask if person else None
+            start = partial(run_task, environment.path, task_id, config, cancel=stop, on_start=on_start)
+            list(start(history=history, parent=parent, ask_person=ask))
+
+        self._launcher.start(run)
         self.inbox.post(Topic.RUNS)
 
     def stop_launch(self) -> None:
         self._stop_launch.set()
-
-    def _launch(self, environment: Path, task_id: str, agent: str, stop: threading.Event, work: BackgroundTask) -> None:
-        def on_start(folder: Path) -> None:
-            work.post(Topic.RUNS, partial(self.selection.open, folder))
-
-        config = Config(agent_path=agent, model=self._model_options(agent))
-        list(run_task(environment, task_id, config, cancel=stop, on_start=on_start))
-
-    def _model_options(self, agent: str) -> ModelOptions | UnsetType:
-        """Return the options of this model's last run. Without its base URL, the name could mean another server."""
-        for summary in self.runs.newest_first:
-            if summary.agent == agent and is_model(agent):
-                return Run(self.project.runs / summary.run_id).info.config.model
-        return UNSET
 
     def _on_runs_changed(self) -> None:
         if self.runs.listed:

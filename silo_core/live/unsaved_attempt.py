@@ -7,14 +7,16 @@ from msgspec.structs import replace
 
 from silo_core.jsondata.values import Json
 from silo_core.project.cases import Expectation
-from silo_core.project.scripts import Script, ScriptedCall
+from silo_core.project.scripts import Entry, Said, Script, ScriptedCall, UserLeaves
 from silo_core.project.tasks import Task
 from silo_core.runner.cases import CaseResult, add_case
 from silo_core.runner.launching import store_script
 from silo_core.scoring.grade import Verdict
+from silo_core.store.events import Config
 from silo_core.store.formats import Parent
 from silo_core.store.recording import Recording
 from silo_core.store.run import Run
+from silo_core.text import count
 from silo_core.workers.jobs import ToolInfo
 from silo_core.workers.pool import Pool
 
@@ -30,16 +32,18 @@ class UnsavedAttempt:
     label: str = BY_HAND
     script: Script = field(default_factory=Script)
     parent: Parent | None = None
-    original: list[ScriptedCall] = field(default_factory=list)
-    """All the calls of the attempt that it was forked from."""
+    original: Script = field(default_factory=Script)
+    """The whole of the attempt that it was forked from."""
     previous: Recording | None = None
     """The recording from the last time the script ran, to detect calls that now behave differently."""
     expected_verdict: Verdict | None = None
     """The verdict that the audit expects."""
     note: str = ""
     """The message of the audit's finding."""
+    players: Config = field(default_factory=Config)
+    """Its `user` and `user_model` say who replies to a manual attempt."""
     tools: list[ToolInfo] | None = None
-    """The tools that the task allows, once a manual attempt has started."""
+    """The tools that the task allows its agent, once a manual attempt has started."""
 
     @property
     def playing(self) -> bool:
@@ -47,17 +51,51 @@ class UnsavedAttempt:
         return self.label == BY_HAND
 
     @property
-    def has_own_calls(self) -> bool:
-        return self.script.calls != self.original[: len(self.script.calls)]
+    def has_own_moves(self) -> bool:
+        """Whether discarding it would lose a call or a message."""
+        return list(self.script.timeline) != list(self.original.timeline[: len(self.script.timeline)])
+
+    @property
+    def awaits_user(self) -> bool:
+        """Whether the agent's last message has no reply yet."""
+        return self.task.simulated_user is not None and self.script.open_turn is not None
+
+    @property
+    def user_has_left(self) -> bool:
+        return UserLeaves() in self.script.timeline
+
+    @property
+    def heard(self) -> str:
+        """The user's latest message."""
+        said = (one.text for one in reversed(self.script.messages) if one.role == "user" and self.task.simulated_user)
+        return next(said, self.task.instruction)
+
+    @property
+    def silence(self) -> str:
+        """Why the agent cannot speak now, or "" if it can."""
+        if (user := self.task.simulated_user) is None:
+            return f"{self.task.id} has no user."
+        if self.user_has_left:
+            return "The user has left."
+        if sum(message.role == "assistant" for message in self.script.messages) >= user.max_turns:
+            return f"The task allows {count(user.max_turns, 'turn')}."
+        return ""
+
+    @property
+    def history(self) -> Script:
+        """What an agent that takes over goes on from. With no user, that leaves out remarks after the last call."""
+        timeline = list(self.script.timeline)
+        while not self.task.simulated_user and timeline and _is_agents_message(timeline[-1]):
+            timeline.pop()
+        return Script(timeline)
 
     @property
     def next_call(self) -> ScriptedCall | None:
         """The call to suggest: the original's next call or, past its end, the last call if it failed."""
         made = len(self.script.calls)
-        if made < len(self.original):
-            return self.original[made]
         refused = made and self.previous and len(self.previous.steps) >= made and self.previous.steps[made - 1].is_error
-        return self.script.calls[-1] if refused else None
+        calls = self.original.calls[made:] or (self.script.calls[-1:] if refused else [])
+        return next((call for call in calls if call.actor == "agent"), None)
 
     @property
     def world(self) -> Json:
@@ -65,19 +103,34 @@ class UnsavedAttempt:
         known = self.previous if self.previous and self.previous.initial else None
         return known.world(min(len(self.script.calls), len(known.steps))) if known else {}
 
-    def add(self, call: ScriptedCall) -> None:
-        self.script = replace(self.script, timeline=[*self.script.timeline, call])
+    def add(self, *entries: Entry) -> None:
+        self.script = replace(self.script, timeline=[*self.script.timeline, *entries])
 
     def store(self, answer: str) -> Run:
         """Run the script with this answer and store it as a run. Blocks until done."""
         with Pool(self.environment) as pool:
-            return store_script(pool, self.task.id, replace(self.script, output=answer), self.label, self.parent)
+            script = replace(self.script, output=answer)
+            return store_script(pool, self.task.id, script, self.label, self.parent, self.players)
 
-    def undo(self) -> None:
-        self.script = self.script.up_to(max(0, len(self.script.calls) - 1))
+    def undo(self) -> bool:
+        """Take back the agent's last call, or its last message and the user's turn. Return False if there is none."""
+        moves = [
+            index
+            for index, entry in enumerate(self.script.timeline)
+            if (isinstance(entry, ScriptedCall) and entry.actor == "agent")
+            or (self.task.simulated_user and _is_agents_message(entry))
+        ]
+        if not moves:
+            return False
+        self.script = Script(self.script.timeline[: moves[-1]])
         calls = self.script.calls
         if self.parent and self.parent.step > len(calls):
             self.parent = replace(self.parent, step=len(calls))
+        return True
+
+
+def _is_agents_message(entry: Entry) -> bool:
+    return isinstance(entry, Said) and entry.role == "assistant"
 
 
 def keep_as_case(

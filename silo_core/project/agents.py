@@ -45,15 +45,22 @@ def find_agent_file(environment: Path, agent: str, actor: Actor = "agent") -> Ag
 
 def known_agents(environment: Path) -> list[str]:
     """Return the agents to suggest: the environment's own, those in the project root or its `agents/`, and `idle`."""
+    return [*known_files(environment, "agent"), IDLE]
+
+
+def known_files(environment: Path, actor: Actor) -> list[str]:
+    """Return the nearby files that define a function named `agent`, or `user`."""
     root = project_of(environment).root
-    own = [file.stem for file in entries(environment / "agents", ".py") if _defines_agent(file)]
+    own = [file.stem for file in entries(environment / "agents", ".py") if _defines(file, actor)]
     nearby = [*entries(root, ".py"), *entries(root / "agents", ".py")]
-    return [*own, *(str(file.relative_to(root)) for file in nearby if _defines_agent(file)), IDLE]
+    return [*own, *(str(file.relative_to(root)) for file in nearby if _defines(file, actor))]
 
 
-def _defines_agent(file: Path) -> bool:
+def _defines(file: Path, actor: Actor) -> bool:
     try:
-        return re.search(rb"^(async )?def agent\(|^agent\s*[:=]", file.read_bytes(), re.MULTILINE) is not None
+        return (
+            re.search(rf"^(async )?def {actor}\(|^{actor}\s*[:=]".encode(), file.read_bytes(), re.MULTILINE) is not None
+        )
     except OSError:
         return False
 

@@ -81,6 +81,15 @@ class Script(Struct, frozen=True):
                 messages.append(ScriptedMessage(entry.role, entry.text, made))
         return messages
 
+    @property
+    def open_turn(self) -> list[ScriptedCall] | None:
+        """If it ends before the user has replied to the agent, the calls that the user has made since. Else None."""
+        for made, entry in enumerate(reversed(self.timeline)):
+            if not (isinstance(entry, ScriptedCall) and entry.actor == "user"):
+                is_open = isinstance(entry, Said) and entry.role == "assistant"
+                return self.calls[len(self.calls) - made :] if is_open else None
+        return None
+
     def with_steps(self, replacements: Mapping[int, Sequence[ScriptedCall]]) -> "Script":
         """Return a script in which each given step is replaced by any number of calls. Messages keep their places."""
         timeline, numbers = list[Entry](), count(1)

@@ -8,13 +8,15 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from silo_core.errors import SiloError
 from silo_core.jsondata.values import ABSENT
 from silo_core.project.agents import AgentFile, AgentSource, UserSource, find_agent, find_user
 from silo_core.project.layout import project_of
 from silo_core.project.manifest import require_python
 from silo_core.project.models import ModelAgent, sdks_of
-from silo_core.project.scripts import Script
+from silo_core.project.scripts import Script, ScriptedCall, UserLeaves
 from silo_core.project.tasks import Task, read_task
 from silo_core.runner.recovery import recover_run
 from silo_core.settings import stall_seconds
@@ -23,7 +25,17 @@ from silo_core.store.events import Config
 from silo_core.store.formats import Parent
 from silo_core.store.run import Run
 from silo_core.store.run_locks import RunLocks, lock_new_run
-from silo_core.workers.jobs import ImportAgent, ImportUser, Job, RemoteAgent, Rollout, Series
+from silo_core.workers.jobs import (
+    ImportAgent,
+    ImportUser,
+    Job,
+    RemoteAgent,
+    RemoteUser,
+    Rollout,
+    Series,
+    UserPrompt,
+    UserReply,
+)
 from silo_core.workers.pool import Pool
 from silo_core.workers.worker import Cancelled, Worker, WorkerLost
 
@@ -40,35 +52,45 @@ def run_task(
     cancel: threading.Event | None = None,
     on_start: Callable[[Path], None] | None = None,
     ahead: bool = False,
+    history: Script | None = None,
+    parent: Parent | None = None,
+    ask_person: Callable[[UserPrompt], ScriptedCall | UserReply] | None = None,
 ) -> Generator[Run, None, None]:
     """Run an agent `repeats` times. On Ctrl+C or `cancel`, the current run is stored as interrupted.
 
-    With `ahead`, quick runs are made up to a few dozen before they are asked for.
+    With `ahead`, quick runs are made up to a few dozen before they are asked for. A fork plays its `history` before
+    the agent takes over. With `ask_person`, that function gives each move of the user, in its own time.
     """
     if config.max_tool_calls < 0 or config.timeout_ms < 1 or repeats < 1:
         raise SiloError("invalid_limit", "Runs and the timeout must be at least 1, and tool calls at least 0.")
     require_python(environment)
     task, agent = read_task(environment, task_id), find_agent(environment, config.agent_path, config.model or None)
     is_recorded = isinstance(agent, Script) and agent.timeline  # A case brings the user's turns with it.
-    user = find_user(environment, config.user or None, config.user_model or None, [] if is_recorded else [task])
+    user: UserSource | RemoteUser = RemoteUser()
+    if ask_person is None:
+        needs_user = not (is_recorded or (history and UserLeaves() in history.timeline))
+        user = find_user(environment, config.user or None, config.user_model or None, [task] if needs_user else [])
     with Pool(environment, preload=sdks_of([agent, user])) as pool:
-        launcher = Launcher(pool, cancel, user=user)
+        launcher = Launcher(pool, cancel, ask_person or (lambda _: None), user)
         made, is_quick = 0, False
         while made < repeats:
-            if ahead and is_quick:
+            if ahead and is_quick and not (history or ask_person):
                 made += yield from launcher.launch_series(task, agent, config, range(made, repeats))
                 is_quick = False
             else:
                 began = time.monotonic()
-                run = launcher.launch(task, agent, config, made, on_start)
+                run = launcher.launch(task, agent, config, made, on_start, parent, history)
                 made, is_quick = made + 1, time.monotonic() - began < _QUICK_SECONDS
                 yield run
 
 
-def store_script(pool: Pool, task_id: str, script: Script, label: str, parent: Parent | None = None) -> Run:
-    """Make a run of fixed calls, under the name `label`."""
+def store_script(
+    pool: Pool, task_id: str, script: Script, label: str, parent: Parent | None = None, config: Config | None = None
+) -> Run:
+    """Make a run of fixed calls, under the name `label`. `config` may name the user whose turns the script holds."""
     task, limit = read_task(pool.environment, task_id), max(Config().max_tool_calls, len(script.calls))
-    return Launcher(pool).launch(task, script, Config(max_tool_calls=limit, agent_path=label), parent=parent)
+    config = replace(config or Config(), max_tool_calls=limit, agent_path=label)
+    return Launcher(pool).launch(task, script, config, parent=parent)
 
 
 class Launcher:
@@ -77,7 +99,7 @@ class Launcher:
         pool: Pool,
         cancel: threading.Event | None = None,
         on_question: Callable[[Any], object] = lambda _: None,
-        user: UserSource = None,
+        user: UserSource | RemoteUser = None,
     ) -> None:
         self.mostly_waited = False
         """Whether the last run left the processor idle for most of a noticeable time."""
@@ -99,6 +121,7 @@ class Launcher:
         trial: int = 0,
         on_start: Callable[[Path], None] | None = None,
         parent: Parent | None = None,
+        history: Script | None = None,
     ) -> Run:
         try:
             with self._cancellable.lease() as worker:
@@ -106,7 +129,8 @@ class Launcher:
                 with lock_new_run(project_of(self._pool.environment).runs) as folder:
                     if on_start:
                         on_start(folder)
-                    self._supervise(worker, Rollout(folder, task, agent, config, trial, parent, self._user))
+                    job = Rollout(folder, task, agent, config, trial, parent, self._user, history or Script())
+                    self._supervise(worker, job)
         except OSError as error:
             raise SiloError.from_os(error) from None
         return Run(folder)
@@ -154,7 +178,7 @@ class Launcher:
         imports: dict[tuple[str, object], Job[None]] = {}
         if isinstance(agent, AgentFile | ModelAgent):
             imports["agent", agent] = ImportAgent(agent)
-        if self._user:
+        if isinstance(self._user, AgentFile | ModelAgent):
             imports["user", self._user] = ImportUser(self._user)
         for key, job in imports.items():
             if key not in worker.prepared:

@@ -54,10 +54,7 @@ def _ending(error: BaseException, config: Config, elapsed_ms: float) -> tuple[Re
     if not isinstance(error, WorkerLost):
         return "interrupted", elapsed_ms, None
     if error.timeout_reason == "user_error":
-        message = error.problem.message.replace("The run", "The simulated user", 1)
-        if error.stalled:
-            message = f"The simulated user took over {user_turn_seconds():g} s. If it must, raise SILO_USER_SECONDS."
-        return "user_error", elapsed_ms, replace(error.problem, code="user_error", message=message)
+        return "user_error", elapsed_ms, blame_user(error)
     if not error.stalled:
         return "crashed", elapsed_ms, error.problem
     if error.timeout_reason in ("max_tool_calls", "max_turns"):
@@ -66,6 +63,14 @@ def _ending(error: BaseException, config: Config, elapsed_ms: float) -> tuple[Re
     if elapsed_ms < config.timeout_ms:  # A hosted run gives each call a clock of its own.
         message = error.problem.message.replace("The run", "The tool", 1)
     return "timeout", elapsed_ms, replace(error.problem, code="timeout", message=message)
+
+
+def blame_user(error: WorkerLost) -> Problem:
+    """Describe a worker that was lost during the user's turn."""
+    message = error.problem.message.replace("The run", "The simulated user", 1)
+    if error.stalled:
+        message = f"The simulated user took over {user_turn_seconds():g} s. If it must, raise SILO_USER_SECONDS."
+    return replace(error.problem, code="user_error", message=message)
 
 
 def _blame_verifier(error: WorkerLost) -> Grade:

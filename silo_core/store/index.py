@@ -20,7 +20,7 @@ from silo_core.store.run import Run, Status
 from silo_core.store.run_locks import is_locked
 
 # Increase the number whenever RunSummary's fields change.
-_CACHE_FILE = "runs-2.sqlite"
+_CACHE_FILE = "runs-3.sqlite"
 _WRITE_BATCH_SIZE = 2000
 _INTERNED_FIELDS = ("environment", "task_id", "agent", "termination_reason", "fingerprints", "failed_checks")
 
@@ -50,6 +50,8 @@ class RunSummary(Struct, frozen=True, rename="camel", gc=False):
     crashed_after_writing: tuple[int, ...] = ()
     user_input_tokens: int = 0
     user_output_tokens: int = 0
+    user: str = ""
+    """Who played the user, unless it was the task's script."""
 
     @classmethod
     def of(cls, run: Run) -> "RunSummary":
@@ -72,6 +74,7 @@ class RunSummary(Struct, frozen=True, rename="camel", gc=False):
             output_tokens=info.output_tokens or 0,
             user_input_tokens=info.user_input_tokens or 0,
             user_output_tokens=info.user_output_tokens or 0,
+            user=info.config.user or "",
             sweep=info.config.sweep or None,
             error=str(run.problems[0]) if run.problems else None,
             crashed_after_writing=run.crashed_after_writing,

@@ -13,12 +13,12 @@ from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.misreadings import Misreading
 from silo_core.jsondata.values import Json, KeyPath
 from silo_core.project.agents import AgentSource, UserSource
-from silo_core.project.scripts import Actor, Script
+from silo_core.project.scripts import Actor, Said, Script
 from silo_core.project.tasks import Task
 from silo_core.scoring.grade import Grade
 from silo_core.store.events import Config
 from silo_core.store.formats import Parent
-from silo_core.store.recording import Recording
+from silo_core.store.recording import Recording, Step
 
 T = TypeVar("T")
 SourceLine = tuple[str | None, int | None]
@@ -92,6 +92,25 @@ class CallResult(Struct, frozen=True):
     is_error: bool
 
 
+class RemoteUser(Struct, frozen=True):
+    """A person who plays the user. The worker sends the host a `UserPrompt` for each of their moves."""
+
+
+class UserPrompt(Struct, frozen=True):
+    """What a `RemoteUser` knows. The host answers with a `ScriptedCall`, or ends the turn with a `UserReply`."""
+
+    messages: list[Said]
+    steps: list[Step]
+    """The user's calls in this turn."""
+    tools: list[ToolInfo]
+    """Empty once the turn has had as many calls as it may."""
+
+
+class UserReply(Struct, frozen=True):
+    text: str
+    leave: bool = False
+
+
 class ImportAgent(Job[None]):
     """Import an agent ahead of its first run."""
 
@@ -113,7 +132,9 @@ class Rollout(Job[None]):
     config: Config
     trial: int
     parent: Parent | None
-    user: UserSource
+    user: UserSource | RemoteUser
+    history: Script = Script()
+    """For a fork, what is played before the agent takes over."""
 
 
 class Series(Job[Iterator[None]]):
@@ -133,6 +154,14 @@ class RunScript(Job[Recording]):
     script: Script
     finish: bool = True
     later: bool = False
+
+
+class AskUser(Job[Recording]):
+    """Play a script that ends in the user's turn, and have the user finish it. If it fails, the recording has ended."""
+
+    task_id: str
+    script: Script
+    user: UserSource
 
 
 # Grading

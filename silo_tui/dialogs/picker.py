@@ -75,6 +75,8 @@ def choice_rows(choices: Sequence[Choice[T]]) -> Rows:
 
 
 class Picker(Dialog[T]):
+    TYPED_FIRST = False
+    """Whether the choice that `otherwise` makes comes before the matches."""
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up", "move(-1)"),
         Binding("down", "move(1)"),
@@ -125,7 +127,7 @@ class Picker(Dialog[T]):
     def _filter(self, typed: str) -> None:
         found = matching(self._choices, typed)
         if self._otherwise and typed.strip():
-            found.append(self._otherwise(typed.strip()))
+            found.insert(0 if self.TYPED_FIRST else len(found), self._otherwise(typed.strip()))
         rows = choice_rows(found)
         if not found:
             rows.hint("Nothing matches.")

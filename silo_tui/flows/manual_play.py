@@ -1,27 +1,33 @@
-"""Manual attempts, in which the user makes the agent's calls."""
+"""Manual attempts, in which a person plays the agent."""
 
 import asyncio
-
-from rich.text import Text
+from collections.abc import Awaitable, Callable
 
 from silo_core.errors import SiloError
-from silo_core.jsondata.values import ABSENT, Json, as_text
+from silo_core.jsondata.values import Json, as_text
+from silo_core.live.players import lacks_script
 from silo_core.live.unsaved_attempt import UnsavedAttempt
-from silo_core.project.scripts import ScriptedCall
+from silo_core.project.agents import SCRIPT
+from silo_core.project.scripts import Said, ScriptedCall
 from silo_core.runner.wording import brief_arguments
 from silo_core.text import count
-from silo_core.views.argument_fields import arguments_of, payload_of, suggestions, texts_of
 from silo_core.workers.jobs import ToolInfo
-from silo_tui.dialogs.form import Field, Form, Values
+from silo_tui.dialogs.call_form import call_form, tool_choice
+from silo_tui.dialogs.form import Field, Form
 from silo_tui.dialogs.picker import Choice, Picker, confirmation
-from silo_tui.flows.running import open_attempt, refuse, selected_task
-from silo_tui.text import line, value
+from silo_tui.flows.manual_user import take_turn
+from silo_tui.flows.running import choose_user, open_attempt, refuse, selected_task
 from silo_tui.workbench import Workbench
+
+_Move = Callable[[Workbench, UnsavedAttempt], Awaitable[None]]
 
 
 async def play(bench: Workbench) -> None:
-    """Start a manual attempt or return to the current one, then ask for its next call."""
+    """Start a manual attempt or return to the current one, then ask for its next move. A run that waits comes first."""
     session = bench.session
+    if session.waiting_user:
+        await take_turn(bench)
+        return
     if session.selection.manual_attempt is None:
         if not (selected := await selected_task(bench)):
             return
@@ -40,25 +46,26 @@ async def fork(bench: Workbench) -> None:
         if (tools := await _allowed_tools(bench, manual)) is None:
             return
         upcoming = manual.next_call
-        tool = tools.get(upcoming.tool) if upcoming else None
+        tool = tools.get(upcoming.tool) if upcoming and not manual.awaits_user else None
         await (_fill_in(bench, manual, tool, upcoming.input) if tool and upcoming else _choose_call(bench, manual))
 
 
 def undo(bench: Workbench) -> None:
-    if (manual := _manual_attempt(bench)).script.calls:
-        manual.undo()
+    if bench.session.selection.undo(manual := _manual_attempt(bench)):
         bench.go(manual)
     else:
-        bench.say("There is no call to undo.")
+        bench.say("There is nothing to undo.")
 
 
 async def finish(bench: Workbench) -> None:
-    manual = _manual_attempt(bench)
+    await _finish(bench, _manual_attempt(bench))
+
+
+async def _finish(bench: Workbench, manual: UnsavedAttempt) -> None:
     _require_runnable(bench, manual)
+    _require_reply(bench)
     field = Field("answer", "What the agent would say at the end; may be empty", as_text(manual.script.output))
-    form = Form(
-        "Finish", [field], lambda typed: manual.store(typed["answer"]), about=manual.task.instruction, verb="Store"
-    )
+    form = Form("Finish", [field], lambda typed: manual.store(typed["answer"]), about=manual.heard, verb="Store")
     if run := await bench.ask(form):
         bench.session.selection.end_manual_attempt(run)
         bench.watch_run()
@@ -93,9 +100,11 @@ def _require_runnable(bench: Workbench, manual: UnsavedAttempt) -> None:
 
 async def _may_discard(bench: Workbench) -> bool:
     manual = bench.session.selection.manual_attempt
-    if manual is None or not manual.has_own_calls:
+    if manual is None or not manual.has_own_moves:
         return True
     calls = count(len(manual.script.calls), "call")
+    if manual.task.simulated_user:
+        calls += f", {count(len(manual.script.messages), 'message')}"
     return bool(await bench.ask(confirmation(f"The manual attempt ({calls}) is not stored", "Discard it")))
 
 
@@ -111,43 +120,63 @@ async def _allowed_tools(bench: Workbench, manual: UnsavedAttempt) -> dict[str, 
 
 async def _choose_call(bench: Workbench, manual: UnsavedAttempt) -> None:
     _require_runnable(bench, manual)
+    _require_reply(bench)
     if (tools := await _allowed_tools(bench, manual)) is None:
         return
-    choices: list[Choice[ScriptedCall | str]] = [
-        Choice(ScriptedCall(name), name, tool.description.partition("\n")[0], "reads" if tool.read_only else "")
-        for name, tool in tools.items()
-    ]
-    if (upcoming := manual.next_call) and upcoming.tool in tools:
-        choices.insert(0, Choice(upcoming, upcoming.tool, brief_arguments(upcoming.input), "as before"))
-    choices.append(Choice("finish", "Finish", "Give an answer and store the run", "w"))
-    chosen = await bench.ask(Picker(f"{manual.task.id} by hand: call", choices, about=manual.task.instruction))
+    choices: list[Choice[ScriptedCall | _Move]] = []
+    if manual.awaits_user:
+        choices.append(Choice(_ask_user, "Ask the user", "Your last message has no reply yet"))
+    else:
+        if (upcoming := manual.next_call) and upcoming.tool in tools:
+            choices.append(Choice(upcoming, upcoming.tool, brief_arguments(upcoming.input), "as before"))
+        if not manual.silence:
+            choices.append(Choice(_say, "Say", "Speak to the user"))
+        choices += map(tool_choice, tools.values())
+    if manual.awaits_user or not manual.silence:
+        choices.append(Choice(_change_user, "Change the user", f"Now: {manual.players.user or SCRIPT}"))
+    choices.append(Choice(_finish, "Finish", "Give an answer and store the run", "w"))
+    title = f"{manual.task.id} by hand: call"
+    if manual.task.simulated_user:
+        title += f" · {manual.silence}" if manual.silence else " or say"
+    chosen = await bench.ask(Picker(title, choices, about=manual.heard))
     if isinstance(chosen, ScriptedCall):
         await _fill_in(bench, manual, tools[chosen.tool], chosen.input)
     elif chosen:
-        await finish(bench)
+        await chosen(bench, manual)
 
 
 async def _fill_in(bench: Workbench, manual: UnsavedAttempt, tool: ToolInfo, example: Json) -> None:
-    arguments = arguments_of(tool.input_schema, example)
-    texts, world = texts_of(arguments, example), manual.world
-    fields = [
-        Field(
-            argument.name,
-            argument.hint,
-            texts.get(argument.name, ""),
-            argument.required and argument.default is ABSENT,
-            [Choice(text, text, note) for text, note in suggestions(argument, world)],
-        )
-        for argument in arguments
-    ]
-
-    def preview(values: Values) -> Text:
-        return line(("sends ", "muted"), value(payload_of(arguments, values)))
-
-    def submit(values: Values) -> ScriptedCall:
-        return ScriptedCall(tool.name, payload_of(arguments, values))
-
     title = f"Step {len(manual.script.calls) + 1}: {tool.name}"
-    if call := await bench.ask(Form(title, fields, submit, about=tool.description, verb="Send", preview=preview)):
+    if call := await bench.ask(call_form(title, tool, example, manual.world)):
         manual.add(call)
         bench.go(manual)
+
+
+async def _say(bench: Workbench, manual: UnsavedAttempt) -> None:
+    field = Field("text", "What the agent says", required=True)
+    form = Form("Say to the user", [field], lambda typed: typed["text"], about=manual.heard, verb="Send")
+    if text := await bench.ask(form):
+        manual.add(Said("assistant", text))
+        bench.go(manual)
+        await _ask_user(bench, manual)
+
+
+async def _ask_user(bench: Workbench, manual: UnsavedAttempt) -> None:
+    if manual.players.user or not lacks_script(manual.task) or await _pick_user(bench, manual):
+        bench.session.selection.ask_user(manual)
+
+
+async def _change_user(bench: Workbench, manual: UnsavedAttempt) -> None:
+    if await _pick_user(bench, manual):
+        await _choose_call(bench, manual)
+
+
+async def _pick_user(bench: Workbench, manual: UnsavedAttempt) -> bool:
+    if user := await choose_user(bench, manual.environment, manual.task, by_hand=False):
+        manual.players = bench.session.players(user=user)
+    return user is not None
+
+
+def _require_reply(bench: Workbench) -> None:
+    if bench.session.selection.asker.busy:
+        raise SiloError("busy", "The user has not replied yet. Wait, or take your message back with u.")

@@ -78,7 +78,11 @@ class Header(_Bar):
     def _alarms(self) -> list[Part]:
         session = self._session
         parts: list[Part] = []
-        if session.launching:
+        if session.selection.asker.busy:
+            parts.append(("● the user is replying", "name"))
+        if session.waiting_user:
+            parts.append(_clickable(line(("● your turn, p replies", "name")), "reply"))
+        elif session.launching:
             parts.append(_clickable(line(("● running, x stops", "name")), "stop"))
         if any(one.broken for one in session.environments.values()):
             parts.append(_clickable(line(("✗ broken", "bad")), "problems"))
