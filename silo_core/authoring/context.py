@@ -130,7 +130,7 @@ class VerifierContext:
     calls: list[Call] = field(default_factory=list)
     messages: list[Message] = field(default_factory=list)
     termination_reason: str | None = None
-    timeline: list[Call | Message] = field(default_factory=list, repr=False)
+    timeline: list[Call | Message] = field(default_factory=list)
     bookkeeping: Sequence[str] = field(default=(), repr=False)
     _run: _GradedRun | None = field(default=None, repr=False, compare=False)
 
