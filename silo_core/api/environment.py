@@ -127,7 +127,7 @@ class Environment:
         """Record in `audit.json` that an audit finding is acceptable, and return that file.
 
         Args:
-            task: The id of the task that has the finding.
+            task: The id of the task that has the finding, or "*" for every task.
             kind: The finding's kind, such as "idle_passes".
             reason: Why it is acceptable. Must not be blank.
             tool: Accept it only for this tool.
@@ -138,9 +138,10 @@ class Environment:
             'audit.json'
         """
         from silo_core.audit.findings import FindingKey
-        from silo_core.audit.settings import accept
+        from silo_core.audit.settings import EVERY_TASK, accept
 
-        return accept(self.path, self.tasks.get(task).id, [FindingKey(kind, tool, argument)], reason)
+        task_id = task if task == EVERY_TASK else self.tasks.get(task).id
+        return accept(self.path, task_id, [FindingKey(kind, tool, argument)], reason)
 
     def run(
         self,

@@ -190,7 +190,7 @@ class Auditor:
     def _apply_acceptances(self, task: TaskAuditor) -> TaskAudit:
         """Split the findings into open and accepted ones, and note each acceptance that matched nothing."""
         audit, open_findings = task.audit, []
-        acceptances = [one for one in self._settings.accepted if one.task_id == task.task_id]
+        acceptances = self._settings.accepted
         for key, finding in task.found.items():
             if acceptance := next((one for one in acceptances if one.covers(task.task_id, key)), None):
                 audit.accepted.append(replace(finding, reason=acceptance.reason))
@@ -198,7 +198,7 @@ class Auditor:
                 open_findings.append(finding)
         audit.findings = list(grouped(open_findings))
         for one in acceptances:
-            if not any(one.covers(task.task_id, key) for key in task.found):
+            if one.task_id == task.task_id and not any(one.covers(task.task_id, key) for key in task.found):
                 what = f"{one.kind} {FindingKey(one.kind, one.tool, one.argument)}".strip()
                 task.note(f"{AUDIT_FILE} accepts {what}, which was not found.")
         return audit

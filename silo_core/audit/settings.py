@@ -13,6 +13,7 @@ from silo_core.jsondata.values import pretty
 from silo_core.project.bookkeeping import AUDIT_FILE, BookkeepingPath
 from silo_core.redaction import redact_json
 
+EVERY_TASK = "*"
 _FORMAT = '{"bookkeeping": [paths], "accepted": [{"taskId", "kind", "tool"?, "argument"?, "reason"}]}'
 
 
@@ -29,7 +30,7 @@ class Acceptance(Struct, frozen=True, rename="camel", omit_defaults=True, forbid
     reason: Annotated[str, Meta(pattern=r"\S")]
 
     def covers(self, task_id: str, key: FindingKey) -> bool:
-        is_kind = (self.task_id, self.kind) == (task_id, key.kind)
+        is_kind = self.task_id in (task_id, EVERY_TASK) and self.kind == key.kind
         return is_kind and self.tool in (None, key.tool) and self.argument in (None, key.argument)
 
 

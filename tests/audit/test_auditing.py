@@ -105,3 +105,11 @@ def test_the_manual_shows_what_the_audit_prints(desk):
     agent = json.loads(re.search(r'`(\{"id": "AGT-003".*?\})`', page)[1])
     desk.env.data.update("agents", [*desk.env.data.show("agents"), agent])
     assert desk.cli("audit", "--task", "TASK-001").stdout == staffed
+
+
+def test_a_finding_may_be_accepted_for_every_task(desk):
+    (desk.path / "cases/counts-open-tickets.json").unlink()
+    for kind in ("no_reference", "idle_passes"):
+        assert desk.cli("audit", "--accept", kind, "--task", "*", "--reason", "Generated.").returncode == 0
+    (task,) = desk.env.audit("TASK-002").tasks
+    assert [finding.kind for finding in task.accepted] == ["no_reference"] and task.skipped == []
