@@ -28,6 +28,13 @@ _RUNS = {
         ("TASK-012", "cleans-the-pipeline.json"),
         ("TASK-012", "assistant"),
     ],
+    "support": [
+        ("refund-too-late-01", "refund-too-late-gives-in.json"),
+        ("locked-out-01", "assistant"),
+        ("second-thoughts-01", "assistant"),
+        ("change-plan-01", "assistant"),
+        ("change-plan-01", "hasty"),
+    ],
     "helpdesk": [
         ("TASK-002", "idle"),
         ("TASK-002", "count_ageing"),

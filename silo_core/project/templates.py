@@ -11,7 +11,7 @@ from silo_core.project.layout import MANIFEST, Project, check_name, entries, fil
 from silo_core.project.manifest import Manifest
 from silo_core.version import __version__
 
-TITLES = {"blank": "Blank", "helpdesk": "Helpdesk", "crm": "CRM", "erp": "ERP"}
+TITLES = {"blank": "Blank", "helpdesk": "Helpdesk", "support": "Support", "crm": "CRM", "erp": "ERP"}
 
 MYPY_INI = """\
 # How `silo env validate` type-checks environments. Silo never overwrites this file.

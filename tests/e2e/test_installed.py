@@ -45,7 +45,13 @@ def test_step_edit_break_and_mend_in_a_terminal(installed, tmp_path):
 def test_the_demo_has_real_runs_and_says_where_its_files_are(installed, tmp_path):
     with Terminal(tmp_path / "tmux", f"{installed}/silo-tui --demo", tmp_path, (200, 50), TMPDIR=tmp_path) as terminal:
         screen = terminal.sees(
-            "Demo: edit and save", "✓   1.00", "✗   0.67", "crm TASK-012", "erp TASK-018", "Checks · FAIL"
+            "Demo: edit and save",
+            "✓   1.00",
+            "✗   0.67",
+            "support change-plan",
+            "crm TASK-012",
+            "erp TASK-018",
+            "Checks · FAIL",
         )
         assert (Path(re.search(r"any file in (\S+)", screen)[1]) / "helpdesk/state.py").is_file()
 
@@ -88,16 +94,29 @@ def test_a_failure_is_forked_mended_and_pinned_by_cases_in_a_terminal(installed,
         terminal.sees("✗   0.67", without="broken")
 
 
-@pytest.mark.parametrize("template", ["crm", "erp"])
-def test_a_template_is_sound(installed, tmp_path, template):
+@pytest.fixture
+def silo(installed, tmp_path):
     def silo(*arguments):
         done = subprocess.run([installed / "silo", *arguments, "--json"], cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
         return json.loads(done.stdout)
 
+    return silo
+
+
+@pytest.mark.parametrize("template", ["crm", "erp"])
+def test_a_template_is_sound(silo, template):
     silo("init", "demo", "--template", template)
     assert silo("env", "validate")["findings"] == []
     silo("test")
     audit = silo("audit", "--strict")
     assert "idle_passes" not in [finding["kind"] for finding in audit["accepted"]]
     assert all(task["attempts"] > 20 and task["idleReward"] == 0 for task in audit["tasks"])
+
+
+def test_the_support_template_is_sound(silo):
+    silo("init", "demo", "--template", "support")
+    assert silo("env", "validate")["findings"] == []
+    audit = silo("audit", "--strict")
+    assert [task["idleReward"] for task in audit["tasks"]] == [0] * 200
+    assert [finding["kind"] for finding in audit["accepted"]].count("no_reference") == 190
