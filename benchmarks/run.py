@@ -14,7 +14,7 @@ from statistics import median
 from typing import NamedTuple
 
 from benchmarks.measuring import Command, Screen, in_turn, kilobytes_on_disk, megabytes, peak_megabytes, seconds
-from benchmarks.shop import create_shop, write_tasks
+from benchmarks.shop import add_conversation, create_shop, write_tasks
 from silo_core import Silo
 
 SUBJECTS = Path(__file__).absolute().parent / "subjects"
@@ -238,8 +238,8 @@ def task_screens(scratch: Path) -> Iterator[Line]:
 
 
 def stepping(scratch: Path) -> Iterator[Line]:
-    def key_times(agent: str, last: int) -> list[float]:
-        subprocess.run(silo_run("T", agent, 1), cwd=shop, stdout=subprocess.DEVNULL, check=False)
+    def key_times(agent: str, last: int, task: str = "T") -> list[float]:
+        subprocess.run(silo_run(task, agent, 1), cwd=shop, stdout=subprocess.DEVNULL, check=False)
         with Screen([BIN / "silo-tui"], shop) as screen:
             screen.until(f"step {last}/{last}")
             screen.rest()
@@ -256,6 +256,9 @@ def stepping(scratch: Path) -> Iterator[Line]:
     short, long = key_times("agent.py", 4), key_times("agent.py:long", 10_000)
     yield within("A step in a 10,000-call run", "4 calls", short[0], long[0], 2)
     yield within("… a jump from its first step to its last", "4 calls", short[3], long[3], 2)
+    add_conversation(shop, "TALK")
+    short, long = key_times("agent.py:chat", 4, "TALK"), key_times("agent.py:long_chat", 1000, "TALK")
+    yield within("A step in a 1,000-turn conversation", "4 turns", short[0], long[0], 2)
 
 
 def validating(scratch: Path) -> Iterator[Line]:

@@ -61,6 +61,7 @@ COMMANDS = [
     Command("earlier", "N", "Previous step that changed the world or failed", "Step", navigation.notable_step(-1)),
     Command("playback", "space", "Play the steps in turn, or pause", "Step", navigation.play_or_pause),
     Command("why", "b", "The step behind the first failed check", "Step", navigation.why),
+    Command("briefing", "i", "Instruction, user's goal and script, and policy", "Step", navigation.briefing, "task"),
     Command("run", "r", "Run an agent on the task", "Act", running.run_agent, "run", _can_start),
     Command("play", "p", "Play the task by hand", "Act", manual_play.play, "play", _can_start),
     Command("fork", "f", "Fork: continue by hand from this step", "Act", manual_play.fork, "fork", _can_repeat),

@@ -1,5 +1,6 @@
 """The places that a row can lead to. A pane names one, and `Workbench.go` shows it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -7,7 +8,7 @@ from silo_core.jsondata.values import Json
 from silo_core.live.unsaved_attempt import UnsavedAttempt
 from silo_core.store.index import RunSummary
 from silo_core.views.checks import CheckKey
-from silo_tui.widgets.rows import FileLine
+from silo_tui.widgets.rows import FileLine, Rows
 
 TreeItemKind = Literal["environment", "data", "tool", "task", "verifier", "case"]
 
@@ -16,6 +17,11 @@ TreeItemKind = Literal["environment", "data", "tool", "task", "verifier", "case"
 class ToStep:
     number: int
     tab: str | None = None
+    entry: int | None = None
+    """The index in the trace of a message after the call, or `END`, to put the cursor there and not on the call."""
+
+
+END = -1
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,14 @@ class TreeItem:
 class ToValue:
     title: str
     value: Json
+
+
+@dataclass(frozen=True)
+class ToPage:
+    """Text to read in a dialog."""
+
+    title: str
+    fill: Callable[[Rows], None]
 
 
 @dataclass(frozen=True)
@@ -65,5 +79,5 @@ class ToDifferences:
     check: CheckKey
 
 
-Target = ToStep | ToCause | ToDifferences | ToRun | ToCell | ToValue | TreeItem | UnsavedAttempt | FileLine
+Target = ToStep | ToCause | ToDifferences | ToRun | ToCell | ToValue | ToPage | TreeItem | UnsavedAttempt | FileLine
 """Everything that `Workbench.go` can show."""

@@ -31,7 +31,7 @@ from silo_tui.panes.pane import Pane, add_problem
 from silo_tui.panes.runs import RunsPane
 from silo_tui.panes.trace import TracePane
 from silo_tui.panes.tree import TreePane
-from silo_tui.targets import Target, ToCause, ToCell, ToDifferences, ToRun, ToStep, ToValue, TreeItem
+from silo_tui.targets import Target, ToCause, ToCell, ToDifferences, ToPage, ToRun, ToStep, ToValue, TreeItem
 from silo_tui.text import key_names
 from silo_tui.widgets.row_list import RowList
 from silo_tui.widgets.rows import FileLine
@@ -180,7 +180,8 @@ class Workbench(Screen[None]):
     def go(self, target: Target) -> None:
         """Show a target, such as a step, a run or a line in the editor."""
         match target:
-            case ToStep(number, tab):
+            case ToStep(number, tab, entry):
+                self.trace_pane.selected_entry = entry
                 self.session.selection.go_to(number)
                 if tab or self.detail.tab == "source":
                     self.detail.switch(tab or self.detail.run_tab)
@@ -209,6 +210,8 @@ class Workbench(Screen[None]):
                 self.set_focus(self.detail.source)
             case ToValue(title, value):
                 self.app.push_screen(TextDialog(title, lambda rows: rows.json(value, indent=0)))
+            case ToPage(title, fill):
+                self.app.push_screen(TextDialog(title, fill))
             case FileLine():
                 if problem := open_in_editor(self.app, target):
                     self.report(problem)

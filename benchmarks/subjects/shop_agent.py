@@ -15,3 +15,14 @@ def long(ctx: AgentInput) -> None:
     for number in range(5000):
         user = ctx.call_tool("get_order", {"order_id": f"#W{number % 1000:07}"}).output["user_id"]
         ctx.call_tool("set_city", {"user_id": user, "city": f"City {number}"})
+
+
+def chat(ctx: AgentInput, turns: int = 4) -> None:
+    """A message, its reply and a call in each turn."""
+    for number in range(turns):
+        ctx.say(f"I am looking up order {number}, which takes a moment. Is there anything else that you need today?")
+        ctx.call_tool("get_order", {"order_id": f"#W{number:07}"})
+
+
+def long_chat(ctx: AgentInput) -> None:
+    chat(ctx, 1000)

@@ -21,6 +21,7 @@ from silo_core.store.index import is_listed
 from silo_core.store.recording import Recording, Step
 from silo_core.store.run import Run
 from silo_core.views.checks import CheckKey, Timeline, keyed
+from silo_core.views.trace import Trace
 from silo_core.views.write_history import WriteHistory
 from silo_core.workers.pool import Pool
 from silo_core.workers.worker import WorkerLost
@@ -34,6 +35,7 @@ class OpenAttempt:
         self.recording = recording
         self.run = run
         self.write_history = WriteHistory(recording)
+        self._trace = Trace(recording)
         self.last = len(recording.steps)
         self.step = self.last
         self.today: Grade | None = None
@@ -48,6 +50,10 @@ class OpenAttempt:
     @classmethod
     def of(cls, run: Run) -> "OpenAttempt":
         return cls(run.info.environment, run.info.task, run.info.config.agent_path, run.recording, run)
+
+    @property
+    def trace(self) -> Trace:
+        return self._trace.catch_up(self.last)
 
     @property
     def recorded(self) -> Grade | None:

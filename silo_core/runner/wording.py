@@ -85,9 +85,10 @@ def describe_event(event: NonCallEvent) -> tuple[str, str]:
         facts.append(f"{event.input_tokens or 0:,}→{event.output_tokens or 0:,} tokens")
     if event.latency_ms is not None:
         facts.append(f"{event.latency_ms / 1000:.1f} s")
-    ending = meaning("stop_reason", event.stop_reason or "")
-    if ending == "cut_off":
-        facts.append("cut off")
-    elif event.stop_reason and ending == "withdrawn":
-        facts.append(event.stop_reason)
-    return " · ".join(facts), event.text
+    return " · ".join(filter(None, [*facts, unusual_ending(event)])), event.text
+
+
+def unusual_ending(turn: ModelStep) -> str:
+    """Return why a model's turn was cut off or withdrawn, or "" if it was neither."""
+    ending = meaning("stop_reason", turn.stop_reason or "")
+    return "cut off" if ending == "cut_off" else (turn.stop_reason or "") if ending == "withdrawn" else ""

@@ -1,9 +1,10 @@
 """Compare the calls, final worlds and checks of two attempts."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import zip_longest
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 from silo_core.jsondata.patch import Change, diff
 from silo_core.jsondata.values import identity
@@ -11,6 +12,10 @@ from silo_core.runner.replaying import same_effect
 from silo_core.scoring.grade import Check, Grade
 from silo_core.store.recording import Recording, Step
 from silo_core.views.checks import keyed
+from silo_core.views.trace import Entry, Remark, Trace
+
+E = TypeVar("E", bound=Entry)
+Differs = Literal["call", "effect"] | None
 
 
 class CallPair(NamedTuple):
@@ -22,7 +27,15 @@ class CallPair(NamedTuple):
 
     left: Step | None
     right: Step | None
-    differs: Literal["call", "effect"] | None
+    differs: Differs
+
+
+class EntryPair(NamedTuple):
+    """Two aligned calls or messages. `differs` is as in `CallPair`, with "call" for messages that differ too."""
+
+    left: Entry | None
+    right: Entry | None
+    differs: Differs
 
 
 class CheckPair(NamedTuple):
@@ -42,7 +55,7 @@ class Comparison:
 
 
 def compare(left: Recording, right: Recording, left_grade: Grade | None, right_grade: Grade | None) -> Comparison:
-    calls = _align_calls(left.steps, right.steps)
+    calls = [CallPair(*pair) for pair in _align(left.steps, right.steps)]
     ours, theirs = keyed(left_grade), keyed(right_grade)
     return Comparison(
         calls,
@@ -52,16 +65,36 @@ def compare(left: Recording, right: Recording, left_grade: Grade | None, right_g
     )
 
 
-def _align_calls(left: list[Step], right: list[Step]) -> list[CallPair]:
-    a, b = ([identity([step.tool, step.input]) for step in steps] for steps in (left, right))
+def align_conversations(left: Recording, right: Recording) -> list[EntryPair] | None:
+    """Align the calls and delivered messages of two attempts. Return None if neither is a conversation."""
+    traces = [Trace(side).catch_up(len(side.steps)) for side in (left, right)]
+    if not any(trace.is_conversation for trace in traces):
+        return None
+    ours, theirs = (
+        [entry for entry in trace.entries if isinstance(entry, Step) or entry.kind in ("message", "left")]
+        for trace in traces
+    )
+    return [EntryPair(*pair) for pair in _align(ours, theirs)]
+
+
+def _key(entry: Entry) -> bytes:
+    return identity(
+        [entry.speaker, entry.text] if isinstance(entry, Remark) else [entry.actor, entry.tool, entry.input]
+    )
+
+
+def _effects_differ(a: Entry, b: Entry) -> bool:
+    return isinstance(a, Step) and isinstance(b, Step) and not same_effect(a, b)
+
+
+def _align(left: Sequence[E], right: Sequence[E]) -> Iterator[tuple[E | None, E | None, Differs]]:
+    a, b = ([_key(entry) for entry in entries] for entries in (left, right))
     # Match the common prefix first. SequenceMatcher takes the longest match anywhere, which may be a later repeat.
     start = next((index for index, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
-    pairs: list[CallPair] = []
     opcodes = [("equal", -start, 0, -start, 0), *SequenceMatcher(None, a[start:], b[start:]).get_opcodes()]
     for kind, a_from, a_to, b_from, b_to in opcodes:
         for ours, theirs in zip_longest(left[start + a_from : start + a_to], right[start + b_from : start + b_to]):
-            is_same_call = kind == "equal" or (ours and theirs and a[ours.number - 1] == b[theirs.number - 1])
-            pairs.append(
-                CallPair(ours, theirs, (None if same_effect(ours, theirs) else "effect") if is_same_call else "call")
-            )
-    return pairs
+            if not (ours and theirs and (kind == "equal" or _key(ours) == _key(theirs))):
+                yield ours, theirs, "call"
+            else:
+                yield ours, theirs, "effect" if _effects_differ(ours, theirs) else None

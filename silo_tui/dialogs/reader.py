@@ -7,6 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from silo_tui.dialogs.dialog import Dialog, frame
+from silo_tui.targets import ToPage
 from silo_tui.widgets.row_list import RowList
 from silo_tui.widgets.rows import Rows
 
@@ -44,7 +45,10 @@ class TextDialog(Dialog[object]):
 
     def on_row_list_chosen(self, event: RowList.Chosen) -> None:
         event.stop()
-        self.answer(event.target)
+        if isinstance(page := event.target, ToPage):
+            self.app.push_screen(TextDialog(page.title, page.fill))
+        else:
+            self.answer(event.target)
 
     def action_copy(self) -> None:
         rows = self._page.rows

@@ -1,14 +1,16 @@
 """Moving through a run, and around the screen."""
 
 from collections.abc import Callable
+from functools import partial
 
 from textual.widgets import Input
 
 from silo_core.errors import Problem
 from silo_core.live.background import Topic
 from silo_core.views.checks import keyed
+from silo_tui.panes.messages import add_briefing
 from silo_tui.panes.pane import place_of
-from silo_tui.targets import ToStep
+from silo_tui.targets import END, ToPage, ToStep
 from silo_tui.workbench import Workbench
 
 Action = Callable[[Workbench], None]
@@ -17,7 +19,11 @@ _PLAYBACK_SECONDS = 0.6
 
 
 def step(by: int) -> Action:
-    return lambda bench: bench.go(ToStep(bench.attempt.step + by)) if bench.attempt else None
+    def go(bench: Workbench) -> None:
+        if attempt := bench.attempt:
+            bench.go(ToStep(attempt.step + by, entry=END if attempt.step + by > attempt.last else None))
+
+    return go
 
 
 def first_step(bench: Workbench) -> None:
@@ -26,7 +32,7 @@ def first_step(bench: Workbench) -> None:
 
 def last_step(bench: Workbench) -> None:
     if bench.attempt:
-        bench.go(ToStep(bench.attempt.last))
+        bench.go(ToStep(bench.attempt.last, entry=END))
 
 
 def notable_step(direction: int) -> Action:
@@ -127,6 +133,16 @@ def why(bench: Workbench) -> None:
         else:
             reason = obstacle.message if obstacle else "That is in progress."
         bench.report(Problem("not_regraded", f"Finding the step takes a re-grade. {reason}", level="warning"))
+
+
+def briefing(bench: Workbench) -> None:
+    """Show the open attempt's task and policy, as they were when it ran."""
+    if (attempt := bench.attempt) is None:
+        bench.say("No run is open.")
+        return
+    task, start = attempt.task, attempt.recording.start
+    fill = partial(add_briefing, task=task, policy=start.policy if start else "")
+    bench.go(ToPage(f"{task.id}  {task.title}", fill))
 
 
 def filter_pane(bench: Workbench) -> None:

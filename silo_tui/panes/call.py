@@ -4,18 +4,36 @@ from silo_core.jsondata.values import as_text
 from silo_core.live.background import Topic
 from silo_core.live.open_attempt import OpenAttempt
 from silo_core.runner.replaying import Replay, same_effect
-from silo_core.runner.wording import EARLY_ENDS, NonCallEvent, describe_event, early_end
-from silo_core.store.events import Log, ToolReturn
+from silo_core.runner.wording import EARLY_ENDS, early_end
 from silo_core.store.recording import Step
+from silo_core.text import count
+from silo_core.views.trace import Remark
 from silo_tui.panes.comparison import effect_differences
+from silo_tui.panes.messages import USER_STYLE, add_remarks, speaker_style
 from silo_tui.panes.pane import Pane, add_problem
+from silo_tui.targets import ToPage
 from silo_tui.text import duration, joined, line, value
 from silo_tui.widgets.rows import Row, Rows, wrap
+
+_MESSAGES_SHOWN = 6  # After each call, so that a step costs the same however long the conversation.
+_LABEL_WIDTH = 10
+
+
+def _add_facts(rows: Rows, facts: dict[str, str]) -> None:
+    """Add a labelled line for each fact that is not empty."""
+    width = max([_LABEL_WIDTH, *(len(label) for label, fact in facts.items() if fact)])
+    for label, fact in facts.items():
+        for number, words in enumerate(wrap(fact, rows.width - width - 1) if fact else ()):
+            rows.add(Row(line((f"{'' if number else label:<{width}} ", "bold"), words), copy=fact))
+
+
+def _tokens(read: int, written: int) -> str:
+    return f"{read:,} in, {written:,} out" if read or written else ""
 
 
 def _add_value(rows: Rows, label: str, json: object, style: str = "bold") -> None:
     """Add a labelled JSON value, on the label's line if it fits."""
-    short = line((f"{label:<10} ", style), value(json))
+    short = line((f"{label:<{_LABEL_WIDTH}} ", style), value(json))
     if short.cell_len <= rows.width:
         rows.add(Row(short, copy=as_text(json)))
     else:
@@ -51,14 +69,26 @@ class CallPane(Pane):
             rows.gap()
             config = run.info.config
             limits = f"{config.max_tool_calls} calls, {duration(config.timeout_ms)}" if config.timeout_ms else "none"
-            facts = {"Agent": config.agent_path, "Limits": limits, "Started": run.info.started_at, "Run": run.id}
-            for label, fact in facts.items():
-                for number, words in enumerate(wrap(fact, rows.width - 11)):
-                    rows.add(Row(line((f"{'' if number else label:<10} ", "bold"), words), copy=fact))
+            recording, user = attempt.recording, attempt.task.simulated_user
+            facts = {
+                "Agent": config.agent_path,
+                "User": config.user or ("script" if user and user.script is not None else ""),
+                "Limits": f"{limits}, {count(user.max_turns, 'turn')}" if user and config.timeout_ms else limits,
+                "Tokens": _tokens(recording.input_tokens, recording.output_tokens),
+                "User's tokens": _tokens(recording.user_input_tokens, recording.user_output_tokens),
+                "Started": run.info.started_at,
+                "Run": run.id,
+            }
+            _add_facts(rows, facts)
 
     def _add_step(self, rows: Rows, step: Step, replay: Replay | None) -> None:
         outcome = ("✗ failed", "bad") if step.is_error else ("✓ ok", "good")
-        rows.add(Row(joined([(step.tool, "name"), outcome, (duration(step.duration_ms), "muted")])))
+        caller = ("the user's call" if step.actor == "user" else "", USER_STYLE)
+        rows.add(
+            Row(
+                joined([(step.tool, speaker_style(step.actor)), caller, outcome, (duration(step.duration_ms), "muted")])
+            )
+        )
         for flag in step.flags:
             rows.prose(f"⚑ {flag.message}", "warn")
         _add_value(rows, "Arguments", step.input)
@@ -69,29 +99,37 @@ class CallPane(Pane):
                 rows.add(Row(line(("  today     ", "muted"), current)))
         _add_value(rows, "Result", step.output)
         if step.problem:
-            rows.heading("Error", line(("  not shown to the agent", "muted")))
+            rows.heading("Error", line((f"  not shown to the {step.actor}", "muted")))
             add_problem(rows, step.problem)
 
     def _add_messages(self, rows: Rows, attempt: OpenAttempt) -> None:
         """Add the messages and printed output between the end of this call and the end of the next."""
-        printing = False
-        for event in attempt.recording.events_after(attempt.step):
-            if isinstance(event, ToolReturn):
-                return
-            if isinstance(event, NonCallEvent):
-                speaker, text = describe_event(event)
-                if not (printing and isinstance(event, Log)):
-                    rows.heading("Printed next" if isinstance(event, Log) else speaker.capitalize())
-                printing = isinstance(event, Log)
-                if text:
-                    rows.prose(text, indent=2)
+        trace, step = attempt.trace, attempt.step
+        remarks, messages = trace.remarks_after(step), 0
+        if not step and attempt.recording.opening:
+            next(remarks, None)  # The instruction is above.
+        shown: list[Remark] = []
+        for remark in remarks:
+            messages += remark.kind != "print"
+            if messages > _MESSAGES_SHOWN:
+                break
+            shown.append(remark)
+        add_remarks(rows, shown)
+        if messages > _MESSAGES_SHOWN:
+            whole = ToPage(f"After step {step}", lambda page: add_remarks(page, trace.remarks_after(step)))
+            rows.gap()
+            rows.add(Row(line(("… Enter reads all that follows this step", "name")), target=whole))
 
     def _add_ending(self, rows: Rows, attempt: OpenAttempt) -> None:
         recording = attempt.recording
         if call := recording.pending:
-            rows.heading("Unfinished call", line("  ", (call.tool, "name")))
+            rows.heading(
+                "Unfinished call", line(" of the user" if call.actor == "user" else "", "  ", (call.tool, "name"))
+            )
             _add_value(rows, "Arguments", call.input)
-        if recording.output is not None:
+        if attempt.trace.is_conversation and recording.output and recording.output == attempt.trace.last_agent_text:
+            rows.heading("Answer", line(("  the agent's last message", "muted")))
+        elif recording.output is not None:
             rows.heading("Answer")
             if isinstance(recording.output, str):
                 rows.prose(recording.output, indent=2)

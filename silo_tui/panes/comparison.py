@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
+from itertools import islice, zip_longest
 
 from rich.text import Text
 
@@ -12,15 +12,18 @@ from silo_core.runner.wording import brief_arguments, change_line
 from silo_core.scoring.grade import Check, Grade, label_with_role
 from silo_core.store.crashes import CRASH_TAG
 from silo_core.store.recording import Recording, Step
-from silo_core.views.comparison import CallPair, compare
+from silo_core.views.comparison import EntryPair, align_conversations, compare
 from silo_core.views.outline import outline
+from silo_core.views.trace import Entry, Remark
 from silo_tui.dialogs.reader import START
 from silo_tui.panes.diff import outline_text
-from silo_tui.targets import ToStep
+from silo_tui.panes.messages import USER_STYLE, add_remarks, margin, speaker_style
+from silo_tui.targets import ToPage, ToStep
 from silo_tui.text import Part, joined, line, tick, value, word
-from silo_tui.widgets.rows import Row, Rows
+from silo_tui.widgets.rows import Row, Rows, preview
 
 _DIFFERENCES_SHOWN = 6
+_MESSAGE_LINES = 4
 
 Side = tuple[str, Recording, Grade | None]
 """A title, an attempt and its grade."""
@@ -51,18 +54,24 @@ def add_comparison(rows: Rows, left: Side, right: Side) -> None:
     columns = partial(_columns, rows.width)
     rows.add(Row(columns(_heading(left), " ", _heading(right)), selectable=False))
 
-    rows.heading("Calls", line(("  the same" if comparison.first_difference is None else "", "muted")))
-    agreed = comparison.calls[: comparison.first_difference]
-    rows.lazily(agreed, partial(_call_row, rows.width))
-    for index, pair in enumerate(comparison.calls[len(agreed) :]):
-        row = _call_row(rows.width, pair)
+    conversation = align_conversations(left[1], right[1])
+    pairs = conversation or [EntryPair(*pair) for pair in comparison.calls]
+    first = next((index for index, pair in enumerate(pairs) if pair.differs), None)
+    rows.heading("Conversation" if conversation else "Calls", line(("  the same" if first is None else "", "muted")))
+    label_width = 8 if conversation else 3
+    pair_rows = partial(_pair_rows, rows.width, label_width)
+    rows.lazily(agreed := pairs[:first], lambda pair: pair_rows(pair)[0])
+    for index, pair in enumerate(pairs[len(agreed) :]):
+        made = pair_rows(pair)
         if index == 0:
             rows.add(Row(line(("▼ first difference", "warn")), selectable=False))
-            row.key = START
-        rows.add(row)
-        if pair.differs == "effect" and pair.left and pair.right:
+            made[0].key = START
+        for row in made:
+            rows.add(row)
+        if pair.differs == "effect" and isinstance(pair.left, Step) and isinstance(pair.right, Step):
+            indent = " " * (label_width + 2)
             for ours, theirs in effect_differences(pair.left, pair.right):
-                rows.add(Row(columns(line("     ", ours), " ", line("     ", theirs)), selectable=False))
+                rows.add(Row(columns(line(indent, ours), " ", line(indent, theirs)), selectable=False))
     answers = [line(("answer ", "muted"), value(side[1].output)) for side in (left, right)]
     rows.add(Row(columns(answers[0], " " if answers[0] == answers[1] else ("≠", "warn"), answers[1])))
 
@@ -94,15 +103,43 @@ def _heading(side: Side) -> Text:
     )
 
 
-def _call_row(width: int, pair: CallPair) -> Row:
-    def call(step: Step | None) -> Text:
-        if step is None:
-            return line()
-        failed = ("✗ " if step.is_error else "", "bad")
-        return line((f"{step.number:>3}  ", "muted"), failed, (step.tool, "name"), " ", brief_arguments(step.input))
+def _pair_rows(width: int, label_width: int, pair: EntryPair) -> list[Row]:
+    """Return a pair's rows. Messages that agree get one, and those that differ a few."""
+    room, limit = (width - 3) // 2 - label_width - 2, _MESSAGE_LINES if pair.differs else 1
+    sides = (_entry_lines(entry, label_width, room, limit) for entry in (pair.left, pair.right))
+    rows = [
+        Row(_columns(width, ours, ("≠", "warn") if pair.differs and not at else " ", theirs), selectable=not at)
+        for at, (ours, theirs) in enumerate(zip_longest(*sides, fillvalue=line()))
+    ]
+    if any(isinstance(entry, Remark) and entry.text for entry in (pair.left, pair.right)):
+        rows[0].target = ToPage("Left, then right" if pair.differs else "In both", partial(_add_messages, pair=pair))
+    elif isinstance(pair.left, Step):
+        rows[0].target = ToStep(pair.left.number)
+    return rows
 
-    text = _columns(width, call(pair.left), ("≠", "warn") if pair.differs else " ", call(pair.right))
-    return Row(text, target=ToStep(pair.left.number) if pair.left else None)
+
+def _add_messages(rows: Rows, pair: EntryPair) -> None:
+    for entry in (pair.left, pair.right) if pair.differs else (pair.left,):
+        if isinstance(entry, Remark):
+            add_remarks(rows, [entry])
+        else:
+            rows.heading("No message")
+
+
+def _entry_lines(entry: Entry | None, label_width: int, room: int, limit: int) -> list[Text]:
+    if entry is None:
+        return []
+    if isinstance(entry, Step):
+        who, failed = "user " if entry.actor == "user" else "", ("✗ " if entry.is_error else "", "bad")
+        label = line((who, USER_STYLE), (f"{entry.number}  ".rjust(label_width + 2 - len(who)), "muted"))
+        return [line(label, failed, (entry.tool, speaker_style(entry.actor)), " ", brief_arguments(entry.input))]
+    if entry.kind == "left":
+        return [line(" " * label_width, ("╹ ", USER_STYLE), (entry.speaker, "italic"))]
+    lines, is_cut = preview(entry.text, room - 1, limit)
+    lines[-1] += "…" if is_cut else ""
+    labels = (("" if at else entry.speaker).ljust(label_width) for at in range(len(lines)))
+    style = speaker_style(entry.speaker)
+    return [line((label, style), margin(entry), words) for label, words in zip(labels, lines, strict=True)]
 
 
 def _check(check: Check | None) -> Text:

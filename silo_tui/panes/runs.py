@@ -15,7 +15,14 @@ from silo_tui.text import Part, age, joined, line, mark
 from silo_tui.widgets.rows import FileLine, Row, Rows
 
 _RUNS_TOLD_APART = 100
-_SHORT_ENDS = {"max_tool_calls": "limit", "agent_error": "raised", "provider_error": "outage", "interrupted": "stopped"}
+_SHORT_ENDS = {
+    "max_tool_calls": "limit",
+    "max_turns": "turns",
+    "user_error": "user!",
+    "agent_error": "raised",
+    "provider_error": "outage",
+    "interrupted": "stopped",
+}
 
 
 class RunsPane(Pane):

@@ -11,6 +11,7 @@ from silo_core.live.environment import Dataset, LiveEnvironment
 from silo_core.live.session import Session
 from silo_core.live.task_start import TaskStart
 from silo_core.live.unsaved_attempt import UnsavedAttempt
+from silo_core.project.scripts import Said, ScriptedCall
 from silo_core.project.tasks import Task
 from silo_core.runner.cases import CaseResult
 from silo_core.runner.wording import brief_arguments
@@ -19,6 +20,7 @@ from silo_core.views.source import definition_end, read_source
 from silo_core.views.task_list import tags_text
 from silo_core.workers.jobs import ToolInfo
 from silo_tui.panes.diff import outline_text
+from silo_tui.panes.messages import UNSEEN, USER_STYLE, add_simulated_user, speaker_style
 from silo_tui.panes.pane import Pane, add_problem
 from silo_tui.panes.tree import CASE_SIGNS, GROUPS, NEED_LOADING, Member, add_tasks, members, task_member
 from silo_tui.targets import ToValue, TreeItem
@@ -91,7 +93,8 @@ class SourcePane(Pane):
         width = min(max(map(len, found), default=0), rows.width // 2)
 
         def make(member: Member) -> Row:
-            text = line(((member.subject.name or "").ljust(width), "name"), "  ", member.note.partition("\n")[0])
+            owner = "the user's: " if member.is_users else "", USER_STYLE
+            text = line(((member.subject.name or "").ljust(width), "name"), "  ", owner, member.note.partition("\n")[0])
             return Row(text, target=member.subject, key=member.subject, place=member.place)
 
         if group.kind == "task":
@@ -126,8 +129,10 @@ class SourcePane(Pane):
                 rows.add(Row(line((f"{'' if number else label:<10}", "bold"), words), place=place, copy=fact))
         if not (environment.is_typescript or environment.load_problem):
             self._add_start(rows, self.session.task_start.get(environment, task.id), place)
+        if task.simulated_user:
+            add_simulated_user(rows, task.simulated_user, place)
         if task.params != {}:
-            rows.heading("Params", line(("  not shown to the agent", "muted")))
+            rows.heading("Params", line(UNSEEN))
             rows.json(task.params)
 
     def _add_start(self, rows: Rows, start: TaskStart | None, place: FileLine | None) -> None:
@@ -158,13 +163,21 @@ class SourcePane(Pane):
             rows.hint("If that is expected, choose Update baselines in the palette.")
         if case and case.note:
             rows.prose(case.note, "italic", place=place)
-        for call in case.calls if case else ():
-            rows.add(Row(line("  ", (call.tool, "name"), " ", brief_arguments(call.input)), place=place))
+        for item in case.script.timeline if case else ():
+            if isinstance(item, Said):
+                speaker = "agent" if item.role == "assistant" else item.role
+                rows.prose(f"{speaker}: {item.text}", "muted", 2, place=place)
+            elif isinstance(item, ScriptedCall):
+                who, style = "user " if item.actor == "user" else "", speaker_style(item.actor or "agent")
+                rows.add(Row(line("  ", (who + item.tool, style), " ", brief_arguments(item.input)), place=place))
+            else:
+                rows.prose("the user leaves", "muted", 2, place=place)
         if case and case.output:
             rows.prose(f"“{as_text(case.output)}”", "italic", 2, place=place)
 
     def _add_tool(self, rows: Rows, tool: ToolInfo) -> None:
-        rows.heading(tool.name, line(("  read-only" if tool.read_only else "", "muted")))
+        owner = line(("  the user's tool", USER_STYLE), UNSEEN) if tool.actor == "user" else line()
+        rows.heading(tool.name, owner, line(("  read-only" if tool.read_only else "", "muted")))
         rows.prose(tool.description)
         schema = tool.input_schema
         for name, part in properties_of(schema, schema).items():

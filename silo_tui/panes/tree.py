@@ -1,7 +1,7 @@
 """The tree of environments, with their data, tools, tasks, verifiers and cases."""
 
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -37,6 +37,8 @@ class Member:
     subject: TreeItem
     note: str
     place: FileLine | None
+    is_users: bool = False
+    """Whether it is a tool that only the simulated user has."""
 
 
 def task_member(environment: str, tasks: TaskList, task_id: str) -> Member:
@@ -67,7 +69,8 @@ def members(environment: LiveEnvironment, kind: TreeItemKind) -> Iterator[Member
     if kind == "data":
         yield from (member(name, "", dataset.file) for name, dataset in environment.datasets.items())
     elif kind == "tool":
-        yield from (member(tool.name, tool.description, tool.file, tool.line) for tool in environment.tools)
+        for tool in environment.tools:
+            yield replace(member(tool.name, tool.description, tool.file, tool.line), is_users=tool.actor == "user")
     elif kind == "verifier":
         yield from (member(found.id, found.name, found.file, found.line) for found in environment.verifiers)
     elif kind == "case":
@@ -208,7 +211,7 @@ class TreePane(Pane):
 
     def _row(self, environment: LiveEnvironment, member: Member, problems: list[Problem], width: int) -> Row:
         subject, name = member.subject, member.subject.name or ""
-        figure = ""
+        figure = "user" if member.is_users else ""
         if subject.kind == "task" and (tally := self.session.runs.tally(environment.name, name))[1]:
             figure = f"{tally[0]}/{tally[1]}"
         elif subject.kind == "data" and isinstance(value := environment.datasets[name].value, dict | list):

@@ -1,9 +1,9 @@
 """The rows of a list. They can be built lazily, so that only those on screen cost anything."""
 
-import textwrap
 from bisect import bisect_right
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 from rich.cells import chop_cells
@@ -133,11 +133,30 @@ def position(items: Sequence[T], item: object) -> int | None:
 
 
 def wrap(text: str, width: int) -> list[str]:
-    width, lines = max(width, 8), []
+    return list(_wrapped(text, width))
+
+
+def preview(text: str, width: int, limit: int) -> tuple[list[str], bool]:
+    """Return the first `limit` wrapped lines that are not blank, and whether there is more."""
+    start = text[: 4 * width * limit]
+    lines = list(islice(filter(None, _wrapped(start, width)), limit + 1))
+    return lines[:limit] or [""], len(lines) > limit or len(start) < len(text)
+
+
+def _wrapped(text: str, width: int) -> Iterator[str]:
+    """Yield lines of at most `width` cells. `textwrap` is several times slower, and counts characters, not cells."""
+    width = max(width, 8)
     for paragraph in visible(text).split("\n"):
-        if len(paragraph) > 20_000:  # Too long to look for word breaks in.
-            lines += [paragraph[start : start + width] for start in range(0, len(paragraph), width)]
-            continue
-        for wrapped in textwrap.wrap(paragraph, width, break_on_hyphens=False) or [""]:
-            lines += [wrapped] if wrapped.isascii() else chop_cells(wrapped, width)
-    return lines
+        paragraph, start = paragraph.rstrip(), 0
+        if not paragraph:
+            yield ""
+        while start < len(paragraph):
+            piece = paragraph[start : start + width]
+            stop = start + len(piece if piece.isascii() else chop_cells(piece, width)[0] or piece)
+            space = paragraph.rfind(" ", start, stop + 1)
+            if stop < len(paragraph) and space > start and not paragraph[start:space].isspace():
+                stop = space
+            yield paragraph[start:stop].rstrip()
+            start = stop
+            while paragraph[start : start + 1] == " ":
+                start += 1
