@@ -110,6 +110,13 @@ def write_tasks(root: Path, count: int, *, one_file: bool = True) -> None:
             (folder / f"{task['id']}.json").write_text(json.dumps(task))
 
 
+def add_conversation(root: Path, task_id: str) -> None:
+    """Add a task whose scripted user always has a reply."""
+    user = {"maxTurns": 10_000, "script": [{"say": "Yes, please look up the next one too.", "repeat": True}]}
+    task = {"id": task_id, "title": "Talk", "instruction": "Hello.", "verifierId": "V", "simulatedUser": user}
+    (root / f".silo/environments/shop/tasks/{task_id}.json").write_text(json.dumps(task))
+
+
 def create_shop(root: Path, *, tables: bool, scale: int = 1) -> Path:
     """A project with the shop as its environment: in Tables of pydantic models, or in plain dicts."""
     root.mkdir()

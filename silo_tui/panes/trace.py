@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rich.text import Text
 
 from silo_core.jsondata.patch import Change
-from silo_core.jsondata.values import as_text, compact
+from silo_core.jsondata.values import as_text, compact, split
 from silo_core.live.background import Topic
 from silo_core.live.open_attempt import OpenAttempt
 from silo_core.live.session import Session
