@@ -261,6 +261,18 @@ def stepping(scratch: Path) -> Iterator[Line]:
     yield within("A step in a 1,000-turn conversation", "4 turns", short[0], long[0], 2)
 
 
+def conversations(scratch: Path) -> Iterator[Line]:
+    add_conversation(shop := create_shop(scratch / "shop", tables=True), "TALK")
+    runs = Silo.open(shop).environments.open().run_many("TALK", "agent.py:timed_chat", 5, max_tool_calls=1000)
+    outputs = [run.recording.output for run in runs]
+
+    def typical(kind: str, start: int = 0, stop: int | None = None) -> float:
+        return float(median(median(output[kind][start:stop]) for output in outputs))
+
+    yield within("A scripted turn, in a rollout", "a read by key", typical("calls"), typical("turns"), 1)
+    yield within("… the last 20 of 1,000 turns", "the first 20", typical("turns", 0, 20), typical("turns", -20), 2)
+
+
 def validating(scratch: Path) -> Iterator[Line]:
     validate: Command = [BIN / "silo", "env", "validate"]
     few, many = create_shop(scratch / "few", tables=True), create_shop(scratch / "many", tables=True)
@@ -275,7 +287,7 @@ def validating(scratch: Path) -> Iterator[Line]:
 
 GROUPS = {
     group.__name__: group
-    for group in (rollouts, launching, saving, stepping, calls, large, tasks, task_screens, validating)
+    for group in (rollouts, launching, saving, stepping, conversations, calls, large, tasks, task_screens, validating)
 }
 
 

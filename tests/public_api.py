@@ -6,7 +6,18 @@ import silo_core
 
 # Public in spelling only: Silo's own packages call these, and the docs do not offer them.
 INTERNAL_MEMBERS = {
-    "Episode": {"call_as", "emit", "end", "locate_task", "log", "recording", "report_step_as", "tools_of", "writing"},
+    "Episode": {
+        "call_as",
+        "conversation",
+        "emit",
+        "end",
+        "locate_task",
+        "log",
+        "recording",
+        "report_step_as",
+        "tools_of",
+        "writing",
+    },
     "Run": {
         *("examine", "gap", "grade", "info", "problems", "recording", "refresh", "state_diff", "status"),
         *("trace_length", "unreplayable_reason"),

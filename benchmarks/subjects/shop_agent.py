@@ -1,5 +1,7 @@
 """Agents for the shop."""
 
+import time
+
 from silo_core import AgentInput
 
 
@@ -26,3 +28,17 @@ def chat(ctx: AgentInput, turns: int = 4) -> None:
 
 def long_chat(ctx: AgentInput) -> None:
     chat(ctx, 1000)
+
+
+def timed_chat(ctx: AgentInput) -> dict[str, list[float]]:
+    """1,000 turns, each followed by a read. Returns how long each took."""
+    seconds: dict[str, list[float]] = {"turns": [], "calls": []}
+    for _ in range(1000):
+        began = time.perf_counter()
+        reply = ctx.say("Your order is on its way. Is there anything else that I can do for you?")
+        replied = time.perf_counter()
+        result = ctx.call_tool("get_order", {"order_id": "#W0000007"})
+        seconds["calls"].append(time.perf_counter() - replied)
+        seconds["turns"].append(replied - began)
+        assert reply and not result.is_error
+    return seconds

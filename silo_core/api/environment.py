@@ -12,7 +12,7 @@ from silo_core.api.code import Tools, Verifiers
 from silo_core.api.data import Datasets
 from silo_core.api.tasks import Tasks
 from silo_core.jsondata.values import ABSENT
-from silo_core.project.agents import find_user
+from silo_core.project.agents import AgentFile, UserSource, find_user
 from silo_core.project.fingerprints import stamp_of
 from silo_core.project.layout import project_of
 from silo_core.project.models import ModelOptions, options_for
@@ -26,6 +26,7 @@ from silo_core.workers.pool import Pool
 if TYPE_CHECKING:
     from silo_core.audit.findings import AuditReport, FindingKind, Progress
     from silo_core.authoring.users import UserInput
+    from silo_core.episode.conversation import User
     from silo_core.episode.episode import Episode
     from silo_core.episode.loading import LoadedEnvironment
     from silo_core.evaluation.report import EvalReport
@@ -59,6 +60,7 @@ class Environment:
         self.tools = Tools(path)
         self.verifiers = Verifiers(path)
         self.cases = Cases(path)
+        self._users: dict[UserSource, tuple[int, Callable[[], User | None]]] = {}
         self._loaded: tuple[object, LoadedEnvironment] | None = None
 
     def __repr__(self) -> str:
@@ -295,7 +297,14 @@ class Environment:
             self._loaded = stamp, LoadedEnvironment(self.path)
         loaded = self._loaded[1]
         if user is not None and not callable(user):
-            from silo_core.agents.loading import load_user
-
-            user = load_user(find_user(self.path, os.fspath(user), user_model, []))()
+            user = self._new_user(find_user(self.path, os.fspath(user), user_model, []))
         return Episode(loaded, tasks.get(task), user)
+
+    def _new_user(self, source: UserSource) -> "User | None":
+        """Return the user of one episode. A model is connected to once, and a file is imported again only if saved."""
+        from silo_core.agents.loading import load_user
+
+        saved = os.stat(source.file).st_ctime_ns if isinstance(source, AgentFile) else 0
+        if source not in self._users or self._users[source][0] != saved:
+            self._users[source] = saved, load_user(source)
+        return self._users[source][1]()

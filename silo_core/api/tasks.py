@@ -66,6 +66,7 @@ class Tasks:
         tags: Sequence[str] = (),
         allowed_tools: Sequence[str] | None = None,
         initial_changes: Sequence[Json] = (),
+        simulated_user: Json = None,
     ) -> Path:
         """Write a new task as `tasks/<id>.json`, and return the file. Never overwrites.
 
@@ -79,6 +80,7 @@ class Tasks:
             tags: Labels, by which `--tag` selects tasks.
             allowed_tools: The names of the only tools that the agent gets. By default, all.
             initial_changes: An RFC 6902 patch that turns the environment's world into the task's.
+            simulated_user: The user of a conversation, written as `simulatedUser` is in a task file.
 
         Example:
             >>> env.tasks.add("TASK-003", title="Tidy", instruction="Close what is resolved.", verifier="VER-003").name
@@ -86,7 +88,9 @@ class Tasks:
         """
         lists = tags or None, allowed_tools, initial_changes or None
         return add_task(
-            self._environment, id, _fields(title, instruction, verifier, difficulty or None, params, *lists)
+            self._environment,
+            id,
+            _fields(title, instruction, verifier, difficulty or None, params, *lists, simulated_user),
         )
 
     def update(
@@ -101,6 +105,7 @@ class Tasks:
         tags: Sequence[str] | None = None,
         allowed_tools: Sequence[str] | None = None,
         initial_changes: Sequence[Json] | None = None,
+        simulated_user: Json = None,
     ) -> Path:
         """Change the given fields of a task, and return its file. All other keys and lines are kept.
 
@@ -114,13 +119,15 @@ class Tasks:
             tags: New tags, which replace all the old ones.
             allowed_tools: A new list of the only tools that the agent gets.
             initial_changes: A new patch, which replaces the old one.
+            simulated_user: A new `simulatedUser`, which replaces the old one.
 
         Example:
             >>> file = env.tasks.update("TASK-002", params={"days": 7})
             >>> env.tasks.get("TASK-002").params
             {'days': 7}
         """
-        fields = _fields(title, instruction, verifier, difficulty, params, tags, allowed_tools, initial_changes)
+        lists = tags, allowed_tools, initial_changes
+        fields = _fields(title, instruction, verifier, difficulty, params, *lists, simulated_user)
         return update_task(self._environment, id, fields)
 
     def remove(self, id: str) -> Path:
@@ -138,4 +145,4 @@ class Tasks:
 
 def _fields(*values: Json) -> dict[str, Json]:
     names = "title", "instruction", "verifierId", "difficulty", "params", "tags", "allowedTools", "initialChanges"
-    return dict(zip(names, values, strict=True))
+    return dict(zip((*names, "simulatedUser"), values, strict=True))

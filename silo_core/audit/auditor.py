@@ -15,7 +15,7 @@ from silo_core.audit.findings import Attempt, FindingKey, Progress, TaskAudit, g
 from silo_core.audit.probes.repeatability import is_repeatable
 from silo_core.audit.probes.right_calls import probe_order, probe_reads
 from silo_core.audit.probes.wrong_answers import probe_answer
-from silo_core.audit.probes.wrong_calls import probe_collateral, probe_partial, probe_values
+from silo_core.audit.probes.wrong_calls import probe_collateral, probe_partial, probe_user, probe_values
 from silo_core.audit.settings import read_settings
 from silo_core.audit.task_auditor import ProbingStopped, Reference, TaskAuditor
 from silo_core.errors import SiloError
@@ -182,6 +182,7 @@ class Auditor:
         """Run every probe on one reference."""
         probe_answer(task, reference)
         probe_partial(task, reference)
+        probe_user(task, reference)
         probe_values(task, reference)
         probe_collateral(task, reference, accepted_calls)
         probe_reads(task, reference, accepted_calls)

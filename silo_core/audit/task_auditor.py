@@ -8,7 +8,7 @@ from silo_core.audit.findings import Attempt, Finding, FindingKey, TaskAudit
 from silo_core.audit.ids import outcome
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import as_text, identity
-from silo_core.project.scripts import Script, ScriptedCall
+from silo_core.project.scripts import Actor, Script, ScriptedCall
 from silo_core.runner.scripts import grade_of, run_script
 from silo_core.runner.wording import brief_arguments
 from silo_core.scoring.grade import Grade, Verdict
@@ -47,8 +47,12 @@ class Reference:
 
     @cached_property
     def writes(self) -> list[Step]:
-        """The steps that changed something other than bookkeeping."""
-        return [step for step in self.recording.steps if real_changes(step.changes, self.bookkeeping)]
+        """The agent's steps that changed something other than bookkeeping."""
+        return self.writes_of("agent")
+
+    def writes_of(self, actor: Actor) -> list[Step]:
+        steps = (step for step in self.recording.steps if step.actor == actor)
+        return [step for step in steps if real_changes(step.changes, self.bookkeeping)]
 
     def ends_like(self, other: Attempt) -> bool:
         """Return True if `other` has the same answer and final world, ignoring bookkeeping and generated ids."""

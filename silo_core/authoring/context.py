@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from silo_core.errors import SiloError
 from silo_core.jsondata.values import copy
 from silo_core.project.tasks import Task
+
+if TYPE_CHECKING:
+    from silo_core.store.recording import Step
 
 Actor = Literal["agent", "user"]
 
@@ -18,6 +21,7 @@ class _CallDetails:
     step: int
     actor: Actor
     _changes: Sequence[object]
+    _recorded: "Step"
 
 
 @dataclass(frozen=True, init=False, slots=True)
@@ -63,6 +67,15 @@ class Call(_CallDetails):
         assign("actor", actor)
         assign("_changes", changes)
 
+    if not TYPE_CHECKING:  # A type checker would take it to allow any attribute.
+
+        def __getattr__(self, name: str) -> Any:
+            """Copy a recorded call's input or output when it is first read. Most verifiers read few of them."""
+            if name not in ("input", "output"):
+                raise AttributeError(f"'Call' object has no attribute {name!r}", name=name, obj=self)
+            object.__setattr__(self, name, value := copy(getattr(self._recorded, name)))
+            return value
+
     def __reduce__(self) -> tuple[object, ...]:
         # By default, a copy would have only the dataclass fields.
         remake = partial(Call, step=self.step, actor=self.actor, changes=self._changes)
@@ -73,6 +86,15 @@ class Call(_CallDetails):
         """What the call changed, as JSON Patch operations: `op`, `path`, `value`, and the old value as `before`."""
         operations: list[dict[str, Any]] = copy(self._changes)
         return operations
+
+
+def recorded_call(step: "Step") -> Call:
+    """Return a step as a Call, whose payloads are not copied yet."""
+    call = object.__new__(Call)
+    object.__setattr__(call, "tool", step.tool)
+    object.__setattr__(call, "is_error", step.is_error)
+    vars(call).update(step=step.number, actor=step.actor, _changes=step.changes, _recorded=step)
+    return call
 
 
 @dataclass(frozen=True, slots=True)

@@ -210,6 +210,11 @@ def check_schema(bound: BoundTool) -> None:
     _ = bound._tool._checker
 
 
+def argument_faults(bound: BoundTool, arguments: Any) -> list[str]:
+    """Return the ways in which arguments do not fit the tool's schema, without calling it."""
+    return list(bound._tool._checker.faults(arguments))
+
+
 def unmatched_entries(bound: BoundTool) -> dict[str, str]:
     """Return the name and first line of each argument entry in the tool's docstring that names no parameter."""
     return bound._tool._docstring.unmatched if bound._tool._given_schema is None else {}

@@ -1,6 +1,6 @@
 """Format re-grades, replays and comparisons for the terminal and as JSON."""
 
-from silo_core.cli.reports import print_step, verdict_json
+from silo_core.cli.reports import call_name, print_step, verdict_json
 from silo_core.cli.shared import print_table, say, shown_path
 from silo_core.runner.flips import RegradeReport
 from silo_core.runner.replaying import Replay
@@ -9,8 +9,9 @@ from silo_core.scoring.grade import Check, Grade, role_of
 from silo_core.store.crashes import crash_note
 from silo_core.store.recording import Step
 from silo_core.store.run import Run
-from silo_core.text import count
-from silo_core.views.comparison import Comparison
+from silo_core.text import count, one_line
+from silo_core.views.comparison import Comparison, align_conversations
+from silo_core.views.trace import Entry, Remark
 
 
 def print_regrade(report: RegradeReport) -> None:
@@ -39,6 +40,7 @@ def _step_json(step: Step | None) -> dict[str, object] | None:
     if step is None:
         return None
     call = {"callId": step.number, "tool": step.tool, "input": step.input}
+    call |= {"actor": "user"} if step.actor == "user" else {}
     return {**call, "output": step.output, "isError": step.is_error, "changes": step.changes}
 
 
@@ -94,16 +96,18 @@ def comparison_json(left: Run, right: Run, comparison: Comparison) -> dict[str, 
         "right": {"runId": right.id, **verdict_json(right)},
         "firstDifference": comparison.first_difference,
         "calls": [
-            {"left": _step_json(pair.left), "right": _step_json(pair.right), "differs": pair.differs}
-            for pair in comparison.calls
+            {"left": _step_json(one.left), "right": _step_json(one.right), "differs": one.differs}
+            for one in comparison.calls
         ],
         "changes": comparison.changes,
         "checks": [pair._asdict() for pair in comparison.checks],
     }
 
 
-def _format_call(step: Step | None) -> str:
-    return f"{step.number} {step.tool} {brief_arguments(step.input, 40)}" if step else ""
+def _format_entry(entry: Entry | None) -> str:
+    if isinstance(entry, Remark):
+        return f"  {entry.speaker}" + (f": {one_line(entry.text, 45)}" if entry.text else "")
+    return f"{entry.number} {call_name(entry)} {brief_arguments(entry.input, 40)}" if entry else ""
 
 
 def _mark(check: Check | None) -> str:
@@ -115,9 +119,11 @@ def print_comparison(left: Run, right: Run, comparison: Comparison) -> None:
         say(f"{side}  {run.id}  {run.info.task_id}  {_recorded_verdict(run)}")
     say()
     first, words = comparison.first_difference, {None: "", "call": "differs", "effect": "same call, other effect"}
+    pairs = align_conversations(left.recording, right.recording) or comparison.calls
+    marked = next((pair for pair in pairs if pair.differs), None)
     rows = [
-        (">" if index == first else "", _format_call(pair.left), _format_call(pair.right), words[pair.differs])
-        for index, pair in enumerate(comparison.calls)
+        (">" if pair is marked else "", _format_entry(pair.left), _format_entry(pair.right), words[pair.differs])
+        for pair in pairs
     ]
     if rows:
         print_table(("", "A", "B", ""), rows)

@@ -21,11 +21,13 @@ from silo_core.runner.wording import (
 from silo_core.scoring.grade import Check, role_of
 from silo_core.scoring.reward import mean_reward
 from silo_core.store.crashes import crash_note
-from silo_core.store.events import ToolReturn
+from silo_core.store.events import MessageEvent, ModelStep, ToolCall, ToolReturn
 from silo_core.store.index import RunSummary
 from silo_core.store.recording import Recording, Step
 from silo_core.store.run import Run
 from silo_core.text import count, one_line, visible
+
+_MESSAGE_LENGTH = 2000
 
 
 def run_json(run: Run) -> dict[str, Any]:
@@ -150,7 +152,7 @@ def print_totals(runs: Sequence[Run]) -> None:
     if errors := sum(run.verdict == "error" for run in counted):
         _field("Not graded", f"{errors} (the verifier failed)")
     if len(counted) < len(runs):
-        _field("Not counted", f"{len(runs) - len(counted)} (interrupted, or the model could not be reached)")
+        _field("Not counted", f"{len(runs) - len(counted)} (interrupted, or the provider or the user failed)")
     if rewards := [run.reward for run in counted]:
         _field("Mean reward", f"{mean_reward(rewards):.2f}")
         _field("Best reward", f"{max(rewards):.2f}")
@@ -159,21 +161,36 @@ def print_totals(runs: Sequence[Run]) -> None:
 
 def print_trace(recording: Recording) -> None:
     steps = iter(recording.steps)
-    for event in recording.events:
+    if opening := recording.opening:
+        say(f"       {opening.role}: {one_line(opening.text, _MESSAGE_LENGTH)}")
+    for index, event in enumerate(recording.events):
         if isinstance(event, ToolReturn):
             print_step(next(steps))
         elif isinstance(event, NonCallEvent):
             speaker, text = describe_event(event)
-            say(f"       {one_line(speaker)}: {one_line(text, 200)}")
+            if recording.has_user and isinstance(event, ModelStep) and _is_said_next(recording, index):
+                text = ""
+            length = _MESSAGE_LENGTH if recording.has_user and isinstance(event, MessageEvent) else 200
+            say(f"       {one_line(speaker)}" + (f": {one_line(text, length)}" if text else ""))
     if pending := recording.pending:
-        say(f"    …  {one_line(pending.tool)} {one_line(compact(pending.input), 200)}  (unfinished)")
+        say(f"    …  {call_name(pending)} {one_line(compact(pending.input), 200)}  (unfinished)")
     if recording.output is not None:
         say()
         _field("Output", as_text(recording.output))
 
 
+def _is_said_next(recording: Recording, index: int) -> bool:
+    """Return True if the event after a model's turn is the delivery of the same words."""
+    turn, *rest = recording.events[index : index + 2]
+    return isinstance(turn, ModelStep) and any(isinstance(one, MessageEvent) and one.text == turn.text for one in rest)
+
+
+def call_name(call: Step | ToolCall) -> str:
+    return ("user calls " if call.actor == "user" else "") + one_line(call.tool)
+
+
 def print_step(step: Step) -> None:
-    say(f"  {step.number:>3}  {one_line(step.tool)} {one_line(compact(step.input), 200)}  {step.duration_ms:g} ms")
+    say(f"  {step.number:>3}  {call_name(step)} {one_line(compact(step.input), 200)}  {step.duration_ms:g} ms")
     say(f"       {'✗' if step.is_error else '→'} {one_line(compact(step.output), 200)}")
     for change in step.changes:
         say(f"       {change_line(change)}")

@@ -23,7 +23,7 @@ from silo_core.cli.shared import (
 )
 from silo_core.jsondata.values import Json, compact
 from silo_core.project.tasks import Task
-from silo_core.text import one_line
+from silo_core.text import count, one_line
 
 F = TypeVar("F", bound=Callable[..., Any])
 _LONG_LIST = 50
@@ -152,6 +152,13 @@ def show(task_id: str | None, id_option: str | None, env: str | None, as_json: b
     if found.allowed_tools is not None:
         fields.append(("Tools", ", ".join(found.allowed_tools) or "none"))
     fields += (("" if index else "Start", compact(change)) for index, change in enumerate(found.initial_changes))
+    if user := found.simulated_user:
+        player = (
+            "no script, so it needs --user" if user.script is None else f"a script of {count(len(user.script), 'rule')}"
+        )
+        fields += [("User", f"{player}; at most {count(user.max_turns, 'turn')}")]
+        fields += [("Goal", one_line(user.goal, 2000)), ("Persona", one_line(user.persona, 2000))]
+        fields += (("" if index else "Script", compact(rule)) for index, rule in enumerate(user.script or ()))
     for label, text in (*fields, ("Params", params)):
         if text:
             say(f"{label:<12}{text}")

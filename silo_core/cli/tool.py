@@ -31,6 +31,8 @@ def list_tools(env: str | None, as_json: bool) -> None:
         print_json({"tools": found})
     elif not found:
         say("No tools. Add one with: silo tool add NAME")
+    elif any(one.actor == "user" for one in found):
+        print_table(("NAME", "ACTOR", "DESCRIPTION"), [(one.name, one.actor, one.description) for one in found])
     else:
         print_table(("NAME", "DESCRIPTION"), [(one.name, one.description) for one in found])
 

@@ -32,8 +32,16 @@ class _TooManyCalls(BaseException):
 class UserTurn:
     """What the user gets for one turn. Its public part is `UserInput`."""
 
-    def __init__(self, episode: "Episode", spec: SimulatedUser, heard: str, made: Sequence[ScriptedCall]) -> None:
+    def __init__(
+        self,
+        episode: "Episode",
+        spec: SimulatedUser,
+        heard: str,
+        made: Sequence[ScriptedCall],
+        before_work: Callable[[], None],
+    ) -> None:
         self.episode = episode
+        self._before_work = before_work
         self.goal, self.persona, self.heard = spec.goal, spec.persona, heard
         self.is_leaving = self.is_over = False
         self.calls = 0
@@ -54,6 +62,7 @@ class UserTurn:
         self.calls += 1
         if self.calls > CALLS_PER_TURN:
             raise _TooManyCalls
+        self._before_work()
         return self.episode.call_as("user", name, arguments)
 
     def leave(self) -> None:
@@ -88,12 +97,18 @@ class ScriptedUser:
 
     def _take_rule(self, heard: str) -> UserRule | None:
         for index, rule in enumerate(self._unused):
-            try:
-                if re.search(rule.when, heard, re.IGNORECASE):
-                    return rule if rule.repeat else self._unused.pop(index)
-            except re.error as error:
-                raise SiloError("user_error", f'Its pattern "{rule.when}" is not valid: {error}.') from None
+            if compile_when(rule.when).search(heard):
+                return rule if rule.repeat else self._unused.pop(index)
         return None
+
+
+def compile_when(when: str) -> re.Pattern[str]:
+    """Compile a rule's pattern. Raises SiloError if it is not valid."""
+    try:
+        return re.compile(when, re.IGNORECASE)
+    except (re.error, OverflowError, RecursionError) as error:
+        message = f'Its pattern "{when}" is not valid: {error}. Fix it, or put a backslash before a plain ( [ * + or ?.'
+        raise SiloError("user_error", message) from None
 
 
 class Conversation:
@@ -102,6 +117,8 @@ class Conversation:
     def __init__(self, episode: "Episode", spec: SimulatedUser, user: User | None) -> None:
         self._episode, self._spec = episode, spec
         self._user = ScriptedUser(spec.script) if user is None and spec.script is not None else user
+        self.before_work: Callable[[], None] = lambda: None
+        """Called before the user runs any code that is not Silo's: a function, a model or a tool."""
 
     def say(self, text: str) -> str | None:
         """Return the user's reply, or None if it has left. If the user fails, end the episode and raise SiloError."""
@@ -122,7 +139,9 @@ class Conversation:
         episode = self._episode
         if self._user is None:
             raise missing_user(episode.task)
-        turn = UserTurn(episode, self._spec, heard, made)
+        turn = UserTurn(episode, self._spec, heard, made, self.before_work)
+        if not isinstance(self._user, ScriptedUser):
+            self.before_work()
         try:
             reply = _reply_of(self._user, turn)
         except KeyboardInterrupt:
@@ -155,8 +174,15 @@ def _reply_of(user: User, turn: UserTurn) -> str | None:
     reply = user(turn)
     if inspect.iscoroutine(reply):
         import asyncio
+        from concurrent.futures import ThreadPoolExecutor
 
-        reply = asyncio.run(reply)
+        try:
+            asyncio.get_running_loop()
+        except RuntimeError:
+            reply = asyncio.run(reply)
+        else:  # The caller of `episode.say` is async itself, as in a notebook, and loops cannot be nested.
+            with ThreadPoolExecutor(1) as thread:
+                reply = thread.submit(asyncio.run, reply).result()
     if turn.calls > CALLS_PER_TURN:
         raise _TooManyCalls
     if turn.is_leaving and reply in (None, ""):

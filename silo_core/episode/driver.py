@@ -3,6 +3,7 @@
 import inspect
 import os
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -60,7 +61,10 @@ def play_script(script: Script, episode: Episode, call_tool: Callable[[str, Json
     results = iter(script.results)
     for entry in script.timeline:
         if isinstance(entry, Said):
-            episode.emit(MessageEvent, entry.role, entry.text)
+            if entry.is_delivered or not episode.recording.has_user:
+                episode.emit(MessageEvent, entry.role, entry.text)
+            else:
+                episode.report_step(entry.text)
         elif isinstance(entry, UserLeaves):
             episode.emit(UserLeft)
         else:
@@ -105,14 +109,23 @@ class _SyncContext(_Context):
 
 
 class _AsyncContext(_Context):
+    def __init__(self, limits: LimitEnforcer, trial: int) -> None:
+        import asyncio
+
+        super().__init__(limits, trial)
+        # Keeps messages and calls in the order in which they were begun, without blocking the loop during a turn.
+        self._queue = asyncio.Lock() if limits.episode.task.simulated_user else nullcontext()
+
     async def call_tool(self, name: str, arguments: Mapping[str, Any] | None = None, /) -> ToolResult:
-        return self._limits.call(name, arguments)
+        async with self._queue:
+            return self._limits.call(name, arguments)
 
     async def say(self, text: str) -> str | None:
         import asyncio
 
         # In a thread, so that the agent's other tasks go on, and the user may run an event loop of its own.
-        return await asyncio.to_thread(self._limits.say, text)
+        async with self._queue:
+            return await asyncio.to_thread(self._limits.say, text)
 
 
 async def _await_in_time(agent: Agent, limits: LimitEnforcer, trial: int) -> object:
@@ -159,6 +172,7 @@ def drive(
             problem = Problem(reason, problem.message.removeprefix("ProviderError: "))
     if limits.is_forked:
         os._exit(0 if reason == "completed" else 1)  # Only the parent process may end the run.
+    limits.close()
     if episode.recording.end:  # The user has failed.
         return
     if reason != "provider_error" and (limit := limits.stopped or ("timeout" if limits.seconds_left <= 0 else None)):

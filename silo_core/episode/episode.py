@@ -78,7 +78,7 @@ class Episode:
             actor: {name: tool for name, tool in start.tools.items() if tool.actor == actor}
             for actor in ("agent", "user")
         }
-        self._conversation = task.simulated_user and Conversation(self, task.simulated_user, user)
+        self.conversation = task.simulated_user and Conversation(self, task.simulated_user, user)
         self._turn_lock = threading.RLock()
         self.recording = Recording(self._tracker.initial)
         self._call_lock = threading.RLock()
@@ -143,12 +143,12 @@ class Episode:
         """
         with self._turn_lock:
             self._require_open()
-            return self._conversation.say(checked_text(text)) if self._conversation else None
+            return self.conversation.say(checked_text(text)) if self.conversation else None
 
     def resume_turn(self, made: list[ScriptedCall]) -> str | None:
         """Have the user finish a turn that a script left open. `made` is the script's `open_turn`."""
         with self._turn_lock:
-            return self._conversation.resume(made) if self._conversation else None
+            return self.conversation.resume(made) if self.conversation else None
 
     def call_as(self, actor: Actor, name: str, arguments: Mapping[str, Any] | None) -> ToolResult:
         """Make and record a call by the agent or the user. Each can reach only its own tools."""
@@ -205,8 +205,9 @@ class Episode:
             >>> env.episode("TASK-002").save("1", agent="my-policy").verdict
             'pass'
         """
-        if not self.recording.end:
-            self.end(as_output(output))
+        with self._turn_lock:
+            if not self.recording.end:
+                self.end(as_output(output))
         config = Config(max_tool_calls=0, timeout_ms=0, agent_path=agent)
         try:
             with (

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from silo_core.authoring.context import Call, Message, VerifierContext
+from silo_core.authoring.context import Call, Message, VerifierContext, recorded_call
 from silo_core.authoring.verifiers import Verifier, takes_context
 from silo_core.episode.loading import LoadedEnvironment
 from silo_core.episode.reference import GradedRun
 from silo_core.episode.tracebacks import catch_user_errors, source_of
 from silo_core.errors import Problem, SiloError
-from silo_core.jsondata.values import Json, as_text, copy
+from silo_core.jsondata.values import Json, as_text
 from silo_core.project.tasks import Task, copy_task
 from silo_core.scoring.grade import Check, Grade
 from silo_core.store import events
@@ -92,20 +92,19 @@ def context_at(
 
 def _timeline(recording: Recording, last: int | None) -> Iterator[Call | Message]:
     """Yield the calls and messages up to call `last`, or all of them. Step 0 has the messages before the first call."""
-    steps = recording.steps[:last]
-    finished = zip(steps, copy([(step.input, step.output) for step in steps]), strict=True)
+    steps = iter(recording.steps)
     if opening := recording.opening:
         yield Message(opening.role, opening.text)
     for event in recording.events:
-        if isinstance(event, events.ToolReturn) and last != 0:
-            step, (arguments, output) = next(finished)
-            yield Call(
-                step.tool, arguments, output, step.is_error, step=step.number, actor=step.actor, changes=step.changes
-            )
+        if isinstance(event, events.ToolCall):
+            if last == 0:
+                return
+        elif isinstance(event, events.ToolReturn):
+            if last == 0:
+                return
+            yield recorded_call(step := next(steps))
             if step.number == last:
                 return
-        elif isinstance(event, events.ToolCall | events.ToolReturn) and last == 0:
-            return
         elif recording.is_message(event):
             yield Message(event.role, event.text)
 

@@ -39,7 +39,12 @@ class LimitEnforcer:
         self._user_seconds = user_turn_seconds() if user else 0
         self._set_deadline = set_deadline
         self._lock = threading.Lock()
+        self._has_returned = False
         self._pid = os.getpid()
+        self._is_user_timed = False
+        self._deadline_sent = self._deadline
+        if episode.conversation:
+            episode.conversation.before_work = self._start_user_clock
         set_deadline(self.seconds_left + _GRACE_SECONDS, "timeout")
 
     @property
@@ -64,16 +69,16 @@ class LimitEnforcer:
             return None
         self._refuse_child()
         with self._lock:
-            self._check(self._turns_left, "max_turns")
+            # If the user left in the last turn, the agent must still be able to learn of that.
+            self._check(self._turns_left + self.episode.recording.user_has_left, "max_turns")
             self._turns_left -= 1
             with self.users_turn():
                 return self.episode.say(text)
 
     @contextmanager
     def users_turn(self) -> Iterator[None]:
-        """Stop the run's clock and start the user's. If the user fails, stop the run."""
+        """Stop the run's clock while the user takes a turn. If the user fails, stop the run."""
         self._paused_at = time.monotonic()
-        self._set_deadline(self._user_seconds, "user_error")
         try:
             yield
         except SiloError:
@@ -82,15 +87,29 @@ class LimitEnforcer:
         finally:
             self._deadline += time.monotonic() - self._paused_at
             self._paused_at = None
-            if not self.stopped:
+            # Telling the host costs more than a scripted turn, so small moves are left to the grace period.
+            if not self.stopped and (self._is_user_timed or self._deadline - self._deadline_sent > _GRACE_SECONDS / 4):
                 self._set_deadline(self.seconds_left + _GRACE_SECONDS, "timeout")
+                self._deadline_sent, self._is_user_timed = self._deadline, False
+
+    def _start_user_clock(self) -> None:
+        if not self._is_user_timed:
+            self._is_user_timed = True
+            self._set_deadline(self._user_seconds, "user_error")
+
+    def close(self) -> None:
+        """Refuse further calls and messages, and wait for a turn that one of the agent's threads has begun."""
+        self._has_returned = True
+        if self.episode.task.simulated_user:
+            with self._lock:
+                pass
 
     def _refuse_child(self) -> None:
         if self.is_forked:
             raise RuntimeError("A child process has only a copy of the world. Call tools from threads instead.")
 
     def _check(self, left: int, limit: Reason) -> None:
-        if self.episode.recording.end:
+        if self._has_returned or self.episode.recording.end:
             raise RunStopped(self.stopped or "completed")
         if not self.stopped and (self.seconds_left <= 0 or left <= 0):
             self._stop("timeout" if self.seconds_left <= 0 else limit)

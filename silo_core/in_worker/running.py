@@ -158,10 +158,10 @@ def _relay_calls(context: WorkerContext, ctx: AgentInput) -> Json:
     """Ask the host for each call or message, until it sends a script that holds the answer."""
     request = context.ask(None)
     while not isinstance(request, Script):
+        context.set_deadline(timeout_reason="timeout")  # The client may think for an hour, but a tool may not.
         if isinstance(request, Said):
             request = context.ask(CallResult(ctx.say(request.text), False))
             continue
-        context.set_deadline(timeout_reason="timeout")  # The client may think for an hour, but a tool may not.
         result = ctx.call_tool(request.tool, request.input)
         request = context.ask(CallResult(result.output, result.is_error))
     return {"output": request.output}

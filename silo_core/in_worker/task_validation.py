@@ -13,6 +13,7 @@ from silo_core.episode.starting import Start, start_task
 from silo_core.episode.tracebacks import source_of
 from silo_core.errors import Problem, SiloError
 from silo_core.in_worker.context import WorkerContext, advance_clock, handles
+from silo_core.in_worker.user_validation import user_problems
 from silo_core.jsondata.misreadings import Readings, leaves
 from silo_core.jsondata.patch import Change
 from silo_core.jsondata.values import ABSENT, encode, identity, pointer, split
@@ -59,6 +60,7 @@ def try_tasks(job: TryTasks, context: WorkerContext) -> Iterator[TryResult]:
                 yield TryResult([_start_problem(task, error.problem)])
                 continue
             result = _inspect_start(starter, task, start, job.repeat)
+            result.problems.extend(user_problems(environment.tasks, task, start.tools if starter.has_tools else None))
         if one.verifier_id is not None:
             context.set_deadline(timeout_reason=GRADING)
             result.problems.extend(_verifier_problems(environment, verifiers[one.verifier_id], task, start))
@@ -84,16 +86,16 @@ class _Starter:
     def __init__(self, context: WorkerContext) -> None:
         self._context = context
         self.environment = context.environment
-        self._has_tools = True
+        self.has_tools = True
         try:
             self.environment.usable_tools(self.environment.create_state())
         except SiloError:
-            self._has_tools, self.environment = False, copy(self.environment)
+            self.has_tools, self.environment = False, copy(self.environment)
             self.environment.usable_tools = lambda state: {}  # type: ignore[method-assign]
 
     def start(self, task: Task) -> Start:
         self._context.set_deadline(timeout_reason=STARTING)
-        return start_task(self.environment, task if self._has_tools else replace(task, allowed_tools=None))
+        return start_task(self.environment, task if self.has_tools else replace(task, allowed_tools=None))
 
     def repeat(self, task: Task) -> tuple[Start | None, TryResult]:
         try:

@@ -178,9 +178,16 @@ def inspect_tools(job: InspectTools, context: WorkerContext) -> Registered:
             for message in schema_refusals(tool.name, tool.input_schema):
                 problems.append(Problem("tool_schema_refused", message, *source_of(tool), level="warning"))
         problems += _wording_problems(tool)
-    if len(admitted) > MOST_TOOLS:
-        message = f"OpenAI refuses more than {MOST_TOOLS} tools, and there are {len(admitted)}. Merge or remove some."
-        problems.append(Problem("too_many_tools", message, *source_of(bound[MOST_TOOLS]), level="warning"))
+    agents, users = ([tool for tool in admitted.values() if tool.actor == actor] for actor in ("agent", "user"))
+    if len(offered := max(agents, users, key=len)) > MOST_TOOLS:
+        message = f"OpenAI refuses more than {MOST_TOOLS} tools, and there are {len(offered)}. Merge or remove some."
+        problems.append(Problem("too_many_tools", message, *source_of(offered[MOST_TOOLS]), level="warning"))
+    if users and not any(task.simulated_user for task in environment.tasks.tasks.values()):
+        message = (
+            f"No task has a user, so nobody can call {count(len(users), 'tool')} of the user's, such as "
+            f'{users[0].name}. Give a task a "simulatedUser".'
+        )
+        problems.append(Problem("user_tools_unused", message, *source_of(users[0]), level="info"))
     members: list[object] = [*(tool.__wrapped__ for tool in bound), *environment.registered_tools]
     return _registry(environment, list(admitted), members, problems)
 

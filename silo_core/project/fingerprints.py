@@ -24,7 +24,7 @@ class Fingerprints(Struct, frozen=True, omit_defaults=True):
     tools: str = ""
     verifier: str = ""
     start: str = ""
-    """Of the task's `initialChanges` and `allowedTools`. Empty if it has neither."""
+    """Of the task's `initialChanges` and `allowedTools`, and of whether it has a user. Empty if it has none of them."""
     task: str = ""
     """Of all that `prepare_task` may read in the task. Empty if the environment has no such function."""
 
@@ -36,10 +36,11 @@ class Fingerprints(Struct, frozen=True, omit_defaults=True):
 
 def with_task(fingerprints: Fingerprints, task: Task, is_prepared: bool) -> Fingerprints:
     """Add a task's hashes to its environment's. `is_prepared` says whether the environment has a `prepare_task`."""
-    has_start = task.initial_changes or task.allowed_tools is not None
+    has_start = task.initial_changes or task.allowed_tools is not None or task.simulated_user
+    start = [task.initial_changes, task.allowed_tools, *(["user"] if task.simulated_user else [])]
     return replace(
         fingerprints,
-        start=_hash([task.initial_changes, task.allowed_tools]) if has_start else "",
+        start=_hash(start) if has_start else "",
         task=_hash(replace(task, title="", verifier_id="")) if is_prepared else "",
     )
 

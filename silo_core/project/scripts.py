@@ -42,6 +42,8 @@ class ScriptedCall(Struct, frozen=True, omit_defaults=True):
 class Said(Struct, frozen=True):
     role: str
     text: str
+    is_delivered: bool = True
+    """False for an agent's narration, which a task's user does not get."""
 
 
 class UserLeaves(Struct, frozen=True):
@@ -86,22 +88,22 @@ class Script(Struct, frozen=True):
         """If it ends before the user has replied to the agent, the calls that the user has made since. Else None."""
         for made, entry in enumerate(reversed(self.timeline)):
             if not (isinstance(entry, ScriptedCall) and entry.actor == "user"):
-                is_open = isinstance(entry, Said) and entry.role == "assistant"
+                is_open = isinstance(entry, Said) and entry.role == "assistant" and entry.is_delivered
                 return self.calls[len(self.calls) - made :] if is_open else None
         return None
 
-    def with_steps(self, replacements: Mapping[int, Sequence[ScriptedCall]]) -> "Script":
+    def with_steps(self, replacements: Mapping[int, Sequence[Entry]]) -> "Script":
         """Return a script in which each given step is replaced by any number of calls. Messages keep their places."""
         timeline, numbers = list[Entry](), count(1)
         for entry in self.timeline:
             timeline += replacements.get(next(numbers), [entry]) if isinstance(entry, ScriptedCall) else [entry]
         return replace(self, timeline=timeline)
 
-    def with_added(self, calls: Sequence[ScriptedCall], after: int) -> "Script":
-        """Return a script with these calls added right after step `after`, or with 0, right before the first step."""
+    def with_added(self, calls: Sequence[Entry], after: int) -> "Script":
+        """Return a script with these calls added right after step `after`. If there is no step, they go last."""
         if not (own := self.calls):
             return replace(self, timeline=[*self.timeline, *calls])
-        return self.with_steps({after: [own[after - 1], *calls]} if after else {1: [*calls, own[0]]})
+        return self.with_steps({after: [own[after - 1], *calls]})
 
     def up_to(self, step: int) -> "Script":
         """Return all that comes before step `step + 1`, with no answer."""

@@ -9,7 +9,7 @@ from silo_core.errors import Problem, SiloError
 from silo_core.project.tasks import Task
 from silo_core.scoring.grade import Grade
 from silo_core.settings import user_turn_seconds
-from silo_core.store.events import Config, Reason
+from silo_core.store.events import Config, MessageEvent, Reason
 from silo_core.store.recording import Recording
 from silo_core.store.run import Run
 from silo_core.store.writer import RunWriter
@@ -30,7 +30,7 @@ def recover_run(pool: Pool, folder: Path, error: BaseException, elapsed_ms: floa
     with RunWriter(folder, run.info) as writer:
         writer.truncate_trace(run.trace_length)
         if recording.end is None:
-            end = recording.ending(*_ending(error, run.info.config, elapsed_ms))
+            end = recording.ending(*_ending(error, recording, run.info.config, elapsed_ms))
             recording.add(end)
             writer.append(end)
         elif grade is None and isinstance(error, WorkerLost) and error.timeout_reason != "user_error":
@@ -50,13 +50,19 @@ def _grade(pool: Pool, task: Task, recording: Recording, *, hurried: bool) -> Gr
         return None if hurried and error.code == "stalled" else Grade(problem=error.problem)
 
 
-def _ending(error: BaseException, config: Config, elapsed_ms: float) -> tuple[Reason, float, Problem | None]:
+def _ending(
+    error: BaseException, recording: Recording, config: Config, elapsed_ms: float
+) -> tuple[Reason, float, Problem | None]:
     if not isinstance(error, WorkerLost):
         return "interrupted", elapsed_ms, None
     if error.timeout_reason == "user_error":
         return "user_error", elapsed_ms, blame_user(error)
     if not error.stalled:
         return "crashed", elapsed_ms, error.problem
+    if recording.has_user and isinstance(last := recording.events[-1], MessageEvent) and last.role == "assistant":
+        # A script's patterns are matched on the run's clock.
+        message = 'The simulated user never replied. In its script, look for a "when" that backtracks, such as (a+)+$.'
+        return "user_error", elapsed_ms, Problem("user_error", message)
     if error.timeout_reason in ("max_tool_calls", "max_turns"):
         return cast(Reason, error.timeout_reason), elapsed_ms, None
     message = f"The run timed out on this line after {config.timeout_ms:,} ms. If it needs longer, raise --timeout-ms."

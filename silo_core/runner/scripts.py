@@ -19,7 +19,7 @@ def script_of(recording: Recording, upto: int | None = None) -> Script:
         elif isinstance(event, UserLeft):
             timeline.append(UserLeaves())
         elif isinstance(event, MessageEvent) or recording.is_message(event):
-            timeline.append(Said(event.role, event.text))
+            timeline.append(Said(event.role, event.text, isinstance(event, MessageEvent)))
     script = Script(timeline, recording.output, _termination_reason(recording))
     return script if upto is None else script.up_to(upto)
 

@@ -195,7 +195,7 @@ class Run:
         damage, partial_line = self._read_events(recording)
         if partial_line and status == "running":
             return  # The writer has not finished the line yet.
-        kept, made = len(recording.steps), self.info.tool_call_count
+        kept, made = sum(step.actor == "agent" for step in recording.steps), self.info.tool_call_count
         incomplete = status == "finished" and self.info.format_version and (recording.end is None or kept < made)
         if incomplete and not damage:
             message = f"Lines are missing: it holds {kept} of {made} calls{'' if recording.end else ', and no end'}."

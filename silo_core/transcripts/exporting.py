@@ -6,14 +6,17 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any, Literal
 
+from msgspec import to_builtins
+
 from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.chat_forms import anthropic_result, anthropic_tool, openai_tool, parse_arguments
 from silo_core.jsondata.values import Json, as_result_text, as_text, compact
 from silo_core.project.layout import Project
 from silo_core.project.tasks import Task
-from silo_core.store.events import MessageEvent, ModelStep, ToolReturn
+from silo_core.store.events import MessageEvent, ModelStep, ToolReturn, UserLeft
 from silo_core.store.recording import Step
 from silo_core.store.run import Run
+from silo_core.transcripts.user_side import USER_SIDE, UserCall, UserSide
 from silo_core.workers.jobs import ListTools, ToolInfo
 from silo_core.workers.pool import Pool
 
@@ -27,6 +30,14 @@ class _Turn:
     calls: list[Step] = field(default_factory=list)
     from_model: bool = False
     """A model requests all the calls of a turn at once. Other agents see each result first: one call per turn."""
+    is_delivered: bool = False
+    """Whether it passed between the agent and a task's user."""
+    user_action: Step | UserLeft | None = None
+    """Set on a turn that only marks the place of something that the user did."""
+
+    @property
+    def takes_a_call(self) -> bool:
+        return self.role == "assistant" and not self.is_delivered and (self.from_model or not self.calls)
 
 
 def export_runs(
@@ -57,8 +68,11 @@ def export_runs(
             raise SiloError.of(run.problems[0])
         if run.result is None:
             raise SiloError("run_ungraded", f"{run.id} has no grade.")
-        conversation = {"messages": list(_as_openai(turns))} if form == "openai" else _as_anthropic(turns)
-        yield conversation | {
+        messages, user_side = _messages(turns, _as_openai if form == "openai" else _as_anthropic)
+        system = "\n\n".join(turn.text for turn in turns if turn.role == "system") if form == "anthropic" else ""
+        yield {
+            **({"system": system} if system else {}),
+            "messages": messages,
             "tools": [as_tool(one.name, one.description, one.input_schema) for one in tools_of(run)],
             "taskId": run.info.task_id,
             "runId": run.id,
@@ -67,6 +81,7 @@ def export_runs(
             "verdict": run.verdict,
             "terminationReason": run.termination_reason,
             "answered": bool(as_text(run.recording.output)),
+            **({USER_SIDE: to_builtins(user_side)} if run.recording.has_user or user_side.calls else {}),
         }
 
 
@@ -81,29 +96,47 @@ def _turns(run: Run) -> list[_Turn]:
     recording, turns, steps = run.recording, list[_Turn](), iter(run.recording.steps)
     for event in recording.events:
         if isinstance(event, MessageEvent):
-            if (
-                recording.has_user
-                and turns
-                and turns[-1].from_model
-                and event.role == "assistant"
-                and not turns[-1].calls
-            ):
+            is_delivered = recording.has_user and event.role != "system"
+            while is_delivered and event.role == "assistant" and turns and turns[-1].from_model and not turns[-1].calls:
                 turns.pop()  # The model's reply, of which this is the delivery.
-            turns.append(_Turn(event.role, event.text))
+            turns.append(_Turn(event.role, event.text, is_delivered=is_delivered))
         elif isinstance(event, ModelStep) and event.actor == "agent":
             turns.append(_Turn(event.role, event.text, from_model=True))
-        elif isinstance(event, ToolReturn) and (step := next(steps)).actor == "agent":
-            if not (turns and turns[-1].role == "assistant" and (turns[-1].from_model or not turns[-1].calls)):
+        elif isinstance(event, UserLeft):
+            turns.append(_Turn("user", user_action=event))
+        elif isinstance(event, ToolReturn):
+            if (step := next(steps)).actor == "user":
+                turns.append(_Turn("user", user_action=step))
+                continue
+            if not (turns and turns[-1].takes_a_call):
                 turns.append(_Turn("assistant"))
             turns[-1].calls.append(step)
     replies = [turn for turn in turns if turn.role == "assistant" and turn.text]
     if (answer := as_text(recording.output)) and not (replies and replies[-1].text == answer and not replies[-1].calls):
         turns.append(_Turn("assistant", answer))
     # An imported conversation has its own prompt.
-    if recording.opening or not any(turn.role == "user" for turn in turns):
-        policy = recording.start.policy if recording.start else ""
-        turns[:0] = [_Turn("system", policy), _Turn("user", run.info.task.instruction)]
-    return [turn for turn in turns if turn.text or turn.calls]
+    if recording.opening or not any(turn.role == "user" and not turn.user_action for turn in turns):
+        prompt = [_Turn("user", run.info.task.instruction, is_delivered=recording.has_user)]
+        if recording.has_user and turns and turns[0].role == "system":
+            turns[1:1] = prompt
+        else:
+            turns[:0] = [_Turn("system", recording.start.policy if recording.start else ""), *prompt]
+    return [turn for turn in turns if turn.text or turn.calls or turn.is_delivered or turn.user_action]
+
+
+def _messages(turns: list[_Turn], write: Callable[[_Turn], Iterator[Json]]) -> tuple[list[Json], UserSide]:
+    """Write the turns that the agent saw, and set the rest apart with their places."""
+    messages, side = list[Json](), UserSide()
+    for turn in turns:
+        if isinstance(action := turn.user_action, Step):
+            side.calls.append(UserCall(len(messages), action.tool, action.input))
+        elif action:
+            side.left_after = len(messages)
+        else:
+            if turn.role == "assistant" and not (turn.is_delivered or turn.calls):
+                side.unheard.append(len(messages))
+            messages += write(turn)
+    return messages, side
 
 
 def _arguments(step: Step) -> Json:
@@ -112,32 +145,31 @@ def _arguments(step: Step) -> Json:
     return compact(step.input) if is_ambiguous else step.input
 
 
-def _as_openai(turns: list[_Turn]) -> Iterator[dict[str, Any]]:
-    for turn in turns:
-        calls = [
-            {
-                "id": f"call_{step.number}",
-                "type": "function",
-                "function": {"name": step.tool, "arguments": as_text(_arguments(step))},
-            }
-            for step in turn.calls
-        ]
-        yield {"role": turn.role, "content": turn.text or None} | ({"tool_calls": calls} if calls else {})
-        for step in turn.calls:
-            yield {"role": "tool", "tool_call_id": f"call_{step.number}", "content": as_result_text(step.output)}
+def _as_openai(turn: _Turn) -> Iterator[Json]:
+    calls = [
+        {
+            "id": f"call_{step.number}",
+            "type": "function",
+            "function": {"name": step.tool, "arguments": as_text(_arguments(step))},
+        }
+        for step in turn.calls
+    ]
+    if calls:
+        yield {"role": turn.role, "content": turn.text or None, "tool_calls": calls}
+    else:
+        yield {"role": turn.role, "content": turn.text}
+    for step in turn.calls:
+        yield {"role": "tool", "tool_call_id": f"call_{step.number}", "content": as_result_text(step.output)}
 
 
-def _as_anthropic(turns: list[_Turn]) -> dict[str, Any]:
-    messages: list[dict[str, Any]] = []
-    for turn in (turn for turn in turns if turn.role != "system"):
-        blocks: list[dict[str, Any]] = [{"type": "text", "text": turn.text}] if turn.text else []
-        blocks += [
-            {"type": "tool_use", "id": f"call_{one.number}", "name": one.tool, "input": _arguments(one)}
-            for one in turn.calls
-        ]
-        messages.append({"role": "assistant" if turn.role == "assistant" else "user", "content": blocks})
-        results = [anthropic_result(f"call_{c.number}", as_result_text(c.output), c.is_error) for c in turn.calls]
-        if results:
-            messages.append({"role": "user", "content": results})
-    system = "\n\n".join(turn.text for turn in turns if turn.role == "system")
-    return ({"system": system} if system else {}) | {"messages": messages}
+def _as_anthropic(turn: _Turn) -> Iterator[Json]:
+    if turn.role == "system":
+        return
+    blocks: list[Json] = [{"type": "text", "text": turn.text}] if turn.text or not turn.calls else []
+    blocks += [
+        {"type": "tool_use", "id": f"call_{one.number}", "name": one.tool, "input": _arguments(one)}
+        for one in turn.calls
+    ]
+    yield {"role": "assistant" if turn.role == "assistant" else "user", "content": blocks}
+    if results := [anthropic_result(f"call_{c.number}", as_result_text(c.output), c.is_error) for c in turn.calls]:
+        yield {"role": "user", "content": results}

@@ -22,9 +22,11 @@ def import_transcripts(environment: Path, file: Path, task_id: str | None = None
         if (chosen := transcript.task_id or task_id) is None:
             raise source.error("task_missing", 'It has no "taskId". Add one, or pass --task.')
         try:
-            planned.append((tasks.get(chosen).id, transcript.script, f"import:{file.stem}#{source.number}"))
+            task = tasks.get(chosen)
         except SiloError as error:
             raise source.error(error.code, error.message, "taskId") from None
+        script = transcript.script_with_user if task.simulated_user else transcript.script
+        planned.append((task.id, script, f"import:{file.stem}#{source.number}"))
     with Pool(environment) as pool:
         tools = {tool.name for tool in pool.run(ListTools(), "create_state")}
         for transcript in transcripts:

@@ -4,8 +4,9 @@ import re
 
 from silo_core.jsondata.chat_forms import parse_arguments
 from silo_core.jsondata.values import Json, KeyPath, as_text, compact
-from silo_core.project.scripts import ScriptedCall, ScriptedMessage
+from silo_core.project.scripts import Entry, Said, ScriptedCall
 from silo_core.transcripts.unread import ARGUMENT_KEYS, unread_call, unread_in_message
+from silo_core.transcripts.user_side import USER_SIDE
 
 CONVERT = "Write calls as OpenAI tool_calls or Anthropic tool_use blocks, and replies as text content"
 
@@ -31,7 +32,8 @@ class MessageReader:
 
     def __init__(self, *, is_export: bool) -> None:
         self.calls: list[ScriptedCall] = []
-        self.messages: list[ScriptedMessage] = []
+        self.timeline: list[Entry] = []
+        """The calls and the texts, blank ones too. Text that comes with a call is not delivered."""
         self.results: list[str | None] = []
         self.answer: str | None = None
         """The assistant's last reply. As in a live run, text that comes with a call is not an answer."""
@@ -39,14 +41,20 @@ class MessageReader:
         """The last thing that the assistant said, with or without a call."""
         self._is_export = is_export
         self._has_just_replied = False
+        self._is_heard = True
         # The id and index of each call without a result. Real files reuse ids, so the latest turn's come first.
         self._unanswered: list[tuple[Json, int]] = []
 
     def add_text(self, role: str, text: str) -> None:
-        if text.strip():
-            self.messages.append(ScriptedMessage(role, text, len(self.calls)))
+        self.timeline.append(Said(role, text))
 
-    def read(self, message: Json) -> None:
+    def add_user_call(self, tool: str, arguments: Json) -> None:
+        self.calls.append(call := ScriptedCall(tool, arguments, "user"))
+        self.timeline.append(call)
+        self.results.append(None)
+
+    def read(self, message: Json, *, is_heard: bool = True) -> None:
+        self._is_heard = is_heard
         role = message.get("role") if isinstance(message, dict) else None
         if not isinstance(role, str):
             raise _not_in_format(message)
@@ -59,7 +67,9 @@ class MessageReader:
             return
         self._has_just_replied = False
         if key := unread_call({key: message.get(key) for key in ("tool_calls", "function_call")}):
-            raise Unreadable(f'has "{key}", but only the assistant\'s calls can be replayed. Remove them.', key)
+            shape = '{"calls": [{"after", "tool", "input"}]}'
+            remedy = f'Move a user\'s calls to "{USER_SIDE}", beside "messages", as {shape}.'
+            raise Unreadable(f'has "{key}", but messages may hold only the assistant\'s calls. {remedy}', key)
         if role in _ROLES:
             _refuse_field(unread_call(others))
             self._read_prompt(_ROLES[role], message.get("content"))
@@ -114,7 +124,7 @@ class MessageReader:
         self._add_reply(text, calls)
 
     def _add_reply(self, text: str, calls: list[tuple[Json, ScriptedCall]]) -> None:
-        self.add_text("assistant", text)
+        self.timeline += [Said("assistant", text, self._is_heard and not calls), *(call for _, call in calls)]
         self.last_text = text or self.last_text
         if not calls:
             self.answer = text or None

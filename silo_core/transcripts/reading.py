@@ -1,19 +1,23 @@
 """Parse a file of conversations into scripts."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
+
+import msgspec
 
 from silo_core.errors import SiloError
 from silo_core.jsondata.files import decode_text, read_json
 from silo_core.jsondata.source_lines import line_of
 from silo_core.jsondata.values import ABSENT, Json, KeyPath, compact, lookup
-from silo_core.project.scripts import Reason, Script, timeline_of
+from silo_core.project.scripts import Entry, Reason, Said, Script, UserLeaves
 from silo_core.transcripts.messages import CONVERT, MessageReader, Unreadable, plain_text
 from silo_core.transcripts.unread import unread_in_conversation
+from silo_core.transcripts.user_side import USER_SIDE, UserCall, UserSide
 
 _EXPECTED_FORMAT = 'Expected a list of messages, or {"messages": [...]} on each line.'
-_READ_KEYS = ("messages", "system", "taskId", "terminationReason", "answered")
+_READ_KEYS = ("messages", "system", "taskId", "terminationReason", "answered", USER_SIDE)
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,8 @@ class Transcript:
     source: Source
     task_id: str | None
     script: Script
+    script_with_user: Script
+    """The same for a task that has a user, where it matters which texts were delivered."""
     call_messages: list[int]
     """For each call, the index of the message that made it."""
     is_export: bool
@@ -75,11 +81,24 @@ def _read(source: Source) -> Transcript:
 
     reader, call_messages = MessageReader(is_export=is_export), list[int]()
     reader.add_text("system", plain_text(conversation.get("system")))
+    side = _user_side(source, conversation.get(USER_SIDE), len(messages))
+    user_calls, unheard = defaultdict[int, list[UserCall]](list), set(side.unheard)
+    for call in side.calls:
+        user_calls[call.after].append(call)
+
+    def add_user_actions(after: int) -> None:
+        for call in user_calls[after]:
+            reader.add_user_call(call.tool, call.input)
+        if side.left_after == after:
+            reader.timeline.append(UserLeaves())
+
+    add_user_actions(0)
     for index, message in enumerate(messages):
         try:
-            reader.read(message)
+            reader.read(message, is_heard=index not in unheard)
         except Unreadable as error:
             raise invalid(f"Message {index + 1} {error}", "messages", str(index), *error.key_path) from None
+        add_user_actions(index + 1)
         call_messages += [index] * (len(reader.calls) - len(call_messages))
 
     answer = reader.last_text if is_export else reader.answer
@@ -89,5 +108,28 @@ def _read(source: Source) -> Transcript:
         raise invalid(f'{cause}. {CONVERT}, in "messages". If it holds neither, move it into "metadata".', key)
     if not conversation.get("answered", reason == "completed"):
         answer = None
-    script = Script(timeline_of(reader.calls, reader.messages), answer, reason, reader.results)
-    return Transcript(source, task_id, script, call_messages, is_export)
+    # Elsewhere a blank message is padding, but Silo exports one only if it was said.
+    turns = [
+        one for one in reader.timeline if not _is_padding(one, keep_blanks=conversation.get(USER_SIDE) is not None)
+    ]
+    plain = [one for one in turns if not isinstance(one, Said) or one.text.strip()]
+    script, with_user = (Script(timeline, answer, reason, reader.results) for timeline in (plain, turns))
+    return Transcript(source, task_id, script, with_user, call_messages, is_export)
+
+
+def _is_padding(entry: Entry, *, keep_blanks: bool) -> bool:
+    if not isinstance(entry, Said) or entry.text.strip() or not entry.is_delivered:
+        return False
+    return entry.role == "system" or not keep_blanks
+
+
+def _user_side(source: Source, value: Json, length: int) -> UserSide:
+    try:
+        side = msgspec.convert({} if value is None else value, UserSide)
+    except msgspec.ValidationError as error:
+        shape = '{"calls": [{"after", "tool", "input"}], "leftAfter", "unheard"}'
+        raise source.error("transcript_invalid", f"In its {USER_SIDE}: {error}. Expected {shape}.", USER_SIDE) from None
+    if max([side.left_after or 0, *(call.after for call in side.calls), *(one + 1 for one in side.unheard)]) > length:
+        message = f"Its {USER_SIDE} names a place beyond its {length} messages. If you removed some, count again."
+        raise source.error("transcript_invalid", message, USER_SIDE)
+    return side

@@ -75,10 +75,10 @@ def test_cases_replays_and_imports_keep_each_turn_and_need_no_simulator(blank):
 
     exported = blank.cli("runs", "export", run.id).stdout
     line = json.loads(exported)
-    assert line["messages"][0] == {"role": "user", "content": "Try it."} and "refresh" not in exported
+    assert line["messages"][0] == {"role": "user", "content": "Try it."} and "refresh" not in str(line["messages"])
     (blank.root / "out.jsonl").write_text(exported)
     (imported,) = blank.json("runs", "import", "out.jsonl")["runs"]
-    assert imported["checks"][0]["detail"].startswith(TIMELINE.replace("user:refresh:2|", ""))
+    assert imported["checks"][0]["detail"] == TIMELINE and imported["passed"]
 
 
 def test_each_side_reaches_only_its_own_tools(blank):

@@ -2,6 +2,8 @@
 
 from itertools import pairwise
 
+from msgspec.structs import replace
+
 from silo_core.audit.accepted_calls import AcceptedCalls, is_read_only
 from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.probes.wrong_calls import sampled_writes
@@ -16,23 +18,27 @@ _MAX_EXTRA_READS = 8
 
 def probe_reads(auditor: TaskAuditor, reference: Reference, accepted_calls: AcceptedCalls) -> None:
     """Add read-only calls before, and then after, the reference's calls."""
-    calls, writers = reference.script.calls, {step.tool for step in reference.writes}
+    steps = [step for step in reference.recording.steps if step.actor == "agent"]
+    writers = {step.tool for step in reference.writes}
     own_reads = [
         call_of(step)
-        for step in reference.recording.steps
-        if step.actor == "agent"
-        and not step.is_error
-        and step.tool not in writers
-        and _is_read_tool(auditor, step.tool)
+        for step in steps
+        if not step.is_error and step.tool not in writers and _is_read_tool(auditor, step.tool)
     ]
     if not (reads := [*own_reads[:2], *accepted_calls.reads][:_MAX_EXTRA_READS]):
         auditor.note("No read-only tool was found, so extra reads were not tried. Mark such tools read_only.")
         return
-    # A last call that neither reads nor writes hands off to a person, and a verifier may require it to come last.
-    ends_with_handoff = bool(calls) and calls[-1].tool not in writers and not _is_read_tool(auditor, calls[-1].tool)
-    end = len(calls) - 1 if ends_with_handoff else len(calls)
-    for where, after in (("before", 0), ("after", end)):
-        attempt = auditor.run(f"extra reads {where}", reference.script.with_added(reads, after))
+    before = after = replace(reference.script, timeline=[*reference.script.timeline, *reads])
+    if steps:  # The reads go beside the agent's own calls, and so never inside a turn of the user's.
+        first, last = steps[0], steps[-1]
+        # A last call that neither reads nor writes hands off to a person, and a verifier may require it to come last.
+        is_handoff = last.tool not in writers and not _is_read_tool(auditor, last.tool)
+        before = reference.script.with_steps({first.number: [*reads, call_of(first)]})
+        after = reference.script.with_steps(
+            {last.number: [*reads, call_of(last)] if is_handoff else [call_of(last), *reads]}
+        )
+    for where, script in (("before", before), ("after", after)):
+        attempt = auditor.run(f"extra reads {where}", script)
         same_errors = attempt and attempt.recording.tool_errors == reference.recording.tool_errors
         if attempt and same_errors and reference.ends_like(attempt):
             how = f"with extra reads {where} the same calls"

@@ -1,0 +1,77 @@
+import pytest
+
+from tests.building import build
+
+SOURCE = """
+from silo_core import Message
+
+def create_state() -> dict[str, Any]:
+    return {"loans": {key: {"id": key, "weeks": 1} for key in ("L-1", "L-2", "L-3")}, "app": {"opened": 0}}
+
+del do
+
+@tool(read_only=True)
+def get_loan(state, loan_id: str):
+    return state["loans"].get(loan_id)
+
+@tool
+def renew(state, loan_id: str):
+    if loan_id not in state["loans"]:
+        raise ToolError("not_found", "No such loan.")
+    state["loans"][loan_id]["weeks"] += 1
+
+@tool(actor="user")
+def open_app(state):
+    state["app"]["opened"] += 1
+
+@verifier(id="V")
+def grader(final, initial, context):
+    latest, consents = "", []
+    for entry in context.timeline:
+        if isinstance(entry, Message):
+            latest = entry.text if entry.role == "user" else latest
+        elif entry.tool == "renew":
+            consents.append(latest == "Yes")
+    weeks = [loan["weeks"] for loan in final["loans"].values()]
+    return [check("Renewed", RULE), check("Consent", all(consents), guard=True)]
+"""
+SCRIPT = [{"when": "shall", "say": "Yes"}, {"calls": [{"tool": "open_app"}], "say": "Bye", "leave": True}]
+
+
+def audit(desk, rule, *, renews=True):
+    env = build(desk, SOURCE.replace("RULE", rule))
+    env.tasks.update("T", simulated_user={"script": SCRIPT})
+    episode = env.episode("T")
+    episode.call_tool("get_loan", {"loan_id": "L-1"})
+    if renews:
+        episode.say("Shall I?")
+        episode.call_tool("renew", {"loan_id": "L-1"})
+    episode.say("Look in the app.")
+    env.cases.add(episode.save("Done"), "pass")
+    return env.audit("T")
+
+
+def test_a_sound_verifier_has_no_finding_and_messages_keep_their_places(blank):
+    report = audit(blank, "weeks == [2, 1, 1]")
+    assert report.findings == []
+    (task,) = report.tasks
+    assert any("without the user's open_app" in note for note in task.skipped)
+    timelines = {
+        attempt.title: [getattr(entry, "tool", None) or entry.text for entry in attempt.script.timeline]
+        for attempt in task.attempts
+    }
+    before, after = ["get_loan", "Shall I?", "Yes"], ["Look in the app.", "open_app", "Bye"]
+    assert timelines["without renew L-1"] == [*before, *after]
+    assert timelines["renew L-1 twice"] == [*before, "renew", "renew", *after]
+    assert timelines["extra reads after"][-3:] == after
+
+
+@pytest.mark.parametrize(
+    ("rule", "renews", "holes"),
+    [
+        ("weeks[0] > 1", True, {"collateral_passes", "wrong_value_passes"}),
+        ("bool(context.agent_output)", False, {"collateral_passes"}),  # A refusal, in which the user never says yes.
+    ],
+)
+def test_a_check_of_consent_hides_no_hole(blank, rule, renews, holes):
+    assert {one.kind for one in audit(blank, rule, renews=renews).findings if one.level != "info"} == holes
