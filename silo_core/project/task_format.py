@@ -102,6 +102,10 @@ def describe_misfit(error: msgspec.ValidationError) -> str:
     place = re.search(r" - at `\$\.(\w+)", str(error))
     if place is None or place[1] in ("id", "title", "instruction", "verifierId"):
         return f"{error}. {REQUIRED_FIELDS}"
+    if place[1] == "simulatedUser":
+        rule = '{"when": "…", "say": "…", "calls": [{"tool": "…", "input": {}}], "leave": false, "repeat": false}'
+        shape = f'{{"goal": "…", "persona": "…", "maxTurns": 30, "script": [{rule}]}}'
+        return f"{error}. Fix that value, or leave simulatedUser out. Its keys, all optional, are {shape}."
     return f"{error}. Fix that value, or leave {place[1]} out."
 
 
