@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from silo_core.authoring.data import Data
     from silo_core.authoring.equality import check_equal
     from silo_core.authoring.expected import check_world
+    from silo_core.authoring.judged import check_judged
     from silo_core.authoring.model import CamelModel
     from silo_core.authoring.module import EnvironmentModule
     from silo_core.authoring.tools import BoundTool, Tool, ToolError, bind_tools, define_tool, tool
@@ -67,6 +68,7 @@ __all__ = [
     "check",
     "check_confirmed",
     "check_equal",
+    "check_judged",
     "check_never_changed",
     "check_number",
     "check_says",
@@ -89,6 +91,7 @@ _HOMES = {
     "authoring.context": ["Call", "Message", "VerifierContext"],
     "authoring.data": ["Data"],
     "authoring.equality": ["check_equal"],
+    "authoring.judged": ["check_judged"],
     "authoring.model": ["CamelModel"],
     "authoring.module": ["EnvironmentModule"],
     "world.table": ["Table"],

@@ -15,6 +15,11 @@ def user_turn_seconds() -> float:
     return _seconds("SILO_USER_SECONDS", 120)
 
 
+def judge_seconds() -> float:
+    """Return how long a judge may take to reply."""
+    return _seconds("SILO_JUDGE_SECONDS", 120)
+
+
 def _seconds(variable: str, default: float) -> float:
     try:
         return float(os.environ.get(variable, default))

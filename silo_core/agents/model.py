@@ -19,12 +19,14 @@ _ADVICE = {401: "Check the API key.", 403: "Check the API key.", 404: "Check the
 class Model:
     """A model behind an API. All of its chats share one client, and its connections."""
 
-    def __init__(self, agent: ModelAgent) -> None:
+    def __init__(self, agent: ModelAgent, request_seconds: float | None = None) -> None:
         require_access(agent.provider)
         self._agent = agent
         self._sdk = import_module(agent.provider)
         self._chat_type: type[Chat] = import_module(f"silo_core.agents.{agent.provider}_chat").CHAT
         self._client = self._chat_type.connect(agent.options)
+        if request_seconds is not None:
+            self._client = self._client.with_options(timeout=request_seconds)
         self._wants_new_limit_name = False
 
     def start_chat(self, system: str, tools: Sequence[ToolSpec] = ()) -> Chat:

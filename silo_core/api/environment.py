@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from silo_core.agents.judge import Judge
 from silo_core.api.cases import Cases
 from silo_core.api.code import Tools, Verifiers
 from silo_core.api.data import Datasets
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from silo_core.episode.episode import Episode
     from silo_core.episode.loading import LoadedEnvironment
     from silo_core.evaluation.report import EvalReport
+    from silo_core.runner.judging import JudgeReport
     from silo_core.validation.report import Report
 
 _DEFAULTS = Config()
@@ -62,6 +64,7 @@ class Environment:
         self.cases = Cases(path)
         self._users: dict[UserSource, tuple[int, Callable[[], User | None]]] = {}
         self._loaded: tuple[object, LoadedEnvironment] | None = None
+        self._judge: tuple[LoadedEnvironment, Judge] | None = None
 
     def __repr__(self) -> str:
         return f"<Environment {self.name}>"
@@ -95,6 +98,28 @@ class Environment:
         """
         with Pool(self.path) as pool:
             return CaseReport(list(try_cases(pool, update=update)))
+
+    def judge(self, *tasks: str, on_progress: Callable[[int, int], object] = lambda done, total: None) -> "JudgeReport":
+        """Fetch the judgements that stored runs and cases lack, and add them to `judgements.jsonl`.
+
+        Each is stored as it arrives, so an outage or Ctrl+C loses none. The report has `fetched`, `missing`,
+        `problems` and `interrupted`. It is an error if the manifest names no judge.
+
+        Args:
+            *tasks: The ids of the tasks whose runs and cases to judge. By default, all.
+            on_progress: Called with the number of judgements asked for so far, and the number wanted.
+
+        Example:
+            >>> try:
+            ...     env.judge("TASK-002")
+            ... except SiloError as error:
+            ...     print(error.code)
+            judge_missing
+        """
+        from silo_core.runner.judging import fetch_judgements
+
+        with Pool(self.path) as pool:
+            return fetch_judgements(pool, tasks, on_progress)
 
     def audit(
         self,
@@ -298,7 +323,9 @@ class Environment:
         loaded = self._loaded[1]
         if user is not None and not callable(user):
             user = self._new_user(find_user(self.path, os.fspath(user), user_model, []))
-        return Episode(loaded, tasks.get(task), user)
+        if self._judge is None or self._judge[0] is not loaded:
+            self._judge = loaded, Judge(self.path)
+        return Episode(loaded, tasks.get(task), user, self._judge[1].fetch)
 
     def _new_user(self, source: UserSource) -> "User | None":
         """Return the user of one episode. A model is connected to once, and a file is imported again only if saved."""

@@ -141,6 +141,8 @@ class Auditor:
                     task.note(f"The case {name} must fail, but passes. silo test counts that as broken.")
             elif attempt and attempt.grade.passed:
                 references.setdefault(identity(case.script), attempt)
+            elif attempt and attempt.grade.is_unjudged:
+                task.note(f"The case {name} is not_judged, so nothing was derived from it. Run: silo judge")
             else:
                 message = f"The case {name} must pass, but {_failure_reason(attempt)}."
                 task.report(FindingKey("reference_fails", None, name), message, attempt)

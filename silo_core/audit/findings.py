@@ -75,6 +75,8 @@ class Attempt:
 
     @property
     def is_misgraded(self) -> bool:
+        if self.grade.is_unjudged:
+            return False
         return self.grade.verdict == "error" or self.expected_verdict not in (None, self.grade.verdict)
 
 

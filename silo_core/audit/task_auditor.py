@@ -20,6 +20,10 @@ from silo_core.workers.worker import WorkerLost
 from silo_core.world.comparing import real_changes, same_world
 
 _MAX_STALLS = 2
+_UNJUDGED_NOTE = (
+    "Some attempts are not_judged, so they show nothing: the audit never asks the judge. "
+    "Keep wrong answers as must-fail cases, and run: silo judge"
+)
 
 
 class ProbingStopped(Exception):
@@ -87,7 +91,9 @@ class TaskAuditor:
         if (key := identity(script)) not in self._attempts:
             self._on_attempt()
             attempt = self._attempts[key] = self._run_and_grade(title, script)
-            if attempt and (problem := attempt.grade.problem):
+            if attempt and attempt.grade.is_unjudged:
+                self.note(_UNJUDGED_NOTE)
+            elif attempt and (problem := attempt.grade.problem):
                 self.record(attempt, None)
                 message = f"The verifier cannot grade the attempt “{title}”: {problem}"
                 self.report(FindingKey("verifier_crashes"), message.removesuffix(".") + ".", attempt)

@@ -5,7 +5,7 @@ from silo_core.cli.shared import print_table, say, shown_path
 from silo_core.runner.flips import RegradeReport
 from silo_core.runner.replaying import Replay
 from silo_core.runner.wording import brief_arguments, change_line, verdict_notes
-from silo_core.scoring.grade import Check, Grade, role_of
+from silo_core.scoring.grade import Check, Grade, role_of, sign_of
 from silo_core.store.crashes import crash_note
 from silo_core.store.recording import Step
 from silo_core.store.run import Run
@@ -111,7 +111,7 @@ def _format_entry(entry: Entry | None) -> str:
 
 
 def _mark(check: Check | None) -> str:
-    return "" if check is None else f"{'✓' if check.passed else '✗'} {role_of(check)}".rstrip()
+    return "" if check is None else f"{sign_of(check)} {role_of(check)}".rstrip()
 
 
 def print_comparison(left: Run, right: Run, comparison: Comparison) -> None:

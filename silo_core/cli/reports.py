@@ -18,7 +18,7 @@ from silo_core.runner.wording import (
     early_end,
     verdict_notes,
 )
-from silo_core.scoring.grade import Check, role_of
+from silo_core.scoring.grade import Check, role_of, sign_of
 from silo_core.scoring.reward import mean_reward
 from silo_core.store.crashes import crash_note
 from silo_core.store.events import MessageEvent, ModelStep, ToolCall, ToolReturn
@@ -58,6 +58,8 @@ def print_report(run: Run) -> None:
         _field("Parent", f"{parent.run_id}, up to step {parent.step}")
     ended = early_end(run.termination_reason)
     note = f" ({one_line(ended)}: {EARLY_ENDS.get(ended, '')})" if ended else ""
+    if run.result and run.result.error_code:
+        note += f" ({run.result.error_code}: it stays out of pass rates)"
     click.echo(f"  {'Result':<14}{_verdict(run)}{note}")
     if crashed := crash_note(run.crashed_after_writing):
         _field("Warning", crashed)
@@ -84,7 +86,7 @@ def print_report(run: Run) -> None:
 
 def print_check(check: Check) -> None:
     role = role_of(check)
-    say(f"  {'✓' if check.passed else '✗'} {one_line(check.label)}{f' ({role})' if role else ''}")
+    say(f"  {sign_of(check)} {one_line(check.label)}{f' ({role})' if role else ''}")
     if check.detail:
         say(f"      {one_line(check.detail, 500)}")
 
@@ -101,7 +103,7 @@ def _problems(run: Run) -> list[tuple[str, str]]:
     recording, grade = run.recording, run.grade
     problems: list[tuple[str, Problem | str | None]] = [
         ("Ended", (recording.end.problem or recording.end.error) if recording.end else None),
-        ("Verifier", grade.problem if grade else None),
+        ("Judge" if grade and grade.is_unjudged else "Verifier", grade.problem if grade else None),
     ]
     problems += [("World", flag.message) for flag in recording.stepless_flags]
     for step in recording.steps:
@@ -151,8 +153,10 @@ def print_totals(runs: Sequence[Run]) -> None:
         _field("Warning", crash_note(runs=count(crashed, "run")))
     if errors := sum(run.verdict == "error" for run in counted):
         _field("Not graded", f"{errors} (the verifier failed)")
-    if len(counted) < len(runs):
-        _field("Not counted", f"{len(runs) - len(counted)} (interrupted, or the provider or the user failed)")
+    if unjudged := sum(one.not_judged and one.ended_fairly for one in map(RunSummary.of, runs)):
+        _field("Not judged", f"{unjudged} (a judgement was missing, so they are not counted; run: silo judge)")
+    if others := len(runs) - len(counted) - unjudged:
+        _field("Not counted", f"{others} (interrupted, or the provider or the user failed)")
     if rewards := [run.reward for run in counted]:
         _field("Mean reward", f"{mean_reward(rewards):.2f}")
         _field("Best reward", f"{max(rewards):.2f}")

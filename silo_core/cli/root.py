@@ -22,6 +22,7 @@ _COMMANDS = {
     "runs": "runs",
     "case": "case",
     "test": "case",
+    "judge": "judge",
     "audit": "audit",
     "eval": "eval",
     "mcp": "mcp",

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ from silo_core.project.layout import project_of
 from silo_core.project.scripts import Actor, ScriptedCall
 from silo_core.project.tasks import Task, copy_task
 from silo_core.scoring.grade import Grade
+from silo_core.scoring.judge_rounds import Fetch, grade_with_judge
 from silo_core.store.events import (
     AgentOutput,
     Config,
@@ -67,9 +68,12 @@ class Episode:
         ['list_tickets', 'list_agents', 'assign_ticket']
     """
 
-    def __init__(self, environment: LoadedEnvironment, task: Task, user: User | None = None) -> None:
+    def __init__(
+        self, environment: LoadedEnvironment, task: Task, user: User | None = None, fetch: Fetch | None = None
+    ) -> None:
         self.task = task = copy_task(task)
         self._environment = environment
+        self._fetch = fetch
         self._verifier = environment.verifier_for(task)
         start = start_task(environment, task)
         self.state: Any = start.state
@@ -178,11 +182,13 @@ class Episode:
             self.emit(ToolReturn, call_id, name, output, is_error, duration, found.changes, flags, problem)
             return ToolResult(copy(output), is_error)
 
-    def grade(self, output: object = None) -> Grade:
+    def grade(self, output: object = None, *, judge: bool = False) -> Grade:
         """Grade the current world, as if the agent had just answered. The episode can continue afterwards.
 
         Args:
             output: The agent's answer: text or any JSON value.
+            judge: Ask the environment's judge for the judgements that `check_judged` lacks, and store them. If that
+                fails, the grade says why.
 
         Example:
             >>> episode = env.episode("TASK-002")
@@ -192,10 +198,11 @@ class Episode:
         with self._call_lock:
             self._record_late_changes()
             ending = None if self.recording.end else Ending(as_output(output), "completed")
-            return first_grade(self._environment, self.task, self.recording, ending)
+            grade_now = partial(first_grade, self._environment, self.task, self.recording, ending)
+            return grade_with_judge(grade_now, self._fetch) if judge and self._fetch else grade_now()
 
     def save(self, output: object = None, *, agent: str = "episode") -> Run:
-        """End the episode, grade it, and store it as a run.
+        """End the episode, grade it, and store it as a run. A judged check asks the judge.
 
         Args:
             output: The agent's answer: text or any JSON value.
@@ -214,7 +221,7 @@ class Episode:
                 lock_new_run(project_of(self._environment.path).runs) as folder,
                 self.writing(folder, config) as writer,
             ):
-                writer.finish(self.recording, self.grade())
+                writer.finish(self.recording, self.grade(judge=True))
         except OSError as error:
             raise SiloError.from_os(error) from None
         return Run(folder)

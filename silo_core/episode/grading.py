@@ -1,12 +1,14 @@
 """Running a verifier on a recording. First grades and re-grades share this code."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from silo_core.authoring.context import Call, Message, VerifierContext, recorded_call
 from silo_core.authoring.verifiers import Verifier, takes_context
+from silo_core.episode.judging import grade_with_stored
 from silo_core.episode.loading import LoadedEnvironment
 from silo_core.episode.reference import GradedRun
 from silo_core.episode.tracebacks import catch_user_errors, source_of
@@ -37,6 +39,13 @@ def grade_recording(
     An exception in the verifier is returned as the Grade's `problem`. Raise SiloError if the verifier cannot be called,
     for example because the world is not a valid State.
     """
+    verify = partial(_verify, environment, task, recording, step, ending)
+    return grade_with_stored(verify, environment.judgements, is_final=step is None or step >= len(recording.steps))
+
+
+def _verify(
+    environment: LoadedEnvironment, task: Task, recording: Recording, step: int | None, ending: Ending | None
+) -> Grade:
     verifier = environment.verifier_for(task)
     final, initial = rebuilt_worlds(environment, recording, step)
     run = GradedRun(environment, recording, (final, initial))

@@ -14,6 +14,7 @@ from silo_core.episode.tracebacks import catch_user_errors, source_of
 from silo_core.errors import SiloError, did_you_mean
 from silo_core.project.bookkeeping import read_bookkeeping
 from silo_core.project.fingerprints import Fingerprints, fingerprints_of
+from silo_core.project.judgements import Judgements
 from silo_core.project.layout import project_of
 from silo_core.project.manifest import entrypoint_of
 from silo_core.project.tasks import Task, TaskFiles, read_policy, read_tasks
@@ -50,6 +51,7 @@ class LoadedEnvironment:
         if not callable(self.prepare_task):
             self.prepare_task = None
         self.start_cache = StartCache()
+        self.judgements = Judgements(path)
 
     @cached_property
     def fingerprints(self) -> Fingerprints:

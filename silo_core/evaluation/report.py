@@ -8,6 +8,7 @@ from msgspec import Struct, field
 
 from silo_core.evaluation.plan import Plan, Slot
 from silo_core.evaluation.statistics import Tally, confidence_interval, pass_at_k, pass_hat_k, pass_rate
+from silo_core.scoring.grade import NOT_JUDGED
 from silo_core.store.index import RunSummary
 
 _MAX_FAILING_CHECKS = 5
@@ -18,7 +19,8 @@ class Cell(Struct, rename="camel"):
     """The results of one agent on one task.
 
     `errors` are verifier errors, and count as not passed. `outages` are model provider failures, and
-    `user_errors` are failures of the simulated user. Neither is counted.
+    `user_errors` are failures of the simulated user. `not_judged` lack a judgement.
+    None of the three is counted.
     """
 
     task_id: str
@@ -27,6 +29,7 @@ class Cell(Struct, rename="camel"):
     errors: int = 0
     outages: int = 0
     user_errors: int = 0
+    not_judged: int = 0
 
     @property
     def counted(self) -> int:
@@ -44,12 +47,13 @@ class AgentReport(Struct, rename="camel", kw_only=True):
     rollouts: int
     """The number of finished rollouts, including outages."""
     remaining: int
-    """How many rollouts `--resume` would run: not yet run, interrupted, or lost to an outage or a user error."""
+    """How many rollouts `--resume` would run: not yet run, interrupted, unjudged, or lost to an outage or the user."""
     passed: int
     failed: int
     errors: int
     outages: int
     user_errors: int = 0
+    not_judged: int = 0
     pass_rate: float | None = None
     confidence_interval: tuple[float, float] | None = None
     mean_reward: float | None = None
@@ -83,7 +87,7 @@ def filled_slots(plan: Plan, runs: Iterable[RunSummary]) -> dict[Slot, RunSummar
     filled: dict[Slot, RunSummary] = {}
     for run in runs:
         is_outage = run.termination_reason in _NOT_THE_AGENTS_FAULT
-        if run.sweep and run.sweep.eval_id == plan.eval_id and (run.counts or is_outage):
+        if run.sweep and run.sweep.eval_id == plan.eval_id and (run.ended_fairly or is_outage):
             slot = Slot(run.agent, run.task_id, run.sweep.trial)
             if slot not in filled or not filled[slot].counts:
                 filled[slot] = run
@@ -101,10 +105,11 @@ def report_on(plan: Plan, runs: Iterable[RunSummary]) -> EvalReport:
 def _report(plan: Plan, agent: str, runs: list[RunSummary]) -> AgentReport:
     counted = [run for run in runs if run.counts]
     outcomes: Counter[tuple[str, str | None]] = Counter(
-        (run.task_id, run.verdict if run.counts else run.termination_reason) for run in runs
+        (run.task_id, run.verdict if run.counts else NOT_JUDGED if run.ended_fairly else run.termination_reason)
+        for run in runs
     )
     cells = [
-        Cell(task, *(outcomes[task, kind] for kind in ("pass", "fail", "error", *_NOT_THE_AGENTS_FAULT)))
+        Cell(task, *(outcomes[task, kind] for kind in ("pass", "fail", "error", *_NOT_THE_AGENTS_FAULT, NOT_JUDGED)))
         for task in plan.tasks
     ]
     failures = Counter((run.task_id, label) for run in counted for label in run.failed_checks)
@@ -118,6 +123,7 @@ def _report(plan: Plan, agent: str, runs: list[RunSummary]) -> AgentReport:
         errors=sum(cell.errors for cell in cells),
         outages=sum(cell.outages for cell in cells),
         user_errors=sum(cell.user_errors for cell in cells),
+        not_judged=sum(cell.not_judged for cell in cells),
         user_input_tokens=sum(run.user_input_tokens for run in runs),
         user_output_tokens=sum(run.user_output_tokens for run in runs),
         input_tokens=sum(run.input_tokens for run in runs),

@@ -68,7 +68,7 @@ def roll_out(shipment: Shipment, task: Task, config: Config, trial: int) -> tupl
             agent = AgentFile(str(root / agent.file), agent.function)
         if isinstance(user, AgentFile):
             user = AgentFile(str(root / user.file), user.function)
-        run = Launcher(pool, user=user).launch(task, agent, config, trial)
+        run = Launcher(pool, user=user, judge=False).launch(task, agent, config, trial)
     except SiloError as error:
         return error.problem
     recording = run.recording

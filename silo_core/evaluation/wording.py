@@ -13,6 +13,7 @@ def format_cell(cell: Cell) -> str:
     """Return a cell as text, such as `3/4 (1 error)`."""
     unusual = (cell.errors, "error"), (cell.outages, "outage"), (cell.user_errors, "user error")
     notes = [count(number, noun) for number, noun in unusual if number]
+    notes += [f"{cell.not_judged:,} not judged"] if cell.not_judged else []
     return f"{cell.passed}/{cell.counted}" + (f" ({', '.join(notes)})" if notes else "")
 
 
@@ -42,6 +43,8 @@ def agent_summary(agent: AgentReport) -> Iterator[tuple[str, str]]:
         yield "Outages", f"{agent.outages}: the model could not be reached. They are not counted."
     if agent.user_errors:
         yield "User errors", f"{agent.user_errors}: the simulated user failed. They are not counted."
+    if agent.not_judged:
+        yield "Not judged", f"{agent.not_judged}: a judgement was missing. They are not counted. Run: silo judge"
     if agent.early_ends:
         yield "Ended early", ", ".join(f"{times} {reason}" for reason, times in agent.early_ends.items())
     for position, check in enumerate(agent.failing_checks):

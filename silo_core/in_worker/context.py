@@ -15,7 +15,7 @@ from silo_core.episode.loading import LoadedEnvironment
 from silo_core.in_worker.printing import Printing
 from silo_core.project.agents import AgentSource, UserSource
 from silo_core.workers.channel import Channel
-from silo_core.workers.messages import Deadline, Question
+from silo_core.workers.messages import Answer, Deadline, Question
 
 Handler = TypeVar("Handler", bound=Callable[..., object])
 
@@ -44,6 +44,7 @@ class WorkerContext:
         self.agents: dict[AgentSource, Agent] = {}
         self.users: dict[UserSource, Callable[[], User | None]] = {}
         self.channel = channel
+        self._unread: list[object] = []
 
     @cached_property
     def environment(self) -> LoadedEnvironment:
@@ -60,7 +61,13 @@ class WorkerContext:
     def ask(self, question: object) -> Any:
         """Send the host a question, and wait for its answer."""
         self.channel.send(Question(question))
-        return self.channel.receive()
+        while not isinstance(message := self.channel.receive(), Answer):
+            self._unread.append(message)
+        return message.value
+
+    def receive(self) -> Any:
+        """Return the next message that the host has sent unasked."""
+        return self._unread.pop(0) if self._unread else self.channel.receive()
 
     def set_deadline(self, seconds: float | None = None, timeout_reason: str = "") -> None:
         """Reset the host's timeout, to `seconds` or to the default."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from silo_core.authoring.judged import Lookups
 from silo_core.authoring.verifiers import check, optional
 from silo_core.episode.grading import context_at, first_grade, grade_recording, rebuilt_worlds
 from silo_core.episode.reference import GradedRun
@@ -69,7 +70,7 @@ def evaluate(job: Evaluate, context: WorkerContext) -> ExpressionResult:
     run = GradedRun(environment, job.recording, (final, initial))
     names |= {"final": final, "initial": initial, "context": context_at(task, job.recording, job.step, run=run)}
     try:
-        with context.printing.to(printed.append):
+        with context.printing.to(printed.append), Lookups(environment.judgements).in_use():
             shown = _last_value(job.source, names)
     except BaseException as error:
         return ExpressionResult("\n".join([*printed, str(problem_from(error, "expression"))]), is_error=True)

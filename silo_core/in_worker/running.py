@@ -19,6 +19,7 @@ from silo_core.jsondata.values import Json
 from silo_core.project.agents import AgentFile, AgentSource, UserSource
 from silo_core.project.models import ModelAgent
 from silo_core.project.scripts import Said, Script
+from silo_core.scoring.judge_rounds import grade_with_judge
 from silo_core.settings import user_turn_seconds
 from silo_core.store.events import VerifierResult
 from silo_core.store.masking import masked
@@ -28,6 +29,7 @@ from silo_core.workers.jobs import (
     CallResult,
     ImportAgent,
     ImportUser,
+    JudgementsWanted,
     RemoteAgent,
     RemoteUser,
     Rollout,
@@ -62,13 +64,19 @@ def roll_out(job: Rollout, context: WorkerContext) -> None:
             _play(job.history, episode, context)
             drive(episode, agent, job.config, job.trial, context.set_deadline, job.history.open_turn)
         context.set_deadline()
-        grade = context.printing.into(lambda: first_grade(context.environment, job.task, episode.recording))
+        grade_now = partial(
+            context.printing.into, lambda: first_grade(context.environment, job.task, episode.recording)
+        )
+        if job.judge:
+            grade = grade_with_judge(grade_now, lambda claims: context.ask(JudgementsWanted(claims)))
+        else:
+            grade = grade_now()
         writer.finish(episode.recording, grade)
 
 
 @handles(Series)
 def roll_out_series(job: Series, context: WorkerContext) -> Iterator[None]:
-    names = chain.from_iterable(iter(context.channel.receive, None))
+    names = chain.from_iterable(iter(context.receive, None))
     for trial, name in zip(job.trials, names, strict=False):
         roll_out(replace(job.template, folder=job.template.folder / name, trial=trial), context)
         is_reusable = context.is_reusable

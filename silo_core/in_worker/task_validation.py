@@ -18,6 +18,7 @@ from silo_core.jsondata.misreadings import Readings, leaves
 from silo_core.jsondata.patch import Change
 from silo_core.jsondata.values import ABSENT, encode, identity, pointer, split
 from silo_core.project.tasks import Task
+from silo_core.scoring.grade import NOT_JUDGED
 from silo_core.store.events import Config, RunStart
 from silo_core.store.recording import Recording
 from silo_core.workers.jobs import GRADING, STARTING, PlanTries, RepeatStarts, TaskTry, TryPlan, TryResult, TryTasks
@@ -157,7 +158,16 @@ def _verifier_problems(
     sequence, at = recording.stamp()
     recording.add(RunStart(sequence, at, "", environment.name, task, Config(), list(start.tools), "", start.changes))
     grade = first_grade(environment, task, recording, Ending(None, "completed"))
-    if problem := grade.problem:
+    judge = environment.judgements.judge if grade.uses_judge or any(one.judged for one in grade.checks) else None
+    if isinstance(judge, Problem):
+        message = f"{verifier.id} has a judged check, so no answer can pass it. {judge.message}"
+        yield Problem("judge_missing", message, *source_of(verifier), level="warning")
+    if grade.is_unjudged:
+        message = (
+            f"{verifier.id} lacks a judgement for the untouched world of {task.id}. Validation never asks for one."
+        )
+        yield Problem(NOT_JUDGED, message, *source_of(verifier), level="info")
+    elif problem := grade.problem:
         if problem.code == "verifier_no_required_check" and verifier.task:
             yield problem
         else:

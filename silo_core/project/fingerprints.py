@@ -8,8 +8,10 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from silo_core.errors import SiloError
 from silo_core.jsondata.values import identity
 from silo_core.project.bookkeeping import read_bookkeeping
+from silo_core.project.judgements import JUDGEMENTS, read_judge
 from silo_core.project.layout import entries, files_below
 from silo_core.project.task_index import list_task_folder
 from silo_core.project.tasks import Task
@@ -64,15 +66,17 @@ def fingerprints_of(environment: Path) -> Fingerprints:
     if uses_bookkeeping:  # The rest of audit.json decides no verdict.
         with suppress(ValueError):
             verifier.update(b"".join(map(identity, sorted(read_bookkeeping(environment)))))
+    with suppress(SiloError):
+        verifier.update(read_judge(environment).model.encode())
     return Fingerprints(*(digest.hexdigest()[:16] for digest in (data, tools, verifier)))
 
 
 def _files_but_single_tasks(environment: Path) -> list[Path]:
-    """List an environment's files, except `tasks/*.json`, of which there may be thousands."""
+    """List an environment's files, except `tasks/*.json`, of which there may be thousands, and the judgements."""
     tasks, found = environment / "tasks", []
     for entry in entries(environment):
         for path in [tasks / name for name in list_task_folder(tasks).not_json] if entry == tasks else [entry]:
-            if path.name != "__pycache__":
+            if path.name not in ("__pycache__", JUDGEMENTS):
                 found += [path] if path.is_file() else files_below(path)
     return found
 

@@ -1,6 +1,6 @@
 """Saving attempts as cases, and trying the cases against today's environment."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from difflib import unified_diff
 from pathlib import Path
@@ -16,7 +16,7 @@ from silo_core.project.cases import Case, Expectation, case_files, read_case, wr
 from silo_core.project.scripts import Script
 from silo_core.runner.scripts import grade_of, run_script
 from silo_core.runner.wording import change_line
-from silo_core.scoring.grade import Check, Grade, first_failure, label_with_role, without_differences
+from silo_core.scoring.grade import Check, Grade, first_failure, label_with_role, sign_of, without_differences
 from silo_core.store.crashes import crash_note
 from silo_core.store.recording import Recording
 from silo_core.workers.pool import Pool
@@ -30,11 +30,12 @@ class Baseline(Struct, frozen=True):
     def of(cls, recording: Recording) -> "Baseline":
         return cls(without_differences(grade_of(recording).checks), diff(recording.world(0), recording.world()))
 
-    def lines(self) -> list[str]:
+    def lines(self, without: Container[str] = ()) -> list[str]:
         """Return one line for each check and change. Changes are sorted, since key order is no part of a world."""
         checks = [
-            f"check {'✓' if one.passed else '✗'} {label_with_role(one)}" + (f": {one.detail}" if one.detail else "")
+            f"check {sign_of(one)} {label_with_role(one)}" + (f": {one.detail}" if one.detail else "")
             for one in self.checks
+            if one.label not in without
         ]
         changes = sorted(self.changes, key=lambda change: change.path)
         return [*checks, *(f"world {change_line(change, None)}" for change in changes)]
@@ -129,12 +130,15 @@ def _compare(file: Path, case: Case, recording: Recording, *, update: bool) -> C
             message = f"The baseline cannot be read ({error}). Record it again with: silo test --update"
             raise SiloError("case_invalid", message, file, 1) from None
         before = None
-    changed = unified_diff(before.lines(), now.lines(), n=0, lineterm="") if before else ()
+    # A judgement that is missing now, or was when the baseline was recorded, is no change of behaviour.
+    unjudged = {one.label for one in (*now.checks, *(before.checks if before else ())) if one.is_unjudged}
+    changed = unified_diff(before.lines(unjudged), now.lines(unjudged), n=0, lineterm="") if before else ()
     lines = [f"{text[0]} {text[1:]}" for text in list(changed)[2:] if not text.startswith("@@")]
     crashed = recording.crashed_after_writing
     if grade.verdict != case.expect:
         return CaseResult(file, "broken", case, grade, grade.problem, lines, crashed)
-    if update and (lines or before is None):
+    is_judged_since = unjudged and not any(one.is_unjudged for one in now.checks)
+    if update and (lines or is_judged_since or before is None):
         write_baseline(file, now)
         return CaseResult(file, "updated", case, grade, diff=lines, crashed_after_writing=crashed)
     return CaseResult(file, "changed" if lines else "ok", case, grade, diff=lines, crashed_after_writing=crashed)

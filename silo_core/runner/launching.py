@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from silo_core.agents.judge import Judge
 from silo_core.errors import SiloError
 from silo_core.jsondata.values import ABSENT
 from silo_core.project.agents import AgentFile, AgentSource, UserSource, find_agent, find_user
@@ -29,6 +30,7 @@ from silo_core.workers.jobs import (
     ImportAgent,
     ImportUser,
     Job,
+    JudgementsWanted,
     RemoteAgent,
     RemoteUser,
     Rollout,
@@ -87,10 +89,13 @@ def run_task(
 def store_script(
     pool: Pool, task_id: str, script: Script, label: str, parent: Parent | None = None, config: Config | None = None
 ) -> Run:
-    """Make a run of fixed calls, under the name `label`. `config` may name the user whose turns the script holds."""
+    """Make a run of fixed calls, under the name `label`. `config` may name the user whose turns the script holds.
+
+    It uses the stored judgements, and asks for none.
+    """
     task, limit = read_task(pool.environment, task_id), max(Config().max_tool_calls, len(script.calls))
     config = replace(config or Config(), max_tool_calls=limit, agent_path=label)
-    return Launcher(pool).launch(task, script, config, parent=parent)
+    return Launcher(pool, judge=False).launch(task, script, config, parent=parent)
 
 
 class Launcher:
@@ -100,6 +105,7 @@ class Launcher:
         cancel: threading.Event | None = None,
         on_question: Callable[[Any], object] = lambda _: None,
         user: UserSource | RemoteUser = None,
+        judge: bool = True,
     ) -> None:
         self.mostly_waited = False
         """Whether the last run left the processor idle for most of a noticeable time."""
@@ -107,6 +113,7 @@ class Launcher:
         self._user = user
         self._pool = pool
         self._cancellable = pool.until(cancel) if cancel else pool
+        self._judge = Judge(pool.environment, self._cancellable.is_cancelled) if judge else None
 
     def check(self, agent: AgentSource, timeout_ms: int) -> None:
         """Raise if the environment does not load, or the agent or the user cannot be used."""
@@ -129,7 +136,9 @@ class Launcher:
                 with lock_new_run(project_of(self._pool.environment).runs) as folder:
                     if on_start:
                         on_start(folder)
-                    job = Rollout(folder, task, agent, config, trial, parent, self._user, history or Script())
+                    job = Rollout(
+                        folder, task, agent, config, trial, parent, self._user, history or Script(), bool(self._judge)
+                    )
                     self._supervise(worker, job)
         except OSError as error:
             raise SiloError.from_os(error) from None
@@ -141,11 +150,14 @@ class Launcher:
         For a quick agent, waking the host between runs takes as long as a run, so the worker goes on by itself.
         """
         home = project_of(self._pool.environment).runs
-        series, made = Series(Rollout(home, task, agent, config, 0, None, self._user), trials), 0
+        series, made = (
+            Series(Rollout(home, task, agent, config, 0, None, self._user, judge=bool(self._judge)), trials),
+            0,
+        )
         try:
             with self._cancellable.lease() as worker, closing(RunLocks(home)) as locks:
                 self._import_actors(worker, agent, config)
-                began = time.monotonic()
+                began, worker.on_question = time.monotonic(), self._answer
                 try:
                     endings = worker.stream(series, "The run")
                     while True:
@@ -186,8 +198,13 @@ class Launcher:
                 worker.reusable = True
                 worker.prepared.add(key)
 
+    def _answer(self, question: object) -> object:
+        if self._judge and isinstance(question, JudgementsWanted):
+            return self._judge.fetch(question.claims)
+        return self._on_question(question)
+
     def _supervise(self, worker: Worker, job: Rollout) -> None:
-        began, worker.on_question = time.monotonic(), self._on_question
+        began, worker.on_question = time.monotonic(), self._answer
         try:
             worker.run(job, "The run")
             self.mostly_waited = time.monotonic() - began > max(0.05, 20 * worker.processor_seconds)
@@ -199,7 +216,7 @@ class Launcher:
         """End the runs that were begun. Raises the error again, unless a run caused it and has recorded it."""
         if isinstance(error, WorkerLost | Cancelled | KeyboardInterrupt):
             for folder in begun:
-                recover_run(self._pool, folder, error, (time.monotonic() - began) * 1000)
+                recover_run(self._pool, folder, error, (time.monotonic() - began) * 1000, self._judge)
         if not (begun and isinstance(error, WorkerLost)):
             raise error
 

@@ -5,9 +5,11 @@ from typing import cast
 
 from msgspec.structs import replace
 
+from silo_core.agents.judge import Judge
 from silo_core.errors import Problem, SiloError
 from silo_core.project.tasks import Task
 from silo_core.scoring.grade import Grade
+from silo_core.scoring.judge_rounds import grade_with_judge
 from silo_core.settings import user_turn_seconds
 from silo_core.store.events import Config, MessageEvent, Reason
 from silo_core.store.recording import Recording
@@ -21,7 +23,7 @@ from silo_core.workers.worker import WorkerLost
 _INTERRUPTED_GRADE_SECONDS = 2.0
 
 
-def recover_run(pool: Pool, folder: Path, error: BaseException, elapsed_ms: float) -> None:
+def recover_run(pool: Pool, folder: Path, error: BaseException, elapsed_ms: float, judge: Judge | None) -> None:
     """End and grade a run from its folder, in which every finished call is already written."""
     run = Run(folder)
     if run.result:
@@ -35,19 +37,31 @@ def recover_run(pool: Pool, folder: Path, error: BaseException, elapsed_ms: floa
             writer.append(end)
         elif grade is None and isinstance(error, WorkerLost) and error.timeout_reason != "user_error":
             grade = _blame_verifier(error)
-        if grade := grade or _grade(pool, run.info.task, recording, hurried=not isinstance(error, WorkerLost)):
+        if isinstance(error, WorkerLost):
+            grade = grade or grade_in_worker(pool, run.info.task, recording, judge)
+        if grade := grade or _grade_hurriedly(pool, run.info.task, recording):
             writer.finish(recording, grade)
 
 
-def _grade(pool: Pool, task: Task, recording: Recording, *, hurried: bool) -> Grade | None:
-    """Grade in another worker. Returns None if a hurried grade took too long: the run then opens as interrupted."""
+def grade_in_worker(pool: Pool, task: Task, recording: Recording, judge: Judge | None = None) -> Grade:
+    """Grade a recording that has ended. With a `judge`, fetch the judgements that it lacks."""
+
+    def grade_now() -> Grade:
+        try:
+            return pool.run(FirstGrade(task, recording), "The verifier")
+        except SiloError as error:
+            return Grade(problem=error.problem)
+
+    return grade_with_judge(grade_now, judge.fetch) if judge else grade_now()
+
+
+def _grade_hurriedly(pool: Pool, task: Task, recording: Recording) -> Grade | None:
+    """Grade in another worker. Returns None if that took too long: the run then opens as interrupted."""
     try:
         with pool.lease() as worker:
-            return worker.run(
-                FirstGrade(task, recording), "The verifier", _INTERRUPTED_GRADE_SECONDS if hurried else None
-            )
+            return worker.run(FirstGrade(task, recording), "The verifier", _INTERRUPTED_GRADE_SECONDS)
     except SiloError as error:
-        return None if hurried and error.code == "stalled" else Grade(problem=error.problem)
+        return None if error.code == "stalled" else Grade(problem=error.problem)
 
 
 def _ending(

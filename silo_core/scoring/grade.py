@@ -11,9 +11,15 @@ from msgspec.structs import force_setattr, replace
 
 from silo_core.errors import Problem
 from silo_core.jsondata.values import ABSENT, Json
+from silo_core.project.judgements import Claim
 from silo_core.scoring.reward import compute_reward
 
 Verdict = Literal["pass", "fail", "error"]
+
+NOT_JUDGED = "not_judged"
+"""The code of the problem of a grade that waits for a judgement."""
+UNJUDGED = "not judged"
+"""The detail of a check that does."""
 
 
 class _ShowsDefaults(StructMeta):
@@ -61,6 +67,7 @@ class Check(
         differences: What a failed comparison found, each with `path`, `expected` and `actual`. A side that has
             nothing there is `msgspec.UNSET`. They are in the trace but not in `result.json`, and `==` ignores them.
         differences_omitted: How many more were found than `differences` has room for.
+        judged: For a check from `check_judged`, False while it has no judgement, and then True. Otherwise None.
 
     Example:
         >>> run.result.checks[0].detail
@@ -76,6 +83,12 @@ class Check(
     guard: bool = False
     differences: tuple[Difference, ...] = ()
     differences_omitted: int = 0
+    judged: bool | None = None
+
+    @property
+    def is_unjudged(self) -> bool:
+        """True if the check waits for a judgement. It has then neither passed nor failed."""
+        return self.judged is False
 
     def __eq__(self, other: object) -> bool:
         return self._outcome() == other._outcome() if isinstance(other, Check) else NotImplemented
@@ -87,7 +100,7 @@ class Check(
         return hash(self._outcome())
 
     def _outcome(self) -> tuple[object, ...]:
-        return self.label, self.passed, self.detail, self.required, self.weight, self.guard
+        return self.label, self.passed, self.detail, self.required, self.weight, self.guard, self.judged
 
     def __post_init__(self) -> None:
         if type(self.weight) is not int or self.weight != 1:
@@ -117,6 +130,14 @@ def without_differences(checks: list[Check]) -> list[Check]:
     return [replace(check, differences=(), differences_omitted=0) if check.differences else check for check in checks]
 
 
+def has_failed(check: Check) -> bool:
+    return not (check.passed or check.is_unjudged)
+
+
+def sign_of(check: Check) -> str:
+    return "?" if check.is_unjudged else "✓" if check.passed else "✗"
+
+
 def role_of(check: Check) -> str:
     """Return how a check counts, such as "guard" or "optional, weight 2". Return "" for a plain required check."""
     kind = "guard" if check.guard else "" if check.required else "optional"
@@ -136,6 +157,8 @@ class Grade(Struct, frozen=True):
         checks: The checks, in the verifier's order.
         problem: Why the verifier could not grade the run, if it could not.
         printed: What the verifier printed.
+        uses_judge: Whether the verifier looked for a judgement. A stored run does not keep this.
+        unjudged: The `claim` and `text` of each judgement that it did not find. A stored run does not keep these.
 
     Example:
         >>> grade = env.episode("TASK-001").grade()
@@ -146,6 +169,13 @@ class Grade(Struct, frozen=True):
     checks: list[Check] = []
     problem: Problem | None = None
     printed: str = ""
+    uses_judge: bool = False
+    unjudged: tuple[Claim, ...] = ()
+
+    @property
+    def is_unjudged(self) -> bool:
+        """True if the verdict is "error" only because a judgement is missing: its problem's code is `not_judged`."""
+        return self.problem is not None and self.problem.code == NOT_JUDGED
 
     @property
     def passed(self) -> bool:
@@ -170,4 +200,4 @@ class Grade(Struct, frozen=True):
 
 def first_failure(grade: Grade) -> Check | None:
     """Return the first required check that failed, or None."""
-    return next((check for check in grade.checks if check.required and not check.passed), None)
+    return next((check for check in grade.checks if check.required and has_failed(check)), None)

@@ -7,7 +7,7 @@ from silo_core.jsondata.patch import Change, diff
 from silo_core.jsondata.values import ABSENT, Json, same
 from silo_core.project.fingerprints import Fingerprints
 from silo_core.project.tasks import Task
-from silo_core.scoring.grade import Check, Grade, Verdict, without_differences
+from silo_core.scoring.grade import NOT_JUDGED, Check, Grade, Verdict, has_failed, without_differences
 from silo_core.store.events import Config, RunEnd
 from silo_core.store.recording import Recording
 
@@ -23,7 +23,9 @@ INITIAL_STATE = "initial-state.json"
 
 def format_version_of(recording: Recording, grade: Grade | None = None) -> int:
     """Return the oldest format that can hold a run, so that an older Silo opens it if it would read it rightly."""
-    if grade and any(check.guard or check.weight != 1 for check in grade.checks):
+    if grade and (grade.is_unjudged or grade.uses_judge):
+        return 2
+    if grade and any(check.guard or check.weight != 1 or check.judged is not None for check in grade.checks):
         return 2
     has_user = recording.has_user or any(step.actor == "user" for step in recording.steps)
     return 2 if recording.initial_changes or has_user else 1
@@ -76,20 +78,22 @@ class Result(Struct, frozen=True, rename="camel"):
     checks: list[Check]
     stored_verdict: Verdict | UnsetType = field(name="verdict", default=UNSET)
     """From format 2 on."""
+    error_code: str | UnsetType = UNSET
+    """`not_judged`, if that is why the verdict is "error"."""
 
     @classmethod
     def of(cls, grade: Grade, end: RunEnd, output: Json, format_version: int) -> "Result":
         required = [check for check in grade.checks if check.required]
-        failed = [check.label for check in required if not check.passed]
+        failed = [check.label for check in required if has_failed(check)]
         passed = sum(check.passed for check in grade.checks)
         return cls(
             passed=grade.passed,
             reward=grade.reward,
-            required_passed=len(required) - len(failed),
+            required_passed=sum(check.passed for check in required),
             required_total=len(required),
             failed_required=failed,
             checks_passed=passed,
-            checks_failed=len(grade.checks) - passed,
+            checks_failed=sum(map(has_failed, grade.checks)),
             tool_calls=end.tool_calls,
             tool_errors=end.tool_errors,
             termination_reason=end.termination_reason,
@@ -97,6 +101,7 @@ class Result(Struct, frozen=True, rename="camel"):
             error=grade.error or end.error,
             checks=without_differences(grade.checks),
             stored_verdict=grade.verdict if format_version > 1 else UNSET,
+            error_code=NOT_JUDGED if grade.is_unjudged else UNSET,
         )
 
     @property
@@ -106,8 +111,8 @@ class Result(Struct, frozen=True, rename="camel"):
 
     @property
     def grade(self) -> Grade:
-        failed = self.verdict == "error"
-        return Grade(self.checks, Problem("verifier_error", self.error or "No required check.") if failed else None)
+        problem = Problem(self.error_code or "verifier_error", self.error or "No required check.")
+        return Grade(self.checks, problem if self.verdict == "error" else None)
 
 
 class ScalarChange(Struct, frozen=True):

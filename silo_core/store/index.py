@@ -13,14 +13,14 @@ from silo_core.errors import SiloError, did_you_mean
 from silo_core.jsondata.values import encode
 from silo_core.project.fingerprints import Fingerprints
 from silo_core.project.layout import Project
-from silo_core.scoring.grade import Verdict
+from silo_core.scoring.grade import NOT_JUDGED, Verdict, has_failed
 from silo_core.store import formats
 from silo_core.store.events import SweepTrial
 from silo_core.store.run import Run, Status
 from silo_core.store.run_locks import is_locked
 
 # Increase the number whenever RunSummary's fields change.
-_CACHE_FILE = "runs-3.sqlite"
+_CACHE_FILE = "runs-4.sqlite"
 _WRITE_BATCH_SIZE = 2000
 _INTERNED_FIELDS = ("environment", "task_id", "agent", "termination_reason", "fingerprints", "failed_checks")
 
@@ -52,6 +52,8 @@ class RunSummary(Struct, frozen=True, rename="camel", gc=False):
     user_output_tokens: int = 0
     user: str = ""
     """Who played the user, unless it was the task's script."""
+    not_judged: bool = False
+    """Whether the verdict is "error" only because a judgement was missing."""
 
     @classmethod
     def of(cls, run: Run) -> "RunSummary":
@@ -69,7 +71,7 @@ class RunSummary(Struct, frozen=True, rename="camel", gc=False):
             termination_reason=run.termination_reason,
             tool_calls=info.tool_call_count,
             fingerprints=info.fingerprints,
-            failed_checks=tuple(one.label for one in run.result.checks if not one.passed) if run.result else (),
+            failed_checks=tuple(one.label for one in run.result.checks if has_failed(one)) if run.result else (),
             input_tokens=info.input_tokens or 0,
             output_tokens=info.output_tokens or 0,
             user_input_tokens=info.user_input_tokens or 0,
@@ -78,11 +80,17 @@ class RunSummary(Struct, frozen=True, rename="camel", gc=False):
             sweep=info.config.sweep or None,
             error=str(run.problems[0]) if run.problems else None,
             crashed_after_writing=run.crashed_after_writing,
+            not_judged=run.result is not None and run.result.error_code == NOT_JUDGED,
         )
 
     @property
     def counts(self) -> bool:
-        """True if the run counts in a pass rate. Provider errors and interruptions are not the agent's fault."""
+        """True if the run's recorded verdict counts in a pass rate."""
+        return self.ended_fairly and not self.not_judged
+
+    @property
+    def ended_fairly(self) -> bool:
+        """True if the run was graded and met no outage or interruption, which are not the agent's fault."""
         return self.verdict is not None and self.termination_reason not in (
             "provider_error",
             "user_error",

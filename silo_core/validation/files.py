@@ -5,9 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from silo_core.errors import Problem, SiloError, did_you_mean
 from silo_core.jsondata.files import decode_text
 from silo_core.project.datasets import dataset_files, find_dataset, keyed_rows, read_dataset
+from silo_core.project.judgements import Judgements
 from silo_core.project.layout import MANIFEST, entries
 from silo_core.project.manifest import require_python
 from silo_core.project.task_format import is_json_lines
@@ -28,6 +31,14 @@ def check_manifest(environment: Path) -> list[Problem]:
     file = environment / MANIFEST
     message = f'The manifest says "{manifest.name}", but the folder is "{environment.name}". Make them the same.'
     return [Problem("manifest_name_mismatch", message, str(file), _line_of_key(file, "name"))]
+
+
+def check_judge(environment: Path) -> list[Problem]:
+    """Report a `judge` of another shape in the manifest, and the lines of `judgements.jsonl` that are skipped."""
+    stored = Judgements(environment)
+    if isinstance(stored.judge, Problem):  # Without a judge, a file of that name is not Silo's.
+        return [replace(stored.judge, level="warning")] if stored.judge.code == "judge_ignored" else []
+    return stored.problems()
 
 
 def check_data(environment: Path, keys: Mapping[str, str | None]) -> list[Problem]:

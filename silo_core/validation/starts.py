@@ -90,7 +90,7 @@ class _Check:
 
     def _take_first(self, task_id: str | None, result: TryResult) -> None:
         for problem in result.problems:
-            if task_id is None or problem.code == "verifier_unimplemented":
+            if task_id is None or problem.code in ("verifier_unimplemented", "judge_missing"):
                 self._general.add(problem)
             else:
                 self._by_task.add(task_id, problem)

@@ -13,7 +13,7 @@ from silo_core.project.tasks import read_tasks
 from silo_core.settings import stall_seconds
 from silo_core.validation.definitions import check_definitions
 from silo_core.validation.determinism import check_determinism
-from silo_core.validation.files import check_data, check_manifest, check_tasks
+from silo_core.validation.files import check_data, check_judge, check_manifest, check_tasks
 from silo_core.validation.grouping import grouped_by_message
 from silo_core.validation.report import Counts, Report
 from silo_core.validation.sources import read_sources, table_keys
@@ -59,7 +59,7 @@ def check_environment(pool: Pool) -> Report:
     """Run the quick stage: files, loading, registries and the base world. Raises SiloError for TypeScript."""
     path = pool.environment
     stall_seconds()  # A bad setting is no fault of the environment, so it must not become a finding.
-    findings = check_manifest(path)
+    findings = check_manifest(path) + check_judge(path)
     sources, tasks = read_sources(path), read_tasks(path)
     findings += check_data(path, table_keys(sources)) + grouped_by_message(check_tasks(path, tasks))
     tools, verifiers = _check_code(pool, findings)

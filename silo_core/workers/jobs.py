@@ -3,7 +3,7 @@
 They are plain data, so the host never imports pydantic or user code.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -13,6 +13,7 @@ from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.misreadings import Misreading
 from silo_core.jsondata.values import Json, KeyPath
 from silo_core.project.agents import AgentSource, UserSource
+from silo_core.project.judgements import Claim
 from silo_core.project.scripts import Actor, Said, Script
 from silo_core.project.tasks import Task
 from silo_core.scoring.grade import Grade
@@ -111,6 +112,12 @@ class UserReply(Struct, frozen=True):
     leave: bool = False
 
 
+class JudgementsWanted(Struct, frozen=True):
+    """A rollout's request that the host fetch and store judgements. The answer is the failure, or None."""
+
+    claims: Sequence[Claim]
+
+
 class ImportAgent(Job[None]):
     """Import an agent ahead of its first run."""
 
@@ -135,6 +142,8 @@ class Rollout(Job[None]):
     user: UserSource | RemoteUser
     history: Script = Script()
     """For a fork, what is played before the agent takes over."""
+    judge: bool = True
+    """Whether to ask the host for the judgements that the verifier lacks."""
 
 
 class Series(Job[Iterator[None]]):
@@ -168,7 +177,7 @@ class AskUser(Job[Recording]):
 
 
 class FirstGrade(Job[Grade]):
-    """Grade a run whose own worker was lost."""
+    """Grade a recording that another worker made."""
 
     task: Task
     recording: Recording

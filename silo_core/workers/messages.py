@@ -27,6 +27,12 @@ class Question(Struct):
     value: object
 
 
+class Answer(Struct):
+    """The host's answer to a Question."""
+
+    value: object
+
+
 class Item(Struct):
     """One result of a job that has many. It resets the host's timeout."""
 

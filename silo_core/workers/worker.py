@@ -18,7 +18,7 @@ from silo_core.settings import stall_seconds
 from silo_core.workers.channel import Channel
 from silo_core.workers.fork_server import ForkServer, worker_variables
 from silo_core.workers.jobs import Job
-from silo_core.workers.messages import Deadline, Done, Question, WorkerInit
+from silo_core.workers.messages import Answer, Deadline, Done, Question, WorkerInit
 
 T = TypeVar("T")
 
@@ -118,7 +118,7 @@ class Worker:
                 deadline = message
                 continue
             if isinstance(message, Question):
-                self.send(self.on_question(message.value))
+                self.send(Answer(self.on_question(message.value)))
                 continue
             if isinstance(message, Done):
                 self.processor_seconds = message.processor_seconds
