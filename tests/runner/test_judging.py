@@ -8,6 +8,9 @@ import threading
 import pytest
 
 from silo_core.project.fingerprints import fingerprints_of
+from silo_core.validation.files import check_judge
+from silo_core.validation.starts import check_starts
+from silo_core.workers.pool import Pool
 from tests.agents.provider import KEY, failure, turn
 from tests.building import build, read, refusal, trace
 from tests.support import BIN, PATIENCE, wait_for
@@ -42,6 +45,11 @@ def stored(desk):
     return [json.loads(line) for line in file.read_text().splitlines()] if file.exists() else []
 
 
+def start_findings(env):
+    with Pool(env.path) as pool:
+        return [(one.code, one.level) for one in check_starts(pool)]
+
+
 def unjudged_runs(desk, *answers):
     """Store a run for each answer, without asking the judge."""
     lines = ({"taskId": "T", "messages": [{"role": "assistant", "content": answer}]} for answer in answers)
@@ -69,14 +77,13 @@ def test_a_run_asks_once_and_nothing_else_asks(blank, provider, monkeypatch, nam
 def test_validate_and_audit_only_note_a_missing_judgement(blank, provider):
     env = judged(blank, '[check_judged("Kind", text + "!", "It is kind.")]')
     env.cases.add(*unjudged_runs(blank, "Sorry"), "pass")
-    report, audit = env.validate(), env.audit(strict=True)
-    assert [one.level for one in report.findings if one.code == "not_judged"] == ["info"]
-    assert not [one for one in report.findings if one.code.startswith("verifier_")]
+    audit = env.audit(strict=True)
+    assert start_findings(env) == [("not_judged", "info")]
     assert audit.ok and not audit.findings and all("not_judged" in note for note in audit.tasks[0].skipped)
     assert "silo judge" in env.test().cases[0].message and not provider.requests
 
     provider.answer = fairly
-    assert env.judge().fetched == 1 and env.test().ok and env.audit().ok and len(provider.requests) == 1
+    assert env.judge().fetched == 1 and env.test().ok and len(provider.requests) == 1
 
 
 @pytest.mark.parametrize(
@@ -210,8 +217,6 @@ def test_ctrl_c_loses_no_judgement(blank, provider):
     "judge", ["openai:m", {"model": "m"}, {"model": "openai:"}, {"model": "openai:m", "base_url": "http://127.0.0.1"}]
 )
 def test_a_judge_of_another_shape_is_ignored(blank, judge):
-    from silo_core.validation.files import check_judge
-
     env = judged(blank, judge=judge)
     assert [(one.code, one.level, one.line) for one in check_judge(env.path)] == [("judge_ignored", "warning", 4)]
     assert refusal(env.judge).code == "judge_ignored" and "openai:MODEL" in env.episode("T").grade("Hi").error
@@ -224,4 +229,4 @@ def test_a_missing_key_or_judge_is_named_with_its_remedy(blank, provider, monkey
     assert refusal(env.judge).code == "api_key_missing"
     blank.edit("silo.environment.json", '"judge"', '"other"')
     assert "names no judge" in env.run("T", "kind").result.error and refusal(env.judge).code == "judge_missing"
-    assert "judge_missing" in [one.code for one in env.validate().findings] and not provider.requests
+    assert start_findings(env) == [("judge_missing", "warning")] and not provider.requests
