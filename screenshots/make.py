@@ -31,6 +31,9 @@ async def main(root: Path) -> None:
     async with workbench(root, LARGE, cleaning.path) as bench:
         await bench.press("b")
         await shoot(bench, "overview")
+    talk = silo.runs.get(silo.runs.list(environment="support", task="locked-out-01")[0].run_id)
+    async with workbench(root, (160, 48), talk.path) as bench:
+        await shoot(bench, "conversation")
     async with workbench(root, (80, 24)) as bench:
         await bench.press("left")
         await shoot(bench, "stepping")

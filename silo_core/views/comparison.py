@@ -1,9 +1,9 @@
 """Compare the calls, final worlds and checks of two attempts."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from itertools import zip_longest
 from typing import Literal, NamedTuple, TypeVar
 
 from silo_core.jsondata.patch import Change, diff
@@ -87,13 +87,24 @@ def _effects_differ(a: Entry, b: Entry) -> bool:
     return isinstance(a, Step) and isinstance(b, Step) and not same_effect(a, b)
 
 
+def _pair_up(left: Sequence[E], right: Sequence[E]) -> Iterator[tuple[E | None, E | None]]:
+    """Pair entries in order, but never a call with a message: that call stands alone."""
+    ours, theirs = deque(left), deque(right)
+    while ours or theirs:
+        is_mixed = ours and theirs and type(ours[0]) is not type(theirs[0])
+        a, b = (
+            side.popleft() if side and (not is_mixed or isinstance(side[0], Step)) else None for side in (ours, theirs)
+        )
+        yield a, b
+
+
 def _align(left: Sequence[E], right: Sequence[E]) -> Iterator[tuple[E | None, E | None, Differs]]:
     a, b = ([_key(entry) for entry in entries] for entries in (left, right))
     # Match the common prefix first. SequenceMatcher takes the longest match anywhere, which may be a later repeat.
     start = next((index for index, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
     opcodes = [("equal", -start, 0, -start, 0), *SequenceMatcher(None, a[start:], b[start:]).get_opcodes()]
     for kind, a_from, a_to, b_from, b_to in opcodes:
-        for ours, theirs in zip_longest(left[start + a_from : start + a_to], right[start + b_from : start + b_to]):
+        for ours, theirs in _pair_up(left[start + a_from : start + a_to], right[start + b_from : start + b_to]):
             if not (ours and theirs and (kind == "equal" or _key(ours) == _key(theirs))):
                 yield ours, theirs, "call"
             else:

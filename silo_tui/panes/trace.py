@@ -138,7 +138,9 @@ class TracePane(Pane):
         super().rebuild()
         # Wrapping anew moves the cursor's line, and a run's last lines may come after its last message.
         if self.cursor != cursor or (len(self.rows) != length and self.selected_entry == END):
-            self.reveal_cursor()
+            # A call in a conversation is read with what was said before and after it.
+            is_conversation = self.attempt and self.attempt.trace.is_conversation
+            self.reveal_cursor(self.content_size.height // 3 if is_conversation else 0)
 
     def moved(self) -> None:
         if not ((attempt := self.attempt) and self._layout and (row := self.current)):
@@ -163,7 +165,7 @@ class TracePane(Pane):
         """Return the index of the entry that the cursor belongs on, or -1 for the start."""
         trace, selected = attempt.trace, self.selected_entry
         if selected is not None and selected != END:
-            if step_of(trace.entries[selected]) == attempt.step:
+            if selected < len(trace.entries) and step_of(trace.entries[selected]) == attempt.step:
                 return selected
             selected = self.selected_entry = END  # A running attempt has gone on to its next step.
         if selected == END and attempt.step == attempt.last and trace.is_conversation:

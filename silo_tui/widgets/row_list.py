@@ -94,8 +94,11 @@ class RowList(ScrollView, can_focus=True, inherit_bindings=False):
         nearest_first = sorted(nearby, key=lambda index: abs(index - self.cursor))
         return next((index for index in nearest_first if rows[index].identity == current.identity), None)
 
-    def reveal_cursor(self) -> None:
-        """Scroll to the cursor, and to as many of the unselectable lines below it as fit."""
+    def reveal_cursor(self, context: int = 0) -> None:
+        """Scroll to the cursor, and to as many of the unselectable lines below it as fit.
+
+        `context` is how many lines to show on either side of it, in any case.
+        """
         height = self.scrollable_content_region.height
         self._revealing = not height
         if not height:
@@ -103,6 +106,7 @@ class RowList(ScrollView, can_focus=True, inherit_bindings=False):
         following = self._selectable(self.cursor + 1, 1, limit=height)
         end = min(len(self.rows) if following is None else following, self.cursor + height)
         start = self.cursor if self._selectable(self.cursor - 1, -1, limit=height) is not None else 0
+        start, end = min(start, self.cursor - context), max(end, min(len(self.rows), self.cursor + 1 + context))
         top = max(min(self.scroll_offset.y, start, len(self.rows) - height), end - height, 0)
         self.set_scroll(None, top)
         self.scroll_target_y = top

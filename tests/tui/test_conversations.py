@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from rich.cells import cell_len
 
+from silo_core.views.comparison import align_conversations
 from silo_tui.widgets.rows import wrap
 from tests.episode.test_conversations import library
 from tests.tui.driver import workbench
@@ -52,7 +53,7 @@ async def test_both_sides_are_shown_in_order_and_stepped_through(blank):
             await bench.press(key)
             await bench.sees(f"step {step}/2")
             assert cursor(bench) == row
-        await bench.press("home", "tab", "enter")
+        await bench.press("home", "tab", "enter")  # On the check, which goes to the step behind it.
         await bench.until(lambda: cursor(bench) == "user 2 refresh")
         await bench.press("i")
         await bench.sees("Get Dune renewed.", "Brief.", "when /shall i/", "calls refresh", "Ask first.")
@@ -118,6 +119,14 @@ async def test_a_users_fault_is_shown_with_its_line_and_runs_compare_by_message(
         assert after.index("M-8") < after.index("≠") < after.index("M-7")
         await bench.press("enter")
         await bench.sees("Left, then right")
+
+
+def test_a_call_is_never_compared_with_a_message(blank):
+    env = library(blank)
+    bodies = "ctx.call_tool('renew'); ctx.say('Your member id?')", "ctx.say('Member?')"
+    runs = [env.run("T", blank.agent(f"def agent(ctx): {body}", f"a{at}")) for at, body in enumerate(bodies)]
+    _, call, question, reply = align_conversations(*(run.recording for run in runs))
+    assert (call.left.tool, call.right, question.right.text, reply.differs) == ("renew", None, "Member?", None)
 
 
 @pytest.mark.parametrize("text", ["one two  three " * 9, "漢字 かな" * 9000, "x" * 100, "e\u0301👍 " * 40], ids=len)
