@@ -29,7 +29,7 @@ def _loads(bench: Workbench) -> bool:
 
 
 def _can_start(bench: Workbench) -> bool:
-    return _not_playing(bench) and _loads(bench) and not _my_turn(bench)
+    return _not_playing(bench) and _loads(bench) and not bench.session.plays_user
 
 
 def _my_turn(bench: Workbench) -> bool:

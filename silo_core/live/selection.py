@@ -13,7 +13,7 @@ from silo_core.live.players import user_of
 from silo_core.live.runs import LiveRuns
 from silo_core.live.unsaved_attempt import UnsavedAttempt
 from silo_core.project.layout import Project
-from silo_core.project.scripts import Script
+from silo_core.project.scripts import Said, Script
 from silo_core.runner.replaying import first_divergence
 from silo_core.runner.scripts import run_script
 from silo_core.runner.turns import ask_user
@@ -22,6 +22,7 @@ from silo_core.store.index import RunSummary, is_listed
 from silo_core.store.recording import Recording
 from silo_core.store.run import Run
 from silo_core.store.run_locks import is_locked
+from silo_core.text import one_line
 from silo_core.workers.jobs import ListTools, ToolInfo
 from silo_core.workers.pool import Pool
 from silo_core.workers.worker import WorkerLost
@@ -178,8 +179,10 @@ class RunSelection:
             manual.add(*entries)
             if self._unsaved is manual:
                 self.open_unsaved(manual)
-            if problem:
-                self._inbox.tell(problem)
+            reply = "".join(entry.text for entry in entries if isinstance(entry, Said))
+            verb = "leaves" if manual.user_has_left else "replies"
+            words = f"The user {verb}: {one_line(reply, 120) or '(no words)'}"
+            self._inbox.tell(problem or Problem("reply", words, level="info"))
 
         work.post(Topic.TRACE, take)
 

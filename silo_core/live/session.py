@@ -100,10 +100,15 @@ class Session:
         return self.scanned and self.runs.listed and not (loading or working)
 
     @property
+    def plays_user(self) -> bool:
+        """Whether the person at the workbench is the user of the run in progress."""
+        return self._manual_user is not None and self.launching and not self._stop_launch.is_set()
+
+    @property
     def waiting_user(self) -> ManualUser | None:
         """The person who plays the user, while the run waits for their move."""
         person = self._manual_user
-        return person if person and person.prompt and self.launching and not self._stop_launch.is_set() else None
+        return person if person and person.prompt and self.plays_user else None
 
     def players(self, agent: str = "", user: str = SCRIPT) -> Config:
         """Return the config of a run with this agent and user."""

@@ -5,7 +5,7 @@ from typing import ClassVar, TypeVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import VerticalScroll
+from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
@@ -58,7 +58,7 @@ class TurnPicker(Picker[T]):
             box.scroll_relative(y=way * max(1, box.size.height - 1), animate=False)
 
 
-def _passage(passage: Passage) -> Static:
+def _passage(passage: Passage) -> Horizontal:
     label, text = passage
     shown = visible(text[:_LONGEST]) + ("…" if text[_LONGEST:] else "")
-    return Static(Content.assemble((f"{visible(label)}  ", "bold $text-primary"), shown))
+    return Horizontal(Static(Content(label), classes="label"), Static(Content(shown), classes="words"))

@@ -23,9 +23,9 @@ _Move = Callable[[Workbench, UnsavedAttempt], Awaitable[None]]
 
 
 async def play(bench: Workbench) -> None:
-    """Start a manual attempt or return to the current one, then ask for its next move. A run that waits comes first."""
+    """Start a manual attempt or return to the current one, then ask for its next move. As a user, take that turn."""
     session = bench.session
-    if session.waiting_user:
+    if session.plays_user:
         await take_turn(bench)
         return
     if session.selection.manual_attempt is None:

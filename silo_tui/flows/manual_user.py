@@ -20,7 +20,7 @@ _MESSAGES_SHOWN = 40  # The trace has them all.
 async def take_turn(bench: Workbench) -> None:
     """Ask for the user's next move: a reply, a call, or leaving. Esc leaves the run waiting."""
     if not ((person := bench.session.waiting_user) and (prompt := person.prompt)):
-        bench.say("No run is waiting for you.")
+        bench.say("It is the agent's turn. Yours opens when it speaks.")
         return
     person.is_seen = True
     if bench.session.selection.run_id != person.run_id:
@@ -34,9 +34,9 @@ async def take_turn(bench: Workbench) -> None:
 def _turn_picker(person: ManualUser, prompt: UserPrompt) -> TurnPicker[ScriptedCall | UserReply]:
     user = person.task.simulated_user
     brief = [(label, text) for label, text in (("Goal", user.goal), ("Persona", user.persona)) if text] if user else []
-    said = [("you  " if one.role == "user" else "agent", one.text) for one in prompt.messages[-_MESSAGES_SHOWN:]]
+    said = [("you" if one.role == "user" else "agent", one.text) for one in prompt.messages[-_MESSAGES_SHOWN:]]
     said += [
-        ("call ", f"{one.tool} {brief_arguments(one.input)}".rstrip() + f" → {as_text(one.output)}")
+        ("call", f"{one.tool} {brief_arguments(one.input)}".rstrip() + f" → {as_text(one.output)}")
         for one in prompt.steps
     ]
     choices: list[Choice[ScriptedCall | UserReply]] = [*map(tool_choice, prompt.tools)]

@@ -2,12 +2,16 @@
 
 import json
 import os
+import threading
 import time
 
 import pytest
 
 from silo_core.live.open_attempt import OpenAttempt
+from silo_core.project.agents import find_user
+from silo_core.project.scripts import Said, Script
 from silo_core.runner.launching import run_task
+from silo_core.runner.turns import ask_user
 from silo_core.store.events import Config
 from silo_core.workers.jobs import UserReply
 from tests.agents.provider import turn
@@ -71,11 +75,21 @@ def test_undo_takes_back_a_whole_turn_and_moves_the_parents_step(blank):
 
 def test_a_persons_time_counts_against_nothing(blank, monkeypatch):
     library(blank)
-    monkeypatch.setitem(os.environ, "SILO_USER_SECONDS", "0.5")
+    monkeypatch.setitem(os.environ, "SILO_USER_SECONDS", "1")
 
     def think(prompt):
-        time.sleep(1)
+        time.sleep(1.5)
         return UserReply("", leave=True)
 
-    (run,) = run_task(blank.path, "T", Config(timeout_ms=500, agent_path="talk"), ask_person=think)
+    (run,) = run_task(blank.path, "T", Config(timeout_ms=1000, agent_path="talk"), ask_person=think)
     assert (run.termination_reason, run.result.agent_output) == ("completed", [None] * 4)
+
+
+@pytest.mark.parametrize(("body", "words", "kept"), [("raise ValueError('no')", "no", 1), ("os._exit(3)", "code 3", 0)])
+def test_a_user_that_fails_to_reply_to_a_script_is_named(blank, body, words, kept):
+    library(blank)
+    name = blank.agent(f"import os\ndef user(ctx):\n ctx.call_tool('refresh')\n {body}", "person")
+    user, script = find_user(blank.path, name, None, []), Script([Said("assistant", "Hi")])
+    entries, problem = ask_user(blank.path, "T", script, user, threading.Event())
+    assert (len(entries), problem.code) == (kept, "user_error")
+    assert problem.message.startswith("The simulated user") and words in problem.message
