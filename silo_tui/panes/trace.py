@@ -251,7 +251,8 @@ class TracePane(Pane):
     def _add_ending(self, rows: Rows, attempt: OpenAttempt) -> None:
         recording = attempt.recording
         if attempt.playing and not self.session.selection.obstacle:
-            rows.add(self._note_row(("p calls a tool, u undoes, w finishes", "muted")))
+            move = "calls or speaks" if recording.has_user and not recording.user_has_left else "calls a tool"
+            rows.add(self._note_row((f"p {move}, u undoes, w finishes", "muted")))
         if call := recording.pending:
             state = "running" if attempt.running else "never returned"
             name = call.tool, speaker_style(call.actor)

@@ -100,8 +100,9 @@ def _without_unseen_work():
     """Paint only when the driver asks. Leave the slow checks unfinished, so that no test can take them for passed."""
     with (
         patch.object(Compositor, "render_update", lambda *args, **options: None),
-        patch("silo_core.validation.typecheck.typecheck", side_effect=Cancelled),
+        # In this order, or `validate` could be imported with the stand-in for `typecheck`, and keep it.
         patch("silo_core.validation.validate.check_determinism", side_effect=Cancelled),
+        patch("silo_core.validation.typecheck.typecheck", side_effect=Cancelled),
     ):
         yield
 
