@@ -77,6 +77,9 @@ def print_replay(run: Run, replay: Replay) -> None:
         say()
     else:
         say(f"No divergence in {count(len(replay.recorded.steps), 'call')}.")
+    if replay.recorded.has_user:
+        calls = count(sum(step.actor == "user" for step in replay.recorded.steps), "call")
+        say(f"The messages and the user's {calls} were played as recorded. The simulated user was not asked.")
     current = _verdict(replay.current.grade, crash_note(replay.current.crashed_after_writing))
     say(f"Recorded: {_recorded_verdict(run)}. Current: {current}.")
     if replay.saved:

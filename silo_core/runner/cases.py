@@ -52,6 +52,8 @@ class CaseResult:
     problem: Problem | None = None
     diff: list[str] = field(default_factory=list)
     crashed_after_writing: tuple[int, ...] = ()
+    hint: str = ""
+    """A likely reason why it is broken."""
 
     @property
     def name(self) -> str:
@@ -63,7 +65,7 @@ class CaseResult:
 
     @property
     def message(self) -> str:
-        note = crash_note(self.crashed_after_writing)
+        note = "; ".join(filter(None, [crash_note(self.crashed_after_writing), self.hint]))
         return f"{self._outcome} ({note})" if note else self._outcome
 
     @property
@@ -121,6 +123,14 @@ def try_case(pool: Pool, file: Path, *, update: bool = False) -> CaseResult:
         return CaseResult(file, "broken", case, problem=error.problem)
 
 
+def _actor_hint(recording: Recording) -> str:
+    """Name the first call in a conversation whose actor has no such tool, since "actor" is easy to leave out."""
+    for step in recording.steps if recording.has_user else ():
+        if step.is_error and step.output["code"] == "tool_not_found":
+            return f'at step {step.number} the {step.actor} has no tool {step.tool}, so check its name and its "actor"'
+    return ""
+
+
 def _compare(file: Path, case: Case, recording: Recording, *, update: bool) -> CaseResult:
     grade, now = grade_of(recording), Baseline.of(recording)
     try:
@@ -136,7 +146,7 @@ def _compare(file: Path, case: Case, recording: Recording, *, update: bool) -> C
     lines = [f"{text[0]} {text[1:]}" for text in list(changed)[2:] if not text.startswith("@@")]
     crashed = recording.crashed_after_writing
     if grade.verdict != case.expect:
-        return CaseResult(file, "broken", case, grade, grade.problem, lines, crashed)
+        return CaseResult(file, "broken", case, grade, grade.problem, lines, crashed, _actor_hint(recording))
     is_judged_since = unjudged and not any(one.is_unjudged for one in now.checks)
     if update and (lines or is_judged_since or before is None):
         write_baseline(file, now)

@@ -117,3 +117,14 @@ def test_being_terminated_grades_the_run_too(desk):
         server.terminate()
         assert server.wait() == 0
     assert desk.silo.runs.get("latest").verdict == "fail"
+
+
+async def test_a_slow_user_is_outside_the_timeout_and_a_failing_one_ends_the_run(blank):
+    library(blank)
+    source = "import time\ndef user(ctx):\n assert len(ctx.messages) == 2\n time.sleep(4)\n return 'Yes'"
+    async with connect(blank, "--user", blank.agent(source, "person"), "--timeout-ms", "3000", task="T") as client:
+        assert (await client.call_tool("message_user", {"text": "Hi"})).content[0].text == "Yes"
+        assert not (await client.call_tool("renew", {})).is_error
+        assert "episode_over" in (await client.call_tool("message_user", {"text": "Again"})).content[0].text
+    run = blank.silo.runs.get("latest")
+    assert (run.termination_reason, run.result.tool_calls) == ("user_error", 1)

@@ -85,6 +85,13 @@ def test_a_verifier_that_edits_a_calls_payload_changes_no_later_grade(blank):
     assert [episode.grade().verdict for _ in range(2)] == ["fail", "fail"]
 
 
+def test_a_case_that_gives_the_agent_a_users_call_is_told_so(blank):
+    case = {"taskId": "T", "expect": "pass", "calls": [{"tool": "renew"}, {"tool": "refresh"}]}
+    blank.write("cases/slip.json", json.dumps(case))
+    (result,) = library(blank).test().cases
+    assert "at step 2 the agent has no tool refresh" in result.message
+
+
 def test_odd_text_is_stored_and_an_api_key_is_not(blank, monkeypatch):
     monkeypatch.setitem(os.environ, "OPENAI_API_KEY", key := "sk-test-0123456789abcdef")
     agent = blank.agent(f"def agent(ctx): return len(ctx.say('\\ud800\\x1b[2J {key}' + 'é' * 1_000_000))")
