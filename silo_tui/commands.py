@@ -5,6 +5,7 @@ from silo_tui.flows import (
     cases,
     comparing,
     creating,
+    judging,
     manual_play,
     manual_user,
     navigation,
@@ -49,7 +50,13 @@ def _can_continue(bench: Workbench) -> bool:
 
 
 def _busy(bench: Workbench) -> bool:
-    return bench.session.launching or bench.session.sweep.running or _playing(bench)
+    return bench.session.launching or bench.session.sweep.running or bench.session.judging.running or _playing(bench)
+
+
+def _can_judge(bench: Workbench) -> bool:
+    session, grade = bench.session, bench.attempt.grade if bench.attempt else None
+    lacking = bool(grade and grade.unjudged) or any(map(session.count_unjudged, session.environments.values()))
+    return lacking and _loads(bench) and not session.judging.running
 
 
 COMMANDS = [
@@ -92,6 +99,7 @@ COMMANDS = [
     Command("case", "s", "Save as a case that must pass or must fail", "Act", cases.save_case, "case", _can_repeat),
     Command("save-task", "t", "Save this step's world as a new task", "Act", creating.save_task, offered=_loads),
     Command("compare", "c", "Compare with another run", "Act", comparing.compare_runs, "compare", _not_playing),
+    Command("judge", "J", "Judge: fetch the missing judgements", "Act", judging.fetch, "judge", _can_judge),
     Command("audit-task", "a", "Audit the task's verifier", "Act", auditing.audit_task, "audit", _can_start),
     Command("audit-all", "", "Audit every task", "Act", auditing.audit_all, offered=_loads),
     Command("accept", "A", "Accept the audit's finding, with a reason", "Act", auditing.accept_finding),

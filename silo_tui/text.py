@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from rich.text import Text
 
 from silo_core.jsondata.values import Json, compact
-from silo_core.scoring.grade import Verdict
+from silo_core.scoring.grade import Check, Verdict, sign_of
 from silo_core.text import one_line
 
 Part = str | Text | tuple[str, str]
@@ -55,6 +55,11 @@ def mark(verdict: Verdict | None) -> tuple[str, str]:
 def tick(passed: bool | None) -> tuple[str, str]:
     """Return the symbol and style of a check that passed, failed or was not graded."""
     return mark(None if passed is None else "pass" if passed else "fail")
+
+
+def check_tick(check: Check) -> tuple[str, str]:
+    """Return the symbol and style of a check, which may lack its judgement."""
+    return (sign_of(check), "warn") if check.is_unjudged else tick(check.passed)
 
 
 def word(verdict: Verdict) -> tuple[str, str]:

@@ -63,6 +63,8 @@ class LiveEnvironment:
         self.loading = self.trying_cases = True
         self.reload_ms: float | None = None
         self.saves = 0
+        self.judgement_changes = 0
+        """How often `judgements.jsonl` has changed. That is no save."""
         self._last_full_save = 0
         self._sound_tasks: TaskList | None = None
         """The tasks with which today's code and data last validated without a finding. They need no second try."""
@@ -70,6 +72,7 @@ class LiveEnvironment:
         self.findings: dict[ValidationPhase, list[Problem]] = {}
         self.validating: set[ValidationPhase] = set()
         self.thread, self._mypy_thread = LatestOnlyThread(inbox), LatestOnlyThread(inbox)
+        self._cases_thread = LatestOnlyThread(inbox)
 
     @property
     def broken(self) -> Problem | None:
@@ -122,6 +125,7 @@ class LiveEnvironment:
         threading.Thread(target=self.pool.close).start()  # Killing its workers takes as long as loading a new one.
         self.pool, self.loading, self.trying_cases = Pool(self.path), True, True
         self.saves += 1
+        self._cases_thread.cancel()
         if not only_tasks:
             self._last_full_save, self._sound_tasks = self.saves, None
 
@@ -132,6 +136,11 @@ class LiveEnvironment:
         if self._last_full_save == self.saves:
             self.check_types()
 
+    def retry_cases(self) -> None:
+        """Try the cases again in the background, and check `judgements.jsonl`, which has changed."""
+        self.trying_cases = True
+        self._cases_thread.start(partial(self._retry_cases, self.pool))
+
     def check_types(self) -> None:
         """Run mypy in the background."""
         self.validating.add("types")
@@ -139,9 +148,10 @@ class LiveEnvironment:
 
     def close(self) -> list[LatestOnlyThread]:
         self.pool.close()
-        for thread in (self.thread, self._mypy_thread):
+        threads = [self.thread, self._mypy_thread, self._cases_thread]
+        for thread in threads:
             thread.cancel()
-        return [self.thread, self._mypy_thread]
+        return threads
 
     def _reload(
         self, pool: Pool, open_run: Sequence[LatestOnlyThread], regrading: LatestOnlyThread, work: BackgroundTask
@@ -150,10 +160,7 @@ class LiveEnvironment:
             work.wait_for(open_run, _LOAD_WAIT_SECONDS)
         pool = pool.until(work.cancel)
         load_problem, sound_tasks = self._load(pool, work), self._sound_tasks
-        cases = self.cases
-        with suppress(SiloError):  # While the environment does not load, the last results stay on screen as stale.
-            cases = {result.name: result for result in try_cases(pool)} if case_files(self.path) else {}
-        work.post(Topic.ENVIRONMENTS, partial(self._take_cases, cases))
+        self._try_cases(pool, work)
         work.wait_for([*open_run, regrading], _VALIDATION_WAIT_SECONDS)
         from silo_core.validation.validate import check_determinism, check_environment, check_starts
 
@@ -167,6 +174,25 @@ class LiveEnvironment:
             found += self._validate(work, "tasks", partial(check_starts, own.until(work.cancel), found, only=edited))
         if not (found or load_problem):
             work.post(Topic.NOTHING, partial(self._take_sound_tasks, tasks))
+
+    def _try_cases(self, pool: Pool, work: BackgroundTask) -> None:
+        cases = self.cases
+        with suppress(SiloError):  # While the environment does not load, the last results stay on screen as stale.
+            cases = {result.name: result for result in try_cases(pool)} if case_files(self.path) else {}
+        work.post(Topic.ENVIRONMENTS, partial(self._take_cases, cases))
+
+    def _retry_cases(self, pool: Pool, work: BackgroundTask) -> None:
+        from silo_core.validation.files import check_judge
+
+        # A burst of judgements cancels this task while it waits, which costs no worker.
+        work.cancel.wait(_LOAD_WAIT_SECONDS)
+        work.wait_for([self.thread], _VALIDATION_WAIT_SECONDS)
+        self._try_cases(pool.until(work.cancel), work)
+        work.post(Topic.ENVIRONMENTS, partial(self._take_judge_findings, check_judge(self.path)))
+
+    def _take_judge_findings(self, found: list[Problem]) -> None:
+        kept = [one for one in self.findings.get("structure", []) if one.code != "judgement_invalid"]
+        self.findings["structure"] = list(dict.fromkeys([*kept, *found]))
 
     def _load(self, pool: Pool, work: BackgroundTask) -> Problem | None:
         """Read the environment's files and import its code. Return the problem that kept it from loading, if any."""

@@ -33,6 +33,9 @@ class CurrentGrade(NamedTuple):
     reward: float
     regrade_error: Problem | None
     save: int
+    judgement_changes: int | None = None
+    """For a grade that depends on the judge, how often the judgements had changed before it."""
+    not_judged: bool = False
 
 
 class LiveRuns:
@@ -43,6 +46,8 @@ class LiveRuns:
         self.today: dict[str, CurrentGrade] = {}
         self.flipped: set[str] = set()
         self.ungradable: set[str] = set()
+        self.unjudged: dict[str, set[str]] = defaultdict(set)
+        """By environment, the runs that lack a judgement."""
         self.listed = False
         self._project = project
         self._on_change = on_change
@@ -75,13 +80,26 @@ class LiveRuns:
         if self._tallies_stale and not (self.regrading and len(self.newest_first) > _MANY_RUNS and self._tallies):
             self._tallies, self._tallies_stale = {}, False
             for run in self.newest_first:
-                if run.counts and run.run_id not in self.ungradable:
+                if self._counts(run):
                     passed, total = self._tallies.get(key := (run.environment, run.task_id), (0, 0))
                     self._tallies[key] = passed + (self.verdict_of(run) == "pass"), total + 1
         return self._tallies.get((environment, task_id), (0, 0))
 
+    def _counts(self, run: RunSummary) -> bool:
+        if (today := self.today.get(run.run_id)) is None:
+            return run.counts
+        return run.ended_fairly and today.verdict is not None and not today.not_judged
+
+    def _is_outdated(self, run: RunSummary, environment: LiveEnvironment) -> bool:
+        today = self.today.get(run.run_id)
+        return (
+            today is None
+            or today.save < environment.last_save_for(run.task_id)
+            or today.judgement_changes not in (None, environment.judgement_changes)
+        )
+
     def regrade(self, environment: LiveEnvironment, first_task: str | None = None) -> None:
-        """Start re-grading the runs that a save has outdated, those of `first_task` first."""
+        """Start re-grading the runs that a save or a judgement has outdated, those of `first_task` first."""
         save = environment.saves
         if self._grading.get(environment.name) == save:
             return  # The task in progress checks for more runs when it ends.
@@ -90,7 +108,7 @@ class LiveRuns:
             for run in self.newest_first
             if run.environment == environment.name
             and run.status in ("finished", "interrupted")
-            and (run.run_id not in self.today or self.today[run.run_id].save < environment.last_save_for(run.task_id))
+            and self._is_outdated(run, environment)
         ]
         if waiting:
             waiting.sort(key=lambda run: run.task_id != first_task)
@@ -107,9 +125,10 @@ class LiveRuns:
     def _regrade(
         self, environment: LiveEnvironment, pool: Pool, save: int, runs: list[RunSummary], work: BackgroundTask
     ) -> None:
+        judgement_changes = environment.judgement_changes
         try:
             for batch in in_batches(regrade_runs(pool.until(work.cancel), runs), _BATCH_SECONDS):
-                work.post(Topic.RUNS, partial(self._take_grades, batch, save))
+                work.post(Topic.RUNS, partial(self._take_grades, batch, save, judgement_changes))
         except SiloError:
             loads = False  # The environment reports that itself, and the last grades stay, as stale.
         else:
@@ -122,13 +141,18 @@ class LiveRuns:
 
         work.post(Topic.RUNS, finish)
 
-    def _take_grades(self, regrades: list[Regrade], save: int) -> None:
+    def _take_grades(self, regrades: list[Regrade], save: int, judgement_changes: int) -> None:
         self._drop_grades(regrade.run_id for regrade in regrades)
         for regrade in regrades:
             if (run := self.by_id.get(regrade.run_id)) is None:
                 continue
             if grade := regrade.grade:
-                self.today[run.run_id] = CurrentGrade(grade.verdict, grade.reward, None, save)
+                changes = judgement_changes if grade.uses_judge else None
+                self.today[run.run_id] = CurrentGrade(
+                    grade.verdict, grade.reward, None, save, changes, grade.is_unjudged
+                )
+                if grade.unjudged:
+                    self.unjudged[run.environment].add(run.run_id)
                 if run.verdict not in (None, grade.verdict):
                     self.flipped.add(run.run_id)
             else:
@@ -141,6 +165,8 @@ class LiveRuns:
             self.today.pop(run_id, None)
             self.flipped.discard(run_id)
             self.ungradable.discard(run_id)
+            for unjudged in self.unjudged.values():
+                unjudged.discard(run_id)
 
     def _watch(self, work: BackgroundTask) -> None:
         # Only the runs folder itself is watched: a watch on each run would exceed the system's limit. So runs that

@@ -12,6 +12,7 @@ from silo_core.jsondata.patterns import Paths
 from silo_core.live.auditing import LiveAudit
 from silo_core.live.background import BackgroundTask, Inbox, LatestOnlyThread, Topic
 from silo_core.live.environment import LiveEnvironment
+from silo_core.live.judging import LiveJudging
 from silo_core.live.manual_user import ManualUser
 from silo_core.live.players import players_config
 from silo_core.live.runs import LiveRuns
@@ -21,6 +22,7 @@ from silo_core.live.task_start import LiveTaskStart
 from silo_core.live.unsaved_attempt import BY_HAND, UnsavedAttempt
 from silo_core.live.watching import Stamps, file_stamp, stamps_below, watch_folder
 from silo_core.project.agents import SCRIPT
+from silo_core.project.judgements import JUDGEMENTS
 from silo_core.project.layout import Project
 from silo_core.project.task_index import MANY_TASKS
 from silo_core.runner.launching import run_task
@@ -38,6 +40,7 @@ class Session:
         self.environments: dict[str, LiveEnvironment] = {}
         self.runs = LiveRuns(project, self.inbox, self._on_runs_changed)
         self.audit = LiveAudit(self.inbox)
+        self.judging = LiveJudging(self.inbox)
         self.sweep = LiveSweep(project, self.inbox)
         self.task_start = LiveTaskStart(self.inbox)
         self.scanned = False
@@ -66,6 +69,7 @@ class Session:
             *self.selection.threads,
             self.selection.asker,
             self.audit.thread,
+            self.judging.thread,
             self.task_start.thread,
             *self.runs.close(),
         ]
@@ -92,6 +96,7 @@ class Session:
             *self.selection.threads,
             self.selection.asker,
             self.audit.thread,
+            self.judging.thread,
             self.sweep.thread,
             self.task_start.thread,
             self._launcher,
@@ -109,6 +114,12 @@ class Session:
         """The person who plays the user, while the run waits for their move."""
         person = self._manual_user
         return person if person and person.prompt and self.plays_user else None
+
+    def count_unjudged(self, environment: LiveEnvironment) -> int:
+        """Return how many of an environment's runs and cases lack a judgement."""
+        grades = (case.grade for case in environment.cases.values() if case.grade)
+        cases = sum(grade.is_unjudged or any(check.is_unjudged for check in grade.checks) for grade in grades)
+        return cases + len(self.runs.unjudged[environment.name])
 
     def players(self, agent: str = "", user: str = SCRIPT) -> Config:
         """Return the config of a run with this agent and user."""
@@ -209,11 +220,24 @@ class Session:
         before, self._stamps, self.scanned = self._stamps, stamps, True
         for name in saved:
             environment = self.environments[name]
-            changed = (Path(file) for file, _ in before.get(name, {}).items() ^ stamps[name].items())
+            changed = {Path(file) for file, _ in before.get(name, {}).items() ^ stamps[name].items()}
+            if name in before and (judgements := environment.path / JUDGEMENTS) in changed:
+                changed.remove(judgements)
+                environment.judgement_changes += 1
+                if not changed:
+                    self._use_new_judgements(environment)
+                    continue
             only_tasks = name in before and all(
                 file.parent == environment.path / "tasks" and file.suffix != ".py" for file in changed
             )
             self._reload(environment, only_tasks=only_tasks)
+
+    def _use_new_judgements(self, environment: LiveEnvironment) -> None:
+        """Grade again what depends on the judge. The workers read the file themselves, so nothing is reloaded."""
+        if not (environment.load_problem or environment.is_typescript):
+            self.selection.after_save(environment)
+            self.runs.regrade(environment)
+            environment.retry_cases()
 
     def _on_loaded(self, environment: LiveEnvironment) -> None:
         self.selection.replay_open_attempt()

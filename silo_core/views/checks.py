@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from silo_core.scoring.grade import Check, Grade, role_of
+from silo_core.scoring.grade import Check, Grade, role_of, sign_of
 
 CheckKey = tuple[str, int]
 """A check's label, and the number of earlier checks with the same label."""
@@ -32,7 +32,7 @@ def compare_checks(recorded: Grade | None, current: Grade) -> list[CheckChange]:
     changes = []
     for key, check in now.items():
         was = before.get(key)
-        if recorded is None or (was and (was.passed, role_of(was)) == (check.passed, role_of(check))):
+        if recorded is None or (was and (sign_of(was), role_of(was)) == (sign_of(check), role_of(check))):
             changes.append(CheckChange(key, check, "same", was))
         else:
             changes.append(CheckChange(key, check, "changed" if was else "new", was))
@@ -41,7 +41,7 @@ def compare_checks(recorded: Grade | None, current: Grade) -> list[CheckChange]:
 
 
 class Timeline:
-    """Whether each check passed at each step. None means that it was absent, or the step is not yet graded."""
+    """Whether each check passed at each step. None means absent, unjudged, or that the step is not yet graded."""
 
     def __init__(self) -> None:
         self.grades: dict[int, Grade] = {}
@@ -56,7 +56,7 @@ class Timeline:
             for key, check in keyed(grade).items():
                 marks = self._marks.setdefault(key, [])
                 marks += [None] * (step + 1 - len(marks))
-                marks[step] = check.passed
+                marks[step] = None if check.is_unjudged else check.passed
 
     def is_complete(self, last: int) -> bool:
         """Return True if every step from 0 to `last` has been graded."""
@@ -78,6 +78,9 @@ class Timeline:
         if not self.is_complete(last) or not last:
             return ""
         marks, turn = self.marks(key, last), self.turning_point(key, last)
+        final = keyed(self.grades.get(last)).get(key)
+        if final and final.judged is not None and None in marks:
+            return ""  # What a judge would say of the other steps is not known.
         if marks[-1]:
             return "" if turn is None else f"since step {turn}"
         return f"broke at step {turn}" if True in marks else "never true"

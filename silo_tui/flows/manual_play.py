@@ -74,6 +74,8 @@ async def _finish(bench: Workbench, manual: UnsavedAttempt) -> None:
 async def stop(bench: Workbench) -> None:
     if bench.session.launching:
         bench.session.stop_launch()
+    elif bench.session.judging.running:
+        bench.session.judging.stop()
     elif bench.session.sweep.running:
         bench.session.sweep.stop()
     elif bench.session.selection.manual_attempt is None:

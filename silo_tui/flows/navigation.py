@@ -7,6 +7,7 @@ from textual.widgets import Input
 
 from silo_core.errors import Problem
 from silo_core.live.background import Topic
+from silo_core.scoring.grade import has_failed
 from silo_core.views.checks import keyed
 from silo_tui.panes.messages import add_briefing
 from silo_tui.panes.pane import place_of
@@ -117,11 +118,13 @@ def why(bench: Workbench) -> None:
     """Go to the step that caused the first failed check."""
     attempt, selection = bench.attempt, bench.session.selection
     grade = attempt.grade if attempt else None
-    failed = [key for key, check in keyed(grade).items() if not check.passed]
+    failed = [key for key, check in keyed(grade).items() if has_failed(check)]
     if attempt is None:
         bench.say("No run is open.")
     elif grade is None:
         bench.say("This run has no grade.")
+    elif not failed and grade.is_unjudged:
+        bench.say("No check fails here, but a judgement is missing. J fetches it.")
     elif not failed:
         bench.say("The verifier gave an error, which Checks shows." if grade.problem else "No check fails here.")
     elif attempt.today:

@@ -8,7 +8,7 @@ from silo_core.live.session import Session
 from silo_core.text import count
 from silo_core.views.checks import CheckKey, keyed
 from silo_tui.panes.pane import Pane, add_problem
-from silo_tui.text import LEVEL_SIGNS, Part, joined, line, tick, word
+from silo_tui.text import LEVEL_SIGNS, Part, check_tick, joined, line, tick, word
 from silo_tui.widgets.rows import Row, Rows, wrap
 
 _STYLES = {"info": "muted"}
@@ -98,7 +98,7 @@ class AuditPane(Pane):
 
     def _attempt_row(self, task_id: str, checks: list[CheckKey], attempt: Attempt) -> Row:
         graded = keyed(attempt.grade)
-        marks = joined([tick(graded[key].passed if key in graded else None) for key in checks], " ")
+        marks = joined([check_tick(graded[key]) if key in graded else tick(None) for key in checks], " ")
         verdict, style = word(attempt.grade.verdict)
         text = line(marks, "  ", (f"{verdict:<5} ", style), (attempt.title, "" if attempt.is_misgraded else "muted"))
         expected = attempt.expected_verdict

@@ -84,6 +84,12 @@ class Header(_Bar):
             parts.append(_clickable(line(("● your turn, p replies", "name")), "reply"))
         elif session.launching:
             parts.append(_clickable(line(("● running, x stops", "name")), "stop"))
+        if session.judging.running:
+            done, total = session.judging.progress
+            words = f"● judging {done:,}/{total:,}, x stops" if total else "● judging, x stops"
+            parts.append(_clickable(line((words, "name")), "stop"))
+        elif unjudged := sum(map(session.count_unjudged, session.environments.values())):
+            parts.append(_clickable(line((f"{unjudged:,} unjudged", "warn")), "judge"))
         if any(one.broken for one in session.environments.values()):
             parts.append(_clickable(line(("✗ broken", "bad")), "problems"))
         failing = [case.status for one in session.environments.values() for case in one.failing_cases]

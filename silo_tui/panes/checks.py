@@ -13,7 +13,7 @@ from silo_core.text import count
 from silo_core.views.checks import CheckChange, CheckKey, compare_checks, keyed
 from silo_tui.panes.pane import Pane, add_problem
 from silo_tui.targets import ToCause, ToDifferences
-from silo_tui.text import Part, joined, line, tick, word
+from silo_tui.text import Part, check_tick, joined, line, tick, word
 from silo_tui.widgets.rows import FileLine, Row, Rows, wrap
 
 _DETAIL_LINES = 6
@@ -59,8 +59,10 @@ class ChecksPane(Pane):
             return None
         if crashed := crash_note(attempt.recording.crashed_after_writing):
             rows.prose(f"! {crashed}", "warn")
-        if grade.problem:
+        if grade.problem and not grade.is_unjudged:
             add_problem(rows, grade.problem, indent=0)
+        elif (grade.is_unjudged or grade.unjudged) and not attempt.running:
+            rows.prose("A judgement is missing. J fetches it.", "warn")
         changes = [one for one in compare_checks(attempt.recorded, grade) if self.matches(one.check.label)]
         # Where there is no room for every detail, the checks that failed or changed come first.
         roomy = 2 * len(changes) <= self.content_size.height
@@ -89,10 +91,10 @@ class ChecksPane(Pane):
             return
         history = _history(attempt, key, max(5, rows.width // 5)) if attempt.today and attempt.last else line()
         target = ToDifferences(key) if _listed(attempt, key) else ToCause(key) if attempt.today else None
-        row = Row(line(tick(check.passed), " ", check.label), history, target, key, self._verifier_place(attempt))
+        row = Row(line(check_tick(check), " ", check.label), history, target, key, self._verifier_place(attempt))
         row.copy = f"{check.label}: {check.detail}"
         rows.add(row)
-        if not roomy and check.passed and change.status == "same":
+        if not roomy and check.passed and change.status == "same" and not check.judged:
             return
         beside_history = rows.width - 3 - history.cell_len
         style = "muted" if change.status == "same" else "warn"
@@ -100,14 +102,14 @@ class ChecksPane(Pane):
         below = [Row(line("  ", (words, style))) for words in wrap(notes, beside_history)[:_DETAIL_LINES] if notes]
         if len(check.label) > beside_history:  # The label gets the whole line, and the history goes beneath.
             first, *rest = wrap(check.label, rows.width - 2)
-            row.text, row.right = line(tick(check.passed), " ", first), None
+            row.text, row.right = line(check_tick(check), " ", first), None
             below = below or [Row(line())]
             below[0].right = history
             below = [*(Row(line("  ", words)) for words in rest), *below]
         then = keyed(attempt.timeline.grades.get(attempt.step)).get(key)
         if roomy and then and then != check:
             below.append(
-                Row(line((f"  at step {attempt.step} ", "muted"), tick(then.passed), (f" {then.detail}", "muted")))
+                Row(line((f"  at step {attempt.step} ", "muted"), check_tick(then), (f" {then.detail}", "muted")))
             )
         for extra in below:
             extra.selectable = False
@@ -125,7 +127,7 @@ def _notes(attempt: OpenAttempt, change: CheckChange) -> Iterator[str]:
     if change.status == "new":
         yield "new"
     elif change.status == "changed" and was:
-        yield "was " + (tick(was.passed)[0] if was.passed != check.passed else role_of(was) or "required")
+        yield "was " + (check_tick(was)[0] if check_tick(was) != check_tick(check) else role_of(was) or "required")
     yield role_of(check)
     story, listed = attempt.timeline.story(change.key, attempt.last), _listed(attempt, change.key)
     if listed > 1:  # The detail is long, and its end may not fit.

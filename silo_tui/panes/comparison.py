@@ -19,7 +19,7 @@ from silo_tui.dialogs.reader import START
 from silo_tui.panes.diff import outline_text
 from silo_tui.panes.messages import USER_STYLE, add_remarks, margin, speaker_style
 from silo_tui.targets import ToPage, ToStep
-from silo_tui.text import Part, joined, line, tick, value, word
+from silo_tui.text import Part, check_tick, joined, line, value, word
 from silo_tui.widgets.rows import Row, Rows, preview
 
 _DIFFERENCES_SHOWN = 6
@@ -143,4 +143,4 @@ def _entry_lines(entry: Entry | None, label_width: int, room: int, limit: int) -
 
 
 def _check(check: Check | None) -> Text:
-    return line(tick(check.passed), " ", label_with_role(check)) if check else line(("– not checked", "muted"))
+    return line(check_tick(check), " ", label_with_role(check)) if check else line(("– not checked", "muted"))

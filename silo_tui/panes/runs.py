@@ -79,6 +79,7 @@ class RunsPane(Pane):
         asks_for_old = any(word in "old" for word in self.filter.lower().split())  # Answering reads the run's task.
         old = "old" if asks_for_old and self._is_old(run) else ""
         notes = [early_end(run.termination_reason), old, CRASH_TAG if run.crashed_after_writing else ""]
+        notes += ["unjudged"] if run.run_id in self.session.runs.unjudged[run.environment] else []
         return [run.run_id, run.environment, run.task_id, run.agent, verdict, *notes]
 
     def _is_old(self, run: RunSummary) -> bool:
@@ -113,6 +114,8 @@ class RunsPane(Pane):
         when: Part = (
             (_SHORT_ENDS.get(ended, ended), "warn") if ended else (age(run.started_at) if width >= 30 else "", "muted")
         )
+        if not ended and run.run_id in runs.unjudged[run.environment]:
+            when = ("unjudged" if width >= 34 else "?", "warn")
         crashed: Part = (CRASH_TAG if run.crashed_after_writing and width >= 44 else "", "warn")
         old: Part = ("old" if self._is_old(run) else "", "warn")
         right = joined([crashed, old, when], " ")

@@ -80,7 +80,9 @@ class SweepPane(Pane):
             return None if index is None else position(indexes, index)
 
         rows.lazily(range(len(indexes)), task_row, find)
-        totals = [Cell("", one.passed, one.failed, one.errors, one.outages, one.user_errors) for one in shown]
+        totals = [
+            Cell("", one.passed, one.failed, one.errors, one.outages, one.user_errors, one.not_judged) for one in shown
+        ]
         rows.add(self._line(plan, None, totals, plan.runs * len(plan.tasks), len(rows)))
         rows.heading(agents[self._column].agent, line((f"  {plan.eval_id}", "muted")))
         for name, fact in agent_summary(agents[self._column]):
@@ -107,7 +109,7 @@ class SweepPane(Pane):
         text = _fit_width(line((task or "All", "name" if task else "bold")), label)
         for column, cell in enumerate(cells, self._first_shown):
             is_picked = column == self._column and index == max(self.cursor, 1)
-            alarm = "!" if cell.errors or cell.outages or cell.user_errors else ""
+            alarm = "!" if cell.errors or cell.outages or cell.user_errors or cell.not_judged else ""
             words = format_cell(cell) if width >= 30 else f"{cell.passed}/{cell.counted}{alarm}"
             bar = _bar(cell, planned, min(12, width - 9))
             text = line(text, _fit_width(line(bar, " ", (words, "reverse" if is_picked else "")), width))
@@ -122,7 +124,7 @@ def _fit_width(text: Text, width: int) -> Text:
 
 def _bar(cell: Cell, planned: int, width: int) -> Text:
     """Draw a cell's outcomes as a bar. Each outcome has its own fill, so that the bar reads without colour."""
-    bar, so_far, uncounted = line(), 0, cell.outages + cell.user_errors
+    bar, so_far, uncounted = line(), 0, cell.outages + cell.user_errors + cell.not_judged
     parts = [(cell.passed, "█", "good"), (cell.failed, "▒", "bad"), (cell.errors + uncounted, "!", "warn")]
     for number, fill, style in [*parts, (planned - cell.counted - uncounted, "·", "muted")]:
         so_far += number
