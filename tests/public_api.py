@@ -15,6 +15,7 @@ INTERNAL_MEMBERS = {
         "log",
         "recording",
         "report_step_as",
+        "resume_turn",
         "tools_of",
         "writing",
     },
