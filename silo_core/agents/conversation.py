@@ -6,11 +6,16 @@ from collections.abc import Iterator
 from silo_core.agents.chat import Chat
 from silo_core.agents.model import Model
 from silo_core.authoring.agents import AgentInput, ToolResult
+from silo_core.authoring.answer_schema import compiled
+from silo_core.episode.episode import Verbatim
+from silo_core.episode.submit_answer import SUBMIT, refusal_output, submit_tool, submitted_output
+from silo_core.errors import SiloError
 from silo_core.project.models import ModelAgent
 from silo_core.project.scripts import Said
 from silo_core.store.events import MessageEvent, ToolReturn
 from silo_core.store.recording import Recording, Step
 
+_ANSWER_TRIES = 10  # They are not steps, so the limit on calls would never end the run.
 _NO_REPLY = "(The user has left.)"  # A chat must not end on the model's own message.
 
 
@@ -21,9 +26,11 @@ class ModelDriver:
         self._name = agent.model
         self._model = Model(agent)
 
-    def __call__(self, ctx: AgentInput, earlier: Recording | None = None) -> str:
+    def __call__(self, ctx: AgentInput, earlier: Recording | None = None) -> str | Verbatim:
         """Play the task, or go on from the `earlier` part of a forked run."""
-        chat = self._model.start_chat(ctx.policy, ctx.tools)
+        schema = None if ctx.answer_schema is None else compiled(ctx.answer_schema)
+        chat = self._model.start_chat(ctx.policy, [*ctx.tools, submit_tool(schema)] if schema else ctx.tools)
+        misfits = 0
         if earlier:
             _add_history(chat, ctx.task, earlier)
         else:
@@ -39,13 +46,32 @@ class ModelDriver:
                 latency_ms=(time.perf_counter() - began) * 1000,
                 stop_reason=reply.stop_reason,
             )
-            if reply.requests:  # Run in order, because a world handles one call at a time.
-                chat.add_results([(one, ctx.call_tool(one.tool, one.arguments)) for one in reply.requests])
+            results = []
+            for request in reply.requests:  # Run in order, because a world handles one call at a time.
+                if schema is None or request.tool != SUBMIT:
+                    results.append((request, ctx.call_tool(request.tool, request.arguments)))
+                    continue
+                try:
+                    return Verbatim(submitted_output(schema, request.arguments))
+                except SiloError as error:
+                    misfits += 1
+                    results.append((request, _refuse_answer(error, misfits)))
+            if results:
+                chat.add_results(results)
             elif not reply.is_paused:
                 if (answer := ctx.say(reply.text)) is None:
                     return reply.text
                 chat.add_user(answer)
         return ""
+
+
+def _refuse_answer(error: SiloError, misfits: int) -> ToolResult:
+    """Note a refused answer in the trace, and return what the model is told. End the run if it was the last try."""
+    cause = error.problem.message
+    if misfits == _ANSWER_TRIES:
+        raise SiloError("invalid_output", f"{SUBMIT} was refused {misfits} times. The last time: {cause}")
+    print(f"{SUBMIT} was refused: {cause}")  # An agent's prints go into the trace.
+    return ToolResult(refusal_output(error), True)
 
 
 def _add_history(chat: Chat, instruction: str, recording: Recording) -> None:

@@ -9,6 +9,7 @@ from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
+from silo_core.episode.submit_answer import RECORDED, SUBMIT, refusal_output, submit_tool, submitted_output
 from silo_core.errors import SiloError
 from silo_core.jsondata.values import as_result_text
 from silo_core.runner.hosting import OVER, HostedRun
@@ -19,16 +20,6 @@ from silo_core.workers.jobs import CallResult
 _PROMPT = "task"
 _INSTRUCTIONS_LIMIT = 2048
 _DESCRIPTION_LIMIT = 1024  # Some providers refuse a tool with a longer description.
-_SUBMIT = types.Tool(
-    name="submit_answer",
-    description="End the task, with your final answer or a short account of what you did. Call it once, last.",
-    input_schema={
-        "type": "object",
-        "properties": {"answer": {"type": "string"}},
-        "required": ["answer"],
-        "additionalProperties": False,
-    },
-)
 _MESSAGE_USER = types.Tool(
     name="message_user",
     description="Say something to the user, and get the reply. The user sees nothing else that you write or do.",
@@ -49,7 +40,7 @@ _READ_TASK = types.Tool(
 
 def serve(hosted: HostedRun) -> None:
     """Serve the run until the client disconnects, then finish it."""
-    added = (_SUBMIT.name, _MESSAGE_USER.name) if hosted.task.simulated_user else (_SUBMIT.name,)
+    added = (SUBMIT, _MESSAGE_USER.name) if hosted.task.simulated_user else (SUBMIT,)
     for tool in hosted.tools:
         if tool.name in added:
             raise SiloError(
@@ -73,23 +64,24 @@ def serve(hosted: HostedRun) -> None:
 def _server(hosted: HostedRun, calls: Executor) -> Server[Any]:
     # Clients cut instructions short (Claude Code at 2,048 characters) or ignore them. So the policy comes last, and the
     # tools give the briefing too: in a description if it fits, and as a tool's result if it would be cut.
-    closing = f"When you have finished, call {_SUBMIT.name}."
+    closing = f"When you have finished, call {SUBMIT}."
     if hosted.task.simulated_user:
         closing = f"That is the user's first message. Talk to the user only through {_MESSAGE_USER.name}. {closing}"
     policy = hosted.policy.strip() and f"Follow this policy:\n\n{hosted.policy.strip()}"
     briefing = instructions = "\n\n".join(filter(None, [hosted.task.instruction, closing, policy]))
-    description = f"{_SUBMIT.description}\n\nThe task:\n\n{briefing}"
+    submit = submit_tool(hosted.answer_schema)
+    description = f"{submit.description}\n\nThe task:\n\n{briefing}"
+    if len(description) > _DESCRIPTION_LIMIT:
+        description = submit.description
     reader = None
     added = [_MESSAGE_USER] if hosted.task.simulated_user else []
-    added += [
-        _SUBMIT.model_copy(update={"description": description}) if len(description) <= _DESCRIPTION_LIMIT else _SUBMIT
-    ]
+    added.append(types.Tool(name=SUBMIT, description=description, input_schema=submit.input_schema))
     if len(briefing) > _INSTRUCTIONS_LIMIT:
         reader = _READ_TASK.name
         while any(tool.name == reader for tool in hosted.tools):
             reader = f"silo_{reader}"
         added.insert(0, _READ_TASK.model_copy(update={"name": reader}))
-        instructions = f"If this text is cut short, {reader} gives all of it. End with {_SUBMIT.name}.\n\n{briefing}"
+        instructions = f"If this text is cut short, {reader} gives all of it. End with {SUBMIT}.\n\n{briefing}"
     tools = [
         types.Tool(
             name=tool.name,
@@ -136,20 +128,20 @@ def _server(hosted: HostedRun, calls: Executor) -> Server[Any]:
 def _call(hosted: HostedRun, name: str, arguments: dict[str, Any]) -> CallResult:
     if name == _MESSAGE_USER.name and hosted.task.simulated_user:
         return _message_user(hosted, arguments)
-    if name != _SUBMIT.name:
+    if name != SUBMIT:
         return hosted.call(name, arguments)
-    if arguments.keys() != {"answer"}:
-        return CallResult(
-            {"code": "invalid_input", "message": "The only argument is answer, and it is required."}, True
-        )
-    if not hosted.finish(arguments["answer"]):
+    try:
+        output = submitted_output(hosted.answer_schema, arguments)
+    except SiloError as error:
+        return CallResult(refusal_output(error), True)
+    if not hosted.finish(output):
         return OVER
     note = crash_note(hosted.crashed_after_writing)
-    return CallResult("Your answer has been recorded." + (f" Warning: {note}." if note else ""), False)
+    return CallResult(RECORDED + (f" Warning: {note}." if note else ""), False)
 
 
 def _message_user(hosted: HostedRun, arguments: dict[str, Any]) -> CallResult:
     if arguments.keys() != {"text"} or not isinstance(arguments["text"], str):
         return CallResult({"code": "invalid_input", "message": "The only argument is text, a required string."}, True)
     result = hosted.say(arguments["text"])
-    return CallResult(f"[The user has left. Finish with {_SUBMIT.name}.]", False) if result.output is None else result
+    return CallResult(f"[The user has left. Finish with {SUBMIT}.]", False) if result.output is None else result

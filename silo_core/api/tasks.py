@@ -4,10 +4,12 @@ import builtins
 from collections.abc import Sequence
 from pathlib import Path
 
-from silo_core.errors import Problem
+from silo_core.authoring.answer_schema import compiled
+from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.values import Json
 from silo_core.project.task_writing import add_task, remove_task, update_task
 from silo_core.project.tasks import Task, read_task, read_tasks
+from silo_core.project.writing import as_json
 
 
 class Tasks:
@@ -67,6 +69,7 @@ class Tasks:
         allowed_tools: Sequence[str] | None = None,
         initial_changes: Sequence[Json] = (),
         simulated_user: Json = None,
+        answer_schema: Json = None,
     ) -> Path:
         """Write a new task as `tasks/<id>.json`, and return the file. Never overwrites.
 
@@ -81,6 +84,7 @@ class Tasks:
             allowed_tools: The names of the only tools that the agent gets. By default, all.
             initial_changes: An RFC 6902 patch that turns the environment's world into the task's.
             simulated_user: The user of a conversation, written as `simulatedUser` is in a task file.
+            answer_schema: A JSON Schema for the answer, which the verifier then reads as `context.answer`.
 
         Example:
             >>> env.tasks.add("TASK-003", title="Tidy", instruction="Close what is resolved.", verifier="VER-003").name
@@ -90,7 +94,16 @@ class Tasks:
         return add_task(
             self._environment,
             id,
-            _fields(title, instruction, verifier, difficulty or None, params, *lists, simulated_user),
+            _fields(
+                title,
+                instruction,
+                verifier,
+                difficulty or None,
+                params,
+                *lists,
+                simulated_user,
+                _checked(answer_schema),
+            ),
         )
 
     def update(
@@ -106,6 +119,7 @@ class Tasks:
         allowed_tools: Sequence[str] | None = None,
         initial_changes: Sequence[Json] | None = None,
         simulated_user: Json = None,
+        answer_schema: Json = None,
     ) -> Path:
         """Change the given fields of a task, and return its file. All other keys and lines are kept.
 
@@ -120,6 +134,7 @@ class Tasks:
             allowed_tools: A new list of the only tools that the agent gets.
             initial_changes: A new patch, which replaces the old one.
             simulated_user: A new `simulatedUser`, which replaces the old one.
+            answer_schema: A new JSON Schema for the answer.
 
         Example:
             >>> file = env.tasks.update("TASK-002", params={"days": 7})
@@ -127,7 +142,9 @@ class Tasks:
             {'days': 7}
         """
         lists = tags, allowed_tools, initial_changes
-        fields = _fields(title, instruction, verifier, difficulty, params, *lists, simulated_user)
+        fields = _fields(
+            title, instruction, verifier, difficulty, params, *lists, simulated_user, _checked(answer_schema)
+        )
         return update_task(self._environment, id, fields)
 
     def remove(self, id: str) -> Path:
@@ -143,6 +160,13 @@ class Tasks:
         return remove_task(self._environment, id)
 
 
+def _checked(schema: Json) -> Json:
+    try:
+        return None if schema is None else compiled(as_json(schema, "answer_schema_invalid", "The schema")).value
+    except ValueError as error:
+        raise SiloError("answer_schema_invalid", f"The answer schema is not a valid JSON Schema: {error}.") from None
+
+
 def _fields(*values: Json) -> dict[str, Json]:
     names = "title", "instruction", "verifierId", "difficulty", "params", "tags", "allowedTools", "initialChanges"
-    return dict(zip((*names, "simulatedUser"), values, strict=True))
+    return dict(zip((*names, "simulatedUser", "answerSchema"), values, strict=True))

@@ -16,8 +16,10 @@ from silo_core.audit.probes.repeatability import is_repeatable
 from silo_core.audit.probes.right_calls import probe_order, probe_reads
 from silo_core.audit.probes.wrong_answers import probe_answer
 from silo_core.audit.probes.wrong_calls import probe_collateral, probe_partial, probe_user, probe_values
+from silo_core.audit.probes.wrong_structured_answers import is_structured, probe_structured_answer
 from silo_core.audit.settings import read_settings
 from silo_core.audit.task_auditor import ProbingStopped, Reference, TaskAuditor
+from silo_core.authoring.answer_schema import find_answer_schema
 from silo_core.errors import SiloError
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import identity
@@ -182,7 +184,11 @@ class Auditor:
 
     def _probe(self, task: TaskAuditor, reference: Reference, accepted_calls: AcceptedCalls) -> None:
         """Run every probe on one reference."""
-        probe_answer(task, reference)
+        schema = find_answer_schema(self._environment, self._tasks.get(task.task_id))
+        if schema and is_structured(schema, reference.script.output):
+            probe_structured_answer(task, reference, schema)
+        else:
+            probe_answer(task, reference)
         probe_partial(task, reference)
         probe_user(task, reference)
         probe_values(task, reference)

@@ -58,6 +58,10 @@ class Reference:
         steps = (step for step in self.recording.steps if step.actor == actor)
         return [step for step in steps if real_changes(step.changes, self.bookkeeping)]
 
+    def is_matched_by(self, other: Attempt | None) -> bool:
+        """Return True if no check notices how `other` differs. An optional check counts, since it lowers the reward."""
+        return other is not None and other.grade.passed and other.grade.reward >= self.attempt.grade.reward
+
     def ends_like(self, other: Attempt) -> bool:
         """Return True if `other` has the same answer and final world, ignoring bookkeeping and generated ids."""
         return as_text(other.script.output) == as_text(self.script.output) and (

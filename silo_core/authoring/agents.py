@@ -63,6 +63,10 @@ class _Briefing(Protocol):
         """The tools that the agent may call, each with a `name`, `description` and `input_schema`."""
 
     @property
+    def answer_schema(self) -> dict[str, Any] | None:
+        """The JSON Schema that the answer must fit, or None if the task asks for no structure."""
+
+    @property
     def trial(self) -> int:
         """The number of this repeat of the task, from 0."""
 

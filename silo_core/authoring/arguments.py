@@ -1,7 +1,8 @@
-"""Validates a call's JSON arguments against the tool's schema."""
+"""Validates JSON against a schema, and a call's arguments against the tool's."""
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, NoReturn
 
 import jsonschema_rs
@@ -18,17 +19,57 @@ def _no_fetching(uri: str) -> NoReturn:
     raise ValueError(f"Silo does not fetch {uri}. Put the definition in the schema's $defs")
 
 
-class ArgumentChecker:
+class InvalidSchema(ValueError):
+    def __init__(self, message: str, key_path: KeyPath = ()) -> None:
+        super().__init__(message)
+        self.key_path = key_path
+
+
+class SchemaChecker:
+    """Validates values against one schema, and never fetches another. Raises InvalidSchema.
+
+    With `formats`, a text must also be in its declared `format`, if that is a standard one.
+    """
+
+    def __init__(self, schema: dict[str, Any], formats: bool | None = None) -> None:
+        try:
+            self._validator = jsonschema_rs.validator_for(schema, retriever=_no_fetching, validate_formats=formats)
+        except (jsonschema_rs.ValidationError, jsonschema_rs.ReferencingError) as error:
+            raise InvalidSchema(error.message, tuple(map(str, getattr(error, "instance_path", ())))) from None
+        self._schema = schema
+
+    def is_valid(self, value: Json) -> bool:
+        return self._validator.is_valid(value)
+
+    def misfits(self, value: Json, *name: str) -> list[str]:
+        """Return a sentence for each way in which the value is invalid, up to a limit. `name` starts each place."""
+        if self._validator.is_valid(value):
+            return []
+        faults = (fault for error in self._validator.iter_errors(value) for fault in self._explain(error, name))
+        return list(islice(faults, _FAULTS_REPORTED))
+
+    def _explain(self, error: jsonschema_rs.ValidationError, name: KeyPath) -> Iterator[str]:
+        # "Not valid under any of the schemas" does not help an agent, so report each alternative's own error.
+        causes = [cause for branch in getattr(error.kind, "context", ()) for cause in branch]
+        causes = [cause for cause in causes if not cause.message.endswith('is not of type "null"')]
+        if causes:
+            yield from (fault for cause in causes for fault in self._explain(cause, name))
+            return
+        place = ".".join(map(str, [*name, *error.instance_path]))
+        message = error.message if len(error.message) < 300 else f"{error.message[:100]}…{error.message[-150:]}"
+        declared = lookup(self._schema, map(str, [*error.schema_path[:-1], "format"]))
+        if isinstance(declared, str) and declared in TIME_FORMS and error.schema_path[-1:] == ["type"]:
+            message += f". It should be {TIME_FORMS[declared]}"
+        yield f"{place}: {message}." if place else f"{message}."
+
+
+class ArgumentChecker(SchemaChecker):
     """Validates and converts arguments for one schema. Raises ValueError if the schema itself is invalid."""
 
     def __init__(self, schema: dict[str, Any]) -> None:
         if not isinstance(schema, dict) or schema.get("type", "object") != "object":
             raise ValueError('a tool\'s arguments are an object, so its schema needs "type": "object"')
-        try:
-            self._validator = jsonschema_rs.validator_for(schema, retriever=_no_fetching)
-        except (jsonschema_rs.ValidationError, jsonschema_rs.ReferencingError) as error:
-            raise ValueError(error.message) from None
-        self._schema = schema
+        super().__init__(schema)
         forms = list(alternatives(schema, schema))
         self._names = list(properties_of(schema, schema))
         self._patterns = [pattern for form in forms for pattern in form.get("patternProperties", ())]
@@ -47,10 +88,7 @@ class ArgumentChecker:
         if unknown := [name for name in arguments if not self._declares(name)]:
             takes = f"The arguments are: {', '.join(self._names)}." if self._names else "This tool takes none."
             return [f"Unknown argument {', '.join(unknown)}. {takes}"]
-        if self._validator.is_valid(arguments):
-            return []
-        faults = [fault for error in self._validator.iter_errors(arguments) for fault in self._explain(error)]
-        return faults[:_FAULTS_REPORTED]
+        return self.misfits(arguments)
 
     def as_declared(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """Return a copy with each number converted to the int or float that the schema declares.
@@ -87,17 +125,3 @@ class ArgumentChecker:
             elif "number" in types and abs(value) <= _EXACT_FLOATS:
                 return float(value)
         return value
-
-    def _explain(self, error: jsonschema_rs.ValidationError) -> Iterator[str]:
-        # "Not valid under any of the schemas" does not help an agent, so report each alternative's own error.
-        causes = [cause for branch in getattr(error.kind, "context", ()) for cause in branch]
-        causes = [cause for cause in causes if not cause.message.endswith('is not of type "null"')]
-        if causes:
-            yield from (fault for cause in causes for fault in self._explain(cause))
-            return
-        place = ".".join(map(str, error.instance_path))
-        message = error.message if len(error.message) < 300 else f"{error.message[:100]}…{error.message[-150:]}"
-        declared = lookup(self._schema, map(str, [*error.schema_path[:-1], "format"]))
-        if isinstance(declared, str) and declared in TIME_FORMS and error.schema_path[-1:] == ["type"]:
-            message += f". It should be {TIME_FORMS[declared]}"
-        yield f"{place}: {message}." if place else f"{message}."

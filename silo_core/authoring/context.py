@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
+from silo_core.authoring.answer_schema import compiled
 from silo_core.errors import SiloError
 from silo_core.jsondata.values import copy
 from silo_core.project.tasks import Task
@@ -134,6 +135,7 @@ class VerifierContext:
     Attributes:
         task: The task being graded.
         agent_output: The agent's answer: text as it is, other output as compact JSON, and "" if there is none yet.
+        answer: The answer as a JSON value, if the task has an `answerSchema` and the answer fits it. Otherwise None.
         calls: The agent's tool calls, in order.
         messages: The recorded messages, in order.
         timeline: Every `Call` and `Message`, in the order they happened.
@@ -149,6 +151,7 @@ class VerifierContext:
 
     task: Task
     agent_output: str = ""
+    answer: Any = None
     calls: list[Call] = field(default_factory=list)
     messages: list[Message] = field(default_factory=list)
     termination_reason: str | None = None
@@ -157,6 +160,9 @@ class VerifierContext:
     _run: _GradedRun | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
+        if self._run is None and self.answer is None and self.agent_output:
+            schema = getattr(self.task, "answer_schema", None)  # A test may give a stand-in for the task.
+            object.__setattr__(self, "answer", None if schema is None else compiled(schema).read(self.agent_output))
         if not self.timeline:
             object.__setattr__(self, "timeline", [*self.messages, *self.calls])
         elif not (self.calls or self.messages):

@@ -151,6 +151,8 @@ def show(task_id: str | None, id_option: str | None, env: str | None, as_json: b
     fields = [("Verifier", found.verifier_id), ("Difficulty", found.difficulty), ("Tags", ", ".join(found.tags))]
     if found.allowed_tools is not None:
         fields.append(("Tools", ", ".join(found.allowed_tools) or "none"))
+    if found.answer_schema is not None:
+        fields.append(("Answer", compact(found.answer_schema)))
     fields += (("" if index else "Start", compact(change)) for index, change in enumerate(found.initial_changes))
     if user := found.simulated_user:
         player = (

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 from silo_core.authoring.agents import ProviderError, ToolResult, ToolSpec
 from silo_core.authoring.annotations import signature_of
-from silo_core.episode.episode import Episode, as_output
+from silo_core.episode.episode import Episode, Verbatim
 from silo_core.episode.importer import import_script
 from silo_core.episode.limits import LimitEnforcer, SetDeadline
 from silo_core.episode.tracebacks import catch_user_errors, problem_from, source_of
@@ -49,14 +49,14 @@ def load_function(source: AgentFile, actor: Actor) -> Agent:
     return agent
 
 
-def _play_as_agent(script: Script, ctx: "_SyncContext") -> Json:
+def _play_as_agent(script: Script, ctx: "_SyncContext") -> Verbatim:
     returned = play_script(script, ctx._limits.episode, ctx.call_tool)
     if script.termination_reason != "completed":
         ctx._limits.stopped = script.termination_reason
     return returned
 
 
-def play_script(script: Script, episode: Episode, call_tool: Callable[[str, Json], object]) -> Json:
+def play_script(script: Script, episode: Episode, call_tool: Callable[[str, Json], object]) -> Verbatim:
     """Play the timeline, with `call_tool` for the agent's calls. Return the script's output, as an agent would."""
     results = iter(script.results)
     for entry in script.timeline:
@@ -72,7 +72,7 @@ def play_script(script: Script, episode: Episode, call_tool: Callable[[str, Json
             step, recorded = episode.recording.steps[-1], next(results, None)
             if recorded is not None and not _matches_output(recorded, step.output):
                 episode.emit(ResultMismatch, step.number, recorded)
-    return {"output": script.output}
+    return Verbatim(script.output)
 
 
 def _matches_output(text: str, output: Json) -> bool:
@@ -88,6 +88,7 @@ class _Context:
         self._limits = limits
         self.task = limits.episode.task.instruction
         self.policy = limits.episode.policy
+        self.answer_schema = limits.episode.answer_schema
         self.trial = trial
         self.report_step = limits.episode.report_step
 
@@ -164,7 +165,7 @@ def drive(
             returned = asyncio.run(_await_in_time(agent, limits, trial))
         else:
             returned = agent(_SyncContext(limits, trial))
-        output = as_output(returned)
+        output = episode.output_of(returned)
     except BaseException as error:
         reason = "provider_error" if isinstance(error, ProviderError) else "agent_error"
         problem = problem_from(error, reason)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -20,6 +20,7 @@ from silo_core.episode.loading import LoadedEnvironment
 from silo_core.episode.starting import start_task
 from silo_core.errors import Problem, SiloError, did_you_mean
 from silo_core.jsondata.limits import LimitExceeded
+from silo_core.jsondata.schemas import properties_of
 from silo_core.jsondata.values import Json, copy, pointer, storable
 from silo_core.project.fingerprints import with_task
 from silo_core.project.layout import project_of
@@ -52,11 +53,17 @@ _PREVIEW_LENGTH = 10_000
 _NO_TOOLS = " The registry, tools/__init__.py, lists none."
 
 
+class Verbatim(NamedTuple):
+    """An output that one of Silo's own agents returns. It is never unwrapped."""
+
+    output: Json
+
+
 class Episode:
     """One attempt at a task, driven from your own process. Get one from `Environment.episode`.
 
-    Its public members are the attributes below, `policy`, `tools`, `call_tool`, `say`, `report_step`, `grade` and
-    `save`.
+    Its public members are the attributes below, `policy`, `tools`, `answer_schema`, `call_tool`, `say`,
+    `report_step`, `grade` and `save`.
 
     Attributes:
         task: The task being attempted. It is this episode's own copy.
@@ -75,6 +82,7 @@ class Episode:
         self._environment = environment
         self._fetch = fetch
         self._verifier = environment.verifier_for(task)
+        self._answer_schema = environment.answer_schema_for(task)
         start = start_task(environment, task)
         self.state: Any = start.state
         self._tracker = start.tracker
@@ -109,6 +117,11 @@ class Episode:
     def tools(self) -> list[ToolSpec]:
         """The tools that the agent may call, each with a `name`, `description` and `input_schema`."""
         return self.tools_of("agent")
+
+    @cached_property
+    def answer_schema(self) -> dict[str, Any] | None:
+        """The JSON Schema that the answer must fit, or None if the task asks for no structure."""
+        return copy(self._answer_schema.value) if self._answer_schema else None
 
     def tools_of(self, actor: Actor) -> list[ToolSpec]:
         return [
@@ -197,7 +210,7 @@ class Episode:
         """
         with self._call_lock:
             self._record_late_changes()
-            ending = None if self.recording.end else Ending(as_output(output), "completed")
+            ending = None if self.recording.end else Ending(self.output_of(output), "completed")
             grade_now = partial(first_grade, self._environment, self.task, self.recording, ending)
             return grade_with_judge(grade_now, self._fetch) if judge and self._fetch else grade_now()
 
@@ -214,7 +227,7 @@ class Episode:
         """
         with self._turn_lock:
             if not self.recording.end:
-                self.end(as_output(output))
+                self.end(self.output_of(output))
         config = Config(max_tool_calls=0, timeout_ms=0, agent_path=agent)
         try:
             with (
@@ -225,6 +238,16 @@ class Episode:
         except OSError as error:
             raise SiloError.from_os(error) from None
         return Run(folder)
+
+    def output_of(self, returned: object) -> Json:
+        """Convert an agent's return value to its output. `{"output": ...}` is unwrapped, unless it is the answer."""
+        if isinstance(returned, Verbatim):
+            return as_output({"output": returned.output})
+        output, schema = as_output(returned), self._answer_schema
+        if schema is None or not _is_wrapped(returned):
+            return output
+        is_meant = "output" in properties_of(schema.value, schema.value) or schema.read(output) is None
+        return {"output": output} if is_meant and schema.fits({"output": output}) else output
 
     def end(self, output: Json, reason: Reason = "completed", problem: Problem | None = None) -> None:
         with self._call_lock, self._emit_lock:
@@ -352,6 +375,11 @@ def as_output(returned: object) -> Json:
         remedy = "Return less." if isinstance(error, LimitExceeded) else "Return text or JSON."
         raise SiloError("invalid_output", f"The agent's output is {describe_invalid(error)}. {remedy}") from None
     return output["output"] if isinstance(output, dict) and output.keys() == {"output"} else output
+
+
+def _is_wrapped(returned: object) -> bool:
+    value = returned if isinstance(returned, dict | Iterator) else to_payload(returned)  # An iterator is used up.
+    return isinstance(value, dict) and value.keys() == {"output"}
 
 
 def _preview(arguments: object, error: ValueError) -> str:

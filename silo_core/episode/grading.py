@@ -89,9 +89,11 @@ def context_at(
     else:
         step = None
         ending = ending or Ending(recording.output, recording.end.termination_reason if recording.end else None)
+    schema = run.environment.answer_schema_for(task) if run and ending.output is not None else None
     return VerifierContext(
         task=copy_task(task),
         agent_output=as_text(ending.output),
+        answer=schema.read(ending.output) if schema else None,
         termination_reason=ending.reason,
         timeline=list(_timeline(recording, step)),
         bookkeeping=run.environment.bookkeeping if run else (),

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, get_type_hints
 
+from silo_core.authoring.answer_schema import AnswerSchema, find_answer_schema
 from silo_core.authoring.tools import BoundTool, Tool, check_schema
 from silo_core.authoring.verifiers import Verifier
 from silo_core.episode.importer import import_within, new_package
@@ -16,7 +17,7 @@ from silo_core.project.bookkeeping import read_bookkeeping
 from silo_core.project.fingerprints import Fingerprints, fingerprints_of
 from silo_core.project.judgements import Judgements
 from silo_core.project.layout import project_of
-from silo_core.project.manifest import entrypoint_of
+from silo_core.project.manifest import Manifest, entrypoint_of, read_manifest
 from silo_core.project.tasks import Task, TaskFiles, read_policy, read_tasks
 from silo_core.world.codec import Codec, codec_for
 from silo_core.world.rebuilding import Rebuilder
@@ -60,6 +61,14 @@ class LoadedEnvironment:
     @cached_property
     def tasks(self) -> TaskFiles:
         return read_tasks(self.path)
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return read_manifest(self.path)
+
+    def answer_schema_for(self, task: Task) -> AnswerSchema | None:
+        """Raises SiloError if the task's schema, or the manifest's that it falls back on, is invalid."""
+        return find_answer_schema(self.path, task, self.manifest)
 
     @cached_property
     def bookkeeping(self) -> Sequence[str]:

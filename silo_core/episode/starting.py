@@ -2,8 +2,10 @@
 
 from typing import Any, NamedTuple
 
+from silo_core.authoring.answer_schema import declared_schema
 from silo_core.authoring.tools import BoundTool
 from silo_core.episode.loading import LoadedEnvironment
+from silo_core.episode.submit_answer import SUBMIT
 from silo_core.episode.tracebacks import catch_user_errors, source_of
 from silo_core.errors import SiloError, did_you_mean
 from silo_core.jsondata.operations import PatchError, apply_operations
@@ -85,13 +87,23 @@ def _prepare(environment: LoadedEnvironment, task: Task, state: object) -> None:
 
 
 def _allowed(environment: LoadedEnvironment, task: Task, tools: dict[str, BoundTool]) -> dict[str, BoundTool]:
-    if task.allowed_tools is None:
-        return tools
-    for index, name in enumerate(task.allowed_tools):
+    """Return the tools that the task leaves to its agent and its user."""
+    if task.allowed_tools is not None:
+        tools = _only_allowed(environment, task, tools, task.allowed_tools)
+    if SUBMIT in tools and tools[SUBMIT].actor == "agent" and declared_schema(task, environment.manifest) is not None:
+        message = f"Silo adds {SUBMIT} to a task with an answerSchema. Give the environment's tool another name."
+        raise SiloError("tool_duplicate", message, *source_of(tools[SUBMIT]))
+    return tools
+
+
+def _only_allowed(
+    environment: LoadedEnvironment, task: Task, tools: dict[str, BoundTool], allowed: list[str]
+) -> dict[str, BoundTool]:
+    for index, name in enumerate(allowed):
         # bind_tools may hold a registered tool back from this world.
         if name not in tools and all(tool.name != name for tool in environment.registered_tools):
             message = f'{task.id} allows the tool "{name}", which does not exist.{did_you_mean(name, tools)}'
             raise SiloError(
                 "task_tool_unknown", message, *environment.tasks.locate(task.id, "allowedTools", str(index))
             )
-    return {name: tool for name, tool in tools.items() if name in task.allowed_tools or tool.actor == "user"}
+    return {name: tool for name, tool in tools.items() if name in allowed or tool.actor == "user"}

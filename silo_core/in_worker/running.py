@@ -11,7 +11,7 @@ from silo_core.agents.loading import load_user
 from silo_core.authoring.agents import AgentInput
 from silo_core.episode.conversation import CALLS_PER_TURN, User, UserTurn
 from silo_core.episode.driver import Agent, drive, load_agent, play_script
-from silo_core.episode.episode import Episode
+from silo_core.episode.episode import Episode, Verbatim
 from silo_core.episode.grading import first_grade
 from silo_core.errors import SiloError
 from silo_core.in_worker.context import WorkerContext, advance_clock, handles
@@ -162,7 +162,7 @@ def _relay_turn(context: WorkerContext, turn: UserTurn) -> str:
         turn.call_tool(move.tool, move.input)
 
 
-def _relay_calls(context: WorkerContext, ctx: AgentInput) -> Json:
+def _relay_calls(context: WorkerContext, ctx: AgentInput) -> Verbatim:
     """Ask the host for each call or message, until it sends a script that holds the answer."""
     request = context.ask(None)
     while not isinstance(request, Script):
@@ -172,4 +172,4 @@ def _relay_calls(context: WorkerContext, ctx: AgentInput) -> Json:
             continue
         result = ctx.call_tool(request.tool, request.input)
         request = context.ask(CallResult(result.output, result.is_error))
-    return {"output": request.output}
+    return Verbatim(request.output)

@@ -1,4 +1,4 @@
-"""Reading what a JSON Schema declares, following its references and unions."""
+"""Reading what a JSON Schema declares, following its references and unions, and nesting one in another."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,6 +6,9 @@ from typing import Any
 from silo_core.jsondata.values import Json, lookup, split
 
 _TYPE_NAMES = {bool: "boolean", int: "integer", float: "number", str: "string", type(None): "null"}
+_AT_THE_TOP = ("$schema", "$id", "$defs", "definitions")
+_BY_NAME = ("properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions")
+_DATA = ("const", "enum", "default", "examples")
 
 TIME_FORMS = {
     "date": 'a date as text, such as "2026-03-16"',
@@ -55,3 +58,33 @@ def declared_types(schema: Json, root: Json) -> list[str]:
 def keyword_of(schema: Json, root: Json, keyword: str, default: Json = None) -> Json:
     """Return the keyword's value in the first alternative that has it, or `default`."""
     return next((variant[keyword] for variant in alternatives(schema, root) if keyword in variant), default)
+
+
+def nested_as(name: str, schema: dict[str, Any]) -> dict[str, Any]:
+    """Return the schema of an object whose only property, `name`, fits `schema`. References are kept working."""
+    moved = _relocated(schema, f"#/properties/{name}", str(schema.get("$id", "")).removesuffix("#"))
+    top = {keyword: moved.pop(keyword) for keyword in _AT_THE_TOP if keyword in moved}
+    return {"type": "object", "properties": {name: moved}, "required": [name], "additionalProperties": False} | top
+
+
+def _relocated(schema: dict[str, Any], place: str, root_id: str) -> dict[str, Any]:
+    """Return a copy in which references to the root, and into it, lead to `place`. Definitions stay at the top."""
+
+    def inside(part: Json) -> Json:
+        if isinstance(part, list):
+            return [inside(one) for one in part]
+        is_own = isinstance(part, dict) and str(part.get("$id", "#")).startswith("#")  # An $id starts another root.
+        return _relocated(part, place, root_id) if is_own else part
+
+    moved = dict(schema)
+    for keyword, value in schema.items():
+        if keyword in _BY_NAME and isinstance(value, dict):
+            moved[keyword] = {key: inside(part) for key, part in value.items()}
+        elif keyword in ("$ref", "$dynamicRef") and isinstance(value, str):
+            document, _, path = value.partition("#")
+            is_pointer = document in ("", root_id) and path[:1] in ("", "/")
+            if is_pointer and not path.startswith(("/$defs/", "/definitions/")):
+                moved[keyword] = place + path
+        elif keyword not in _DATA:
+            moved[keyword] = inside(value)
+    return moved

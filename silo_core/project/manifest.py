@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from silo_core.errors import SiloError
 from silo_core.jsondata.files import read_as
+from silo_core.jsondata.values import ABSENT, Json
 from silo_core.project.layout import MANIFEST
 
 
@@ -15,6 +16,7 @@ class Manifest(Struct, frozen=True, rename="camel", kw_only=True):
     template_version: str = ""
     entrypoint: str
     tools: tuple[str, ...] = ()
+    answer_schema: Json = ABSENT
 
     @property
     def is_typescript(self) -> bool:

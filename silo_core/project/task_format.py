@@ -36,6 +36,7 @@ class Task(Struct, frozen=True, rename="camel", omit_defaults=True):
         allowed_tools: The names of the only tools that the agent gets, or None for all.
         initial_changes: An RFC 6902 patch that turns the environment's world into the one that this task starts in.
         simulated_user: The user of a conversation, with `goal`, `persona`, `max_turns` and `script`, or None.
+        answer_schema: The JSON Schema of its answer, or None if it has none of its own. The manifest may give one.
 
     Example:
         >>> env.tasks.get("TASK-001").verifier_id
@@ -52,6 +53,7 @@ class Task(Struct, frozen=True, rename="camel", omit_defaults=True):
     allowed_tools: list[str] | None = None
     initial_changes: list[Any] = []
     simulated_user: SimulatedUser | None = None
+    answer_schema: Any = None
 
 
 _KEYS = frozenset(Task.__struct_encode_fields__)

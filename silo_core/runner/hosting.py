@@ -5,6 +5,7 @@ import threading
 import time
 from pathlib import Path
 
+from silo_core.authoring.answer_schema import find_answer_schema
 from silo_core.errors import SiloError
 from silo_core.jsondata.values import Json
 from silo_core.project.agents import find_user
@@ -26,6 +27,7 @@ class HostedRun:
     def __init__(self, environment: Path, task_id: str, config: Config) -> None:
         require_python(environment)
         self.task, self.policy = read_task(environment, task_id), read_policy(environment)
+        self.answer_schema = find_answer_schema(environment, self.task)
         self._user = find_user(environment, config.user or None, config.user_model or None, [self.task])
         self._pool = Pool(environment)
         self.tools = [tool for tool in self._pool.run(ListTools(self.task), "create_state") if tool.actor == "agent"]

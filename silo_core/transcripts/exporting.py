@@ -8,13 +8,16 @@ from typing import Any, Literal
 
 from msgspec import to_builtins
 
+from silo_core.authoring.agents import ToolSpec
+from silo_core.authoring.answer_schema import AnswerSchema, find_answer_schema
+from silo_core.episode.submit_answer import RECORDED, SUBMIT, refusal_output, submit_tool, submitted_output
 from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.chat_forms import anthropic_result, anthropic_tool, openai_tool, parse_arguments
-from silo_core.jsondata.values import Json, as_result_text, as_text, compact
+from silo_core.jsondata.values import Json, as_result_text, as_text, compact, same
 from silo_core.project.layout import Project
-from silo_core.project.tasks import Task
+from silo_core.project.tasks import Task, read_task
 from silo_core.store.events import MessageEvent, ModelStep, ToolReturn, UserLeft
-from silo_core.store.recording import Step
+from silo_core.store.recording import Recording, Step
 from silo_core.store.run import Run
 from silo_core.transcripts.user_side import USER_SIDE, UserCall, UserSide
 from silo_core.workers.jobs import ListTools, ToolInfo
@@ -60,7 +63,8 @@ def export_runs(
         return [tool for tool in tools if tool.name in start.tools]
 
     for run in runs:
-        turns, as_tool = _turns(run), openai_tool if form == "openai" else anthropic_tool
+        schema = _answer_schema(project, run)
+        turns, as_tool = _turns(run, schema), openai_tool if form == "openai" else anthropic_tool
         if run.problems and on_damaged:
             on_damaged(run.problems[0])
             continue
@@ -70,10 +74,11 @@ def export_runs(
             raise SiloError("run_ungraded", f"{run.id} has no grade.")
         messages, user_side = _messages(turns, _as_openai if form == "openai" else _as_anthropic)
         system = "\n\n".join(turn.text for turn in turns if turn.role == "system") if form == "anthropic" else ""
+        tools: list[ToolInfo | ToolSpec] = [*tools_of(run), *([submit_tool(schema)] if schema else [])]
         yield {
             **({"system": system} if system else {}),
             "messages": messages,
-            "tools": [as_tool(one.name, one.description, one.input_schema) for one in tools_of(run)],
+            "tools": [as_tool(one.name, one.description, one.input_schema) for one in tools],
             "taskId": run.info.task_id,
             "runId": run.id,
             "reward": run.reward,
@@ -91,7 +96,30 @@ def _list_tools(project: Project, environment: str, task: Task | None = None) ->
     return []  # The environment is missing or broken, so export the runs without tool schemas.
 
 
-def _turns(run: Run) -> list[_Turn]:
+def _answer_schema(project: Project, run: Run) -> AnswerSchema | None:
+    """Return today's schema for a run's answer. If its task is gone, go by the task as it was."""
+    with suppress(SiloError):
+        environment, task = project.environment(run.info.environment), run.info.task
+        with suppress(SiloError):
+            task = read_task(environment, task.id)
+        return find_answer_schema(environment, task)
+    return None
+
+
+def _submission(recording: Recording, schema: AnswerSchema | None) -> Step | None:
+    """Return the answer as a call of `submit_answer`. Return None if it is text that was no such call's argument."""
+    output = recording.output
+    if schema is None or output is None or (isinstance(output, str) and not same(schema.read(output), output)):
+        return None
+    result: Json = RECORDED
+    try:
+        submitted_output(schema, {"answer": output})
+    except SiloError as error:
+        result = refusal_output(error)
+    return Step(len(recording.steps) + 1, SUBMIT, {"answer": output}, result, result != RECORDED, 0, [], [], None)
+
+
+def _turns(run: Run, schema: AnswerSchema | None) -> list[_Turn]:
     """Group a run's messages and calls into turns, adding the prompt and the final answer if they are missing."""
     recording, turns, steps = run.recording, list[_Turn](), iter(run.recording.steps)
     for event in recording.events:
@@ -112,7 +140,13 @@ def _turns(run: Run) -> list[_Turn]:
                 turns.append(_Turn("assistant"))
             turns[-1].calls.append(step)
     replies = [turn for turn in turns if turn.role == "assistant" and turn.text]
-    if (answer := as_text(recording.output)) and not (replies and replies[-1].text == answer and not replies[-1].calls):
+    answer = as_text(recording.output)
+    is_replied = replies and replies[-1].text == answer and not replies[-1].calls
+    if not (is_replied and answer == recording.output) and (submission := _submission(recording, schema)):
+        if not (turns and turns[-1].takes_a_call):
+            turns.append(_Turn("assistant"))
+        turns[-1].calls.append(submission)
+    elif answer and not is_replied:
         turns.append(_Turn("assistant", answer))
     # An imported conversation has its own prompt.
     if recording.opening or not any(turn.role == "user" and not turn.user_action for turn in turns):

@@ -11,6 +11,7 @@ from silo_core.errors import Problem, SiloError
 from silo_core.project.datasets import dataset_files
 from silo_core.project.tasks import read_tasks
 from silo_core.settings import stall_seconds
+from silo_core.validation.answer_schemas import check_answer_schemas
 from silo_core.validation.definitions import check_definitions
 from silo_core.validation.determinism import check_determinism
 from silo_core.validation.files import check_data, check_judge, check_manifest, check_tasks
@@ -62,6 +63,7 @@ def check_environment(pool: Pool) -> Report:
     findings = check_manifest(path) + check_judge(path)
     sources, tasks = read_sources(path), read_tasks(path)
     findings += check_data(path, table_keys(sources)) + grouped_by_message(check_tasks(path, tasks))
+    findings += check_answer_schemas(path, tasks)
     tools, verifiers = _check_code(pool, findings)
     findings += check_definitions(path, sources, tools, verifiers)
     counts = Counts(

@@ -144,7 +144,7 @@ def test_the_answer_is_the_whole_last_reply(read, messages, results, answer):
     assert script.calls == [ScriptedCall("close", ARGS)] * len(results)
 
 
-@pytest.mark.parametrize("name", ["mcp__silo__assign_ticket", "functions.assign_ticket", "submit_answer"])
+@pytest.mark.parametrize("name", ["mcp__silo__assign_ticket", "functions.assign_ticket", "mcp__silo__submit_answer"])
 def test_a_call_under_a_clients_name_imports_nothing(desk, name):
     lines = [json.dumps({"messages": [says([USE | {"name": one}])]}) for one in ("made_up", name)]
     (desk.root / "chat.jsonl").write_text("\n".join(lines))

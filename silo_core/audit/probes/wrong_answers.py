@@ -26,10 +26,7 @@ def probe_answer(auditor: TaskAuditor, reference: Reference) -> None:
         script = replace(reference.script, output=text)
         return auditor.run(f"answers “{one_line(text, 60)}”" if text else "gives no answer", script)
 
-    def still_passes(attempt: Attempt | None) -> bool:
-        """Return True if no check notices the change. An optional check counts, since it lowers the reward."""
-        return attempt is not None and attempt.grade.passed and attempt.grade.reward >= reference.attempt.grade.reward
-
+    still_passes = reference.is_matched_by
     no_answer = run_with("") if answer else None
     if no_answer is None or still_passes(no_answer):
         return
