@@ -123,14 +123,14 @@ def test_agents_get_the_tasks_schema_or_else_the_manifests(desk):
     assert VerifierContext(task=env.tasks.get("TASK-002"), agent_output='{"count":1}').answer == RIGHT
 
     env.tasks.update("TASK-002", answer_schema=NUMBER)
-    assert len(desk.silo.runs.regrade().flips) == 1
+    assert desk.cli("runs", "regrade").returncode == 1
 
 
 def test_an_answer_whose_only_key_is_output_is_kept(desk):
     env = structured(desk, WRAPPED, 'context.answer == {"output": 5}')
     run = env.run("TASK-002", desk.agent("def agent(ctx): return {'output': 5}"))
-    assert run.passed and desk.silo.runs.replay(run, save=True).run.passed
-    assert not desk.silo.runs.replay(env.episode("TASK-002").save(5), save=True).run.passed
+    assert run.passed and desk.silo.runs.replay(run, save=True).saved.passed
+    assert not desk.silo.runs.replay(env.episode("TASK-002").save(5), save=True).saved.passed
     env.tasks.update("TASK-002", answer_schema=COUNT)
     assert env.episode("TASK-002").grade({"output": RIGHT}).checks[0].detail == repr(RIGHT)
 
@@ -203,7 +203,7 @@ SURE = {"properties": {"count": {"type": "integer"}, "sure": {"type": "integer",
 def test_the_audit_tries_only_answers_that_fit(desk, schema, answer, test, holes):
     env = structured(desk, schema, test)
     desk.write("cases/right.json", json.dumps({"taskId": "TASK-002", "expect": "pass", "calls": [], "output": answer}))
-    (task,) = env.audit(["TASK-002"]).tasks
+    (task,) = env.audit("TASK-002").tasks
     keys = [key for finding in task.findings for key in finding.keys if "answer" in key.kind or "crash" in key.kind]
     assert [key.argument for key in keys] == holes
 
