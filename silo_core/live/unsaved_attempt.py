@@ -5,10 +5,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from silo_core.authoring.answer_schema import AnswerSchema, find_answer_schema
 from silo_core.jsondata.values import Json
 from silo_core.project.cases import Expectation
 from silo_core.project.scripts import Entry, Said, Script, ScriptedCall, UserLeaves
-from silo_core.project.tasks import Task
+from silo_core.project.tasks import Task, read_task
 from silo_core.runner.cases import CaseResult, add_case
 from silo_core.runner.launching import store_script
 from silo_core.scoring.grade import Verdict
@@ -103,10 +104,15 @@ class UnsavedAttempt:
         known = self.previous if self.previous and self.previous.initial else None
         return known.world(min(len(self.script.calls), len(known.steps))) if known else {}
 
+    @property
+    def answer_schema(self) -> AnswerSchema | None:
+        """Today's schema for the task's answer. Raises SiloError if it is invalid."""
+        return find_answer_schema(self.environment, read_task(self.environment, self.task.id))
+
     def add(self, *entries: Entry) -> None:
         self.script = replace(self.script, timeline=[*self.script.timeline, *entries])
 
-    def store(self, answer: str) -> Run:
+    def store(self, answer: Json) -> Run:
         """Run the script with this answer and store it as a run. Blocks until done."""
         with Pool(self.environment) as pool:
             script = replace(self.script, output=answer)

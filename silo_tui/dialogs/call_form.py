@@ -1,6 +1,8 @@
-"""The form in which a person makes a call."""
+"""The forms in which a person makes a call, or gives a structured answer."""
 
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
 
 from rich.text import Text
 
@@ -12,10 +14,27 @@ from silo_tui.dialogs.form import Field, Form, Values
 from silo_tui.dialogs.picker import Choice
 from silo_tui.text import line, value
 
+T = TypeVar("T")
+
 
 def call_form(title: str, tool: ToolInfo, example: Json, world: Json) -> Form[ScriptedCall]:
     """Return a form for a tool's arguments. It starts from `example`, and suggests ids from `world`."""
-    arguments = arguments_of(tool.input_schema, example)
+    make = partial(ScriptedCall, tool.name)
+    return schema_form(title, tool.input_schema, example, world, make, about=tool.description, verb="Send")
+
+
+def schema_form(
+    title: str,
+    schema: dict[str, Any],
+    example: Json,
+    world: Json,
+    submit: Callable[[Json], T],
+    *,
+    about: str,
+    verb: str,
+) -> Form[T]:
+    """Return a form with a field for each property of `schema`. `submit` gets the object that they make."""
+    arguments = arguments_of(schema, example)
     texts = texts_of(arguments, example)
     fields = [
         Field(
@@ -31,10 +50,10 @@ def call_form(title: str, tool: ToolInfo, example: Json, world: Json) -> Form[Sc
     def preview(values: Values) -> Text:
         return line(("sends ", "muted"), value(payload_of(arguments, values)))
 
-    def submit(values: Values) -> ScriptedCall:
-        return ScriptedCall(tool.name, payload_of(arguments, values))
+    def send(values: Values) -> T:
+        return submit(payload_of(arguments, values))
 
-    return Form(title, fields, submit, about=tool.description, verb="Send", preview=preview)
+    return Form(title, fields, send, about=about, verb=verb, preview=preview)
 
 
 def tool_choice(tool: ToolInfo) -> Choice[Any]:

@@ -10,9 +10,11 @@ from silo_core.live.unsaved_attempt import UnsavedAttempt
 from silo_core.project.agents import SCRIPT
 from silo_core.project.scripts import Said, ScriptedCall
 from silo_core.runner.wording import brief_arguments
+from silo_core.store.run import Run
 from silo_core.text import count
+from silo_core.views.answer_fields import AnswerFields
 from silo_core.workers.jobs import ToolInfo
-from silo_tui.dialogs.call_form import call_form, tool_choice
+from silo_tui.dialogs.call_form import call_form, schema_form, tool_choice
 from silo_tui.dialogs.form import Field, Form
 from silo_tui.dialogs.picker import Choice, Picker, confirmation
 from silo_tui.flows.manual_user import take_turn
@@ -64,11 +66,22 @@ async def finish(bench: Workbench) -> None:
 async def _finish(bench: Workbench, manual: UnsavedAttempt) -> None:
     _require_runnable(bench, manual)
     _require_reply(bench)
-    field = Field("answer", "What the agent would say at the end; may be empty", as_text(manual.script.output))
-    form = Form("Finish", [field], lambda typed: manual.store(typed["answer"]), about=manual.heard, verb="Store")
-    if run := await bench.ask(form):
+    if run := await bench.ask(_answer_form(manual)):
         bench.session.selection.end_manual_attempt(run)
         bench.watch_run()
+
+
+def _answer_form(manual: UnsavedAttempt) -> Form[Run]:
+    if (schema := manual.answer_schema) is None:
+        field = Field("answer", "What the agent would say at the end; may be empty", as_text(manual.script.output))
+        return Form("Finish", [field], lambda typed: manual.store(typed["answer"]), about=manual.heard, verb="Store")
+    fields = AnswerFields(schema)
+
+    def store(values: Json) -> Run:
+        return manual.store(fields.output_of(values))
+
+    example = fields.values_of(manual.script.output)
+    return schema_form("Finish", fields.input_schema, example, manual.world, store, about=manual.heard, verb="Store")
 
 
 async def stop(bench: Workbench) -> None:

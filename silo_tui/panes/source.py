@@ -131,6 +131,9 @@ class SourcePane(Pane):
             self._add_start(rows, self.session.task_start.get(environment, task.id), place)
         if task.simulated_user:
             add_simulated_user(rows, task.simulated_user, place)
+        if task.answer_schema is not None:
+            rows.heading("Answer schema")
+            rows.json(task.answer_schema)
         if task.params != {}:
             rows.heading("Params", line(UNSEEN))
             rows.json(task.params)
@@ -172,7 +175,7 @@ class SourcePane(Pane):
                 rows.add(Row(line("  ", (who + item.tool, style), " ", brief_arguments(item.input)), place=place))
             else:
                 rows.prose("the user leaves", "muted", 2, place=place)
-        if case and case.output:
+        if case and as_text(case.output):
             rows.prose(f"“{as_text(case.output)}”", "italic", 2, place=place)
 
     def _add_tool(self, rows: Rows, tool: ToolInfo) -> None:
