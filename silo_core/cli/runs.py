@@ -14,6 +14,7 @@ from silo_core.project.agents import agent_label
 from silo_core.runner.wording import verdict_notes
 from silo_core.store.crashes import crash_note
 from silo_core.store.events import ResultMismatch
+from silo_core.store.index import RunSummary
 from silo_core.text import count
 from silo_core.transcripts.exporting import ExportFormat
 
@@ -213,6 +214,8 @@ def import_runs(file: Path, env: str | None, task: str | None, as_json: bool) ->
             for run, calls in results
         ]
         print_table(("RUN", "TASK", "RESULT", "REWARD", "CALLS", "RESULTS THAT DIFFER TODAY", ""), rows)
+    if unjudged := sum(RunSummary.of(run).not_judged for run in imported):
+        click.echo(f"{unjudged:,} not judged, because an import never asks the judge. Run: silo judge", err=True)
     return 0 if all(run.passed for run in imported) else 1
 
 

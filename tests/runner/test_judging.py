@@ -8,6 +8,8 @@ import threading
 import pytest
 
 from silo_core.project.fingerprints import fingerprints_of
+from silo_core.runner.hosting import HostedRun
+from silo_core.store.events import Config
 from silo_core.validation.files import check_judge
 from silo_core.validation.starts import check_starts
 from silo_core.workers.pool import Pool
@@ -168,6 +170,13 @@ def test_a_cluster_leaves_the_judge_to_the_host(blank, provider):
     assert [(agent.passed, agent.failed) for agent in report.agents] == [(2, 0), (0, 2)]
     assert len(stored(blank)) == len(provider.requests) == 2
     assert len(trace(blank.silo.runs.get("latest"), "verifier_result")) == 1
+
+
+def test_a_hosted_run_is_judged(blank, provider):
+    hosted, provider.answer = HostedRun(judged(blank).path, "T", Config()), fairly
+    hosted.start()
+    hosted.finish("Sorry")
+    assert blank.silo.runs.get("latest").passed
 
 
 def test_a_run_whose_worker_died_is_judged(blank, provider):
