@@ -35,7 +35,10 @@ class SchemaChecker:
         try:
             self._validator = jsonschema_rs.validator_for(schema, retriever=_no_fetching, validate_formats=formats)
         except (jsonschema_rs.ValidationError, jsonschema_rs.ReferencingError) as error:
-            raise InvalidSchema(error.message, tuple(map(str, getattr(error, "instance_path", ())))) from None
+            # For "type": "int", the first alternative's error lists the types. The whole error says only "anyOf".
+            branches = getattr(getattr(error, "kind", None), "context", None)
+            cause = branches[0][0] if branches and branches[0] else error
+            raise InvalidSchema(cause.message, tuple(map(str, getattr(cause, "instance_path", ())))) from None
         self._schema = schema
 
     def is_valid(self, value: Json) -> bool:

@@ -240,12 +240,12 @@ class Episode:
         return Run(folder)
 
     def output_of(self, returned: object) -> Json:
-        """Convert an agent's return value to its output. `{"output": ...}` is unwrapped, unless it is the answer."""
         if isinstance(returned, Verbatim):
             return as_output({"output": returned.output})
         output, schema = as_output(returned), self._answer_schema
         if schema is None or not _is_wrapped(returned):
             return output
+        # {"output": ...} stays whole if that is the answer which the schema asks for.
         is_meant = "output" in properties_of(schema.value, schema.value) or schema.read(output) is None
         return {"output": output} if is_meant and schema.fits({"output": output}) else output
 

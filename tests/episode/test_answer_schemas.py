@@ -206,10 +206,12 @@ def test_the_audit_tries_only_answers_that_fit(desk, schema, answer, test, holes
     (task,) = env.audit("TASK-002").tasks
     keys = [key for finding in task.findings for key in finding.keys if "answer" in key.kind or "crash" in key.kind]
     assert [key.argument for key in keys] == holes
+    assert any("at /sure" in note for note in task.skipped) == (schema is SURE)
 
 
 def test_a_faulty_schema_is_named_and_nothing_is_fetched(desk, provider, refused):
-    refused("answer_schema_invalid", desk.env.tasks.update, "TASK-002", answer_schema={"type": "int"})
+    message = refused("answer_schema_invalid", desk.env.tasks.update, "TASK-002", answer_schema={"type": "int"})
+    assert '"int" is not one of' in message
     schemas = [{"$ref": provider.url("openai")}, {"type": "array"}, "integer", COUNT]
     task = {"title": "T", "instruction": "Count.", "verifierId": "VER-002"}
     lines = [json.dumps({"id": f"T{n}", **task, "answerSchema": one}) for n, one in enumerate(schemas, 1)]

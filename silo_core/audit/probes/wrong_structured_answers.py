@@ -56,7 +56,10 @@ def probe_structured_answer(auditor: TaskAuditor, reference: Reference, schema: 
             wrong = run_with(key_path, [not value] if isinstance(value, bool) else choices, _CHOICES_TRIED)
             is_checked = False
         # Beside other values, one may be a remark, such as a confidence. Of several choices, two may be right.
-        is_ignored = len(values) == 1 and all(reference.is_matched_by(attempt) for _, attempt in wrong)
+        all_pass = bool(wrong) and all(reference.is_matched_by(attempt) for _, attempt in wrong)
+        is_ignored = all_pass and len(values) == 1
+        if all_pass and not (is_checked or is_ignored):
+            auditor.note(f"No check noticed a change of the answer at {pointer(key_path)}. Check it, if it matters.")
         for other, attempt in wrong:
             is_hole = reference.is_matched_by(attempt) and (is_checked or is_ignored)
             attempt = auditor.record(attempt, "fail" if is_hole or not attempt.grade.passed else None)
