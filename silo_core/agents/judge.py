@@ -57,11 +57,8 @@ class Judge:
         Raises:
             SiloError: There is no judge in the manifest, no API key or no SDK, or the file cannot be written.
         """
-        from silo_core.agents.model import Model
-
         settings, seconds = self.require_settings(), judge_seconds()
-        with _lock:
-            model = self._model = self._model or Model(settings.agent, request_seconds=seconds)
+        model = self._connected(settings, seconds)
         waiting, outcomes = deque(claims), queue.SimpleQueue[Problem | Exception | None]()
 
         def work() -> None:
@@ -98,6 +95,19 @@ class Judge:
         if isinstance(self.stored.judge, Problem):
             raise SiloError.of(self.stored.judge)
         return self.stored.judge
+
+    def _connected(self, settings: JudgeSettings, seconds: float) -> "Model":
+        from silo_core.agents.model import Model
+
+        try:
+            with _lock:
+                self._model = self._model or Model(settings.agent, request_seconds=seconds)
+        except SiloError:
+            raise
+        except Exception as error:  # The SDKs raise many types for a bad setting, and a run must still get its grade.
+            message = f"The judge could not be set up: {redact(str(error))}. Check its base URL, and any proxy."
+            raise SiloError(_OUTAGE, message) from None
+        return self._model
 
     def _judge(self, model: "Model", name: str, claim: Claim) -> Problem | None:
         from silo_core.agents.judge_prompt import RULES, prompt_for, read_reply

@@ -233,6 +233,8 @@ def test_a_judge_of_another_shape_is_ignored(blank, judge):
 
 def test_a_missing_key_or_judge_is_named_with_its_remedy(blank, provider, monkeypatch):
     env = judged(blank)
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:port")
+    assert "Check its base URL" in env.run("T", "kind").result.error
     monkeypatch.delenv("OPENAI_API_KEY")
     assert "Set OPENAI_API_KEY" in env.run("T", "kind").result.error
     assert refusal(env.judge).code == "api_key_missing"
