@@ -13,6 +13,7 @@ INTERNAL_MEMBERS = {
         "end",
         "locate_task",
         "log",
+        "output_of",
         "recording",
         "report_step_as",
         "resume_turn",
