@@ -55,7 +55,7 @@ def split_docstring(text: str, parameters: Mapping[str, str]) -> Docstring:
                 notes[name] = " ".join(f"{notes.get(name, '')} {entry.text}".split())
             if not unknown:
                 taken.update(entry.lines)
-        if all(index in taken or not lines[index].strip() for index in range(heading.stop, end)):
+        if entries and all(index in taken or not lines[index].strip() for index in range(heading.stop, end)):
             taken.update(heading)
     kept: list[str] = []
     for index, line in enumerate(lines):

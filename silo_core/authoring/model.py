@@ -43,6 +43,9 @@ class CamelModel(BaseModel):
             """
             if cls.model_config.get("extra") == "forbid":
                 known = {key for name, field in cls.model_fields.items() for key in (name, *_input_names(field))}
+                # A dump holds the computed fields, and pydantic does set private ones from these values.
+                known |= {key for name, field in cls.model_computed_fields.items() for key in (name, field.alias)}
+                known |= cls.__private_attributes__.keys()
                 if unknown := [name for name in values if name not in known]:
                     raise TypeError(f"{cls.__name__} has no field {unknown[0]}. Fix the name, or declare the field.")
             return super().model_construct(_fields_set, **values)

@@ -167,7 +167,7 @@ def describe_error(detail: ErrorDetails, value: Json) -> tuple[KeyPath, str]:
             key_path = (*key_path, key)
     if is_undeclared(detail):
         return key_path, "The model has no such field"
-    found = lookup(value, key_path)
+    found = key_path[-1] if key_path and detail["loc"][-1] == "[key]" else lookup(value, key_path)
     if isinstance(found, str) and found.startswith(_MARKER):
         return key_path, "It holds a Table, but is declared as another type. Declare it in State as Table[Row]"
     return key_path, detail["msg"] + ("" if found is ABSENT else f", not {reprlib.repr(found)}")

@@ -118,3 +118,11 @@ def test_without_coercion_numbers_arrive_as_sent_in_a_checked_copy():
 
 def test_a_schema_with_no_type_gets_one():
     assert defined({"properties": {}}).input_schema == {"type": "object", "properties": {}}
+
+
+def test_a_bad_key_is_quoted_and_not_its_value():
+    @tool
+    def plan(state, hours: dict[date, int]): ...
+
+    with pytest.raises(ToolError, match="not '2026'"):
+        bind_tools({}, [plan])[0].run({"hours": {"2026": 8}})

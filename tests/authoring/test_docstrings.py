@@ -44,3 +44,15 @@ def test_what_describes_no_parameter_stays_where_it_was():
 
 def test_one_entry_may_describe_several_arguments():
     assert described("Move.\n\nParameters\n---\nticket_id, to : str\n    An id.") == ("Move.", ["An id.", "An id."])
+
+
+def test_a_heading_stays_above_entries_that_are_not_understood():
+    @tool
+    def book(state, room: str):
+        """Book a room.
+
+        Args:
+            room - Its number.
+        """
+
+    assert book.description.endswith("Args:\n    room - Its number.")

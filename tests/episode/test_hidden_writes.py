@@ -1,7 +1,9 @@
 """A write reaches the graded world, or is flagged, however it was made."""
 
 import pytest
+from pydantic import computed_field
 
+from silo_core import CamelModel
 from tests.building import build, do, trace
 
 WORLD = """
@@ -124,3 +126,16 @@ def test_each_episode_has_its_own_task(env):
     first.task.params["secret"].append(2)
     assert env.episode("T").task.params == env.tasks.get("T").params == {"secret": [1]}
     assert first.save().info.task.params == {"secret": [1, 2]}
+
+
+def test_model_construct_takes_computed_and_private_fields():
+    class Line(CamelModel):
+        count: int
+        _note: str = ""
+
+        @computed_field
+        def twice_count(self) -> int:
+            return 2 * self.count
+
+    line = Line.model_construct(**Line(count=2).model_dump(), _note="kept")
+    assert (line.twice_count, line._note) == (4, "kept")
