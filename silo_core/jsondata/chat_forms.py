@@ -1,8 +1,16 @@
 """Parts of the OpenAI and Anthropic message formats, shared by agents and by transcript import and export."""
 
+import re
 from typing import Any
 
 from silo_core.jsondata.values import Json, decode
+
+_THINKING = re.compile(r"\A\s*<(think|thinking|thought)>.*?(</\1>\s*|\Z)", re.DOTALL)
+
+
+def without_thinking(text: str) -> str:
+    """Remove the thinking that a server with no reasoning parser leaves at the start. It may be cut off."""
+    return _THINKING.sub("", text)
 
 
 def parse_arguments(arguments: object) -> Json:

@@ -2,7 +2,7 @@
 
 import re
 
-from silo_core.jsondata.chat_forms import parse_arguments
+from silo_core.jsondata.chat_forms import parse_arguments, without_thinking
 from silo_core.jsondata.values import Json, KeyPath, as_text, compact
 from silo_core.project.scripts import Entry, Said, ScriptedCall
 from silo_core.transcripts.unread import ARGUMENT_KEYS, unread_call, unread_in_message
@@ -16,7 +16,14 @@ _TEXT_KEYS = {"text": "text", "input_text": "text", "output_text": "text", "refu
 # Blocks that the user is not shown, so a verifier must not see them as an answer.
 _HIDDEN = ("thinking", "redacted_thinking", "reasoning", "compaction", "fallback", "mcp_tool_listing")
 _MEDIA = re.compile(r"(input_|output_)?(image|video|file|document)(_url|_file)?|container_upload|citation")
-_CALL_IN_TEXT = re.compile(r"<(tool_call|tool_use|function_calls?)>|<function=|\[TOOL_CALLS]|<\|python_tag\|>")
+_CALL_IN_TEXT = re.compile(
+    # Markup, unless it is quoted alone in backticks. DeepSeek writes its tokens with wide bars and low blocks.
+    r"(?:<(\w+:)?(tool_call|tool_use|function_calls?)>|\[TOOL_CALLS]|<\|python_tag\|>)(?!`)"
+    r"|<function=|<(\w+:)?invoke name=|<[|\uff5c]tool[_\u2581]calls?[_\u2581]|\bto=functions\.|```tool_(code|call)"
+    r"|^Action:.*\s+Action Input:"
+    r'|\A\s*(```\w*\s*)?(\[\s*)?\{\s*"(name|tool|action)":\s*"[\w.-]+",\s*"(arguments|args|parameters|(action_)?input)":',
+    re.MULTILINE,
+)
 
 
 class Unreadable(Exception):
@@ -119,8 +126,9 @@ class MessageReader:
         text = text or as_text(message.get("refusal"))
         _refuse_field(unread_in_message(others, text, bool(calls) or len(self.calls) > made))
         # In Silo's own export such markup is known to have been only text.
+        text = text if self._is_export else without_thinking(text)
         if not (calls or self._is_export) and (markup := _CALL_IN_TEXT.search(text)):
-            raise Unreadable(f"has a call written as text, {markup[0]}. {CONVERT}.", "content")
+            raise Unreadable(f"has a call written as text, {compact(markup[0])}. {CONVERT}.", "content")
         self._add_reply(text, calls)
 
     def _add_reply(self, text: str, calls: list[tuple[Json, ScriptedCall]]) -> None:
@@ -136,7 +144,7 @@ class MessageReader:
         self.results += [None] * len(calls)
 
     def _add_result(self, call_id: Json, content: Json, *key_path: object) -> None:
-        same_id = (call for call in self._unanswered if call[0] == call_id or not call_id)
+        same_id = (call for call in self._unanswered if as_text(call[0]) == as_text(call_id) or not call_id)
         if not (match := next(same_id, None) or next((call for call in self._unanswered if not call[0]), None)):
             remedy = f"Add the call before it, or correct its id. {CONVERT}."
             raise Unreadable(f"has a tool result that answers no call, so a call may be missing. {remedy}", *key_path)

@@ -15,10 +15,13 @@ _HARMLESS = re.compile(
     r"|(reasoning|thinking|expected|gold|reference|ground_truth|content_filter)(_.*)?"
     r"|annotations|citations|images|parsed|cache_control|container|context_management|diagnostics|stop_details"
     r"|input_transformations|tools|functions|available_tools|tool_(choice|config|names|schemas|definitions|defs)"
-    r"|output_config"
+    r"|output_config|model"
 )
 # Fields in which libraries keep whatever else they know. They are searched for calls.
-_CONTAINER = re.compile(r"(.*_)?(meta|metadata|info|extras?|kwargs|fields|options)|extra_.*|raw(_.*)?")
+_CONTAINER = re.compile(
+    r"(.*_)?(meta|metadata|info|extras?|kwargs|fields|options)|extra_.*|raw(_.*)?"
+    r"|author|task|config|settings|feedback|ratings?|scores?|labels?|tags|metrics|stats|timings?|latency"
+)
 _CALL = re.compile(
     r"(.*_)?(tool|function|(tool|function)?calls?|actions?|invocations?|recipient|commands?)(_.*)?|tools_(called|used)"
 )
@@ -35,14 +38,14 @@ def unread_in_message(fields: dict[str, Json], text: str, has_calls: bool) -> st
     """
     for key, name, value in _candidates(fields):
         if _CONTAINER.fullmatch(name):
-            is_suspect = not has_calls and (_holds_call(value) or (not text and _holds_answer(value)))
+            is_suspect = not has_calls and (_holds_call(value, text) or (not text and _holds_answer(value)))
         elif _ANSWER.fullmatch(name):
-            is_suspect = as_text(value) != text
+            is_suspect = as_text(value).strip() != text.strip()
         else:
             is_suspect = _has_text(value) and (
                 bool(_CALL.fullmatch(name)) or name in ARGUMENT_KEYS or _has_object(value)
             )
-            is_suspect |= not (text or has_calls) and isinstance(value, str) and name not in ("model", "status")
+            is_suspect |= not (text or has_calls) and isinstance(value, str) and name != "status"
         if is_suspect:
             return key
     return None
@@ -55,7 +58,9 @@ def unread_in_conversation(fields: dict[str, Json], answer: str | None) -> str |
             continue  # A benchmark's metadata often lists the calls that it expects.
         if _ANSWER.fullmatch(name):
             # Beside a reply, data sets keep the right answer in "answer", and the whole conversation in "text".
-            is_suspect = as_text(value) != answer and not (name in ("answer", "text") and answer)
+            is_suspect = as_text(value).strip() != (answer or "").strip() and not (
+                name in ("answer", "text") and answer
+            )
         else:
             is_suspect = _holds_call({key: value})
         if is_suspect:
@@ -78,13 +83,18 @@ def _candidates(fields: dict[str, Json]) -> list[tuple[str, str, Json]]:
     ]
 
 
-def _holds_call(value: Json) -> bool:
-    """Return True if anything in the value is named like a call, or shaped like a call or an assistant's message."""
+def _holds_call(value: Json, text: str = "") -> bool:
+    """Return True if anything in the value is named like a call, or shaped like a call or an assistant's message.
+
+    A message that says `text` is only a copy of one that was read, as in a provider's raw response.
+    """
     if not isinstance(value, dict):
-        return any(_holds_call(item) for _, item in children(value))
-    if ("name" in value and ARGUMENT_KEYS & value.keys()) or value.get("role") == "assistant":
+        return any(_holds_call(item, text) for _, item in children(value))
+    is_other_reply = value.get("role") == "assistant" and not (text and value.get("content") == text)
+    if ("name" in value and ARGUMENT_KEYS & value.keys()) or is_other_reply:
         return True
-    return any((_CALL.fullmatch(name) and _has_text(item)) or _holds_call(item) for _, name, item in _candidates(value))
+    fields = _candidates(value)
+    return any((_CALL.fullmatch(name) and _has_text(item)) or _holds_call(item, text) for _, name, item in fields)
 
 
 def _holds_answer(value: Json) -> bool:
