@@ -12,6 +12,7 @@ from silo_core.project.scripts import Actor, Script, ScriptedCall
 from silo_core.runner.scripts import grade_of, run_script
 from silo_core.runner.wording import brief_arguments
 from silo_core.scoring.grade import Grade, Verdict
+from silo_core.store.crashes import crash_note
 from silo_core.store.events import AgentOutput
 from silo_core.store.recording import Recording, Step
 from silo_core.workers.jobs import ToolInfo
@@ -121,6 +122,8 @@ class TaskAuditor:
 
     def report(self, key: FindingKey, message: str, attempt: Attempt | None = None) -> None:
         """Add a finding. Only the first one for each key is kept."""
+        if attempt and (crashed := crash_note(attempt.recording.crashed_after_writing)):
+            message += f" In this attempt {crashed}."
         self.found.setdefault(key, Finding(self.task_id, [key], message, attempt))
 
     def note(self, text: str) -> None:

@@ -84,6 +84,7 @@ def export_runs(
             "reward": run.reward,
             "passed": run.passed,
             "verdict": run.verdict,
+            **({"crashedAfterWriting": list(steps)} if (steps := run.crashed_after_writing) else {}),
             "terminationReason": run.termination_reason,
             "answered": bool(as_text(run.recording.output)),
             **({USER_SIDE: to_builtins(user_side)} if run.recording.has_user or user_side.calls else {}),

@@ -7,6 +7,7 @@ from functools import partial
 from silo_core.errors import SiloError
 from silo_core.runner.expressions import evaluate
 from silo_core.runner.replaying import Replay, replay
+from silo_core.store.crashes import CRASH_TAG
 from silo_core.store.run import Run
 from silo_core.workers.jobs import ExpressionResult
 from silo_core.workers.pool import Pool
@@ -39,7 +40,7 @@ async def compare_runs(bench: Workbench) -> None:
         Choice(
             run.run_id,
             f"{mark(run.verdict)[0]} {run.reward:.2f} {agent_label(run.agent)}",
-            f"{run.task_id} · {run.run_id}",
+            " · ".join(filter(None, [CRASH_TAG if run.crashed_after_writing else "", run.task_id, run.run_id])),
             "parent" if run.run_id == parent else age(run.started_at),
         )
         for run in others[:_RUNS_OFFERED]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from silo_core.project.templates import TITLES, create_environment
+from silo_core.store.crashes import CRASH_TAG
 from silo_tui.dialogs.picker import Choice, Picker
 from silo_tui.dialogs.reader import TextDialog
 from silo_tui.panes.tree import GROUPS, members
@@ -42,7 +43,8 @@ def _destinations(bench: Workbench) -> Iterator[Choice[Command | Target]]:
     names = bench.session.runs.agent_names
     for run in bench.session.runs.newest_first[:_RUNS_OFFERED]:
         verdict = bench.session.runs.verdict_of(run) or run.status
-        yield Choice(ToRun(run.run_id), run.run_id, f"{verdict} · {run.task_id} · {names.label(run.agent)}")
+        crashed = f" ({CRASH_TAG})" if run.crashed_after_writing else ""
+        yield Choice(ToRun(run.run_id), run.run_id, f"{verdict}{crashed} · {run.task_id} · {names.label(run.agent)}")
 
 
 def show_help(bench: Workbench) -> None:

@@ -5,6 +5,7 @@ from functools import partial
 from silo_core.audit.findings import Attempt, Finding, TaskAudit
 from silo_core.live.background import Topic
 from silo_core.live.session import Session
+from silo_core.store.crashes import CRASH_TAG
 from silo_core.text import count
 from silo_core.views.checks import CheckKey, keyed
 from silo_tui.panes.pane import Pane, add_problem
@@ -100,7 +101,10 @@ class AuditPane(Pane):
         graded = keyed(attempt.grade)
         marks = joined([check_tick(graded[key]) if key in graded else tick(None) for key in checks], " ")
         verdict, style = word(attempt.grade.verdict)
-        text = line(marks, "  ", (f"{verdict:<5} ", style), (attempt.title, "" if attempt.is_misgraded else "muted"))
+        crashed: Part = (f"{CRASH_TAG} " if attempt.recording.crashed_after_writing else "", "warn")
+        text = line(
+            marks, "  ", (f"{verdict:<5} ", style), crashed, (attempt.title, "" if attempt.is_misgraded else "muted")
+        )
         expected = attempt.expected_verdict
         alarm = line((f"! must {expected}", "warn")) if attempt.is_misgraded and expected else None
         return Row(text, alarm, self.session.audit.unsaved_attempt_of(task_id, attempt))

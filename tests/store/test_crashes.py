@@ -97,7 +97,9 @@ def test_the_commands_say_so(desk, crashed):
 
 
 def test_a_flipped_and_an_imported_run_say_so(desk, crashed):
-    (desk.root / "chat.json").write_text(json.dumps(next(desk.silo.runs.export(crashed))))
+    exported = next(desk.silo.runs.export(crashed))
+    assert exported["crashedAfterWriting"] == [2]
+    (desk.root / "chat.json").write_text(json.dumps(exported))
     assert NOTE in desk.cli("runs", "import", "chat.json").stdout
     desk.edit("tasks/TASK-001.json", "VER-001", "VER-003")
     desk.write(
@@ -106,6 +108,17 @@ def test_a_flipped_and_an_imported_run_say_so(desk, crashed):
         "verifiers = [verifier(id='VER-003')(lambda final, initial: [check('Never', False)])]",
     )
     assert desk.cli("runs", "regrade").stdout.count(NOTE) == 2
+
+
+def test_an_audits_finding_says_so(desk, crashed):
+    desk.env.cases.add(crashed, "pass", "crashes")
+    desk.write(
+        "verifiers/__init__.py",
+        "from silo_core import check, verifier\n"
+        "verifiers = [verifier(id='VER-001')(lambda final, initial: [check('Never', False)])]",
+    )
+    messages = [finding.message for finding in desk.env.audit("TASK-001").findings]
+    assert any(f"In this attempt {NOTE}." in message for message in messages), messages
 
 
 def test_pytest_says_so_of_a_case_that_passes(desk, crashed):
@@ -127,3 +140,5 @@ async def test_the_workbench_says_so(desk, crashed):
         await bench.sees("!1.00 001 scratch", pane="runs")
         await bench.sees("PASS", "a tool crashed after writing", pane="checks")
         assert "! tool crash" in bench.screen().split("\n")[0]
+        await bench.press("ctrl+p", *crashed.id[-6:])
+        await bench.sees("pass (tool crash)")
