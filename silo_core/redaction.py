@@ -37,6 +37,12 @@ def masks() -> Replacements:
     return tuple(sorted(pairs, key=lambda pair: -len(pair[0])))
 
 
+def with_key_of(provider: str, url: str) -> str:
+    """Put the provider's API key back into a stored base URL. No other provider's key is ever sent there."""
+    key = next(filter(None, (os.environ.get(name, "").strip() for name in KEYS[provider])), "")
+    return re.sub(r"\[API key( \d)?]", lambda _: key, url)
+
+
 def replace_in_json(content: bytes, replacements: Replacements) -> bytes:
     """Replace text within the strings of a JSON document. Return `content` itself if there is nothing to replace."""
     needles = [encode(old)[1:-1] for old, _ in replacements]

@@ -8,7 +8,6 @@ from silo_core.agents.chat import REQUEST_SECONDS, Chat, Reply, Request, cut_sho
 from silo_core.authoring.agents import ToolResult
 from silo_core.jsondata.chat_forms import anthropic_result, anthropic_tool
 from silo_core.jsondata.values import as_result_text
-from silo_core.project.models import ModelOptions
 
 _MAX_TOKENS = 4096  # The API has no default.
 _INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
@@ -16,8 +15,8 @@ _INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_inpu
 
 class AnthropicChat(Chat):
     @staticmethod
-    def connect(options: ModelOptions) -> anthropic.Anthropic:
-        return anthropic.Anthropic(base_url=options.base_url, max_retries=options.max_retries, timeout=REQUEST_SECONDS)
+    def connect(base_url: str | None) -> anthropic.Anthropic:
+        return anthropic.Anthropic(base_url=base_url, max_retries=0, timeout=REQUEST_SECONDS)
 
     @staticmethod
     def send(client: anthropic.Anthropic, request: dict[str, Any]) -> Any:

@@ -9,16 +9,14 @@ from typing import Any, NamedTuple
 
 from silo_core.agents.quirks import Ending, Fault, fault_of, meaning
 from silo_core.authoring.agents import ToolResult, ToolSpec
+from silo_core.jsondata.chat_forms import without_thinking
 from silo_core.jsondata.values import Json, compact
-from silo_core.project.models import ModelAgent, ModelOptions
+from silo_core.project.models import ModelAgent
 
 # Long, because the run's timeout ends slow requests. Setting it also lifts Anthropic's cap on non-streaming replies.
 REQUEST_SECONDS = 3600.0
 
 _SILENCE = "(no words)"  # Providers refuse a blank message.
-
-# Servers with no reasoning parser leave the thinking at the start of the text. A reply may be cut off inside it.
-_THINKING = re.compile(r"\A\s*<(think|thinking|thought)>.*?(</\1>\s*|\Z)", re.DOTALL)
 
 
 class Request(NamedTuple):
@@ -58,8 +56,8 @@ class Chat(ABC):
 
     @staticmethod
     @abstractmethod
-    def connect(options: ModelOptions) -> Any:
-        """Return the SDK's client."""
+    def connect(base_url: str | None) -> Any:
+        """Return the SDK's client, with its retries turned off."""
 
     @staticmethod
     @abstractmethod
@@ -136,7 +134,7 @@ def text_of(content: Any) -> str:
         blocks = [{"text": one} if isinstance(one, str) else one for one in content]
         said = [one for one in blocks if one.get("type", "text") in ("text", "output_text", "refusal")]
         content = "".join(one.get("text") or one.get("refusal") or "" for one in said if not one.get("thought"))
-    return _THINKING.sub("", content or "")
+    return without_thinking(content or "")
 
 
 def cut_short(request: Request) -> Request:

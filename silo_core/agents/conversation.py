@@ -7,6 +7,7 @@ from silo_core.agents.chat import Chat
 from silo_core.agents.model import Model
 from silo_core.authoring.agents import AgentInput, ToolResult
 from silo_core.authoring.answer_schema import compiled
+from silo_core.episode.driver import seconds_left
 from silo_core.episode.episode import Verbatim
 from silo_core.episode.submit_answer import SUBMIT, refusal_output, submit_tool, submitted_output
 from silo_core.errors import SiloError
@@ -37,7 +38,7 @@ class ModelDriver:
             chat.add_user(ctx.task)
         while not ctx.cancelled:
             began = time.perf_counter()
-            reply = self._model.ask(chat)
+            reply = self._model.ask(chat, seconds_left(ctx))
             ctx.report_step(
                 reply.text,
                 model=self._name,

@@ -10,13 +10,12 @@ from silo_core.agents.quirks import meaning
 from silo_core.authoring.agents import ToolResult
 from silo_core.jsondata.chat_forms import openai_tool, parse_arguments
 from silo_core.jsondata.values import as_result_text, compact
-from silo_core.project.models import ModelOptions
 
 
 class OpenAIChat(Chat):
     @staticmethod
-    def connect(options: ModelOptions) -> openai.OpenAI:
-        return openai.OpenAI(base_url=options.base_url, max_retries=options.max_retries, timeout=REQUEST_SECONDS)
+    def connect(base_url: str | None) -> openai.OpenAI:
+        return openai.OpenAI(base_url=base_url, max_retries=0, timeout=REQUEST_SECONDS)
 
     @staticmethod
     def send(client: openai.OpenAI, request: dict[str, Any]) -> Any:

@@ -23,6 +23,7 @@ class Quirk(NamedTuple):
     """A regular expression, searched for in lower-case text."""
     means: Fault | Ending
     source: str
+    """An SDK, or a GitHub issue that quotes the words. "Unconfirmed" marks those that have neither."""
 
 
 _PI = "pi-ai's utils/overflow"
@@ -35,7 +36,7 @@ QUIRKS = [
         r"tool_use_failed|output_parse_failed|failed_generation|failed to call a function"
         r"|tool call validation failed",
         "bad_output",
-        "Groq's error codes",
+        "Groq: groq/groq-typescript#28",
     ),
     Quirk(
         "error",
@@ -48,7 +49,7 @@ QUIRKS = [
         "error",
         r"(malformed|unexpected)[ _](function|tool)[ _]call|model (produced|generated) (an )?invalid",
         "bad_output",
-        "Gemini: googleapis/python-genai#1836; Bedrock's ModelErrorException",
+        "Gemini: googleapis/python-genai#1836; Bedrock: strands-agents/harness-sdk#649",
     ),
     Quirk("error", r"output blocked by content filter", "bad_output", "anthropics/claude-code#6195"),
     Quirk(
@@ -61,16 +62,21 @@ QUIRKS = [
         "error",
         r"tool_calls\W+\d+\W+function\W+name|tool_use\.(name|input)",
         "bad_output",
-        "Calls sent back: OpenAI's and Anthropic's request validation",
+        "Calls sent back. OpenAI: mcp-use/mcp-use#90. Unconfirmed: Anthropic's tool_use.name and .input",
     ),
     Quirk(
         "error",
         r"rate.?limit|per (minute|hour|day)|\b(tpm|tpd|rpm)\b|quota|throttl|too many requests|please wait"
         r"|credit|billing|balance",
         "setup",
-        "Groq's 413: openclaw/openclaw#147644; Bedrock's throttling; Anthropic's 400 for no credit",
+        "Groq's 413: openclaw/openclaw#147644; no credit: anthropics/claude-code#4684. Unconfirmed: Bedrock's words",
     ),
-    Quirk("error", r"max_(completion_)?tokens\W+ must be less than", "setup", "Groq, which goes on to name the window"),
+    Quirk(
+        "error",
+        r"max_(completion_)?tokens\W+ must be less than",
+        "setup",
+        "Groq: RooCodeInc/Roo-Code#5136. Unconfirmed: that it goes on to name the context window",
+    ),
     Quirk(
         "error",
         r"context[ _](length|size|window|limit|overflow)|contextwindowexceeded",
@@ -79,9 +85,9 @@ QUIRKS = [
     ),
     Quirk(
         "error",
-        r"(prompt|input|conversation|messages?) (is |are |was )?too (long|large)|request_too_large",
+        r"(prompt|input|conversation|messages?) (\(\d+ tokens\) )?(is |are |was )?too (long|large)|request_too_large",
         "overflow",
-        f"Anthropic, Bedrock, Ollama: {_PI}",
+        f"Anthropic, Bedrock, Ollama: {_PI}; vllm-project/vllm#525",
     ),
     Quirk(
         "error",
@@ -95,7 +101,8 @@ QUIRKS = [
         r"`inputs` tokens \+|`inputs` must have less|range of input length|max_tokens must be at least 1, got -"
         r"|messages\W+\d+\W+content\W+string too long",
         "overflow",
-        "The errors of TGI, DashScope, vLLM and OpenAI",
+        "TGI: huggingface/chat-ui#1149; DashScope: QwenLM/qwen-code#98; vllm-project/vllm#36789. "
+        "Unconfirmed: TGI's 'must have less' and OpenAI's 'string too long'",
     ),
     Quirk(
         "error",
@@ -109,23 +116,28 @@ QUIRKS = [
     Quirk("stop_reason", r"refusal|content_filter|schema_enforcement_failed", "withdrawn", "Both SDKs' docstrings"),
     Quirk(
         "stop_reason",
-        r"safety|sensitive|recitation|prohibited|guardrail",
+        r"safety|sensitive|recitation|prohibited|blocklist|spii|guardrail",
         "withdrawn",
-        "Gemini's, Z.ai's, Bedrock's filters",
+        "Gemini: epam/ai-dial-adapter-vertexai#85; Z.ai: mozilla-ai/any-llm#1204. Unconfirmed: Bedrock's guardrail",
     ),
-    Quirk("stop_reason", r"length|max_(output_)?tokens|context_window", "cut_off", "Both SDKs; Mistral's model_length"),
+    Quirk(
+        "stop_reason",
+        r"length|max_(output_)?tokens|context_window",
+        "cut_off",
+        "Both SDKs. Unconfirmed: Mistral's model_length",
+    ),
     Quirk(
         "stop_reason",
         r"error|insufficient|resource|abort|cancel|interrupt|time_?out|overload|unavailable|fail",
         "outage",
-        "OpenRouter and DeepSeek: maximhq/bifrost#5425; vLLM's abort",
+        "OpenRouter and DeepSeek: maximhq/bifrost#5425. Unconfirmed: vLLM's abort",
     ),
     Quirk("stop_reason", r"^pause_turn$", "paused", "The anthropic SDK's docstring for stop_reason"),
     Quirk(
         "stop_reason",
         r"^(stop|end|eos|complete|tool_|function_call)",
         "finished",
-        "Both SDKs; Together's and TGI's eos",
+        "Both SDKs. Unconfirmed: Together's and TGI's eos",
     ),
 ]
 

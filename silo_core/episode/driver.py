@@ -19,6 +19,7 @@ from silo_core.jsondata.values import Json, decode
 from silo_core.project.agents import AgentFile
 from silo_core.project.scripts import Actor, Said, Script, ScriptedCall, UserLeaves
 from silo_core.store.events import Config, MessageEvent, Reason, ResultMismatch, UserLeft
+from silo_core.store.masking import unmasked_script
 
 Agent: TypeAlias = Callable[[Any], Any]
 
@@ -58,6 +59,7 @@ def _play_as_agent(script: Script, ctx: "_SyncContext") -> Verbatim:
 
 def play_script(script: Script, episode: Episode, call_tool: Callable[[str, Json], object]) -> Verbatim:
     """Play the timeline, with `call_tool` for the agent's calls. Return the script's output, as an agent would."""
+    script = unmasked_script(script)
     results = iter(script.results)
     for entry in script.timeline:
         if isinstance(entry, Said):
@@ -99,6 +101,12 @@ class _Context:
     @property
     def cancelled(self) -> bool:
         return self._limits.stopped is not None or self._limits.seconds_left <= 0
+
+
+def seconds_left(ctx: object) -> float:
+    """Return the time until the run's timeout, given the context that `drive` passed to its agent."""
+    assert isinstance(ctx, _Context)
+    return ctx._limits.seconds_left
 
 
 class _SyncContext(_Context):

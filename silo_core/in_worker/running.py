@@ -22,7 +22,7 @@ from silo_core.project.scripts import Said, Script
 from silo_core.scoring.judge_rounds import grade_with_judge
 from silo_core.settings import user_turn_seconds
 from silo_core.store.events import VerifierResult
-from silo_core.store.masking import masked
+from silo_core.store.masking import masked, unmasked_script
 from silo_core.store.recording import Recording
 from silo_core.workers.jobs import (
     AskUser,
@@ -94,7 +94,7 @@ def run_script(job: RunScript, context: WorkerContext) -> Recording:
     with context.printing.to(episode.log):
         _play(job.script, episode, context)
     if job.finish:
-        episode.end(job.script.output, job.script.termination_reason)
+        episode.end(unmasked_script(job.script).output, job.script.termination_reason)
         grade = context.printing.into(episode.grade)
         recording.add(VerifierResult.of(recording.stamp(), episode.task.verifier_id, grade))
     return masked(recording)

@@ -1,9 +1,10 @@
-"""Convert a recording between its live form, which may hold API keys, and its stored form, which masks them."""
+"""Convert between live recordings and scripts, which may hold API keys, and stored ones, which mask them."""
 
 import msgspec
 from msgspec.structs import replace
 
-from silo_core.jsondata.values import encode, pointer
+from silo_core.jsondata.values import Json, encode, pointer
+from silo_core.project.scripts import Entry, Said, Script, ScriptedCall
 from silo_core.redaction import Replacements, api_keys, masks, replace_in_json
 from silo_core.store.events import Event, LateChanges, ToolReturn
 from silo_core.store.recording import Recording
@@ -16,13 +17,37 @@ def masked(recording: Recording) -> Recording:
 
 def unmasked(recording: Recording) -> Recording:
     """Put back the keys that are set now, so that a verifier sees what it saw in the first grade."""
-    keys = api_keys()
-    if not keys:
-        return recording
-    in_text = tuple((mask, key) for key, mask in masks() if key in keys)
-    if any(pointer([key]) != f"/{key}" for key in keys):
+    in_text = _keys_by_mask()
+    if any(pointer([key]) != f"/{key}" for _, key in in_text):
         recording = Recording(recording.initial, [_with_escaped_keys(event, in_text) for event in recording.events])
     return _replacing(recording, in_text)
+
+
+def unmasked_script(script: Script) -> Script:
+    """Put back the keys that are set now, so that tools get what they got when the script was recorded."""
+    if not (in_text := _keys_by_mask()):
+        return script
+
+    def restored(value: Json) -> Json:
+        if isinstance(value, dict):
+            return {restored(key): restored(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(restored, value))
+        for mask, key in in_text if isinstance(value, str) else ():
+            value = value.replace(mask, key)
+        return value
+
+    def restored_entry(entry: Entry) -> Entry:
+        if isinstance(entry, ScriptedCall):
+            return replace(entry, input=restored(entry.input))
+        return replace(entry, text=restored(entry.text)) if isinstance(entry, Said) else entry
+
+    timeline = list(map(restored_entry, script.timeline))
+    return replace(script, timeline=timeline, output=restored(script.output), results=restored(script.results))
+
+
+def _keys_by_mask() -> Replacements:
+    return tuple((mask, key) for key, mask in masks() if key in api_keys())
 
 
 def _with_escaped_keys(event: Event, in_text: Replacements) -> Event:

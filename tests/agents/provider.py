@@ -2,6 +2,7 @@
 
 import json
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 KEY = "sk-test-0123456789abcdefghij"
@@ -56,11 +57,12 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in (
             ("Content-Type", "application/json"),
             ("Content-Length", len(content)),
-            ("retry-after-ms", 1),
+            *answer.get("headers", {"retry-after-ms": 1}).items(),
         ):
             self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(content)
+        with suppress(ConnectionError):  # The client may have stopped waiting.
+            self.end_headers()
+            self.wfile.write(content)
 
     def log_message(self, *_):
         pass

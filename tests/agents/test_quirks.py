@@ -1,9 +1,11 @@
 """Odd replies and failed requests, through the real SDKs."""
 
+import threading
+
 import pytest
 
 from silo_core import ModelOptions, ProviderError, SiloError
-from silo_core.agents.model import Model
+from silo_core.agents.model import Model, _retry_delay
 from silo_core.authoring.agents import ToolResult
 from silo_core.project.models import ModelAgent
 from tests.agents.provider import KEY, failure, raw, turn
@@ -40,6 +42,7 @@ ERRORS = [
     (400, "input length and `max_tokens` exceed context limit: 198000 + 4096 > 200000", OVERFLOW),
     (400, "'max_tokens' or 'max_completion_tokens' is too large: 900. The maximum context length is 8192", OVERFLOW),
     (422, "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 4096.", OVERFLOW),
+    (400, "Input prompt (2664 tokens) is too long and exceeds limit of 2048", OVERFLOW),
     (413, "Request Entity Too Large", OVERFLOW),
     (400, "Failed to call a function. See 'failed_generation': <function=raise_credit_quota>", OUTPUT),
     (500, "error parsing tool call: invalid character ']' after object key:value pair", OUTPUT),
@@ -91,6 +94,37 @@ def test_all_outages_share_the_retries_and_a_wrong_key_gets_none(provider, name)
         assert len(provider.requests) == requests
 
 
+@both
+def test_a_timeout_that_would_expire_between_retries_is_an_outage(desk, provider, name):
+    provider.answer = lambda body: failure(429) | {"headers": {"retry-after": 100}}
+    run = desk.env.run("TASK-001", f"{name}:m", timeout_ms=50_000)
+    assert (run.termination_reason, len(provider.requests)) == ("provider_error", 1)
+    assert "no time to retry" in run.recording.end.problem.message
+
+
+def test_a_retry_that_hangs_ends_with_the_time_left(provider):
+    released = threading.Event()
+    provider.answer = lambda body: failure(503) if len(provider.requests) == 1 else released.wait() and turn("Late.")
+    model, chat = start("openai")
+    try:
+        with pytest.raises(ProviderError, match="no time to retry"):
+            model.ask(chat, 0.5)
+    finally:
+        released.set()
+
+
+def test_the_wait_that_a_server_asks_for_is_kept():
+    asked = [{"retry-after-ms": "1500"}, {"retry-after": "2.5"}, {"retry-after": "Fri, 01 Jan 2100 00:00:00 GMT"}]
+    assert [_retry_delay(headers, 0) for headers in asked] == [1.5, 2.5, 120]
+    assert all(0 < _retry_delay({"retry-after": odd}, 0) <= 0.5 for odd in ("soon", "nan", "-1"))
+
+
+@both
+def test_a_stored_base_url_gets_its_key_back(provider, name):
+    model, _ = start(name, base_url=f"{provider.url(name)}/[API key]")
+    assert KEY in str(model._client.base_url)
+
+
 def test_a_malformed_call_reported_as_a_stop_reason_counts_against_the_model(desk, provider):
     provider.script(raw({"choices": [{"finish_reason": "error", "native_finish_reason": "MALFORMED_FUNCTION_CALL"}]}))
     run = desk.env.run("TASK-001", "openai:m")
@@ -104,7 +138,7 @@ def test_unfinished_calls_get_arguments_that_no_tool_accepts(provider, name):
     for stops, expected in (
         (("tool_use", "a_new_word"), [{}, {}]),
         (("length", "max_tokens", "model_context_window_exceeded"), [{}, "{"]),
-        (("refusal", "content_filter", "schema_enforcement_failed"), ["{", "{"]),
+        (("refusal", "content_filter", "BLOCKLIST", "SPII", "schema_enforcement_failed"), ["{", "{"]),
     ):
         for stop in stops:
             provider.script(reply(name, stop, calls=calls))

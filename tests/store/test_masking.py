@@ -49,3 +49,19 @@ def test_no_file_holds_a_key_and_runs_still_rebuild_and_regrade(blank, monkeypat
 def test_a_key_of_digits_does_not_damage_a_number(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "123456789012")
     assert redact_json(b'[123456789012,"123456789012"]') == b'[123456789012,"[API key]"]'
+
+
+def test_replays_and_cases_give_tools_and_verifiers_the_key(blank, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", key := "sk-SECRET-0123456789")
+    source = """
+    @verifier(id="V")
+    def grader(final, initial, context):
+        return [check("Whole", final["count"] == len(context.agent_output) == 20)]
+    """
+    env, code = build(blank, source), f"state['count'] = len('{key}')"
+    run = env.run("T", blank.agent(f"def agent(ctx): ctx.call_tool('do', {{'code': {code!r}}}); return {key!r}"))
+    replay = blank.silo.runs.replay(run)
+    assert run.passed and replay.current.grade.passed and not replay.diverged
+    case = env.cases.add(run, "pass")
+    assert case.ok and key not in case.file.read_text()
+    assert env.run("T", str(case.file)).passed
