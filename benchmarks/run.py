@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from benchmarks.measuring import Command, Screen, in_turn, kilobytes_on_disk, megabytes, peak_megabytes, seconds
 from benchmarks.shop import add_conversation, create_shop, write_tasks
-from silo_core import Silo
+from silo_core import Silo, check_choice, check_date, check_number
 
 SUBJECTS = Path(__file__).absolute().parent / "subjects"
 BIN = Path(sys.executable).parent
@@ -285,9 +285,41 @@ def validating(scratch: Path) -> Iterator[Line]:
     yield under("… memory, all processes", "", peak, 250, "MB")
 
 
+def answers(scratch: Path) -> Iterator[Line]:
+    def taken(check: partial, text: str) -> float:
+        began = time.process_time()
+        check(text)
+        return time.process_time() - began
+
+    typical = "Of the 9 orders from Birch, **4** were late on March 16, 2026. Let me know if you need the list."
+    checks = {
+        "check_number": partial(check_number, "", expected=4),
+        "check_choice": partial(check_choice, "", expected="Birch", among=["Alder", "Birch"]),
+        "check_date": partial(check_date, "", expected="2026-03-16"),
+    }
+    for name, check in checks.items():
+        yield under(
+            f"`{name}` on a typical answer", "", median(taken(check, typical) for _ in range(200)) * 1e6, 1000, "µs"
+        )
+        short, long = (taken(check, "It is on order A-1. " * 50_000 * size + typical) for size in (1, 16))
+        yield within("… on 16 MB", "1 MB", short, long, 24)
+
+
 GROUPS = {
     group.__name__: group
-    for group in (rollouts, launching, saving, stepping, conversations, calls, large, tasks, task_screens, validating)
+    for group in (
+        rollouts,
+        launching,
+        saving,
+        stepping,
+        conversations,
+        calls,
+        large,
+        tasks,
+        task_screens,
+        answers,
+        validating,
+    )
 }
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from silo_core.api.environment import Environment
     from silo_core.api.silo import Silo
     from silo_core.authoring.agents import AgentInput, AsyncAgentInput, ProviderError, ToolResult
-    from silo_core.authoring.answers import check_number, check_says, read_number
+    from silo_core.authoring.answers import check_choice, check_date, check_number, check_says, read_number
     from silo_core.authoring.consent import check_confirmed
     from silo_core.authoring.context import Call, Message, VerifierContext
     from silo_core.authoring.data import Data
@@ -66,7 +66,9 @@ __all__ = [
     "__version__",
     "bind_tools",
     "check",
+    "check_choice",
     "check_confirmed",
+    "check_date",
     "check_equal",
     "check_judged",
     "check_never_changed",
@@ -86,7 +88,7 @@ _HOMES = {
     "api.environment": ["Environment"],
     "api.silo": ["Silo"],
     "authoring.agents": ["AgentInput", "AsyncAgentInput", "ProviderError", "ToolResult"],
-    "authoring.answers": ["check_number", "check_says", "read_number"],
+    "authoring.answers": ["check_choice", "check_date", "check_number", "check_says", "read_number"],
     "authoring.consent": ["check_confirmed"],
     "authoring.context": ["Call", "Message", "VerifierContext"],
     "authoring.data": ["Data"],

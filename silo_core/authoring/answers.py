@@ -1,66 +1,28 @@
-"""Checks on the text of an agent's answer."""
+"""Checks on the text of an agent's answer.
 
-import json
+Each reader is imported on first use, because compiling its patterns would slow the start of every worker.
+"""
+
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
+from datetime import date, datetime
 from decimal import Decimal, InvalidOperation
 from typing import TypeAlias
 
 from silo_core.authoring.equality import digits
 from silo_core.authoring.verifiers import make_check
+from silo_core.reading.literal import literal_numbers
+from silo_core.reading.typography import plain_characters, plain_pattern
 from silo_core.scoring.grade import Check
 from silo_core.text import one_line
 
 Number: TypeAlias = int | float | Decimal
 
-_SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
-_UNITS = [*_SMALL.split(), "seventeen", "eighteen", "nineteen"]
-_TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
-_WORDS = {word: n for n, word in enumerate(_UNITS)} | {word: 10 * n for n, word in enumerate(_TENS, 2)}
-_POWERS = {"hundred": 2, "thousand": 3, "million": 6, "billion": 9, "k": 3, "m": 6, "bn": 9}
-_SCALE = "hundred|thousand|million|billion"
-
-# "May" and "march" are verbs too, so as months they need their capital.
-_MONTH = (
-    r"(?:(?-i:May|March|Mar)|jan(?:uary)?|feb(?:ruary)?|apr(?:il)?|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
-    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b"
-)
-_DAY = r"(?:3[01]|[12]\d|0?[1-9])(?:st|nd|rd|th)?\b(?![.,]\d)"
-_YEAR = r"(?:19|20)\d\d\b"
-_NO_QUANTITY = re.compile(
-    rf"""https?://\S+
-    | (?<![\w.,-])(?:
-        \d{{4}}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?(?!\d)
-      | {_YEAR}[-/](?:0[1-9]|1[0-2])\b(?:/\d\d\b)? | {_YEAR}/\d\d?/\d\d?\b
-      | {_DAY}[-/]{_DAY}[-/]{_YEAR} | \d\d?\.\d\d?\.{_YEAR}
-      | \d\d?:\d\d(?::\d\d)?(?:\ ?[ap]\.?m\b)?(?!\d) | \d\d?\ ?[ap]\.?m\b
-      | {_DAY}\ (?:of\ )?{_MONTH}(?:,?\ {_YEAR})?
-      | {_MONTH}\.?\ {_DAY}(?:,?\ {_YEAR})? | (?:{_MONTH},?|[QH][1-4]|FY)\ {_YEAR}
-    )""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_CURRENCY_CODE = re.compile(r"\b(?:USD|EUR|GBP)(?=\d)|(?<=\d)(?:USD|EUR|GBP)\b")
-_TOKEN = re.compile(r"#?\w+(?:(?:[-/.@]|(?<=\d),(?=\d{3}))\w+)*")
-_QUANTITY = re.compile(r"[\d.,/-]+(?:k|bn|(?-i:M)|(?:-[a-z]+)+)?", re.IGNORECASE)
-_MARKER = re.compile(r"^[ \t>#]*\(?(\d{1,3})[.)][ \t]+(?=\S)", re.MULTILINE)
-_NUMBER = re.compile(
-    rf"""(?P<minus>(?<![\w%])[-−–][$€£¥₹]?|\b(?:minus|negative)\ [$€£¥₹]?)?
-    (?: (?P<digits>(?<!\d,)[1-9]\d{{0,2}}(?:,\d{{3}})+(?!,?\d)(?:\.\d+)? | \d+(?:\.\d+)? | (?<![\w.)])\.\d+)
-        (?P<suffix>k|m|bn)?
-      | \b(?P<words>(?:{"|".join(_TENS)})[-\ ](?:{"|".join(_UNITS[1:10])})|{"|".join(_WORDS)})\b
-    )(?:\ (?P<scale>{_SCALE})\b)?""",
-    re.IGNORECASE | re.VERBOSE,
-)
-# "One" is a number only in these contexts. Elsewhere it is often a pronoun: "no one", "the one that".
-_BEFORE_ONE = re.compile(r"(?:\b(?:only|just|exactly|or|there is|there's|answer is)|:) $", re.IGNORECASE)
-_AFTER_ONE = re.compile(r"[.!]?\s*$|,? or\b", re.IGNORECASE)
-_PART_OF_MORE = re.compile(rf"\b(?:a (?:{_SCALE})|and a half|dozen|thirds|point (?:{'|'.join(_UNITS)}))\b", re.I)
-
 
 def read_number(text: str, *, ignore: Iterable[Number] = ()) -> Decimal | None:
-    """Return the single number in an answer, or None if it has none or several different ones.
+    """Return the number that an English answer states, or None if it states none or several.
 
-    Ids, dates, times and list markers do not count as numbers.
+    Ids, dates and working do not count, nor does a number that is denied, hedged or only a bound.
 
     Args:
         text: The answer, as prose or JSON.
@@ -72,8 +34,11 @@ def read_number(text: str, *, ignore: Iterable[Number] = ()) -> Decimal | None:
         >>> read_number("Either 3 or 4.") is None
         True
     """
-    given = _numbers(text) - set(map(_decimal, ignore))
-    return given.pop() if len(given) == 1 else None
+    from silo_core.reading.numbers import read_numbers
+
+    ignored = set(map(_decimal, ignore))
+    value = read_numbers(_answer(text), ignored, lambda _: False).value
+    return None if value in ignored else value
 
 
 def check_number(
@@ -87,7 +52,7 @@ def check_number(
     weight: float = 1,
     guard: bool = False,
 ) -> Check:
-    """Check that an answer gives exactly one number, as `read_number` reads it, and that it is the expected one.
+    """Check that an answer states the expected number, as `read_number` reads it.
 
     Args:
         label: What the check asserts, as shown in reports.
@@ -103,17 +68,127 @@ def check_number(
         >>> check_number("The total is right", "It comes to $1,250.50.", 1250, tolerance=1)
         Check(label='The total is right', passed=True, detail='expected 1250 ± 1, got 1250.5', required=True)
     """
-    wanted, margin, found = _decimal(expected), _decimal(tolerance), _numbers(text)
+    from silo_core.reading.numbers import read_numbers
+
+    wanted, margin, ignored = _decimal(expected), _decimal(tolerance), set(map(_decimal, ignore))
     if margin < 0:
         raise ValueError(f"A tolerance cannot be negative, and {tolerance} is.")
-    # If only ignored numbers are found, the expected one may be among them.
-    given = sorted(found - set(map(_decimal, ignore)) or {one for one in found if abs(one - wanted) <= margin})
-    read = ", ".join(map(digits, given[:8])) + (", …" if len(given) > 8 else "")
-    if len(given) != 1:
-        read = f"several numbers: {read}" if given else "no number" + (" but the question's own" if found else "")
-    passed = len(given) == 1 and abs(given[0] - wanted) <= margin
-    detail = f"expected {digits(wanted)}{f' ± {digits(margin)}' if margin else ''}, got {read}"
+
+    def is_right(number: Decimal) -> bool:
+        return abs(number - wanted) <= margin
+
+    value, problem = read_numbers(_answer(text), ignored, is_right)
+    passed = value is not None and is_right(value)
+    got = problem if value is None else digits(value)
+    if not passed:
+        # Cases compare details, so a failure that the bare numbers explain is always described by them.
+        found = literal_numbers(text)
+        given = sorted(found - ignored or filter(is_right, found))
+        if len(given) > 1:
+            got = f"several numbers: {', '.join(map(digits, given[:8]))}" + (", …" if len(given) > 8 else "")
+        elif not given:
+            got = "no number" + (" but the question's own" if found else "")
+        elif not is_right(given[0]):
+            got = digits(given[0])
+    detail = f"expected {digits(wanted)}{f' ± {digits(margin)}' if margin else ''}, got {got}"
     return make_check(label, passed, detail, required=required, weight=weight, guard=guard)
+
+
+def check_choice(
+    label: str,
+    text: str,
+    expected: str,
+    among: Iterable[str] | Mapping[str, str | Iterable[str]] = (),
+    *,
+    required: bool = True,
+    weight: float = 1,
+    guard: bool = False,
+) -> Check:
+    """Check that an English answer asserts the expected choice, and no other.
+
+    Choices match as whole words, whatever the case. One that is denied or hedged is not asserted.
+
+    Args:
+        label: What the check asserts, as shown in reports.
+        text: The answer, usually `context.agent_output`.
+        expected: The right choice, such as a name, an id, "yes" or "no".
+        among: The choices, or a mapping from each to regular expressions for other ways to say it.
+            `expected` is always a choice, and "yes" and "no" each imply the other.
+        required: If false, the check affects the reward but cannot fail the run.
+        weight: Its share of the reward, relative to the other checks.
+        guard: If true, it earns nothing when it holds, and makes the reward 0 when it fails.
+
+    Example:
+        >>> check_choice("The cheapest", "It is **Birch**, not Alder.", "Birch", among=["Alder", "Birch"]).passed
+        True
+        >>> check_choice("The cheapest", "Maybe Birch.", "Birch", among=["Alder", "Birch"]).detail
+        'expected “Birch”, got “Birch”, but it is hedged'
+    """
+    from silo_core.reading.choices import read_choice
+
+    choices = _choices(expected, among)
+    value, problem = read_choice(_answer(text), choices)
+    detail = f"expected “{one_line(expected, 60)}”, got " + (problem if value is None else f"“{one_line(value, 60)}”")
+    return make_check(label, value == expected, detail, required=required, weight=weight, guard=guard)
+
+
+def _choices(expected: str, among: Iterable[str] | Mapping[str, str | Iterable[str]]) -> dict[str, list[str]]:
+    """Return the patterns of each choice. Names that differ only in case are one choice."""
+    if isinstance(among, str):
+        raise TypeError(f"`among` is a list of choices, such as [{among!r}], not one text.")
+    given = list(among.items()) if isinstance(among, Mapping) else [(name, ()) for name in among]
+    names: dict[str, str] = {}
+    choices: dict[str, list[str]] = {}
+    for name, patterns in [(expected, ()), *given]:
+        if not isinstance(name, str) or not name.strip():
+            raise TypeError(f'A choice is text that is not empty, such as "yes" or "TKT-004", and {name!r} is not.')
+        known = choices.setdefault(names.setdefault(name.casefold(), name), [])
+        known += [patterns] if isinstance(patterns, str) else patterns
+    if (opposite := {"yes": "no", "no": "yes"}.get(expected.casefold())) and opposite not in names:
+        choices[opposite] = []
+    return choices
+
+
+def check_date(
+    label: str,
+    text: str,
+    expected: date | str,
+    *,
+    day_first: bool | None = None,
+    required: bool = True,
+    weight: float = 1,
+    guard: bool = False,
+) -> Check:
+    """Check that an English answer asserts the expected date, with its year, however it is spelled.
+
+    Args:
+        label: What the check asserts, as shown in reports.
+        text: The answer, usually `context.agent_output`.
+        expected: The right date, or its ISO text. A time of day is ignored.
+        day_first: Whether 03/04/2026 is the 3rd of April. If not given, such a date fails as ambiguous.
+        required: If false, the check affects the reward but cannot fail the run.
+        weight: Its share of the reward, relative to the other checks.
+        guard: If true, it earns nothing when it holds, and makes the reward 0 when it fails.
+
+    Example:
+        >>> check_date("The new date", "It moved from 3 March to Monday, March 16th, 2026.", "2026-03-16").passed
+        True
+    """
+    from silo_core.reading.dates import read_date
+
+    wanted = _date(expected)
+    value, problem = read_date(_answer(text), day_first)
+    detail = f"expected {wanted}, got {value or problem}"
+    return make_check(label, value == wanted, detail, required=required, weight=weight, guard=guard)
+
+
+def _date(given: date | str) -> date:
+    if isinstance(given, date):
+        return given.date() if isinstance(given, datetime) else given
+    try:
+        return datetime.fromisoformat(given).date()
+    except (TypeError, ValueError):
+        raise TypeError(f'{given!r} is not a date. Give a date, or ISO text such as "2026-03-16".') from None
 
 
 def _decimal(number: Number) -> Decimal:
@@ -125,75 +200,10 @@ def _decimal(number: Number) -> Decimal:
     raise TypeError(f"{number!r} is not a number. Give an int, a float or a Decimal.")
 
 
-def _numbers(text: str) -> set[Decimal]:
+def _answer(text: str) -> str:
     if not isinstance(text, str):
         raise TypeError(f"An answer is text, such as context.agent_output, not {type(text).__name__}.")
-    try:
-        # As JSON, [1,200] is two numbers, and digits in keys are ignored.
-        return set(_in_json(json.loads(text, parse_int=Decimal, parse_float=Decimal)))
-    except (ValueError, RecursionError, InvalidOperation):
-        return set(_in_prose(text))
-
-
-def _in_json(value: object) -> Iterator[Decimal]:
-    if isinstance(value, Decimal):
-        if abs(value.adjusted()) > 1000:
-            raise ValueError("too large to do arithmetic with")
-        yield value
-    elif isinstance(value, str):
-        yield from _in_prose(value)
-    elif isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _in_json(part)
-
-
-def _in_prose(text: str) -> Iterator[Decimal]:
-    text = re.sub(r"\*\*|`|(?<!\w)[_*]+|(?<![_*])[_*]+(?!\w)", "", text).strip()
-    text = _NO_QUANTITY.sub(" ; ", _without_markers(_CURRENCY_CODE.sub(" ", text)))
-    text = _TOKEN.sub(lambda token: " ; " if _is_id(token[0]) else token[0], text)
-    in_words = not _PART_OF_MORE.search(text)
-    for match in _NUMBER.finditer(text):
-        words = (match["words"] or "").casefold()
-        if match["digits"]:
-            value = Decimal(match["digits"].replace(",", ""))
-        elif in_words and words.isascii() and (words != "one" or _one_is_a_number(match)):
-            value = Decimal(sum(_WORDS[word] for word in re.split("[- ]", words)))
-        else:
-            continue
-        if scale := match["suffix"] or match["scale"]:
-            value *= 10 ** _POWERS.get(scale.lower(), 0)
-        yield value.copy_negate() if match["minus"] and value else value
-
-
-def _without_markers(text: str) -> str:
-    """Remove the markers of numbered lists. They must count up from 1, so "12. That is all." keeps its number."""
-    last = 0
-
-    def drop(marker: re.Match[str]) -> str:
-        nonlocal last
-        if not 1 <= int(marker[1]) <= last + 1:
-            return marker[0]
-        last = max(last, int(marker[1]))
-        return ""
-
-    return _MARKER.sub(drop, text)
-
-
-def _is_id(token: str) -> bool:
-    if not any(map(str.isdigit, token)):
-        return False
-    return not _QUANTITY.fullmatch(token) or (token.count(".") > 1 and "-" not in token and "/" not in token)
-
-
-def _one_is_a_number(match: re.Match[str]) -> bool:
-    before = match.string[max(0, match.start() - 12) : match.start()]
-    if match["scale"] or match["minus"]:
-        return True
-    if _BEFORE_ONE.search(before):
-        return not before.lower().endswith("the only ")
-    return (not before and bool(_AFTER_ONE.match(match.string, match.end()))) or match.string.startswith(
-        " or ", match.end()
-    )
+    return text
 
 
 def check_says(
@@ -201,7 +211,8 @@ def check_says(
 ) -> Check:
     """Check that a text matches every one of some regular expressions, ignoring case.
 
-    This matches words, not meaning: "I cannot approve" matches "approve".
+    This matches words, not meaning: "I cannot approve" matches "approve". Curly quotes, dashes and unusual
+    spaces also match their plain forms.
 
     Args:
         label: What the check asserts, as shown in reports.
@@ -217,7 +228,34 @@ def check_says(
     """
     if not patterns:
         raise TypeError(f'The check "{label}" has no pattern, so it could never fail.')
-    found = [re.search(pattern, text, re.IGNORECASE) for pattern in patterns]
-    quoted = " and ".join(f"“{one_line(match[0], 60)}”" for match in found if match)
-    detail = f"it says {quoted}" if all(found) else f"not in “{one_line(text, 120)}”" if text else "there is no answer"
+    found = [re.search(pattern, text, re.IGNORECASE) or _search_plainly(pattern, text) for pattern in patterns]
+    if all(found):
+        detail = "it says " + " and ".join(_quoted(match) for match in found if match)
+    else:
+        detail = f"not in “{one_line(text, 120)}”" if text else "there is no answer"
+        missing = [pattern for pattern, match in zip(patterns, found, strict=True) if not match]
+        if all(re.search(r"(?<!\\)\$\d", pattern) and pattern in text for pattern in missing):
+            detail += r"; in a pattern, $ is the end of the text, so write \$"
     return make_check(label, all(found), detail, required=required, weight=weight, guard=guard)
+
+
+def _search_plainly(pattern: str, text: str) -> re.Match[str] | None:
+    """Search with the typography of both undone, unless the pattern is about it: it names characters by code."""
+    if (text.isascii() and pattern.isascii()) or (
+        re.search(r"\\[uxN]", pattern) and re.search(r"\(\?<?!|\[\^", pattern)
+    ):
+        return None
+    try:
+        return re.search(plain_pattern(pattern), plain_characters(text), re.IGNORECASE)
+    except re.error:  # A range of typographic characters may be no range of plain ones.
+        return None
+
+
+def _quoted(match: re.Match[str]) -> str:
+    """Quote a match. If it is only ever part of its own opposite, as "eligible" is of "ineligible", say so."""
+    quoted, text = f"“{one_line(match[0], 60)}”", match.string
+    prefix = re.compile(r"\b(?:in|un|non-?)$", re.IGNORECASE)
+    first = prefix.search(text, max(0, match.start() - 4), match.start())
+    if first and all(prefix.search(text, max(0, one.start() - 4), one.start()) for one in match.re.finditer(text)):
+        return f"{quoted}, but only in “{one_line(first[0] + match[0], 60)}”; check_choice matches whole words"
+    return quoted

@@ -106,7 +106,7 @@ READINGS = {
         *("On 2026-03-16T10:30:00Z, 3/16/2026 or March 16, 2026 at 3 pm: 12", "1. Looked\n2. Found 12", "In May, 12"),
         *("12 are past the 30-day mark of 30 days", "12, and no one owns the 1st one", "USD12", "v1.2.3 has 12"),
     ],
-    "120": ["120"],
+    "120": ["120", "a hundred and twenty"],
     "-1200.5": ["-$1,200.50", "It is $-1,200.5.", "−1200.5"],
     "1200000": ["1.2 million", "$1.2M", "1,200,000"],
     "1": ["One.", "There is one ticket."],
@@ -114,7 +114,7 @@ READINGS = {
     "0.5": [".5"],
     None: [
         *("", "30 days", "11, 12 or 13", "11,12,13", "10-12", "11/12/13", "[1,200]", "twelve or 13", "one or two"),
-        *("TKT-012", "One moment", "a hundred and five", "1. 11\n2. 12", "true", "1e999999999"),
+        *("TKT-012", "One moment", "1. 11\n2. 12", "true", "1e999999999"),
     ],
 }
 

@@ -1,0 +1,9 @@
+"""Reads a number, a choice or a date out of an English answer.
+
+1. `markup` reduces the answer to plain prose, with the help of `typography`.
+2. `numbers`, `choices` or `dates` finds each `Mention` of a value.
+3. `stance` marks the mentions that are not asserted: denied, hedged, asked and so on.
+4. `conclusion` picks the one value that is left, or says why there is none.
+
+No step knows the expected value. Patterns either bound their repeats or see only a short window, so time is linear.
+"""

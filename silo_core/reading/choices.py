@@ -1,0 +1,88 @@
+"""Finds given choices in prose, and reads the one that an answer makes."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+
+from silo_core.reading.conclusion import Reading, conclude
+from silo_core.reading.markup import to_prose
+from silo_core.reading.mentions import MOST_MENTIONS, Doubt, Mention, Role, TooManyMentions, in_context
+from silo_core.reading.stance import mark_stance, words
+from silo_core.reading.typography import plain_characters, plain_pattern
+
+# "No" answers only where it stands alone: not in "no problem" or "No. 5".
+_ALONE = (
+    r"(?= ?(?:[,;:!?)\"'/\n]|\.(?! ?\d)|- |$)| (?:and|or|but|because|if|unless|it|i|you|we|they|he|she|the|that"
+    r"|there)\b)"
+)
+_SPELLINGS = {"yes": rf"yes|yep|yeah|true{_ALONE}", "no": rf"(?:no|nope|false){_ALONE}"}
+_SPELLINGS |= {
+    "a": r"(?-i:A)(?! (?!is|was|has|and|or|because|wins)[a-z])|(?<=\()a(?=\))|^a(?=\.?$)",
+    "i": r"(?-i:I)(?!'| [a-z])",
+}
+_DENIED_AFTER = words(r"""["']?(?: \([^()]{0,40}\))?(?:'s not| (?:(?:is|was|are|were|does|did|do|has|have|would|will
+    |could|should)(?: \w+ly)?
+    (?: not| never| no longer|n't)|can't|cannot|won't|never|no longer|(?:is|was|are|were) (?:out|excluded|eliminated
+    |ruled out))\b)""")
+_HEDGED_AFTER = re.compile(r" (?:might|may|could|(?:is )?(?:probably|possibly|perhaps|likely|maybe))\b|,? or\b")
+_OUTDONE = words(r"""\b(?:over|ahead of|followed by|beats?|beating|outperform(?:s|ed)|outsold|behind|after|besides
+    |apart from
+    |replac(?:es|ed|ing)|almost|nearly|partially|partly|yet to be|about to be|before(?: it is| being)?) (?:the )?$""")
+_CONSIDERED = words(r"""(?:\b(?:compar(?:ed|ing)|consider(?:ed|ing)|checked|reviewed|looked at|among|out of
+    |(?:options|choices)(?: are| were|:))
+    |^of|^between) (?:both )?$""")
+
+
+def read_choice(answer: str, among: Mapping[str, Sequence[str]]) -> Reading[str]:
+    """Return the choice that an answer makes. `among` gives each choice's patterns, beside its own name."""
+    text = to_prose(answer).text
+    try:
+        mentions = in_context(text, _scan(text, among))
+    except TooManyMentions:
+        return Reading(None, f"more than {MOST_MENTIONS:,} mentions of the choices")
+    for mention in mentions:
+        if mention.value.lower() in ("yes", "no"):
+            pass  # What follows is a new clause: "No it isn't."
+        elif _DENIED_AFTER.match(mention.after):
+            mention.doubt = Doubt.DENIED
+        elif _OUTDONE.search(mention.near):
+            mention.doubt = Doubt.BOUND
+        if _CONSIDERED.search(mention.near):
+            mention.role = Role.BASE
+    mark_stance(text, mentions)
+    for mention in mentions:
+        if not mention.doubt and (_HEDGED_AFTER.match(mention.after) or mention.near.endswith(" or ")):
+            mention.doubt = Doubt.HEDGED
+    if mentions and all(one.role is Role.BASE for one in mentions):
+        return Reading(None, "choices that are only considered")
+    return conclude(text, mentions, "choice")
+
+
+def _scan(text: str, among: Mapping[str, Sequence[str]]) -> Iterator[Mention[str]]:
+    """Yield the mentions in order. Of those that overlap, the longest counts: "New York", not "York"."""
+    found: list[Mention[str]] = []
+    for choice, patterns in among.items():
+        for pattern in (_name_pattern(choice), *map(plain_pattern, patterns)):
+            matches = (match for match in _whole_words(pattern).finditer(text) if match[0])
+            found += (Mention(choice, *match.span(), match[0]) for match in islice(matches, MOST_MENTIONS + 1))
+    if len(found) > MOST_MENTIONS:
+        raise TooManyMentions
+    last: Mention[str] | None = None
+    for mention in sorted(found, key=lambda one: (one.start, -one.end)):
+        is_tie = last and (last.start, last.end) == (mention.start, mention.end) and last.value != mention.value
+        if not last or mention.end > last.end or is_tie:
+            yield (last := mention)
+
+
+def _name_pattern(choice: str) -> str:
+    name = plain_characters(choice).strip()
+    spelled = r"[ _-]".join(map(re.escape, re.split(r"[\s_-]+", name)))
+    spelled = re.sub(r"(?i)^not(?=\[)", lambda _: r"(?:not|[a-z]{2,6}n't)", spelled)
+    return _SPELLINGS.get(name.lower(), spelled)
+
+
+def _whole_words(pattern: str) -> re.Pattern[str]:
+    re.compile(pattern)  # So that an error points into the pattern as it was written.
+    flags = re.match(r"(?:\(\?[aimsux]+\))*", pattern)
+    assert flags
+    return re.compile(rf"{flags[0]}(?<!\w)(?<!\w-)(?:{pattern[flags.end() :]})(?!\w|-\w|\.\d|'t\b)", re.IGNORECASE)
