@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from enum import Enum
 from itertools import islice
+from math import isclose
 from typing import Any
 
 from pydantic import RootModel
@@ -62,9 +63,20 @@ def check_equal(
         # Show whole collections only if they are short, so that the difference stays easy to find.
         whole = [detail] if len(detail) <= _BRIEF else [] if faults else [f"all {len(wanted):,} as expected"]
         detail = "; ".join([_listed(faults, "; "), *whole] if faults else whole)
+    elif faults:
+        detail += _hint(actual, expected)
     made = make_check(label, not faults, detail, required=required, weight=weight, guard=guard)
     changes = diff_unordered(_as_json(wanted), _as_json(got)) if faults else []
     return with_differences(made, [Difference(change.path, change.before, change.value) for change in changes])
+
+
+def _hint(actual: object, expected: object) -> str:
+    """Name the better tool for two values that a person would call equal."""
+    if isinstance(actual, float) and isinstance(expected, float) and isclose(actual, expected, rel_tol=1e-14):
+        return "; they differ only by floating-point error, so round them first"
+    if isinstance(actual, str) and actual in (f"**{expected}**", f"`{expected}`"):
+        return "; they differ only by Markdown, which check_choice ignores"
+    return ""
 
 
 def digits(number: Decimal) -> str:

@@ -210,9 +210,9 @@ def _role_of_word(match: re.Match[str]) -> Role | None:
         return None
     if match["nothing"]:
         if word == "no":
-            counts = _NO_THINGS.match(after)
+            counts = bool(_NO_THINGS.match(after))
         else:
-            counts = word in ("none", "nil", "nobody") or _NOTHING_AFTER.match(after)
+            counts = word in ("none", "nil", "nobody") or bool(_NOTHING_AFTER.match(after))
         is_zero = counts and _NONE_BEFORE.search(before) and not _NOT_A_COUNT.match(after)
         return Role.MINOR if is_zero else None
     if match["ordinal"] or match["digits"]:

@@ -90,6 +90,8 @@ def test_untouched_rows_stay_as_they_are_stored(desk):
         ([(1, 2)], [(2, 1)], True, "missing [2, 1]; extra [1, 2]"),
         ({"b", "a"}, {"c", "a"}, False, 'missing "c"; extra "b"; expected ["a", "c"], got ["a", "b"]'),
         (Order(owner_id="A"), Order(), False, '/ownerId is "A", not null'),
+        (0.1 + 0.2, 0.3, False, "expected 0.3, got 0.30000000000000004; they differ only by floating-point error"),
+        ("**Elm**", "Elm", False, 'expected "Elm", got "**Elm**"; they differ only by Markdown'),
         ({}, [], False, "it is {}, not []"),
     ],
 )
