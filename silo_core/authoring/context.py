@@ -1,6 +1,7 @@
 """What a verifier is told about a run, besides its first and last worlds."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal, Protocol
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
     from silo_core.store.recording import Step
 
 Actor = Literal["agent", "user"]
+
+graded_task: ContextVar[Task | None] = ContextVar("graded_task", default=None)
+"""The task whose verifier is running, for checks that are not given the context."""
 
 
 class _CallDetails:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 from decimal import Decimal
 from itertools import takewhile
 
+from silo_core.authoring.context import graded_task
 from silo_core.authoring.contrast import contrast, shown
 from silo_core.authoring.differences import with_differences
 from silo_core.authoring.equality import digits
@@ -14,7 +15,8 @@ from silo_core.jsondata.unordered import Unordered, diff_unordered
 from silo_core.jsondata.values import ABSENT, Json, KeyPath, children, identity, lookup, pointer, same
 from silo_core.scoring.grade import Check, Difference
 from silo_core.world.members import members
-from silo_core.world.new_ids import absent_from, renamed, row_ids
+from silo_core.world.new_ids import absent_from, mentioned_in, renamed, row_ids
+from silo_core.world.numbered_ids import NumberedIds
 from silo_core.world.pairing import pair_ids
 from silo_core.world.paths import PathSpec, key_paths_of
 from silo_core.world.table import Table
@@ -46,7 +48,8 @@ def check_world(
         final: The world after the run.
         expected: The right world, usually from `context.world_after`.
         initial: The world before the run. With it, the ids of new rows need not be the expected ones, if renaming
-            them one to one, with every reference to them, makes the worlds equal.
+            them one to one, with every reference to them, makes the worlds equal. An id that the task spells
+            out, or that is a name, must match.
         ignore: The paths that are not compared, each with everything below it.
         any_order: The paths of the lists whose order does not matter. Repeats still count.
         required: If false, the check affects the reward but cannot fail the run.
@@ -72,13 +75,34 @@ def check_world(
     if changes and initial is not None:
         tables = {key_path for skeleton in trimmed.skeletons for key_path in skeleton.tables}
         ids = row_ids(worlds[0], worlds[2], tables) | row_ids(worlds[1], worlds[2], tables)
-        ids -= {key for key_path in ignored + unordered for key in key_path}  # A path must mean the same row in both.
-        if ids and (ids := absent_from(whole_json(initial), ids)):
-            changes = diff_unordered(renamed(wanted, pair_ids(wanted, actual, ids)), actual)
+        # A path must mean the same row in both worlds.
+        fixed = {key for key_path in ignored + unordered for key in key_path} | mentioned_in(_task_text(), ids)
+        if ids - fixed:
+            start = whole_json(initial)
+            unused = absent_from(start, ids)
+            numbered = NumberedIds(worlds[:2], start, unused, fixed)
+            changes = diff_unordered(_renamed_like(wanted, actual, unused - fixed, numbered), actual)
     detail = "; ".join(map(_describe, changes[:_LISTED]))
     detail += f"; and {len(changes) - _LISTED:,} more" if len(changes) > _LISTED else ""
     made = make_check(label, not changes, detail, required=required, weight=weight, guard=guard)
     return with_differences(made, [Difference(change.path, change.before, change.value) for change in changes])
+
+
+def _task_text() -> str:
+    """Return all that the task being graded may tell the agent."""
+    if (task := graded_task.get()) is None:
+        return ""
+    user = task.simulated_user
+    return "\n".join([task.instruction, *([user.goal, *(rule.say for rule in user.script or ())] if user else [])])
+
+
+def _renamed_like(wanted: Json, actual: Json, ids: set[str], numbered: NumberedIds) -> Json:
+    """Return `wanted` with its new ids replaced by those of `actual`."""
+    numbered.fix_doubtful(wanted)
+    numbered.fix_doubtful(actual)
+    ids = ids - numbered.numbers.keys()
+    names = pair_ids(numbered.marked(wanted), numbered.marked(actual), ids | numbered.marks)
+    return renamed(numbered.renamed(wanted, names), {one: names[one] for one in ids})
 
 
 def _require_lists(key_path: KeyPath, worlds: list[Json]) -> None:

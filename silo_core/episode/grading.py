@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from silo_core.authoring.context import Call, Message, VerifierContext, recorded_call
+from silo_core.authoring.context import Call, Message, VerifierContext, graded_task, recorded_call
 from silo_core.authoring.verifiers import Verifier, takes_context
 from silo_core.episode.judging import grade_with_stored
 from silo_core.episode.loading import LoadedEnvironment
@@ -50,11 +50,14 @@ def _verify(
     final, initial = rebuilt_worlds(environment, recording, step)
     run = GradedRun(environment, recording, (final, initial))
     context = context_at(task, recording, step, ending, run) if takes_context(verifier) else None
+    token = graded_task.set(task)
     try:
         with catch_user_errors("verifier_error", verifier):
             checks = _as_checks(verifier(final, initial, context), verifier)
     except SiloError as error:
         return Grade(problem=run.problem or error.problem)
+    finally:
+        graded_task.reset(token)
     if run.problem:
         return Grade(problem=run.problem)
     if not any(check.required for check in checks):

@@ -8,9 +8,13 @@ from silo_core.jsondata.values import ABSENT, Json, KeyPath, encode, lookup, sam
 
 _ID_FIELD = re.compile(r"(?:^id|_id|Id|ID)s?$")
 _NUMBERS_IN_ID_FIELDS = re.compile(rb'(?:"id|_id|Id|ID)s?":\s*(\[[-\d,\s]*|-?\d+)')
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,30}")
+INTEGER = re.compile(r"0|-?[1-9][0-9]{0,30}")
 # A date, a time, an address or a phrase says something, even when it is a key.
 _MEANINGFUL = re.compile(r"^\d{4}-\d\d(-\d\d(T.*)?)?$|^\d\d?:\d\d|[@\s]")
+_WORDS = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|\d+")
+# Generated ids have a digit, or are in capitals or hexadecimal. "alice" and "dark-mode" were chosen.
+_NAME = re.compile(r"(?![a-f]+$)[^\W\d_][^\W\dA-Z_]{2,}([._-][^\W\d_]{3,})*")
+_NAME_FIELDS = ("name", "username", "login", "handle", "slug", "sku")
 
 _Role = Literal["world", "field", "row"]
 
@@ -18,6 +22,25 @@ _Role = Literal["world", "field", "row"]
 def is_id_field(name: str) -> bool:
     """Return True for a name such as `id`, `orderId` or `item_ids`."""
     return bool(_ID_FIELD.search(name))
+
+
+def words(name: str) -> list[str]:
+    """Split a name in camelCase or snake_case into lower-case words."""
+    return [word.lower() for word in _WORDS.findall(name)]
+
+
+def is_named_after(collection: str, noun: str) -> bool:
+    """Return True if a collection's name, such as `salesOrders`, ends with a lower-case noun or its plural."""
+    parts = words(collection)
+    endings = {"".join(parts[start:]) for start in range(len(parts))}
+    return not endings.isdisjoint((noun, f"{noun}s", f"{noun}es", f"{noun[:-1]}ies"))
+
+
+def mentioned_in(text: str, ids: Collection[str]) -> set[str]:
+    """Return the ids that a text spells out as a word, in any case. Short numbers and single letters do not count."""
+    text = text.lower()
+    spelled = (one for one in ids if one.lower() in text and len(one) > (2 if one.isdigit() else 1))
+    return {one for one in spelled if re.search(rf"(?<![\w$€£-]){re.escape(one.lower())}(?!-?\w)", text)}
 
 
 def as_id(value: Json, in_id_field: bool) -> str | None:
@@ -33,8 +56,8 @@ def row_ids(world: Json, initial: Json, tables: Collection[KeyPath]) -> set[str]
 def absent_from(initial: bytes, ids: Collection[str]) -> set[str]:
     """Return the ids that occur nowhere in a world's JSON: not as a key, a text, or a number in an id field."""
     absent = {one for one in ids if encode(one) not in initial}
-    if any(map(_INTEGER.fullmatch, absent)):
-        absent -= set(_INTEGER.findall(b",".join(_NUMBERS_IN_ID_FIELDS.findall(initial)).decode()))
+    if any(map(INTEGER.fullmatch, absent)):
+        absent -= set(INTEGER.findall(b",".join(_NUMBERS_IN_ID_FIELDS.findall(initial)).decode()))
     return absent
 
 
@@ -49,7 +72,7 @@ def renamed(value: Json, names: Mapping[str, str], in_id_field: bool = False) ->
         return type(value)(renamed(item, names, in_id_field) for item in value)
     if (old := as_id(value, in_id_field)) is None or old not in names:
         return value
-    return int(names[old]) if type(value) is int and _INTEGER.fullmatch(names[old]) else names[old]
+    return int(names[old]) if type(value) is int and INTEGER.fullmatch(names[old]) else names[old]
 
 
 def _row_ids(value: Json, initial: Json, at: KeyPath, role: _Role, tables: Collection[KeyPath]) -> Iterator[str]:
@@ -76,9 +99,18 @@ def _row_ids(value: Json, initial: Json, at: KeyPath, role: _Role, tables: Colle
             or (role != "world" and key in _own_ids(part, name))
         )
         if is_row and old is ABSENT:
-            yield key
+            if not _is_name(key, part, name):
+                yield key
             yield from _own_ids(part, name)
         yield from _row_ids(part, old, (*at, key), "row" if is_row else "field", tables)
+
+
+def _is_name(key: str, row: Json, collection: str) -> bool:
+    """Return True if a row's key is what it is called, such as a user name, and so is no arbitrary id."""
+    fields = row.items() if isinstance(row, dict) else ()
+    if any(value == key and _letters(field) in _NAME_FIELDS for field, value in fields):
+        return True
+    return bool(_NAME.fullmatch(key)) and key not in _own_ids(row, collection)
 
 
 def _own_ids(row: Json, collection: str) -> set[str]:

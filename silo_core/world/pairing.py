@@ -13,6 +13,7 @@ from typing import NamedTuple, TypeAlias
 from silo_core.jsondata.unordered import Unordered
 from silo_core.jsondata.values import Json, identity
 from silo_core.world.new_ids import as_id, is_id_field
+from silo_core.world.numbered_ids import collection_of
 
 _Node: TypeAlias = str | int
 """An id, or the number of an item of an unordered list."""
@@ -84,9 +85,13 @@ def pair_ids(expected: Json, actual: Json, ids: Collection[str]) -> dict[str, st
                 break
     unmatched = [part for parts in waiting.values() for part in parts]
     _pair_closest([part for part in ours if part.ids[0] not in names], unmatched, names)
-    # An id with no partner keeps its name if that is free, and otherwise takes one that was given up.
+    names = {one: other for one, other in names.items() if collection_of(one) == collection_of(other)}
+    # An id with no partner keeps its name if that is free, and otherwise takes one that its collection gave up.
     taken = set(names.values())
-    names |= zip(sorted(taken - names.keys()), sorted(names.keys() - taken), strict=True)
+    displaced, freed = (
+        sorted(sorted(some), key=collection_of) for some in (taken - names.keys(), names.keys() - taken)
+    )
+    names |= zip(displaced, freed, strict=True)
     return {one: names.get(one, one) for one in ids}
 
 

@@ -1,8 +1,10 @@
 """Rebuild a recorded world as an instance of the environment's current State."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from itertools import compress
+from operator import is_not
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
@@ -23,6 +25,7 @@ class _InitialTable(NamedTuple):
 
     key_path: KeyPath
     rows: dict[str, Json]
+    ids: list[str]
     stored: StoredRows
     validated: dict[str, tuple[Json, bytes]]
     """The last changed row that passed validation under each id, with its bytes."""
@@ -34,7 +37,7 @@ class _InitialTable(NamedTuple):
         """
         if rows is self.rows:
             return table_over(self.stored) if table is None else table
-        changed = [key for key, row in rows.items() if row is not self.rows.get(key, self)]
+        changed, removed = self._compare(rows)
         if table is None and len(changed) > _MANY_CHANGED:
             # A long run is graded at every step, and nearly all of these rows are as they were a step ago.
             validated = {key: self._validate(key, rows[key]) for key in changed}
@@ -43,9 +46,16 @@ class _InitialTable(NamedTuple):
             table = table_over(self.stored) if table is None else table
             for key in changed:
                 table[key] = self._load(key, rows[key])
-        for key in self.rows.keys() - rows.keys():
+        for key in removed:
             del table[key]
         return table
+
+    def _compare(self, rows: dict[str, Json]) -> tuple[list[str], Iterable[str]]:
+        """Return the ids of the rows that are not the initial ones, and of those that are gone."""
+        keys, count = list(rows), len(self.ids)
+        if keys[:count] == self.ids:  # Nothing was removed, so rows can be compared by position, which is quicker.
+            return [*compress(keys, map(is_not, rows.values(), self.rows.values())), *keys[count:]], ()
+        return [key for key, row in rows.items() if row is not self.rows.get(key, self)], self.rows.keys() - keys
 
     def _load(self, key: str, row: Json) -> Any:
         with _report_unfit(row, (*self.key_path, key)):
@@ -100,7 +110,7 @@ class Rebuilder:
         for marker, key_path in detached.locate(decode(skeleton)).items():
             if isinstance(rows := lookup(initial.value, key_path), dict):
                 stored = StoredRows({key: encode(row) for key, row in rows.items()}, detached.tables[marker][1])
-                tables.append(_InitialTable(key_path, rows, stored, {}))
+                tables.append(_InitialTable(key_path, rows, list(rows), stored, {}))
         return tables
 
 

@@ -126,6 +126,8 @@ def test_the_ids_of_new_rows_may_differ_but_only_given_the_initial_world(initial
         lambda new: {"index": {f"{new}-1": 3}},
         lambda new: {"queue": [f"{new}-1"]},
         lambda new: {"lines": [{"id": len(new), "qty": len(new)}]},
+        lambda new: {"rows": INITIAL["rows"] | {new: {"admin": True}}},
+        lambda new: {"rows": INITIAL["rows"] | {f"{new}-1": {"sku": f"{new}-1"}}},
         lambda new: {new: {"n": 1}},
     ],
 )
@@ -151,6 +153,69 @@ def test_a_reference_counts_even_where_both_worlds_spell_it_alike(kind):
     assert passes(world({"N1": 2, "N2": 1}, "N2"), expected, initial)
     assert not passes(world({"N1": 2, "N2": 1}, "N1"), expected, initial)
     assert not passes(world({"N1": 1}, "N1"), world({"N2": 1}, "N1"), initial)
+
+
+def numbered(refunds, notes=(), keyed=False, **more):
+    """A world in which every collection counts from 1. A refund is its order's id, and any more fields."""
+    rows = {
+        "users": [{"id": 1}, {"id": 2}],
+        "orders": [{"id": number, "ownerId": 2} for number in (1, 2, 3)],
+        "refunds": [{"id": number, "qty": 1, **row} for number, row in enumerate(refunds, 1)],
+        "notes": [{"note_id": number, **row} for number, row in enumerate(notes, 1)],
+    }
+    if keyed:
+        rows = {name: Table({str(next(iter(row.values()))): row for row in some}) for name, some in rows.items()}
+    return {"db": rows, "counters": {"refund": len(refunds)}, "refunds": len(refunds), **more}
+
+
+@pytest.mark.parametrize("keyed", [False, True])
+@pytest.mark.parametrize("field", ["refundId", "refund", "first_refund_id"])
+def test_numeric_ids_are_renamed_within_their_collection(keyed, field):
+    def is_right(refunds, notes):
+        order = [] if keyed else ["db/refunds", "db/notes"]
+        return passes(numbered(refunds, notes, keyed), expected, numbered([], [], keyed), any_order=order)
+
+    a, b = {"orderId": 1, "ownerId": 1}, {"orderId": 2, "ownerId": 2}
+    expected = numbered([a, b], [{field: 1, "text": "a"}, {field: 2, "text": "b"}], keyed)
+    assert is_right([b, a], [{field: 2, "text": "a"}, {field: 1, "text": "b"}])
+    assert is_right([a, b], [{field: 2, "text": "b"}, {field: 1, "text": "a"}])
+    assert not is_right([b, a], [{field: 1, "text": "a"}, {field: 2, "text": "b"}])
+    swapped = [a | {"ownerId": 2}, b | {"ownerId": 1}]
+    assert not is_right(swapped, [{field: 1, "text": "a"}, {field: 2, "text": "b"}])
+
+
+@pytest.mark.parametrize(
+    "link", [lambda n: {"pickedId": n}, lambda n: {"approvedBy": n}, lambda n: {"flags": {str(n): 1}}]
+)
+def test_an_id_is_not_renamed_if_a_number_may_or_may_not_refer_to_it(link):
+    a, b, initial = {"orderId": 1}, {"orderId": 2}, numbered([], **link(None))
+    for number in (1, 2):
+        final = numbered([b, a], **link(number))
+        assert not passes(final, numbered([a, b], **link(1)), initial, any_order="db/refunds")
+
+
+def test_a_reference_may_name_its_collection_in_a_field_beside_it():
+    def world(refunds, *targets):
+        return numbered(refunds, [{"targetType": kind, "targetId": number} for kind, number in targets])
+
+    a, b, old = {"orderId": 1}, {"orderId": 2}, ("order", 3)
+    expected, options = world([a, b], old, ("refund", 1), ("order", 1)), {"any_order": "db/refunds"}
+    assert passes(world([b, a], old, ("refund", 2), ("order", 1)), expected, world([], old), **options)
+    assert not passes(world([b, a], old, ("refund", 1), ("order", 1)), expected, world([], old), **options)
+
+
+def test_an_id_that_a_row_borrows_from_another_collection_is_not_renamed():
+    one, other = (numbered([], cart=[{"id": number, "qty": 5}]) for number in (1, 2))
+    assert not passes(one, other, numbered([], cart=[]))
+
+
+@pytest.mark.parametrize("field", ["parent", "replyTo", "comment", "nextId"])
+def test_a_number_is_a_reference_in_a_field_that_is_named_like_a_link(field):
+    def world(first, second, target):
+        return {"comments": [{"id": 51, "text": first}, {"id": 52, "text": second}, {"id": 53, field: target}]}
+
+    assert passes(world("b", "a", 52), world("a", "b", 51), {"comments": []}, any_order="comments")
+    assert not passes(world("b", "a", 51), world("a", "b", 51), {"comments": []}, any_order="comments")
 
 
 def test_each_difference_is_named_under_the_actual_ids():

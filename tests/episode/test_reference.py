@@ -99,6 +99,21 @@ def test_with_errors_allowed_a_runs_own_calls_give_its_final_world(blank):
     assert refusal(VerifierContext(task=episode.task).world_after, []).code == "context_without_run"
 
 
+@pytest.mark.parametrize(
+    ("task", "passed"),
+    [
+        ({"instruction": "Add a product like P-70 or XP-7."}, True),
+        ({"instruction": "Add the product p-7."}, False),
+        ({"simulatedUser": {"script": [{"say": "Call it P-7, please."}]}}, False),
+    ],
+)
+def test_an_id_that_the_task_dictates_is_not_renamed(blank, task, passed):
+    lines = ["expected = context.world_after([])", "expected['rows']['P-7'] = {'n': 1}"]
+    episode = shop(blank, *lines, "return [check_world('c', final, expected, initial=initial)]", **task).episode("T")
+    do(episode, "state['rows']['P-8'] = {'n': 1}")
+    assert episode.grade().verdict == ("pass" if passed else "fail")
+
+
 def test_differences_are_in_the_trace_and_runs_show_but_not_in_results_or_baselines(blank):
     env = shop(blank, f"return [check_world('c', final, context.world_after([{ADD}]))]")
     run = env.episode("T").save()
