@@ -1,7 +1,8 @@
 """`silo audit`."""
 
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import click
@@ -19,6 +20,8 @@ from silo_core.cli.shared import (
     tag_option,
 )
 from silo_core.text import count, one_line
+
+_MOST_APART = 3
 
 
 @click.command()
@@ -109,8 +112,7 @@ def _as_json(report: AuditReport) -> dict[str, Any]:
 def _print_report(report: AuditReport) -> None:
     candidates = report.tasks[0].skipped if len(report.tasks) > 1 else []
     shared = [note for note in candidates if all(note in task.skipped for task in report.tasks)]
-    for task in report.tasks:
-        _print_task(task, shared)
+    _print_tasks(report.tasks, shared)
     for note in shared:
         say(f"For every task: {one_line(note)}\n")
     levels = [finding.level for finding in report.findings]
@@ -120,17 +122,39 @@ def _print_report(report: AuditReport) -> None:
     click.echo(f"{verdict}\t{one_line(report.environment)}\t{counts} accepted={accepted}")
 
 
-def _print_task(task: TaskAudit, shared_notes: list[str]) -> None:
-    idle = "" if task.idle_reward is None else f", doing nothing earns {task.idle_reward:.2f}"
-    say(f"{one_line(task.task_id)}  {count(len(task.attempts), 'attempt')}{idle}")
+def _print_tasks(tasks: list[TaskAudit], shared_notes: list[str]) -> None:
+    """Print each task, except that many with the very same outcome are printed as one."""
+    alike = defaultdict(list)
+    for task in tasks:
+        alike[task.idle_reward, *_lines_about(task, shared_notes)].append(task)
+    for task in tasks:
+        lines = list(_lines_about(task, shared_notes))
+        group = alike[task.idle_reward, *lines]
+        if len(group) <= _MOST_APART:
+            say(_heading([task]))
+        elif task is group[0]:
+            say(_heading(group))
+        else:
+            continue
+        for line in (*lines, ""):
+            say(line)
+
+
+def _heading(tasks: list[TaskAudit]) -> str:
+    names = ", ".join(one_line(task.task_id) for task in tasks[:_MOST_APART])
+    more = f" and {count(len(tasks) - _MOST_APART, 'more task')}" if len(tasks) > _MOST_APART else ""
+    idle = "" if tasks[0].idle_reward is None else f", doing nothing earns {tasks[0].idle_reward:.2f}"
+    return f"{names}{more}  {count(sum(len(task.attempts) for task in tasks), 'attempt')}{idle}"
+
+
+def _lines_about(task: TaskAudit, shared_notes: list[str]) -> Iterator[str]:
     for finding in task.findings:
-        say(f"  {finding.level:<9}{finding.kind}: {one_line(finding.message)}")
+        yield f"  {finding.level:<9}{finding.kind}: {one_line(finding.message)}"
         if finding.run_id:
             key = finding.keys[0]
             scope = [f"{name} {value}" for name, value in (("tool", key.tool), ("argument", key.argument)) if value]
-            say(f"           {'; '.join([*scope, f'silo-tui --run {finding.run_id}'])}")
+            yield f"           {'; '.join([*scope, f'silo-tui --run {finding.run_id}'])}"
     for (kind, reason), times in Counter((one.kind, one.reason or "") for one in task.accepted).items():
-        say(f"  accepted {kind}{f' ({times})' if times > 1 else ''}: {one_line(reason)}")
+        yield f"  accepted {kind}{f' ({times})' if times > 1 else ''}: {one_line(reason)}"
     for note in (note for note in task.skipped if note not in shared_notes):
-        say(f"  note     {one_line(note)}")
-    say()
+        yield f"  note     {one_line(note)}"

@@ -44,6 +44,16 @@ def test_a_hopeless_verifier_with_many_tools_gives_a_few_lines(tmp_path):
     assert "likewise for" in done.stdout and len(done.stdout.splitlines()) < 16
 
 
+def test_many_tasks_with_one_outcome_are_printed_as_one(tmp_path):
+    desk = shop(tmp_path, TWO_SENT, None)
+    for name in "UVWX":
+        desk.env.tasks.add(id=name, title=name, instruction="Do it.", verifier="V")
+    desk.env.accept("*", "no_reference", "Generated.")
+    printed = desk.cli("audit").stdout
+    assert printed.startswith("T, U, V and 2 more tasks  5 attempts, doing nothing earns 0.00\n")
+    assert printed.count("accepted no_reference") == 1 and "accepted=5" in printed
+
+
 def test_passing_runs_and_one_task(tmp_path):
     desk = shop(tmp_path, LOOSE, None)
     desk.env.tasks.add(id="U", title="U", instruction="Do it.", verifier="V")
