@@ -91,9 +91,11 @@ def is_json_lines(file_name: str) -> bool:
 
 
 def as_task(value: Json) -> Task:
-    """Convert JSON to a Task, leaving out `tags` of another shape and a user's nulls. Raises ValidationError."""
+    """Convert JSON to a Task, leaving out `tags` of another shape and optional nulls. Raises ValidationError."""
     if isinstance(value, dict) and not are_tags(value.get("tags", [])):
         value = value | {"tags": []}
+    if isinstance(value, dict) and value.get("initialChanges", []) is None:
+        value = value | {"initialChanges": []}
     if isinstance(value, dict) and isinstance(user := value.get("simulatedUser"), dict):
         value = value | {"simulatedUser": {key: part for key, part in user.items() if part is not None}}
     return msgspec.convert(value, Task)

@@ -217,3 +217,11 @@ def test_any_one_line_id_works_in_every_command(desk, task_id):
     assert f"plain,{shlex.quote(task_id)}\n" in desk.cli(env=os.environ | words).stdout
     run("task", "remove", "--id", task_id)
     assert len(desk.env.tasks.list()) == 2
+
+
+def test_a_generated_task_may_give_null_for_what_it_does_not_use(blank):
+    unused = dict.fromkeys(["initialChanges", "allowedTools", "simulatedUser"])
+    blank.write(
+        "tasks/set.jsonl", json.dumps({"id": "N", "title": "N", "instruction": "N", "verifierId": "V"} | unused)
+    )
+    assert blank.env.tasks.get("N").initial_changes == []
