@@ -1,6 +1,7 @@
 """A server on loopback that answers as OpenAI or Anthropic would, from a list of turns."""
 
 import json
+import sys
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -32,6 +33,10 @@ class Provider(ThreadingHTTPServer):
         self.requests = []
         self.answer = None
         threading.Thread(target=self.serve_forever, kwargs={"poll_interval": 0.01}, daemon=True).start()
+
+    def handle_error(self, request, client_address):
+        if not isinstance(sys.exception(), ConnectionError):  # A client that timed out has hung up.
+            super().handle_error(request, client_address)
 
     def url(self, provider):
         return f"http://127.0.0.1:{self.server_port}" + ("/v1" if provider == "openai" else "")

@@ -175,7 +175,6 @@ def test_a_cluster_gives_the_same_bytes_and_survives_losing_a_worker(desk, clust
     assert_started_in_own_world(desk.silo.runs.get("latest"))
 
     talk = {"id": "TALK", "title": "T", "instruction": "Hi", "verifierId": "VER-002", "simulatedUser": {}}
-    desk.edit("verifiers/ver_002.py", 'task="TASK-002", ', "")
     desk.write("tasks/TALK.json", json.dumps(talk | {"params": {"days": 30}}))
     (desk.root / "mine.py").write_text("def agent(ctx): return ctx.say('How many?')\ndef user(ctx): return '1'")
     assert desk.env.eval("mine.py", tasks=["TALK"], user="mine.py", scheduler=address).agents[0].passed == 1

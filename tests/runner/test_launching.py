@@ -44,7 +44,7 @@ def test_what_an_agent_sees(blank):
             public = sorted(name for name in dir(ctx) if name[0] != "_")
             return {"output": [ctx.task, ctx.policy, ctx.tools[0].name, ctx.trial, ctx.cancelled, public]}
     """)
-    public = ["call_tool", "cancelled", "policy", "report_step", "say", "task", "tools", "trial"]
+    public = ["answer_schema", "call_tool", "cancelled", "policy", "report_step", "say", "task", "tools", "trial"]
     assert [run.result.agent_output for run in build(blank).run_many("T", "scratch.py:other", 2)] == [
         ["Try it.", "Be kind.", "do", trial, False, public] for trial in (0, 1)
     ]
