@@ -37,6 +37,7 @@ class NumberedIds:
         ours, theirs = map(_ids_by_collection, worlds)
         old = _ids_by_collection(self._initial) if ours or theirs else {}
         self._last = {name: max(map(int, old.get(name, ())), default=0) for name in (*old, *ours, *theirs)}
+        self._only_keyed = {name for name in self._last if not (old.get(name) or ours.get(name) or theirs.get(name))}
         self.numbers: dict[str, set[str]] = {}
         """The collections in which each number is a new id."""
         for name, last in self._last.items():
@@ -113,7 +114,11 @@ class NumberedIds:
         if is_link and not named and field != "id":
             kinds = (kind for key, kind in row.items() if key.lower().endswith(_KINDS) and isinstance(kind, str))
             named = {name for kind in kinds for name in self._named(kind)}
-        if number not in self._unused and not (is_link and named):
+        if number in self._unused:
+            named = named - self._only_keyed  # A new key there is taken for a reference, so this must follow it.
+        elif field == "id" and not named and len(row) > 1:
+            return [], True  # The id of a row within a row, such as an order's line.
+        elif not (is_link and named):
             # A field that held a number beyond a collection's last id is about something else.
             owners = {name for name in owners if self._highest(field) <= self._last[name]}
         if len(named) == 1:
@@ -167,6 +172,8 @@ def _collections(value: Json, depth: int) -> Iterator[tuple[str, set[str]]]:
     for name, rows in value.items() if isinstance(value, dict) and depth else ():
         if ids := {number for _, row in children(rows) if (number := _own_number(row, name))}:
             yield name, ids
+        elif isinstance(rows, dict) and rows and all(map(INTEGER.fullmatch, rows)):
+            yield name, set()  # Its keys may be borrowed, but a field that is named after it refers to nothing else.
         elif isinstance(rows, dict) and not any(char.isdigit() for key in rows for char in key):
             yield from _collections(rows, depth - 1)
 

@@ -204,6 +204,15 @@ def test_a_reference_may_name_its_collection_in_a_field_beside_it():
     assert not passes(world([b, a], old, ("refund", 1), ("order", 1)), expected, world([], old), **options)
 
 
+def test_the_numbers_of_lines_and_of_rows_with_only_a_key_do_not_hold_a_new_id_back():
+    def world(*totals):
+        orders = [{"id": n, "userId": 1, "lines": [{"id": 1, "total": total}]} for n, total in enumerate(totals, 1)]
+        return {"users": {"1": {"name": "Ana"}}, "orders": orders}
+
+    assert passes(world(5, 6), world(6, 5), world(), any_order="orders")
+    assert not passes(world(5, 6), world(6, 6), world(), any_order="orders")
+
+
 def test_an_id_that_a_row_borrows_from_another_collection_is_not_renamed():
     one, other = (numbered([], cart=[{"id": number, "qty": 5}]) for number in (1, 2))
     assert not passes(one, other, numbered([], cart=[]))
