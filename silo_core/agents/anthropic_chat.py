@@ -4,7 +4,7 @@ from typing import Any
 
 import anthropic
 
-from silo_core.agents.chat import REQUEST_SECONDS, Chat, Reply, Request, cut_short, ending_of, text_of
+from silo_core.agents.chat import REQUEST_SECONDS, SILENCE, Chat, Reply, Request, ending_of, text_of, usable
 from silo_core.authoring.agents import ToolResult
 from silo_core.jsondata.chat_forms import anthropic_result, anthropic_tool
 from silo_core.jsondata.values import as_result_text
@@ -42,11 +42,11 @@ class AnthropicChat(Chat):
         blocks = [one for one in body["content"] if one["type"] != "text" or (one.get("text") or "").strip()]
         calls = [one for one in blocks if one["type"] == "tool_use"]
         ending = ending_of(stop_reason, is_empty=not (text or calls))
-        requests = [self._take_call(call) for call in calls]
-        if ending == "withdrawn":
-            requests = [cut_short(one) for one in requests]
-        elif ending == "cut_off" and requests and blocks[-1]["type"] == "tool_use":
-            requests[-1] = cut_short(requests[-1])
+        last = blocks[-1]["type"] if blocks else None
+        is_cut_after_calls = ending == "cut_off" and last != "tool_use"
+        requests = usable([self._take_call(call) for call in calls], "finished" if is_cut_after_calls else ending)
+        if last in ("thinking", "redacted_thinking") and not calls and ending != "paused":
+            blocks.append({"type": "text", "text": SILENCE})  # The API refuses a message that ends in thinking.
         read = sum(usage.get(name) or 0 for name in _INPUT_COUNTS) if usage else None
         if blocks:
             self._add_assistant({"content": blocks})

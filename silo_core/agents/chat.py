@@ -16,7 +16,7 @@ from silo_core.project.models import ModelAgent
 # Long, because the run's timeout ends slow requests. Setting it also lifts Anthropic's cap on non-streaming replies.
 REQUEST_SECONDS = 3600.0
 
-_SILENCE = "(no words)"  # Providers refuse a blank message.
+SILENCE = "(no words)"  # Providers refuse a blank message.
 
 
 class Request(NamedTuple):
@@ -87,10 +87,10 @@ class Chat(ABC):
         self.add_results([(request, result)])
 
     def add_user(self, text: str) -> None:
-        self._messages.append({"role": "user", "content": text if text.strip() else _SILENCE})
+        self._messages.append({"role": "user", "content": text if text.strip() else SILENCE})
 
     def add_assistant(self, text: str) -> None:
-        self._add_assistant({"content": text if text.strip() else _SILENCE})
+        self._add_assistant({"content": text if text.strip() else SILENCE})
 
     def _add_assistant(self, message: dict[str, Any]) -> None:
         # A model can write half of a surrogate pair, which the SDKs cannot encode.
@@ -137,7 +137,13 @@ def text_of(content: Any) -> str:
     return without_thinking(content or "")
 
 
-def cut_short(request: Request) -> Request:
+def usable(requests: list[Request], ending: Ending) -> list[Request]:
+    """Return a reply's calls, with those that its ending leaves unfinished made invalid."""
+    whole = {"withdrawn": 0, "cut_off": len(requests) - 1}.get(ending, len(requests))
+    return [one if index < whole else _cut_short(one) for index, one in enumerate(requests)]
+
+
+def _cut_short(request: Request) -> Request:
     """Make an unfinished call's arguments invalid, so that it is rejected. They often arrive as valid JSON."""
     if not isinstance(request.arguments, dict | None):
         return request

@@ -5,7 +5,17 @@ from typing import Any
 
 import openai
 
-from silo_core.agents.chat import REQUEST_SECONDS, Chat, Reply, Request, cut_short, ending_of, raise_reported, text_of
+from silo_core.agents.chat import (
+    REQUEST_SECONDS,
+    SILENCE,
+    Chat,
+    Reply,
+    Request,
+    ending_of,
+    raise_reported,
+    text_of,
+    usable,
+)
 from silo_core.agents.quirks import meaning
 from silo_core.authoring.agents import ToolResult
 from silo_core.jsondata.chat_forms import openai_tool, parse_arguments
@@ -48,11 +58,10 @@ class OpenAIChat(Chat):
         ending = ending_of(stop_reason, is_empty=not (text or calls))
         if ending == "finished" and not choice.get("message"):
             raise LookupError("message")
-        requests = [self._take_call(call) for call in calls]
-        if ending == "withdrawn":
-            requests = [cut_short(one) for one in requests]
-        elif ending == "cut_off" and requests:
-            requests[-1] = cut_short(requests[-1])
+        requests = usable([self._take_call(call) for call in calls], ending)
+        content = message.get("content") or ""
+        if not (calls or (content.strip() if isinstance(content, str) else content)):
+            message["content"] = text.strip() or SILENCE  # In a conversation, it is sent back.
         tokens = usage.get("prompt_tokens"), usage.get("completion_tokens")
         self._add_assistant({"content": None, **message, **({"tool_calls": calls} if calls else {})})
         return Reply(text, requests, *tokens, stop_reason)

@@ -5,7 +5,8 @@ from typing import Any
 
 from silo_core.jsondata.values import Json, decode
 
-_THINKING = re.compile(r"\A\s*<(think|thinking|thought)>.*?(</\1>\s*|\Z)", re.DOTALL)
+# The second form has no opening tag, which some chat templates put in the prompt.
+_THINKING = re.compile(r"\A\s*<(think|thinking|thought)>.*?(</\1>\s*|\Z)|\A((?!<think>).)*?</think>(?!`)\s*", re.DOTALL)
 
 
 def without_thinking(text: str) -> str:

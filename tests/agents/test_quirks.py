@@ -145,6 +145,22 @@ def test_unfinished_calls_get_arguments_that_no_tool_accepts(provider, name):
             assert [one.arguments for one in model.ask(chat).requests] == expected, stop
 
 
+@both
+def test_a_reply_with_no_words_is_not_sent_back_blank(provider, name):
+    model, chat = start(name)
+    provider.answer = lambda body: turn()
+    for _ in range(2):
+        assert model.ask(chat).text == ""
+        chat.add_user("Hello?")
+    content = provider.requests[1]["messages"][1]["content"]
+    assert (content if name == "openai" else content[-1]["text"]) == "(no words)"
+
+
+def test_thinking_whose_opening_tag_was_in_the_prompt_is_not_the_answer(provider):
+    provider.script(turn("Maybe 2.\n</think>\n\n1"), turn("Write <think>a</think>."))
+    assert [ask("openai").text for _ in range(2)] == ["1", "Write <think>a</think>."]
+
+
 def test_thinking_is_sent_back_but_is_not_the_answer(provider):
     model, chat = start("openai")
     chunks = [{"type": "thinking", "thinking": [{"type": "text", "text": "2?"}]}, {"type": "text", "text": "1"}]
