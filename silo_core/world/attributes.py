@@ -6,11 +6,12 @@ no comparison would notice that the write is lost.
 
 import dataclasses
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from datetime import date, datetime
 from functools import cache, cached_property
 from itertools import chain
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any
 
 from pydantic import BaseModel, RootModel
@@ -51,42 +52,42 @@ def stray_attributes(world: object, skip: tuple[type, ...], nested: bool) -> lis
 
     `nested` is False if the declared type has no model or dataclass within another.
 
-    This runs after every call, so it takes all the objects of one depth and type at once, which is several times
+    This runs after every call, so it takes all the values of one field at once, which is several times
     faster than visiting each, and it does not work out paths. `locate_strays` does.
     """
     if not nested and (fields := _field_names(type(world))) is not None:
         return list(_own_strays(world, fields).items())
     found: list[tuple[str, object]] = []
-    level: list[Any] = [world]
+    columns: list[list[Any]] = [[world]]
     seen: set[int] = set()  # An excluded field may refer back to its parent.
-    while kinds := set(map(type, level)) - _SCALARS:
-        groups: list[tuple[type, list[Any]]] = [
-            (kind, [thing for thing in level if type(thing) is kind]) for kind in kinds
-        ]
-        level = []
-        for kind, things in groups:
+    while columns:
+        column = columns.pop()
+        kinds = set(map(type, column))
+        for kind in kinds - _SCALARS:
+            things: list[Any] = column if len(kinds) == 1 else [thing for thing in column if type(thing) is kind]
             if not seen.isdisjoint(ids := set(map(id, things))):
                 things = [thing for thing in things if id(thing) not in seen]
             seen |= ids
             if (fields := _field_names(kind)) is not None:
-                level += _field_values(things, fields, found)
+                columns += _field_columns(things, fields, found)
             elif issubclass(kind, _SEQUENCES):
-                level += chain.from_iterable(things)
+                columns.append(list(chain.from_iterable(things)))
             elif issubclass(kind, Mapping) and not issubclass(kind, skip):
-                level += chain.from_iterable(thing.values() for thing in things)
+                columns.append(list(chain.from_iterable(thing.values() for thing in things)))
     return found
 
 
-def _field_values(things: list[Any], fields: frozenset[str], found: list[tuple[str, object]]) -> Iterable[object]:
-    """Return the field values of objects of one type, and add their stray attributes to `found`."""
+def _field_columns(things: list[Any], fields: frozenset[str], found: list[tuple[str, object]]) -> list[list[Any]]:
+    """Return each field's values in objects of one type, and add their stray attributes to `found`."""
     if things and hasattr(things[0], "__dict__"):
         attributes: list[Any] = list(map(vars, things))
         has_extras = isinstance(things[0], BaseModel) and any(map(attrgetter("__pydantic_extra__"), things))
-        if not has_extras and fields == set().union(*attributes):
-            return chain.from_iterable(map(dict.values, attributes))
+        if not has_extras and set(map(len, attributes)) == {len(fields)}:
+            with suppress(KeyError):  # A stray attribute stands in for a missing field.
+                return [list(map(itemgetter(name), attributes)) for name in fields]
     for thing in things:
         found += _own_strays(thing, fields).items()
-    return [getattr(thing, name, None) for thing in things for name in fields]
+    return [[getattr(thing, name, None) for thing in things] for name in fields]
 
 
 def locate_strays(

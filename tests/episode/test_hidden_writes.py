@@ -4,6 +4,7 @@ import pytest
 from pydantic import computed_field
 
 from silo_core import CamelModel
+from silo_core.world.attributes import stray_attributes
 from tests.building import build, do, trace
 
 WORLD = """
@@ -139,3 +140,11 @@ def test_model_construct_takes_computed_and_private_fields():
 
     line = Line.model_construct(**Line(count=2).model_dump(), _note="kept")
     assert (line.twice_count, line._note) == (4, "kept")
+
+
+def test_a_stray_attribute_is_found_where_a_field_is_missing():
+    class Line(CamelModel):
+        unit_price: int
+
+    lines = [Line(unit_price=1), Line.model_construct().model_copy(update={"unitPrice": 2})]
+    assert stray_attributes(lines, (), nested=True) == [("unitPrice", 2)]
