@@ -18,7 +18,7 @@ demo: $(INSTALLED)
 test: $(INSTALLED)
 	$(PYTEST) -m "not slow"
 
-# Adds the tests that install the wheel or audit a whole template.
+# Adds the tests marked slow: installs, audits of whole templates, and long scenarios.
 test-all: test
 	$(PYTEST) -m slow
 

@@ -6,6 +6,7 @@ from tests.agents.provider import failure, turn
 from tests.episode.test_conversations import library, timeline
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["openai", "anthropic"])
 def test_a_model_on_each_side(blank, provider, name):
     provider.script(
@@ -37,6 +38,7 @@ def test_a_model_on_each_side(blank, provider, name):
     assert said == ["Try it.", "Shall I? {goal}", "Yes", "Renewing.", "Try the app", "It works.\nBye", "Done."]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "answer", [failure(401), turn(" "), turn("Yes, but", cut_off=True), turn("", [("refresh", {})])]
 )

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 
+import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.episode.test_conversations import TIMELINE, library, timeline
@@ -50,6 +51,7 @@ async def test_a_client_is_the_agent_and_never_sees_the_grade(desk):
     assert "noise" in (run.path / "trace.jsonl").read_text()
 
 
+@pytest.mark.slow
 async def test_a_client_talks_to_the_user(blank):
     library(blank)
     async with connect(blank, "--max-tool-calls", "1", task="T") as client:
@@ -77,6 +79,7 @@ async def test_disconnecting_or_reaching_the_limit_ends_and_grades_the_run(desk)
         assert (run.verdict, run.termination_reason, run.result.checks[0].detail) == ("fail", reason, "1 of 2 assigned")
 
 
+@pytest.mark.slow
 async def test_a_client_that_cuts_or_ignores_instructions_can_read_a_long_policy(desk):
     policy = "Be polite, and never guess.\n" * 200 + "Sign off."
     desk.write("policy.md", policy)
@@ -94,6 +97,7 @@ async def test_a_client_that_cuts_or_ignores_instructions_can_read_a_long_policy
     assert desk.silo.runs.get("latest").result.tool_calls == 0
 
 
+@pytest.mark.slow
 def test_calls_sent_together_are_made_in_order_even_if_the_client_then_leaves(desk):
     desk.edit("tools/assign_ticket.py", "    # Nothing", '    __import__("time").sleep(0.005)\n    # Nothing')
     tickets = [f"TKT-9{number}" for number in range(50)] + ["TKT-001", "TKT-004"]
@@ -119,6 +123,7 @@ def test_being_terminated_grades_the_run_too(desk):
     assert desk.silo.runs.get("latest").verdict == "fail"
 
 
+@pytest.mark.slow
 async def test_a_slow_user_is_outside_the_timeout_and_a_failing_one_ends_the_run(blank):
     library(blank)
     source = "import time\ndef user(ctx):\n assert len(ctx.messages) == 2\n time.sleep(4)\n return 'Yes'"

@@ -169,6 +169,7 @@ def test_a_number_in_a_refusal_does_not_matter(tmp_path, passes):
     assert found(desk) == set()
 
 
+@pytest.mark.slow
 def test_a_reward_for_doing_nothing_is_noted_until_it_is_accepted_or_guarded(tmp_path):
     harmless = 'check("O3 stays open", statuses(final)[2] == "open"{})'
     desk = shop(tmp_path, TWO_SENT, more=harmless.format(""))

@@ -40,6 +40,7 @@ def nestings(kind, value):
     yield tuple[model, model | None], [{"type": value}, None]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "example"),
     [(date, "2026-03-16"), (datetime, "2026-03-16T09:30:00Z"), (time, "09:30:00"), (timedelta, "PT1H30M")],

@@ -51,6 +51,7 @@ def shuffler(random):
     return lambda items: random.sample(items, len(items))
 
 
+@pytest.mark.slow
 @settings(max_examples=50, derandomize=True, deadline=None)
 @given(st.integers(1, 7).flatmap(worlds), st.randoms(use_true_random=False), st.booleans())
 def test_renaming_and_shuffling_change_nothing(world, random, in_table):

@@ -3,6 +3,7 @@
 import json
 import os
 
+import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.support import BIN
@@ -32,6 +33,7 @@ def test_a_sweep(desk):
     assert_started_in_own_world(desk.silo.runs.get(desk.silo.runs.list(task=OWN)[0].run_id))
 
 
+@pytest.mark.slow
 async def test_an_mcp_client(desk):
     add_own_world(desk)
     arguments = ["mcp", "--project", str(desk.root), "--task", OWN]

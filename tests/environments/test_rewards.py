@@ -7,6 +7,7 @@ import pytest
 from tests.support import Desk
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("template", ["crm", "erp"])
 def test_doing_nothing_earns_0_and_no_step_of_a_right_attempt_breaks_a_guard(tmp_path, template):
     desk = Desk(tmp_path, template=template, name=template)

@@ -54,6 +54,7 @@ def test_the_script_writes_the_shipped_tasks(tmp_path):
     assert file.read_bytes() == shipped
 
 
+@pytest.mark.slow
 def test_the_example_agent_earns_1_and_doing_nothing_0_on_every_task(support, play):
     tasks = support.env.tasks.list()
     assert len(tasks) == 200

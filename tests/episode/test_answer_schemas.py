@@ -135,6 +135,7 @@ def test_an_answer_whose_only_key_is_output_is_kept(desk):
     assert env.episode("TASK-002").grade({"output": RIGHT}).checks[0].detail == repr(RIGHT)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["openai", "anthropic"])
 def test_a_model_corrects_a_misfit_and_its_export_comes_back(desk, provider, name):
     env, read = structured(desk), ("list_agents", {})
@@ -166,6 +167,7 @@ def test_a_model_may_reply_plainly_and_cannot_misfit_for_ever(desk, provider):
     assert (run.termination_reason, run.passed, len(provider.requests)) == ("agent_error", False, 11)
 
 
+@pytest.mark.slow
 async def test_an_mcp_client_corrects_a_misfit(desk):
     structured(desk)
     async with connect(desk, task="TASK-002") as client:
@@ -190,6 +192,7 @@ def test_an_import_takes_the_first_submission_that_fits(desk):
 SURE = {"properties": {"count": {"type": "integer"}, "sure": {"type": "integer", "minimum": 1, "maximum": 5}}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("schema", "answer", "test", "holes"),
     [

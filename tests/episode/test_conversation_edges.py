@@ -58,6 +58,7 @@ def test_a_user_who_leaves_in_the_last_turn_does_not_end_the_run_at_the_limit(bl
     assert env.run("T", blank.agent("def agent(ctx):\n while True: ctx.say('Hi')")).termination_reason == "max_turns"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("user", "words"),
     [(None, "backtracks"), ("while True: print('la')", "took over"), ("return 'a' * 17_000_000", "Say less")],
@@ -70,6 +71,7 @@ def test_a_user_that_never_ends_is_stopped(blank, monkeypatch, user, words):
     assert (run.termination_reason, run.result.tool_calls) == ("user_error", 1) and words in run.result.error
 
 
+@pytest.mark.slow
 def test_a_scripted_users_slow_tool_is_outside_the_timeout(blank):
     env = library(blank)
     blank.edit("index.py", '    state["seen"] =', '    __import__("time").sleep(1.5)\n    state["seen"] =')

@@ -113,6 +113,7 @@ def test_max_turns_stops_an_endless_conversation(blank):
     assert blank.silo.runs.list()[0].counts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "words"),
     [
@@ -133,6 +134,7 @@ def test_a_faulty_user_ends_the_run_and_is_not_counted(blank, monkeypatch, body,
     assert run.termination_reason == "user_error" and words in run.result.error and run.state()["seen"] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("words", [{"async_": "", "await_": ""}, {"async_": "async ", "await_": "await "}])
 def test_the_users_time_is_outside_the_timeout(blank, words):
     user = blank.agent("import time\ndef user(ctx):\n time.sleep(1.5)\n ctx.leave()\n return 'Bye'", "slow")

@@ -19,6 +19,7 @@ OPERATIONS = st.fixed_dictionaries(
 )
 
 
+@pytest.mark.slow
 @settings(derandomize=True, database=None, deadline=None, max_examples=200)
 @given(st.lists(OPERATIONS, max_size=3))
 def test_it_agrees_with_the_jsonpatch_library_and_alters_nothing(operations):

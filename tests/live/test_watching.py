@@ -11,6 +11,7 @@ from silo_core.live.watching import file_stamp, watch_folder
 from tests.support import wait_for
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recursive", [True, False], ids=["environments", "runs"])
 def test_polling_sees_every_save_of_the_same_size_and_time(tmp_path, monkeypatch, recursive):
     monkeypatch.setenv("WATCHFILES_FORCE_POLLING", "1")

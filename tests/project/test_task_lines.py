@@ -166,6 +166,7 @@ def test_a_near_miss_is_found_among_thousands_of_ids():
         assert did_you_mean(typo, known) == " Did you mean refund-02718?"
 
 
+@pytest.mark.slow
 def test_tags_select_tasks(desk, refused):
     assert desk.cli("task", "update", "TASK-002", "--tag", "train", "--tag", "easy").returncode == 0
     assert [one["tags"] for one in desk.json("task", "list", "--tag", "easy")["tasks"]] == [["train", "easy"]]
@@ -189,6 +190,7 @@ def test_a_long_report_shows_the_tasks_that_fail_most(desk):
     assert "62 tasks. Commonest tags: x (60)." in desk.cli("task", "list").stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task_id", ["[data]mode_off[PERSONA:None]" * 5, '-../it\'s a "b"/$(c),  é'])
 def test_any_one_line_id_works_in_every_command(desk, task_id):
     def run(*arguments):

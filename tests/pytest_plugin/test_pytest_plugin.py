@@ -2,6 +2,8 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 from tests.support import warm_mypy
 
 TOOL_TEST = """
@@ -46,6 +48,7 @@ def test_a_named_folder_strictly(desk):
     assert "warning no_reference" in output and "torn.json:1" in output and "2 failed" in output, output
 
 
+@pytest.mark.slow
 def test_each_line_of_a_task_file_is_a_test(desk):
     desk.edit("verifiers/ver_002.py", 'task="TASK-002", ', "")
     task = json.loads((desk.path / "tasks/TASK-002.json").read_text())

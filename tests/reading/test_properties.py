@@ -3,6 +3,7 @@
 from datetime import date
 from decimal import Decimal
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -74,6 +75,7 @@ def test_dates(day, spelling, statement, denial):
     assert not check_date("", denial.format(day.strftime(spelling)), day, day_first=True).passed
 
 
+@pytest.mark.slow
 @SEEDED
 @given(
     st.lists(

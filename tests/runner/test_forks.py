@@ -30,6 +30,7 @@ def go_on(desk, run, step, agent):
     return forked
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["openai", "anthropic"])
 def test_a_model_gets_its_side_of_the_history_once_the_user_has_finished_its_turn(blank, provider, name):
     run = library(blank).run("T", "talk")
@@ -73,6 +74,7 @@ def test_undo_takes_back_a_whole_turn_and_moves_the_parents_step(blank):
     assert [fork.undo() for _ in range(4)] == [True, True, True, False] and not fork.script.timeline
 
 
+@pytest.mark.slow
 def test_a_persons_time_counts_against_nothing(blank, monkeypatch):
     library(blank)
     monkeypatch.setitem(os.environ, "SILO_USER_SECONDS", "1")

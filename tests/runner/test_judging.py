@@ -59,6 +59,7 @@ def unjudged_runs(desk, *answers):
     return desk.silo.runs.import_file(desk.root / "chats.jsonl")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["openai", "anthropic"])
 def test_a_run_asks_once_and_nothing_else_asks(blank, provider, monkeypatch, name):
     env, provider.answer = judged(blank, judge={"model": f"{name}:judge", "baseUrl": provider.url(name)}), fairly
@@ -76,6 +77,7 @@ def test_a_run_asks_once_and_nothing_else_asks(blank, provider, monkeypatch, nam
     assert len(provider.requests) == 2 and fingerprints_of(env.path) == before
 
 
+@pytest.mark.slow
 def test_validate_and_audit_only_note_a_missing_judgement(blank, provider):
     env = judged(blank, '[check_judged("Kind", text + "!", "It is kind.")]')
     env.cases.add(*unjudged_runs(blank, "Sorry"), "pass")
@@ -116,6 +118,7 @@ def test_a_verifier_that_branches_is_asked_in_rounds(blank, provider):
     assert env.judge().fetched == 3 and len(provider.requests) == 9
 
 
+@pytest.mark.slow
 def test_the_judges_time_is_outside_every_limit(blank, provider, monkeypatch):
     env = judged(blank)
     monkeypatch.setenv("SILO_STALL_SECONDS", "3")
@@ -161,6 +164,7 @@ def test_parallel_runs_with_one_answer_share_a_request(blank, provider):
     assert env.eval("kind", runs=4, workers=4).agents[0].passed == 4 and len(provider.requests) == 1
 
 
+@pytest.mark.slow
 def test_a_cluster_leaves_the_judge_to_the_host(blank, provider):
     from distributed import LocalCluster
 
@@ -209,6 +213,7 @@ def test_silo_judge_stops_asking_a_judge_that_is_down(blank, provider):
     assert env.judge().missing == 40 and len(provider.requests) < 40
 
 
+@pytest.mark.slow
 def test_ctrl_c_loses_no_judgement(blank, provider):
     judged(blank)
     unjudged_runs(blank, "Sorry", "slow")

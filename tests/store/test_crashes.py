@@ -121,12 +121,14 @@ def test_an_audits_finding_says_so(desk, crashed):
     assert any(f"In this attempt {NOTE}." in message for message in messages), messages
 
 
+@pytest.mark.slow
 def test_pytest_says_so_of_a_case_that_passes(desk, crashed):
     desk.env.cases.add(crashed, "pass", "crashes")
     output = run_pytest(desk, "--silo", "-k", "desk-crashes")
     assert f"case[desk-crashes] passed, but {NOTE}." in output and "1 passed" in output, output
 
 
+@pytest.mark.slow
 async def test_an_mcp_client_is_told_at_the_end(desk, crashed):
     async with connect(desk) as client:
         for ticket in ("TKT-001", "TKT-004"):
@@ -135,6 +137,7 @@ async def test_an_mcp_client_is_told_at_the_end(desk, crashed):
     assert submitted.content[0].text == f"Your answer has been recorded. Warning: {NOTE}."
 
 
+@pytest.mark.slow
 async def test_the_workbench_says_so(desk, crashed):
     async with workbench(desk.root, size=(80, 24), run=crashed.path) as bench:
         await bench.sees("!1.00 001 scratch", pane="runs")

@@ -31,6 +31,7 @@ def import_lines(desk, lines, **options):
     return desk.silo.runs.import_file("lines.jsonl", **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["openai", "anthropic"])
 def test_an_export_comes_back_with_every_turn_in_its_place(blank, form):
     blank.write("policy.md", "Ask first.")

@@ -31,6 +31,7 @@ def outcome(run):
     return run.verdict, run.termination_reason, result, run.state()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["openai", "anthropic"])
 def test_any_run_comes_back_from_an_export_with_the_same_outcome(desk, form):
     random = Random(0)

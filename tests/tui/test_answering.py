@@ -8,6 +8,7 @@ from tests.episode.test_answer_schemas import CHOICE, COUNT, RIGHT, structured
 from tests.tui.driver import workbench
 
 
+@pytest.mark.slow
 async def test_the_answer_is_a_form_that_refuses_a_misfit(desk):
     fields = {"count": {"type": "integer", "maximum": 9, "description": "Ageing tickets"}, "sure": CHOICE}
     structured(desk, COUNT | {"properties": fields})

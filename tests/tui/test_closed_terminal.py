@@ -58,6 +58,7 @@ def pid_in(file):
     return lambda _: file.exists() and int(file.read_text() or 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("over", ["dialog", "editor"])
 def test_everything_ends_and_the_run_is_stored(desk, over):
     desk.agent(STUCK, "stuck")
@@ -75,6 +76,7 @@ def test_everything_ends_and_the_run_is_stored(desk, over):
     assert (result.termination_reason, result.tool_calls) == ("interrupted", 1)
 
 
+@pytest.mark.slow
 def test_the_demo_leaves_no_folder(tmp_path):
     with closing_terminal(tmp_path, "--demo", TMPDIR=str(tmp_path)) as press:
         press(b"", lambda _: list(tmp_path.glob("silo-demo-*")))

@@ -23,6 +23,7 @@ def cursor(bench):
     return lines(bench)[bench.workbench.trace_pane.cursor]
 
 
+@pytest.mark.slow
 async def test_both_sides_are_shown_in_order_and_stepped_through(blank):
     blank.write("policy.md", "Ask first.")
     library(blank, goal="Get Dune renewed.", persona="Brief.").run("T", "talk")
@@ -90,6 +91,7 @@ async def test_a_models_reply_is_shown_once_as_it_comes(blank):
         await bench.sees("21 in, 3 out", pane="call")
 
 
+@pytest.mark.slow
 async def test_with_no_calls_every_message_is_read_whole_and_stays_text(blank):
     long = f"{HOSTILE}\u202e " + "word " * 3000 + "the end"
     agent = blank.agent(f"def agent(ctx):\n ctx.say({long!r})\n while True: ctx.say('So')")

@@ -1,5 +1,7 @@
 """Playing either side of a conversation by hand, and choosing who plays the user."""
 
+import pytest
+
 from tests.agents.provider import failure, turn
 from tests.episode.test_conversations import TIMELINE, library, timeline
 from tests.tui.driver import workbench
@@ -13,6 +15,7 @@ async def say(bench, text):
     await bench.choose("Say to the user", text)
 
 
+@pytest.mark.slow
 async def test_as_the_agent_each_reply_is_asked_for_once_and_a_failure_loses_nothing(blank, provider):
     library(blank, script=None)
     provider.script(failure(401), turn(MARKUP), turn("Gone"), turn("", [("refresh", {})]), turn("It shows"))
@@ -48,6 +51,7 @@ async def test_as_the_agent_each_reply_is_asked_for_once_and_a_failure_loses_not
     assert (run.passed, run.info.config.user, len(provider.requests)) == (True, "openai:person", 5)
 
 
+@pytest.mark.slow
 async def test_as_the_user_you_reply_call_and_leave_and_a_save_changes_nothing(blank):
     library(blank, goal=f"Renew {MARKUP}", persona="Brief")
     async with workbench(blank.root, (80, 24)) as bench:
@@ -72,6 +76,7 @@ async def test_as_the_user_you_reply_call_and_leave_and_a_save_changes_nothing(b
     assert (run.passed, timeline(run), run.info.config.user) == (True, TIMELINE, "by hand")
 
 
+@pytest.mark.slow
 async def test_a_fork_goes_on_with_you_as_the_user_and_quitting_keeps_its_calls(blank):
     parent = library(blank).run("T", "talk")
     async with workbench(blank.root) as bench:
@@ -86,6 +91,7 @@ async def test_a_fork_goes_on_with_you_as_the_user_and_quitting_keeps_its_calls(
     assert (run.info.parent.run_id, run.info.parent.step) == (parent.id, 1)
 
 
+@pytest.mark.slow
 async def test_a_sweep_asks_for_the_user_and_remembers_its_base_url(blank, provider, monkeypatch):
     library(blank, script=None)
     monkeypatch.setenv("OPENAI_BASE_URL", provider.url("openai") + "/unused")

@@ -3,12 +3,15 @@
 import json
 import threading
 
+import pytest
+
 from tests.agents.provider import failure
 from tests.runner.test_judging import fairly, judged, unjudged_runs
 from tests.support import PATIENCE
 from tests.tui.driver import workbench
 
 
+@pytest.mark.slow
 async def test_missing_judgements_are_counted_fetched_and_shown_without_a_reload(blank, provider):
     env, go_on = judged(blank), threading.Event()
     env.cases.add(unjudged_runs(blank, "Go away.", "Sorry!")[1], "pass")
@@ -37,6 +40,7 @@ async def test_missing_judgements_are_counted_fetched_and_shown_without_a_reload
         await bench.sees("✗ Kind", "1 case broken")
 
 
+@pytest.mark.slow
 async def test_a_run_started_here_asks_the_judge(blank, provider):
     judged(blank).run("T", "idle")
     provider.answer = fairly

@@ -89,6 +89,7 @@ async def test_a_mypy_that_cannot_run_is_no_type_error(desk):
         await bench.sees("types unchecked")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "reason"), [("tasks/TASK-001.json", 'has no task "TASK-001" now'), (VERIFIER, "desk does not load")]
 )
@@ -107,6 +108,7 @@ async def test_nothing_is_offered_that_cannot_work(desk, name, reason):
             assert bench.app.screen is bench.workbench
 
 
+@pytest.mark.slow
 async def test_cursors_stay_on_their_rows_and_mypy_ini_counts_as_a_save(desk):
     name = "tools/list_agents.py"
     source = (desk.path / name).read_text() + 'first: int = "x"\nsecond: str = 1\n'
@@ -152,6 +154,7 @@ async def test_guards_and_weights_are_shown_and_saving_the_bookkeeping_regrades(
         await bench.sees("FAIL → PASS", "1 verdict flipped")
 
 
+@pytest.mark.slow
 async def test_a_hanging_start_holds_back_no_other_finding_and_a_save_cancels_it(desk, monkeypatch):
     monkeypatch.setenv("SILO_STALL_SECONDS", "3600")
     desk.edit("tasks/TASK-002.json", "difficulty", "dificulty")

@@ -3,6 +3,8 @@
 import json
 import shutil
 
+import pytest
+
 from silo_tui.widgets.rows import FileLine
 from tests.tui.driver import workbench
 
@@ -18,6 +20,7 @@ def write_tasks(desk, *tasks):
     return desk.write("tasks/all.jsonl", "".join(json.dumps(common | task) + "\n" for task in tasks))
 
 
+@pytest.mark.slow
 async def test_many_tasks_are_found_by_tag_and_lead_to_their_line(desk, monkeypatch):
     opened = []
     monkeypatch.setattr("silo_tui.workbench.open_in_editor", lambda app, place: opened.append(place))
@@ -40,6 +43,7 @@ async def test_many_tasks_are_found_by_tag_and_lead_to_their_line(desk, monkeypa
         await bench.sees("2 of 2", "T-7", "[data]mode_off[PERSONA:None]", pane="detail")
 
 
+@pytest.mark.slow
 async def test_a_run_shows_its_start_and_grows_old_when_only_its_own_task_changes(desk):
     write_tasks(desk, {"id": "A", "initialChanges": RENAME}, {"id": "B"})
     other, run = desk.env.run("B", "triage"), desk.env.run("A", "triage")
@@ -67,6 +71,7 @@ async def test_a_run_shows_its_start_and_grows_old_when_only_its_own_task_change
         await bench.loses("old", pane="runs")
 
 
+@pytest.mark.slow
 async def test_playing_by_hand_offers_the_tasks_own_tools_and_ids(desk):
     clone = [*CLONE, {"op": "replace", "path": "/tickets/TKT-900/id", "value": "TKT-900"}]
     write_tasks(desk, {"id": "A", "initialChanges": clone, "allowedTools": ["assign_ticket"]})
@@ -81,6 +86,7 @@ async def test_playing_by_hand_offers_the_tasks_own_tools_and_ids(desk):
         await bench.sees("TKT-900")
 
 
+@pytest.mark.slow
 async def test_a_task_that_cannot_start_says_why_and_leaves_no_manual_attempt(desk):
     write_tasks(desk, {"id": "BAD", "initialChanges": [{"op": "remove", "path": "/nothing"}]})
     async with workbench(desk.root) as bench:
@@ -91,6 +97,7 @@ async def test_a_task_that_cannot_start_says_why_and_leaves_no_manual_attempt(de
         assert bench.session.selection.manual_attempt is None
 
 
+@pytest.mark.slow
 async def test_t_saves_the_world_at_a_step_as_a_task(desk):
     run = desk.env.run("TASK-001", "triage")
     async with workbench(desk.root) as bench:
@@ -102,6 +109,7 @@ async def test_t_saves_the_world_at_a_step_as_a_task(desk):
     assert started == run.recording.world(len(run.recording.steps) - 1) != run.recording.world(0)
 
 
+@pytest.mark.slow
 async def test_a_checks_differences_are_listed_whole_and_lead_to_the_steps(desk):
     desk.write(
         "verifiers/ver_001.py",
@@ -127,6 +135,7 @@ async def test_a_checks_differences_are_listed_whole_and_lead_to_the_steps(desk)
         await bench.sees(f"step {second}/", pane="trace")
 
 
+@pytest.mark.slow
 async def test_saving_a_task_file_tries_only_the_edited_task_again(desk, monkeypatch):
     monkeypatch.setattr("silo_core.validation.validate.check_determinism", lambda *_: [])
     typechecks, log = [], desk.root / "started.txt"
@@ -146,6 +155,7 @@ async def test_saving_a_task_file_tries_only_the_edited_task_again(desk, monkeyp
         assert (set(log.read_text().split()), len(typechecks)) == ({"B"}, 1)
 
 
+@pytest.mark.slow
 async def test_a_save_among_many_task_files_is_noticed(desk):
     task = {"title": "Count", "instruction": "Count them.", "verifierId": "VER-002"}
     for number in range(200):

@@ -2,9 +2,12 @@
 
 import json
 
+import pytest
+
 from tests.tui.driver import workbench
 
 
+@pytest.mark.slow
 async def test_a_whole_manual_attempt_in_one_burst(desk):
     desk.env.run("TASK-001", "idle")
     async with workbench(desk.root, (80, 24)) as bench:
@@ -17,6 +20,7 @@ async def test_a_whole_manual_attempt_in_one_burst(desk):
     assert (sent, run.result.agent_output) == ([{"ticketId": "TKT-001", "agentId": "AGT-001"}], "Done")
 
 
+@pytest.mark.slow
 async def test_bursts_in_the_filter_the_prompt_and_a_question(desk):
     kept = desk.env.run("TASK-001", "triage")
     desk.env.run("TASK-001", "idle")

@@ -64,6 +64,7 @@ def findings(desk, **options):
         return quick.including(check_starts(pool, quick.findings, **options)).findings
 
 
+@pytest.mark.slow
 def test_one_bad_task_hides_no_other(blank, monkeypatch):
     make(
         blank,
@@ -94,6 +95,7 @@ def test_one_bad_task_hides_no_other(blank, monkeypatch):
     assert steps == sorted(steps) and (steps[0], steps[-1]) == ((0, 10), (10, 10))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("value", "when"),
     [

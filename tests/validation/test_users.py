@@ -9,6 +9,7 @@ def findings(env):
     return [one for one in env.validate().findings if one.code.startswith(("user_", "task_"))]
 
 
+@pytest.mark.slow
 def test_each_fault_of_a_user_is_named_with_its_task_and_line(blank):
     script = [
         {"when": "(", "say": "a"},
@@ -45,6 +46,7 @@ def test_each_fault_of_a_user_is_named_with_its_task_and_line(blank):
         assert written in lines[one.line - 1]
 
 
+@pytest.mark.slow
 def test_many_tasks_with_one_fault_are_counted_and_a_sound_one_has_none(blank):
     env = library(blank)
     task = {"title": "T", "instruction": "Hi", "verifierId": "V", "simulatedUser": {"script": [{"when": "["}]}}
@@ -53,6 +55,7 @@ def test_many_tasks_with_one_fault_are_counted_and_a_sound_one_has_none(blank):
     assert [one.line for one in found] == [1, 2, 3, 4, 5] and "35 more tasks" in found[-1].message
 
 
+@pytest.mark.slow
 def test_the_users_tools_are_mentioned_if_no_task_has_a_user(blank):
     env = library(blank)
     env.tasks.remove("T")
