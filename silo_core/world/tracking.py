@@ -125,6 +125,7 @@ class Tracker:
         """The live world. It may be replaced between polls."""
         self._codec = codec
         self._tables: list[_TableTracker] = []
+        self._table_ids: list[int] | None = None
         self._polls = 0
         self._shortcuts = not os.environ.get("SILO_NO_SHORTCUTS")
         cache = cache if self._shortcuts else StartCache()
@@ -161,6 +162,9 @@ class Tracker:
     def _poll_skeleton(self, every_loaded_row: bool) -> PollResult:
         detached, last = Detached(), self._skeleton
         now = _recapture(self._codec, self.state, last, detached)
+        last_ids, self._table_ids = self._table_ids, [id(table) for table, _ in detached.tables.values()]
+        if now is last and self._table_ids == last_ids:  # As after most calls: only rows can have changed.
+            return self._poll_tables(PollResult(), every_loaded_row)
         found = PollResult(diff(last.value, now.value), list(_new_losses(now, last, ())))
         tables = _locate(detached, now)
         # Reordering a list can remove and re-add a marker that ends up where it was.
