@@ -2,8 +2,9 @@
 
 1. `markup` reduces the answer to plain prose, with the help of `typography`.
 2. `numbers`, `choices` or `dates` finds each `Mention` of a value.
-3. `stance` marks the mentions that are not asserted: denied, hedged, asked and so on.
-4. `conclusion` picks the one value that is left, or says why there is none.
+3. `stance` marks the mentions that are not asserted: denied, hedged, asked and so on. It draws on `frames` for
+   a mention's own clause, and on `retractions` for what follows it.
+4. `conclusion` picks the one value that is left, or says why there is none, such as one of the `admissions`.
 
 No step knows the expected value. Patterns either bound their repeats or see only a short window, so time is linear.
 """

@@ -6,8 +6,8 @@ from itertools import islice
 
 from silo_core.reading.conclusion import Reading, conclude
 from silo_core.reading.markup import to_prose
-from silo_core.reading.mentions import MOST_MENTIONS, Doubt, Mention, Role, TooManyMentions, in_context
-from silo_core.reading.stance import mark_stance, words
+from silo_core.reading.mentions import MOST_MENTIONS, Doubt, Mention, Role, TooManyMentions, in_context, words
+from silo_core.reading.stance import mark_stance
 from silo_core.reading.typography import plain_characters, plain_pattern
 
 # "No" answers only where it stands alone: not in "no problem" or "No. 5".
@@ -20,14 +20,23 @@ _SPELLINGS |= {
     "a": r"(?-i:A)(?! (?!is|was|has|and|or|because|wins)[a-z])|(?<=\()a(?=\))|^a(?=\.?$)",
     "i": r"(?-i:I)(?!'| [a-z])",
 }
-_DENIED_AFTER = words(r"""["']?(?: \([^()]{0,40}\))?(?:'s not| (?:(?:is|was|are|were|does|did|do|has|have|would|will
-    |could|should)(?: \w+ly)?
-    (?: not| never| no longer|n't)|can't|cannot|won't|never|no longer|(?:is|was|are|were) (?:out|excluded|eliminated
-    |ruled out))\b)""")
+_DENIED_AFTER = words(r"""["']?(?: \([^()]{0,40}\))?(?:'s not
+    | (?:(?:is|was|are|were|does|did|do|has|have|would|will|could|should)(?: \w+ly)?(?: not| never| no longer|n't)|can't
+    |cannot|won't|never|no longer|(?:is|was|are|were) (?:out|excluded|eliminated|ruled out)
+    |ha[sd] (?:nothing to do|no (?:connection|involvement|role|part)|left the|handed)|stepped down
+    |handed(?: \w+){0,2} over|is (?:unrelated|irrelevant))\b)""")
 _HEDGED_AFTER = re.compile(r" (?:might|may|could|(?:is )?(?:probably|possibly|perhaps|likely|maybe))\b|,? or\b")
 _OUTDONE = words(r"""\b(?:over|ahead of|followed by|beats?|beating|outperform(?:s|ed)|outsold|behind|after|besides
     |apart from
     |replac(?:es|ed|ing)|almost|nearly|partially|partly|yet to be|about to be|before(?: it is| being)?) (?:the )?$""")
+# A participle states a status only after a finite verb: "is paid", but not "will be paid".
+_PARTICIPLE = re.compile(r"(?i)\w+ed|paid|sent|won|lost|sold|done|held|built")
+_NOT_FINITE = words(r"""(?<!appears to )(?<!seems to )(?<!confirmed to )(?<!found to )(?<!ended up )\b(?:be|being|get
+    |getting|become)(?: \w+ly| marked(?: as)?)? ["']?$""")
+_SOMEONE_OF = words(r"""'s (?!the |an? |my |your |our )(?:\w+ )?(?:manager|boss|supervisor|colleague|co-?worker|teammate
+    |lead|assistant|deputy|replacement|successor|predecessor|partner|brother|sister|rival|competitor)\b""")
+_SPEAKS = re.compile(r" (?:thinks|believes|suspects|guesses|wonders)\b")
+_ADDRESSED = re.compile(r"\b(?:according to|hi|hello|dear|thanks,?|cc'd) $")
 _CONSIDERED = words(r"""(?:\b(?:compar(?:ed|ing)|consider(?:ed|ing)|checked|reviewed|looked at|among|out of
     |(?:options|choices)(?: are| were|:))
     |^of|^between) (?:both )?$""")
@@ -47,6 +56,12 @@ def read_choice(answer: str, among: Mapping[str, Sequence[str]]) -> Reading[str]
             mention.doubt = Doubt.DENIED
         elif _OUTDONE.search(mention.near):
             mention.doubt = Doubt.BOUND
+        elif _PARTICIPLE.fullmatch(mention.written) and _NOT_FINITE.search(mention.near):
+            mention.doubt = Doubt.UNREAL
+        elif _SOMEONE_OF.match(mention.after):
+            mention.doubt = Doubt.BOUND
+        if _SPEAKS.match(mention.after) or _ADDRESSED.search(mention.near):
+            mention.doubt = Doubt.QUOTED
         if _CONSIDERED.search(mention.near):
             mention.role = Role.BASE
     mark_stance(text, mentions)

@@ -4,17 +4,12 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Generic, NamedTuple
 
+from silo_core.reading.admissions import admits_ignorance
 from silo_core.reading.mentions import Doubt, Mention, Role, Value
-from silo_core.reading.stance import is_flatly_denied, words
+from silo_core.reading.stance import is_flatly_denied
 from silo_core.text import one_line
 
 _OPEN = (Doubt.HEDGED, Doubt.ALTERNATIVE, Doubt.CONDITIONAL, Doubt.QUESTION, Doubt.AMBIGUOUS)
-_GIVES_UP = words(r"""\b(?:(?:can't|cannot|couldn't|could not|unable to|not able to|failed to|don't|do not|didn't
-    |did not)
-    (?: \w+ly)? (?:know|tell|say|find (?:the|out|an)|determine|count|access|get|retrieve|calculate|compute|answer
-    |confirm|verify
-    |check|work out|finish|complete)|no (?:idea|access|way|data|information)|not sure|unknown|timed out
-    |let me (?:check|look|see))\b""")
 _RESTATED = re.compile(r"(?:(?:it|that|there) ?(?:is|are|'s) (?:\w+ )?)?")
 _PAUSE = re.compile(r"[.,;:\n]")
 
@@ -41,7 +36,7 @@ def conclude(
     """
     if not mentions:
         return Reading(None, f"no {noun}")
-    chosen = _candidates(text, mentions, headline)
+    chosen = _candidates(mentions, headline)
     if not chosen:
         doubted = next((mention for mention in mentions if mention.doubt), None)
         return _doubted(doubted) if doubted else Reading(None, f"{_listed(mentions)} only in passing")
@@ -58,11 +53,15 @@ def conclude(
                 return Reading(None, f"several candidates: {_listed([answer, other])}")
         elif is_later and not other.doubt and other.role is Role.STATED and _is_rival(other):
             return Reading(None, f"several {noun}s: {_listed([answer, other])}")
+    # Of a value that is said twice, either saying may stand.
+    if admits_ignorance(text, answer, noun) and admits_ignorance(text, chosen[0], noun):
+        answer.doubt = Doubt.UNKNOWN
+        return _doubted(answer)
     return Reading(answer.value)
 
 
 def _candidates(
-    text: str, mentions: Sequence[Mention[Value]], headline: Callable[[list[Mention[Value]]], list[Mention[Value]]]
+    mentions: Sequence[Mention[Value]], headline: Callable[[list[Mention[Value]]], list[Mention[Value]]]
 ) -> list[Mention[Value]]:
     """Return the asserted mentions of the most prominent role."""
     asserted = {role: [one for one in mentions if one.role is role and not one.doubt] for role in Role}
@@ -72,8 +71,6 @@ def _candidates(
         return []
     if stated := asserted[Role.STATED]:
         return headline(stated) or stated if len({one.value for one in stated}) > 1 else stated
-    if _GIVES_UP.search(text.lower()):
-        return []
     minor, passing = asserted[Role.MINOR], asserted[Role.ASIDE] + asserted[Role.BASE]
     if minor and (
         not asserted[Role.ASIDE] or not _PAUSE.search(minor[-1].following.rstrip(".")) or minor[0].written[0].isdigit()

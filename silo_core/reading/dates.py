@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 from datetime import date
+from functools import partial
 
 from silo_core.reading import number_words
 from silo_core.reading.conclusion import Reading, conclude
 from silo_core.reading.markup import to_prose
-from silo_core.reading.mentions import MOST_MENTIONS, Doubt, Mention, Role, TooManyMentions, in_context
-from silo_core.reading.stance import mark_stance, words
+from silo_core.reading.mentions import MOST_MENTIONS, Doubt, Mention, Role, TooManyMentions, in_context, words
+from silo_core.reading.stance import mark_stance
 
 # "May" and "march" are verbs too, so as months they need their capital.
 MONTH = (
@@ -44,10 +45,11 @@ _BOUND_BEFORE = words(r"""(?:\b(?:before|after|prior to|ahead of|past|beyond|fol
     |[<>≤≥] ?)(?:the )?$""")
 _BOUND_AFTER = re.compile(r",? (?:or (?:later|earlier|after|before|sooner)|at the (?:latest|earliest))\b")
 _VAGUE = re.compile(r"\b(?:around|about|approximately|roughly|circa|near|tentatively(?: \w+){0,2}) (?:the )?$")
-_DENIED_AFTER = re.compile(
-    r" (?:(?:is|was|does|wo|will)(?: not|n't| no longer)|(?:is|was) (?:unavailable|cancell?ed))\b"
-)
+_DENIED_AFTER = words(r""" (?:(?:is|was|does|wo|will)(?: not|n't| no longer)
+    |(?:is|was) (?:unavailable|cancell?ed|fully booked|sold out))\b""")
+_NOTHING_ON = re.compile(r"\bno(?: \w+)? (?:\w+s|availability|service)(?: available| left)? (?:on|for) (?:the )?$")
 _OTHER_DAY = re.compile(r",? \(?or (?:\w+ ){0,2}(?:\d|day|week|next|so\b|thereabouts)")
+_INFERRED = re.compile(r"(?:^|, )(?:so|therefore|which (?:makes|puts|means))\b[^,;]*$")
 _TODAY = re.compile(r"\b(?:as of|today is|today's date is|today,|since) (?:today,? )?\(?$")
 
 
@@ -68,14 +70,18 @@ def read_date(answer: str, day_first: bool | None) -> Reading[date | str]:
             mention.doubt = Doubt.BOUND
         elif _VAGUE.search(mention.near) or _OTHER_DAY.match(mention.after):
             mention.doubt = Doubt.HEDGED
-        elif _DENIED_AFTER.match(mention.after):
+        elif _DENIED_AFTER.match(mention.after) or _NOTHING_ON.search(mention.clause):
             mention.doubt = Doubt.DENIED
         if _TODAY.search(mention.near):
             mention.role = Role.ASIDE
     mark_stance(prose.text, mentions)
-    return conclude(
-        prose.text, mentions, "date", lambda stated: [one for one in stated if one.written in prose.emphasised]
-    )
+    return conclude(prose.text, mentions, "date", partial(_headline, emphasised=prose.emphasised))
+
+
+def _headline(stated: list[Mention[date | str]], emphasised: str) -> list[Mention[date | str]]:
+    """Return the dates that stand out from the others: in bold, or else drawn from them by a "so"."""
+    marked = [one for one in stated if one.written in emphasised]
+    return marked or [one for one in stated[-1:] if _INFERRED.search(one.before)]
 
 
 def _scan(text: str, day_first: bool | None) -> Iterator[Mention[date | str]]:

@@ -19,6 +19,11 @@ _CLAUSE_END = re.compile(
 _INTERJECTION = re.compile(r", (?:however|in fact|actually|of course|sadly|unfortunately|honestly|though|i repeat),")
 
 
+def words(pattern: str) -> re.Pattern[str]:
+    """Compile a pattern that is laid out over several lines. Unlike in `re.VERBOSE`, spaces within a line count."""
+    return re.compile(re.sub(r"\s*\n\s*", "", pattern))
+
+
 class Doubt(Enum):
     """Why a mention asserts nothing. The value completes the sentence "it is …"."""
 
@@ -29,6 +34,10 @@ class Doubt(Enum):
     QUESTION = "only asked"
     CONDITIONAL = "conditional"
     QUOTED = "someone else's claim"
+    UNREAL = "only wished for, asked for or still to come"
+    EXAMPLE = "only an example"
+    FORMER = "no longer so"
+    UNKNOWN = "admittedly not known"
     WITHDRAWN = "withdrawn"
     OPERAND = "only part of a calculation"
     AMBIGUOUS = "ambiguous"
@@ -89,6 +98,13 @@ def in_context(text: str, found: Iterable[Mention[Value]]) -> list[Mention[Value
         mention.after = after[: end.end()] if end else after
         mention.following = text[mention.end : mentions[index].start if index < len(mentions) else None].lower()
     return mentions
+
+
+def clause_around(text: str, start: int, end: int) -> tuple[str, str]:
+    """Return the words of a clause before and after a span of the text."""
+    before = _SENTENCE_END.split(text[max(0, start - _NEAR) : start] + "\0")[-1][:-1]
+    after = _SENTENCE_END.split(text[end : end + _NEAR], 1)[0]
+    return _CLAUSE_END.split(before)[-1], _CLAUSE_END.split(after, 1)[0].rstrip()
 
 
 def rest_of_clause(mention: Mention[Value]) -> str:

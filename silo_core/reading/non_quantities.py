@@ -38,6 +38,7 @@ _NO_QUANTITY = re.compile(
           |code))?\ \d{{1,30}}(?:\.\d{{1,9}}){{0,3}}\b{_NO_AMOUNT}
           | (?:orders|tickets|invoices)\ \d{{3,30}}(?:(?:,|,?\ and)\ \d{{3,30}}){{1,50}}\b
           | (?:see\ \w{{1,12}}|id|(?-i:No)\.(?=\ \d{{3}}))\ \d{{1,30}}\b
+          | (?-i:(?<=,\ )[A-Z]{{2}}\ \d{{5}}|(?:LIMIT|OFFSET|TOP)\ \d{{1,9}})\b | flight\ (?-i:[A-Z]{{2}})\ \d{{1,4}}\b
           | (?-i:Python|Windows|iOS|Android|Ubuntu|Java|Node)\ \d{{1,4}}(?:\.\d{{1,4}}){{0,3}}
         )
     )""",

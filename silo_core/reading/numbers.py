@@ -8,10 +8,10 @@ from functools import partial
 from silo_core.reading import number_words
 from silo_core.reading.conclusion import Reading, conclude
 from silo_core.reading.markup import to_prose
-from silo_core.reading.mentions import MOST_MENTIONS, Doubt, Mention, Role, TooManyMentions, in_context
+from silo_core.reading.mentions import MOST_MENTIONS, Doubt, Mention, Role, TooManyMentions, in_context, words
 from silo_core.reading.non_quantities import without_non_quantities
 from silo_core.reading.number_words import AND_A_PART, ORDINAL, PHRASE, SCALE
-from silo_core.reading.stance import mark_stance, words
+from silo_core.reading.stance import mark_stance
 from silo_core.reading.working import headline, mark_working
 
 _LONGEST = 1000

@@ -3,35 +3,36 @@
 import re
 from collections.abc import Sequence
 from decimal import Decimal
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import Any
 
-from silo_core.reading.mentions import Doubt, Mention, Role, rest_of_clause
-
-
-def words(pattern: str) -> re.Pattern[str]:
-    """Compile a pattern that is laid out over several lines. Unlike in `re.VERBOSE`, spaces within a line count."""
-    return re.compile(re.sub(r"\s*\n\s*", "", pattern))
-
+from silo_core.reading.frames import frame, is_offered
+from silo_core.reading.mentions import Doubt, Mention, Role, rest_of_clause, words
+from silo_core.reading.retractions import mark_retracted
 
 _FILLER = r"(?:(?:the|a|an|about|around|approximately|roughly|exactly|only|just|on|in|at|even|all|option) |[\"'~]){0,3}"
 _NOT = r"(?:\b(?:not|never|cannot|no longer|(?:is|was|are|do|does|did|ca|wo|could)nt)|n't)"
 _BE = r"(?:is|are|was|were|'s|would be|will be|should be|must be|seems|has been|have been)"
 
 _NEGATION = words(rf"""{_NOT}\b(?! only| just| surprisingly)|\b(?:neither|nor|unable|fail(?:ed|s)? to|refused? to
-    |declined? to|impossible|no way|no evidence|no record|no sign|nothing|nobody|no one|none of|instead of|rather than
-    |rul(?:ed?|ing) out|eliminated|(?:wrong|incorrect|false|untrue|mistake) (?:to|that)|den(?:y|ied) that|tried to
-    |attempted to|unlikely|doubt(?:ful)?(?<!no doubt)(?<!a doubt))\b""")
+    |declined? to|impossible|no way|no (?:evidence|basis|proof|reason to)|(?:myth|lie|misconception) that|misreported
+    |misquoted|misstated|no record|no sign|nothing|nobody|no one|none of|instead of|rather than|rul(?:ed?|ing) out
+    |eliminated|(?:wrong|incorrect|false|untrue|mistake) (?:to|that)|den(?:y|ied) that|tried to|attempted to
+    |at no (?:point|time|stage)|nowhere|by no means|in no way|under no|unlikely
+    |doubt(?:ful)?(?<!no doubt)(?<!a doubt))\b""")
 _DENIED_BEFORE = words(rf"""(?:{_NOT}:? |(?:≠|!=|❌|✗) ?|\b(?:no|non|without|except(?: for)?|excluding|other than
-    |anything but|anyone but|far from|nowhere near|hardly|(?:wrong|incorrect)(?: \w+)?(?: is|:)) ){_FILLER}$""")
+    |any(?:thing|one|where| \w+) but|away from|far from|nowhere near|hardly
+    |(?:wrong|incorrect)(?: \w+)?(?: is|:)) ){_FILLER}$""")
+_SWEEPING = ("unlikely", "neither", "no way", "nowhere", "at no point", "at no time", "at no stage")
 _RELATIVE = re.compile(r"\b(?:that|which|who|whose|where|with)(?: \w+){0,2}? ?$")
 _NEW_VERB = re.compile(r"\w (?:is|are|was|were|comes to|came to|totals?|equals|stands at|amounts to|numbers?)\b")
 _OF_BELIEF = words(r"""\b(?:think|believe|say|said|saying|sure|certain|true|case|mean|confirm|verify|claim|seem|appear
-    |know|tell|that|whether|if|agree|guarantee|conclude|suggests?|shows?|convinced|determine|like|doubt|state)\b""")
+    |know|tell|that|whether|if|agree|guarantee|conclude|suggests?|shows?|convinced|determine|like|doubt|state
+    |assume)\b""")
 _DENIED_AFTER = words(rf"""["']?(?:(?: \w+)? ?(?:{_BE} (?:\w+ly )?(?:wrong|incorrect|false|mistaken|a mistake|an error
-    |a typo|ruled out|too (?:high|low)|outdated|out of date)|(?:is|was|would|can|could|does) ?(?:\w+ly )?(?:{_NOT}
-    |'t)(?: be| seem| look)?
-    (?: quite)? (?:it|right|correct|accurate|true|the (?:answer|right|correct|total|number|count|amount|figure|one)))\b
+    |a typo|the wrong|ruled out|too (?:high|low)|outdated|out of date)
+    |(?:is|was|would|can|could|does) ?(?:\w+ly )?(?:{_NOT}|'t)(?: be| seem| look)?(?: quite)? (?:it|right|correct
+    |accurate|true|the (?:answer|right|correct|total|number|count|amount|figure|one)))\b
     |(?::| -|\?) (?:no|nope|false|wrong|incorrect)(?:[.,;!\n]|$)| ?[❌✗]| \((?:wrong|incorrect)\))""")
 
 _COMPARISON = re.compile(rf"(?:\b(?:than|unlike|versus|vs\.?|compared (?:to|with)|as opposed to) ){_FILLER}$")
@@ -49,12 +50,6 @@ _HEDGED_AFTER = words(r"""(?: \w+){0,2}?(?:,| -|\.\.\.)? ?\(?(?:(?:maybe|perhaps
     (?: \w+){0,3}? (?:more|less|fewer|higher|lower|not|later|earlier|something|someone|another)\b
     |(?:might|may|could) be (?:the|it|right|correct)\b|is (?:\w+ )?(?:possible|a possibility|a guess|my guess
     |unlikely))|\?\)| \(\?\)""")
-_DISCLAIMER = words(r"""\b(?:(?:i'm|i am|but|though|although),? (?:\w+ )?(?:not (?:\w+ |100% )?(?:sure|certain
-    |confident)
-    |unsure|guessing)(?! (?:what|why|who|how you|if you|whether you))|(?:i|that|this) (?:could|may|might) (?:well )?be
-    (?: wrong| mistaken| off| incorrect)|(?:just|only|is|'s) (?:a|my) (?:\w+ )?guess|don't quote me|or maybe not
-    |(?:can't|cannot|couldn't|could not) (?:be sure|be certain|say for|(?:confirm|verify) (?:it|that|this)(?=[.,;]
-    |$)))\b""")
 _CONDITION = words(r"""\b(?:if|unless|assuming|suppos(?:e|ing)|provided that|providing|as long as|whether|depending
     |hypothetically|would(?: have|'ve)|had (?:you|we|it|they)|for example|for instance|imagine|let's say
     |otherwise)\b""")
@@ -68,31 +63,15 @@ _NEW_QUESTION = words(r"""[,;:(-] ?(?:and |so |but )?(?:would|do|does|shall|shou
     |is there
     |is that (?:ok|all)|what|which|how|ok)\b""")
 _ATTRIBUTED = words(r"""\b(?:claim(?:ed|ing)|claims (?:that|it|there|to|the)|alleg\w+|insist(?:s|ed)|rumou?r\w*
-    |(?:customer|user|client|caller|you|he|she|they|someone|colleague|people|some)(?: \w+)? (?:says?|said|wrote
-    |claims?|thinks?
-    |thought|believe[sd]?|mentioned|suggest(?:s|ed)|told|expected|guessed)|according to (?:the )?(?:customer|user
-    |caller)
-    |(?:i|we) (?:\w+ )?(?:thought|assumed|expected|mistakenly|wrongly|incorrectly|was told))\b""")
+    |(?:customer|user|client|caller|you|he|she|they|someone|colleague|people|some)(?: \w+)? (?:says?|said|wrote|claims?
+    |thinks?|thought|believe[sd]?|mentioned|suggest(?:s|ed)|told|expected|guessed)
+    |according to (?:the )?(?:customer|user|caller)|(?:phishing|scam|spam|fake|forged|fraudulent
+    |suspicious) \w+ (?:says?|said|states?|claims?|shows?)|apolog\w+ for (?:quoting|saying|telling)|i heard|hearsay
+    |(?:anonymous|unverified|unofficial|unreliable) \w+ (?:says?|said|states?)|some(?:one|body)(?: \w+){1,3} (?:posted
+    |said|wrote)|the claim of|(?:i|we) (?:\w+ )?(?:thought|assumed|expected|mistakenly|wrongly|incorrectly
+    |was told))\b""")
 _OPEN_QUOTE = re.compile(r"\b(?:says?|said|wrote|reads?|asked|asks|states?|stated)[:,]? \"[^\"]*$")
-_CONTRADICTED = words(r"""\b(?:(?:that|this|which|it)(?:'s| is| was) (?:\w+ly )?(?:wrong|incorrect|false|a mistake
-    |an error|a typo
-    |outdated|out of date|stale|not (?:right|correct|true|the case|accurate))|(?:that|this|which) (?:isn't|wasn't
-    |can't be) (?:right|correct|true)
-    |scratch that|strike that|(?:ignore|disregard) that|never ?mind|my (?:mistake|bad)|correction[:,]|i was wrong
-    |just kidding
-    |i (?:misspoke|miscounted|misread|take that back|made a mistake)|(?:wait|actually),? no(?=[.,!]| -|$)|no,? wait
-    |but it(?: isn't| is not|'s not| wasn't)(?=[.!]|$))""")
-_CORRECTION = words(r"""(?:[.,;!?\n(]|- ?|\bbut) ?(?:(?:oh|hmm|but|or|wait|actually|sorry|oops|no|rather|i mean
-    |i meant|make that
-    |in fact|on second thoughts?|on reflection|after (?:re-?checking|recounting)|let me (?:recount|recheck
-    |check again))\b[ ,.:!-]*){1,4}
-    (?:(?:it|that|there|the(?: \w+){1,2}) ?(?:is|are|was|'s|should be) )?(?:actually |really |only )?$""")
-_CORRECTS = re.compile(r"\b(?:wait|actually|sorry|oops|no|rather|meant?|make|fact|second|reflection|after|let)\b")
-_REPLACED = re.compile(
-    r"[.,;]? (?:- )?(?:actually|wait|sorry|no),? (?:it's|it is|make that|i meant?|the \d\w*)(?: [\w-]+)?[.!]?$"
-)
 _BUT_NOW = re.compile(r",? but (?:it )?(?:is |has )?(?:now|since|no longer)\b")
-_SUBSET = re.compile(r" (?:of|more|others?)\b")
 _FORMER = words(r"""\b(?:initially|originally|previously|formerly|at first|earlier|used to|i first|first (?:count
     |pass|attempt)
     |(?:old|previous|original|initial|former) \w+)\b""")
@@ -130,9 +109,8 @@ def mark_stance(text: str, mentions: Sequence[Mention[Any]]) -> None:
             mention.role = Role.ASIDE
     for first, second in pairwise(mentions):
         _relate(first, second)
-    _mark_withdrawn(mentions)
-    if mentions and _DISCLAIMER.search(mentions[-1].following):
-        mentions[-1].doubt = mentions[-1].doubt or Doubt.HEDGED
+    _mark_outdated(mentions)
+    mark_retracted(mentions)
     for mention in mentions:
         if mention.role is Role.STATED and not mention.doubt and _PARENTHESIS.search(mention.before):
             mention.role = Role.ASIDE
@@ -144,6 +122,8 @@ def is_flatly_denied(mention: Mention[Any]) -> bool:
 
 
 def _doubt(text: str, mention: Mention[Any]) -> Doubt | None:
+    if is_offered(mention):
+        return Doubt.UNREAL
     if _COMPARISON.search(mention.near):
         return Doubt.BOUND
     if is_flatly_denied(mention) or _is_negated(mention.clause):
@@ -163,14 +143,14 @@ def _doubt(text: str, mention: Mention[Any]) -> Doubt | None:
         own = re.split(r"\b(?:and|so|which|but(?! only| if))\b| - (?!if|unless|assuming)", rest, maxsplit=1)[0]
         if _CONDITION.search(_COURTESY.sub("", f"{statement} {own}")):
             return Doubt.CONDITIONAL
-    return None
+    return frame(mention)
 
 
 def _is_negated(clause: str) -> bool:
     """Return True if a negation reaches the end of the clause. In "those not yet paid are 12" it does not."""
     for negation in _NEGATION.finditer(clause):
         scope = clause[negation.end() :]
-        if _OF_BELIEF.search(clause, negation.start()) or negation[0] in ("unlikely", "neither", "no way"):
+        if _OF_BELIEF.search(clause, negation.start()) or negation[0] in _SWEEPING:
             return True
         if not _NEW_VERB.search(scope) and not (_RELATIVE.search(clause, 0, negation.start()) and scope.count(" ") > 2):
             return True
@@ -188,7 +168,7 @@ def _relate(first: Mention[Any], second: Mention[Any]) -> None:
         return
     is_choice = is_span or _OR.fullmatch(gap) or (gap == " and " and _BETWEEN.search(first.near))
     is_list = _LIST.fullmatch(gap) or (
-        _BARE_LIST.fullmatch(gap) and "(" not in gap and not _SAME_BREATH.match(second.after)
+        _BARE_LIST.fullmatch(gap) and not {"(", "="} & set(gap) and not _SAME_BREATH.match(second.after)
     )
     if not is_choice and not is_list:
         return
@@ -203,26 +183,22 @@ def _relate(first: Mention[Any], second: Mention[Any]) -> None:
             first.doubt = second.doubt = Doubt.ALTERNATIVE
 
 
-def _mark_withdrawn(mentions: Sequence[Mention[Any]]) -> None:
-    """Mark what the answer goes on to correct, or says is no longer so."""
-    is_retracted = False
-    later: Mention[Any] | None = None
-    for mention in reversed(mentions):
-        is_retracted = is_retracted or bool(_CONTRADICTED.search(mention.following))
-        if later and later.value != mention.value:
-            correction = _CORRECTION.search(mention.following[-80:])
-            if correction and _CORRECTS.search(correction[0]) and not _SUBSET.match(later.after):
-                is_retracted = is_retracted or not later.doubt
-            was = _PAST.search(mention.clause) or _FORMER.search(mention.clause)
-            if was and not later.doubt and _PRESENT.search(later.clause + rest_of_clause(later)):
-                mention.doubt = Doubt.WITHDRAWN
-        is_over = _PAST.search(mention.clause) and _BUT_NOW.match(mention.after)
+def _mark_outdated(mentions: Sequence[Mention[Any]]) -> None:
+    """Mark what the answer says has changed since."""
+    for mention, later in zip_longest(mentions, mentions[1:]):
+        is_past = _PAST.search(mention.clause)
+        is_replaced = (
+            later
+            and later.value != mention.value
+            and not later.doubt
+            and (is_past or _FORMER.search(mention.clause))
+            and _PRESENT.search(later.clause + rest_of_clause(later))
+        )
         is_left = _FROM.search(mention.near) and _CHANGE.search(mention.clause) and mention.role is Role.ASIDE
-        if (
-            is_retracted
-            or is_over
-            or (is_left and not isinstance(mention.value, Decimal))
-            or (not later and _REPLACED.match(mention.following))
-        ):
+        if is_replaced or (is_past and _BUT_NOW.match(mention.after)) or (is_left and _is_origin(mention)):
             mention.doubt = Doubt.WITHDRAWN
-        later = mention
+
+
+def _is_origin(mention: Mention[Any]) -> bool:
+    """Return True if what follows "from" is where a change began. In "moved from 3 depots" it is not."""
+    return not isinstance(mention.value, Decimal) or not _SAME_BREATH.match(mention.after)

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from itertools import pairwise, permutations
 
-from silo_core.reading.mentions import Doubt, Mention, Role, rest_of_clause
-from silo_core.reading.stance import words
+from silo_core.reading.mentions import Doubt, Mention, Role, rest_of_clause, words
 
 _ABOUT = r"(?:(?:about|around|approximately|roughly|the|a total of|all|these|those|your|our|my|its|their) |~){0,2}"
 _BOUND_BEFORE = words(rf"""(?:\b(?:at least|at most
@@ -45,12 +44,15 @@ _PERIOD = re.compile(
 _PERIOD_BEFORE = re.compile(
     r"(?:\b(?:in|within|for|after|last|past|next|every|takes?|took|allow|over|than) |\d(?:-| to ))$"
 )
-_DETAIL_BEFORE = words(r"""\b(?:for(?: the)?|including(?: an?)?|includes(?: an?)?|incl\.|excluding|after(?: an?
-    | the)?|per|page|step|line|row|room|floor|gate
-    |seat|section|chapter|item|table|option|level|tier|week|day|phase|part|plan|aisle|bin|warehouse|store|customer
-    |user|priority|no\.|call|dial
-    |asked for|requested|(?:id|number|code|reference|phone|pin|zip|version|confidence|year|status)(?: is|:)) $|(?:±
-    |\+/-) ?$""")
+_DETAIL_BEFORE = words(r"""\b(?:for(?: the)?|including(?: an?)?|includes(?: an?)?|incl\.|excluding|after(?: an?| the)?
+    |per|page|step|line|row|room|floor|gate|seat|terminal|platform|ledger|section|chapter|item|table|option|level|tier
+    |week|day|phase|part|plan|aisle|bin|warehouse|store|customer|user|priority|no\.|call|dial|asked for|requested
+    |(?:id|number|code|reference|phone|pin|zip|version|confidence|year|status)(?: is|:)) $|(?:±|\+/-) ?$""")
+# A bare number after a preposition and a noun names something: "at record 46."
+_LABEL_BEFORE = words(r"""\b(?:at|on|in|with|from) (?!(?:about|around|just|only|exactly|total|all|be|an?|the|of|is
+    |are)\b)[a-z]+(?<!ly) $""")
+_DIFFERENCE_BEFORE = re.compile(rf"\b(?:up|down|off|short|over|rose|fell|grew|\w+creased|dropped|reduced) by {_ABOUT}$")
+_DIFFERENCE_AFTER = re.compile(r" (?:more|less|fewer|higher|lower|cheaper|greater)(?: \w+){0,2} than\b")
 _COUNT_OF = re.compile(r"\b(?:the|total|final|correct|right) number(?: is|:) $")
 _DETAIL_AFTER = re.compile(r"-[a-z]{3}|(?: \w+)? (?:each(?! (?:day|week|month|year))|apiece|ago|old)\b")
 _YEAR = re.compile(r"(?:19|20)\d\d")
@@ -65,6 +67,7 @@ _SUMS_UP = re.compile(
 )
 _BREAKDOWN = re.compile(r"[^\d.]{0,60}(?::| - |\n|\. )")
 _MOST_TERMS = 12
+_MOST_SIGNED = 4
 
 
 def mark_working(mentions: Sequence[Mention[Decimal]]) -> None:
@@ -93,6 +96,10 @@ def _is_detail(mention: Mention[Decimal]) -> bool:
     near = mention.near
     if _DETAIL_AFTER.match(mention.after) or (_DETAIL_BEFORE.search(near) and not _COUNT_OF.search(near)):
         return not (_MONEY.search(mention.written) and near.endswith(" for ") and not near.endswith("asked for "))
+    if mention.written.isdecimal() and not rest_of_clause(mention).strip(" .!") and _LABEL_BEFORE.search(near):
+        return True
+    if _DIFFERENCE_BEFORE.search(near) or (_DIFFERENCE_AFTER.match(mention.after)):
+        return True
     if _PERIOD.match(mention.after) and _PERIOD_BEFORE.search(near):
         return True
     return mention.before.startswith("check:") or bool(_YEAR.fullmatch(mention.written) and _YEAR_BEFORE.search(near))
@@ -110,7 +117,7 @@ def headline(
         return marked
     used_at = {one.value: one.start for one in mentions if one.doubt is Doubt.OPERAND}
     unused = [one for one in stated if used_at.get(one.value, -1) < one.start or _TOTAL.search(one.near)]
-    if len(unused) < len(stated):
+    if len({one.value for one in unused}) == 1:
         return unused
     if _SUMS_UP.search(last.before + rest_of_clause(last)) and _follows(
         last.value, [one for one in mentions if one is not last]
@@ -129,7 +136,12 @@ def _follows(result: Decimal, others: Sequence[Mention[Decimal]]) -> bool:
     terms = [one.value for one in others]
     if len(terms) < 2:
         return False
-    if result in (sum(terms), terms[0] - sum(terms[1:])):
+    sums = {terms[0]}
+    for term in terms[1:_MOST_SIGNED]:
+        sums = {total + signed for total in sums for signed in (term, -term)}
+    if result in (sum(terms), terms[0] - sum(terms[1:]), 100 * terms[-1]) or (
+        len(terms) <= _MOST_SIGNED and result in sums
+    ):
         return True
     return any(
         result in (a + b, a - b, a * b, a * b / 100, a - a * b / 100, a + a * b / 100)
