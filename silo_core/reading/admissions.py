@@ -10,10 +10,10 @@ _ADMISSION = words(r"""\b(?:(?<!you )(?<!who )(?<!that )(?:can't|cannot|couldn't
     |no way (?:to|of))(?: \w+ly| yet| even)?(?: (?:(?P<verb>know|tell|say|find(?: out)?|found|locate|determine
     |count(?:ed)?|get|retrieve|calculate|compute|answer|confirm(?:ed)?|verif(?:y|ied)|check(?:ed)?|work out|see|seen
     |pull(?: up)?|fetch|look(?:ed)?(?: it)?(?: up)?|measured?|have(?! to)|give|provide|identify|obtain|access)|finish
-    |complete|open|load|read|run|reach|view))(?! any(?:thing)? (?:other|more|further|else))
+    |complete|open|load|read|run|reach|view))(?! any(?:thing)? (?:other|more|further|else|older|newer))
     |(?:(?:is|are|was|were|remains?)(?: still| currently)? (?:unknown|unavailable|missing|unclear|undetermined|undecided
     |tbd|blank)|(?:is|are|was|were|has|have)(?:n't| not)(?: yet| been)* (?:available|shown|listed|known|recorded|set
-    |in yet|decided|visible|published|counted|calculated|determined|given|stated|provided|announced))
+    |in yet|decided|visible|published|reported|counted|calculated|determined|given|stated|provided|announced))
     |(?:no(?: \w+){1,2}|nothing) (?:has been|is|was)(?: yet)? (?:decided|set|assigned|recorded|given|available|scheduled
     |agreed|confirmed|fixed|final|booked)|no (?:idea|access|way|data|information)|i (?:have|had|got|see) no|i lack
     |(?:has|have|is|'s|are|shows|lists) no(?= (?:\w+ )?(?:date|status|total|figure|count|owner)\b)
@@ -22,7 +22,7 @@ _ADMISSION = words(r"""\b(?:(?<!you )(?<!who )(?<!that )(?:can't|cannot|couldn't
     |let me (?:check|look|see)|i (?:got|am|was) stuck|(?:query|lookup|search|export|tool|connection|script|job|request
     |call|server|import|sync|api|database)(?: \w+)? (?:failed|broke|crashed|dropped|died|errored|stopped|is down
     |was down)(?! for))\b""")
-_ANSWER = r"answer|results?|yours|the rest|actuals|(?:real|actual|true|correct|right) \w+"
+_ANSWER = r"answer|results?|yours|the rest|what it is|actuals|(?:real|actual|true|correct|right) \w+"
 _NAMES_THE_ANSWER = {
     "number": words(rf"""\b(?:{_ANSWER}|count|total|figures?|amount|value|sum|balance|price|costs?|rate|quantity
         |(?:the|a|exact|final|new|current|today's) numbers?|how (?:many|much)|what you owe
@@ -40,12 +40,14 @@ _SOMETHING_ELSE = re.compile(
 )
 _THIS_CASE = words(r"""\b(?:your?|ours?|now|today|this|new|current|final|yet|nothing|no|never|if|whether|rest|others
     |failed|timed out|stuck)\b""")
+_BARE_PLURAL = re.compile(r" \w+[^s]s")
+_EXTRA = re.compile(r"\b(?:(?:shipping|delivery|extra|additional) (?:costs|fees|charges)|any discounts)\b")
 _SPEAKER = re.compile(r"^ ?$|\b(?:i|we)\b")
 _NO_OBJECT = re.compile(r"(?: (?:it|that|this))?(?: yet| though| myself| for sure| right now)?")
 _BACKGROUND = words(r"""\b(?:typical\w*|usual\w*|normal\w*|general\w*|standard|default\w*|(?<!the )most|target|goal
     |quota|budget\w*|forecast\w*|expect\w*|estimate\w*|targeting|tops out|subtotal|cap|capped|limit|threshold|maximum
-    |minimum|starts? at|list price|advertised|another|different|other|similar|last (?:week|month|quarter|year|time)
-    |yesterday|earlier|previous\w*|original\w*|old|before|cached|applies only|only (?:applies|covers|counts)|alone
+    |minimum|starts? at|list price|advertised|another|different|other|similar|last time
+    |earlier|previous\w*|original\w*|old|before|cached|applies only|only (?:applies|covers|counts)|alone
     |i'd say|left out|skipped|apart from|aside from|besides)\b""")
 
 
@@ -69,6 +71,8 @@ def admits_ignorance(text: str, answer: Mention[Any], noun: str) -> bool:
         is_own_verb = admission.start() - len(subject) <= answer.end - start <= admission.start()  # "3 are missing"
         if (is_own_verb and not is_passing) or _SOMETHING_ELSE.search(clause) or _OTHER_QUESTION[noun].match(rest):
             continue
+        if not is_slight and _is_about_more(admission["verb"], subject, rest):
+            continue
         if is_slight or _NAMES_THE_ANSWER[noun].search(clause) or (is_background and _THIS_CASE.search(clause)):
             return True
         topic = rest.rpartition(" ")[2]
@@ -76,3 +80,10 @@ def admits_ignorance(text: str, answer: Mention[Any], noun: str) -> bool:
         if is_same_topic and admission["verb"] and _SPEAKER.search(subject):
             return True
     return False
+
+
+def _is_about_more(verb: str | None, subject: str, rest: str) -> bool:
+    """Return True if what is unknown is only an extra: "I didn't count drafts", "Shipping costs aren't shown"."""
+    if verb in ("count", "counted") and _BARE_PLURAL.fullmatch(rest):
+        return True
+    return bool(_EXTRA.search(subject + rest))

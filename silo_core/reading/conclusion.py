@@ -5,12 +5,18 @@ from collections.abc import Callable, Sequence
 from typing import Generic, NamedTuple
 
 from silo_core.reading.admissions import admits_ignorance
-from silo_core.reading.mentions import Doubt, Mention, Role, Value
+from silo_core.reading.frames import is_offered
+from silo_core.reading.mentions import Doubt, Mention, Role, Value, rest_of_clause, words
 from silo_core.reading.stance import is_flatly_denied
 from silo_core.text import one_line
 
 _OPEN = (Doubt.HEDGED, Doubt.ALTERNATIVE, Doubt.CONDITIONAL, Doubt.QUESTION, Doubt.AMBIGUOUS)
 _RESTATED = re.compile(r"(?:(?:it|that|there) ?(?:is|are|'s) (?:\w+ )?)?")
+_FINAL = words(r"""\b(?:so(?! far)|therefore|thus|hence|means|leav(?:es|ing)|left|remain\w*|net|total\w*|altogether
+    |mak(?:es|ing)|giv(?:es|ing)|bring(?:s|ing)|(?:comes?|came) to|works out|subtract\w*|deduct\w*|round\w*|in the end
+    |ends? up|final(?:ly)?|ultimately|instead(?! of)|now|however|but|(?:al)?though|update|overruled|then|owes?)\b""")
+_EXCEPTED = re.compile(r"\b(?:except(?: for)?|other than) (?:\w+ )?$")
+_DOUBLE_NEGATIVE = re.compile(r"(?:\b(?:nothing|no one|nobody)\b.* (?:than|beats)|(?:n't|\bnot) .*until) $")
 _PAUSE = re.compile(r"[.,;:\n]")
 
 
@@ -41,7 +47,7 @@ def conclude(
         doubted = next((mention for mention in mentions if mention.doubt), None)
         return _doubted(doubted) if doubted else Reading(None, f"{_listed(mentions)} only in passing")
     if len({mention.value for mention in chosen}) > 1:
-        return Reading(None, f"several {noun}s: {_listed(chosen)}")
+        return several(noun, chosen)
     answer = chosen[-1]
     for other in mentions:
         is_later = other.start > answer.start
@@ -51,13 +57,33 @@ def conclude(
         elif other.doubt in _OPEN and other.role not in (Role.ASIDE, Role.BASE):
             if is_later or (answer.role is not Role.DECLARED and other.doubt is not Doubt.QUESTION):
                 return Reading(None, f"several candidates: {_listed([answer, other])}")
-        elif is_later and not other.doubt and other.role is Role.STATED and _is_rival(other):
-            return Reading(None, f"several {noun}s: {_listed([answer, other])}")
+        elif is_later and _is_rival(answer, other):
+            return several(noun, [answer, other])
     # Of a value that is said twice, either saying may stand.
     if admits_ignorance(text, answer, noun) and admits_ignorance(text, chosen[0], noun):
         answer.doubt = Doubt.UNKNOWN
         return _doubted(answer)
     return Reading(answer.value)
+
+
+def several(noun: str, mentions: Sequence[Mention[Value]]) -> Reading[Value]:
+    """Return the reading of an answer that gives all these values."""
+    return Reading(None, f"several {noun}s: {_listed(mentions)}")
+
+
+def sounds_final(answer: Mention[Value], later: Mention[Value]) -> bool:
+    """Return True if the words that lead to a later value draw a conclusion, as "which leaves" does."""
+    return bool(_FINAL.search(later.before[-(later.start - answer.end) :] + " " + rest_of_clause(later)))
+
+
+def is_dismissed(mention: Mention[Value]) -> bool:
+    """Return True if the answer itself rules the value out as its conclusion."""
+    ruled_out = (Doubt.WITHDRAWN, Doubt.QUOTED, Doubt.FORMER, Doubt.EXAMPLE)
+    if _EXCEPTED.search(mention.near):
+        return False
+    if mention.near.endswith("rather than "):
+        return True
+    return bool(mention.doubt) and (mention.doubt in ruled_out or is_flatly_denied(mention) or is_offered(mention))
 
 
 def _candidates(
@@ -82,9 +108,12 @@ def _candidates(
     return passing if is_alone else []
 
 
-def _is_rival(mention: Mention[Value]) -> bool:
-    """Return True if the mention is offered as an answer by itself, as in "It is 13."."""
-    return bool(_RESTATED.fullmatch(mention.before)) and not mention.after.strip(" .!;\n")
+def _is_rival(answer: Mention[Value], later: Mention[Value]) -> bool:
+    """Return True if a later value is drawn as a conclusion, or offered by itself, as in "It is 13."."""
+    if later.doubt:
+        return bool(_DOUBLE_NEGATIVE.search(later.clause))  # "Nothing beats B" asserts B.
+    is_alone = later.role is Role.STATED and _RESTATED.fullmatch(later.before) and not later.after.strip(" .!;\n")
+    return later.role is not Role.MINOR and bool(is_alone or sounds_final(answer, later))
 
 
 def _doubted(mention: Mention[Value]) -> Reading[Value]:

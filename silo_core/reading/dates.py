@@ -40,7 +40,8 @@ _DATE = re.compile(
     (?:\ \((?P<late_weekday>{_WEEKDAY})\)|,?\ (?:(?:which\ )?is\ )?a\ (?P<named_weekday>{_WEEKDAY}))?""",
     re.IGNORECASE | re.VERBOSE,
 )
-_BOUND_BEFORE = words(r"""(?:\b(?:before|after|prior to|ahead of|past|beyond|following|preceding|week of|(?:days?
+_BOUND_BEFORE = words(r"""(?:\b(?:before|after|prior to|ahead of|past|beyond|between|following|preceding|week of
+    |(?:days?
     |weeks?|months?) (?:from|of))[ ]
     |[<>≤≥] ?)(?:the )?$""")
 _BOUND_AFTER = re.compile(r",? (?:or (?:later|earlier|after|before|sooner)|at the (?:latest|earliest))\b")
@@ -49,7 +50,8 @@ _DENIED_AFTER = words(r""" (?:(?:is|was|does|wo|will)(?: not|n't| no longer)
     |(?:is|was) (?:unavailable|cancell?ed|fully booked|sold out))\b""")
 _NOTHING_ON = re.compile(r"\bno(?: \w+)? (?:\w+s|availability|service)(?: available| left)? (?:on|for) (?:the )?$")
 _OTHER_DAY = re.compile(r",? \(?or (?:\w+ ){0,2}(?:\d|day|week|next|so\b|thereabouts)")
-_INFERRED = re.compile(r"(?:^|, )(?:so|therefore|which (?:makes|puts|means))\b[^,;]*$")
+_INFERRED = re.compile(r"(?:^|, )(?:so|therefore|which (?:makes|puts|means))\b(?! (?:i|we|please)\b)[^,;]*(?<! by )$")
+_BACKDROP = re.compile(r"\b(?:as of|today|since|was|original|previous|former|initial|old|earlier|\w+ed from)")
 _TODAY = re.compile(r"\b(?:as of|today is|today's date is|today,|since) (?:today,? )?\(?$")
 
 
@@ -75,13 +77,17 @@ def read_date(answer: str, day_first: bool | None) -> Reading[date | str]:
         if _TODAY.search(mention.near):
             mention.role = Role.ASIDE
     mark_stance(prose.text, mentions)
+    for mention in mentions[1:]:
+        if mention.role is Role.ASIDE and not _BACKDROP.search(mention.clause):
+            mention.role = Role.STATED  # A later date could be the answer, even in brackets.
     return conclude(prose.text, mentions, "date", partial(_headline, emphasised=prose.emphasised))
 
 
 def _headline(stated: list[Mention[date | str]], emphasised: str) -> list[Mention[date | str]]:
-    """Return the dates that stand out from the others: in bold, or else drawn from them by a "so"."""
+    """Return the date that stands out from the others: the last, if it alone is in bold or is drawn from them."""
     marked = [one for one in stated if one.written in emphasised]
-    return marked or [one for one in stated[-1:] if _INFERRED.search(one.before)]
+    last = stated[-1:]
+    return last if marked == last or (not marked and _INFERRED.search(last[0].before)) else []
 
 
 def _scan(text: str, day_first: bool | None) -> Iterator[Mention[date | str]]:

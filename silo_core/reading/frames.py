@@ -22,16 +22,18 @@ _OVER_A_CLAUSE = words(r"""\b(?:(?<!i )(?<!you )hop(?:e|es)(?! th\w+ helps)|hope
     |.* (?:is|are) )))\b|^(?:confirm|verify|(?:double-)?check|make sure|ensure|assume|say|let me know|tell me) (?:that
     |with|the|it|you|your|there)\b""")
 # These govern only up to the next verb: not in "the total that you want is $5".
-_OVER_A_PHRASE = words(rf"""\b(?:(?<!you )want(?:s|ed|ing)?(?! to (?:confirm|let|inform|tell|share|flag))
+_OVER_A_PHRASE = words(rf"""\b(?:(?<!you )(?<!you'll )want(?:s|ed|ing)?(?! to (?:confirm|let|inform|tell|share|flag))
     |(?:'d|would) (?:love|like|prefer|rather)(?! to (?:confirm|let|inform|refund|offer))
     |demand(?:s|ed|ing)(?= an? |$| $| that)|(?:is|are|was|were|keeps|re|m) (?:asking|requesting|pushing|aiming|angling)
     |aims? (?:for|to)|(?:supposed|meant|intended|trying|tries|try|attempt(?:s|ing)?|forgot
     |(?:was|were) (?:going|about|planning)|(?:goal|aim|idea) (?:is|was)) to
     |(?:blocked|prevented|stopped|barred|kept) \w+ from|lacks? (?:the )?(?:\w+ )?to|unsuccessful\w*
+    |asked (?:me|us) to (?:check|look|search) for
     |before (?:i|we|you) can)\b|^(?:please |just |you can |then )?(?:ask|enter|type|reply|respond|text|press|click|tap
     |try|say|forget|ignore|disregard|send me|give me|search for)(?= (?:$|["']|{_OWNER}\b|an? |with |\w+ing\b))""")
 # Of a number, these may be what was asked: "They requested 12". A choice or a date in them is not yet so.
-_NOT_YET = words(r"""\b(?:(?<!as )(?<!you )(?<!the )(?<!your )(?:asked|asks|requested|requests|applied for|proposed
+_NOT_YET = words(r"""\b(?:(?<!\bas )(?<!was )(?<!you )(?<!the )(?<!your )(?:asked|asks|requested|requests|applied for
+    |proposed
     |proposes)|(?:should|could|ought to) have|(?:awaiting|waiting (?:for|to|on))|(?:working|on (?:its|the) way) to
     |prefers|targeting|had (?:been )?(?:planned|scheduled|expected)|(?:search\w*|filter\w*|sort\w*) (?:for|by
     |on)(?= .?$)|tentative\w*|provisional\w*|pencill?ed)\b|(?:^|\b(?:can|will|to|please|should)\b |'ll )(?:set|mark
@@ -61,6 +63,7 @@ _EXAMPLE_BEFORE = words(r"""(?:\be\.g\.|\b(?:such as|in the (?:format|form)|form
 _STAND_IN = words(r"""\b(?:(?:is|was|as|'s)(?: just| only| merely)? an? (?:\w+ )?(?:placeholder|dummy|stand-in|example)
     |(?:placeholder|dummy|filler|made[- ]up|fictional|fictitious|illustrative|hypothetical)(?: \w+)? (?:number|value
     |figure|date|amount|of)|for illustration|is (?:\w+ly )?(?:illustrative|hypothetical|fictional))\b""")
+_CALLED_A_STAND_IN = re.compile(r", (?:which is )?(?:just )?an? (?:placeholder|dummy|sentinel|stand-in)\b")
 _DEFINED = re.compile(
     r"[\"']? (?:just |simply )?(?:means|refers to|stands for|denotes|is (?:when|a term|the term|defined))\b"
 )
@@ -82,10 +85,11 @@ _CAME_TO_NOTHING = words(rf"""{_WORDS_BETWEEN}(?: (?:is|are|was|were|has|have|ha
     |invalid|stale|outdated|obsolete|wrong|incorrect|unsuccessful|unfounded|unavailable|errored)(?= ?(?:[.,;!]|$)
     | (?:with|by|because|due|and|last|on|in|at|yesterday|when|after|twice|again)\b)|timed out|errored out
     |(?:threw|gave|raised|returned|hit) an? (?:error|exception)|out of date|off(?=[.,;])|fell through
-    |never (?:\w+ed|went|came|got|was|been|made|took|left)|(?:still )?awaiting approval|taken(?=[.,;])|no longer
+    |never (?:\w+ed|went|came|got|was|been|made|took|left|ran)|(?:still )?awaiting approval|taken(?=[.,;])|no longer
     |belongs? to (?:an?other|a different|someone))|(?:n't| not| (?:did|does|could|can|wo)(?:n't| not|not))(?: be
     | been)? (?:go|clear|post|stick|take|apply|happen|work|exist|succeed|valid|available|possible|something|an option
     |allowed|real|yours|issued|processed|applied|approved|confirmed|completed?|saved?|accepted|made))\b""")
+_PLURAL = re.compile(r" \w+s (?:are|were|have) (?:been )?\w+ed\b")
 _ENDED_BEFORE = words(r"""\b(?:(?<!is )(?<!are )(?<!was )(?<!were )(?<!been )used to(?=(?: \w+){1,3} $)(?!.* (?:was
     |is) )|(?:was|were|had) (?:previously|formerly|once)|formerly|at one (?:point|time)|retract\w*
     |(?:my|an) (?:earlier|previous|first) (?:answer|reply|claim|figure) of)\b""")
@@ -95,11 +99,14 @@ _ENDED_AFTER = re.compile(
 _PAST = re.compile(r"\b(?:was|were|had)\b")
 _UNDONE = words(r"""\b(?:but|then|before|later|since)(?: \w+){0,3} (?:overturned|reversed|revoked|reopened|undone
     |rescinded|postponed|rescheduled|reassigned|called off|slipped)\b""")
-_UNTIL = re.compile(r"(?: [\w']+){0,4} (?:until|till|up until)\b")
+_UNTIL = words(r"""(?: [\w']+){0,4} (?:until|till)\b(?! (?:the )?(?:(?:\w+ )?clos\w+|end|deadline|noon|midnight|lunch\w*
+    |now|today|x{3,8})\b)""")
+_UNTIL_LATELY = re.compile(r" \w+ed(?: [\w']+){0,4} until (?:last|recently)\b")
 _ONCE_SO = re.compile(r"\b(?:originally|initially|previously|at first|(?:old|previous|former) \w+ (?:was|of))\b")
 _THEN = re.compile(r"(?:,| and|,? but) (?:then|later|subsequently|(?:has|was) (?:since|later))\b")
 _OFFER = words(r"""^(?:(?:do you )?want me to|would you like|(?:shall|should|can|may) i|let me know if
-    |if you(?:'d)? (?:like|want))\b|\b(?:i|we)(?:'ll| will) (?:\w+ you(?: know)?|follow up) (?:if|when|once)\b""")
+    |if you(?:'d)? (?:like|want)|if (?:it|that) (?:helps|doesn't (?:suit|work))(?=, i can))\b
+    |\b(?:i|we)(?:'ll| will) (?:\w+ you(?: know)?|follow up) (?:if|when|once)\b""")
 _NEW_STATEMENT = re.compile(r"[;:]| - |\b(?:but|however)\b")
 
 
@@ -131,13 +138,14 @@ def frame(mention: Mention[Any]) -> Doubt | None:
         return Doubt.CONDITIONAL
     if _EXAMPLE_BEFORE.search(mention.before) or _STAND_IN.search(clause + rest_of_clause(mention)):
         return Doubt.EXAMPLE
-    if not is_number and _DEFINED.match(after):
+    if _CALLED_A_STAND_IN.match(after) or (not is_number and _DEFINED.match(after)):
         return Doubt.EXAMPLE
     if _UNTICKED.search(mention.near) or _BELITTLED.match(after):
         return Doubt.DENIED
-    if _IN_SUBJECT.fullmatch(clause) and _CAME_TO_NOTHING.match(after):
+    is_count = is_number and clause == "the " and mention.written.isdecimal() and _PLURAL.match(after)
+    if _IN_SUBJECT.fullmatch(clause) and _CAME_TO_NOTHING.match(after) and not is_count:
         return Doubt.DENIED
-    if _ENDED_BEFORE.search(clause) or _ENDED_AFTER.match(after):
+    if _ENDED_BEFORE.search(clause) or _ENDED_AFTER.match(after) or (not is_number and _UNTIL_LATELY.match(after)):
         return Doubt.FORMER
     if _PAST.search(clause + after[:6]) and (
         _UNTIL.match(after) or (isinstance(mention.value, str) and _THEN.match(after))

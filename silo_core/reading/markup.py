@@ -58,12 +58,13 @@ _LATEX = [
 ]
 # These tell apart characters that `plain_characters` makes alike.
 _DASHES = [
+    _rule("ˢⁿʳᵗ", r"(?<=\d)(?:ˢᵗ|ⁿᵈ|ʳᵈ|ᵗʰ)", lambda match: _spelled(match[0])),
     _rule("—―", r"(?<=\S)[—―]|[—―](?![\d$€£])", " - "),
     _rule("−", r"(?<![\d)%] )(?<![\d)%])− ", "-"),
 ]
 _MARKUP = [
     _rule("\r\t", r"\r|(\t)", lambda match: " " if match[1] else ""),
-    _rule("<", r"<(?:sup|s|del)>[^<]{0,80}</(?:sup|s|del)>|<!--[^>]{0,400}>", ""),
+    _rule("<", r"<(?:sup(?!>(?:st|nd|rd|th)<)|s|del)>[^<]{0,80}</(?:sup|s|del)>|<!--[^>]{0,400}>", ""),
     _rule("<", r"(?i)<(?:final_?)?answer>\s{0,8}", " Answer: "),
     _rule("<", r"<br ?/?>|</(?:p|li|tr|td|div)>", "\n"),
     _rule("<", r"</?[a-zA-Z_]{1,20}(?: [a-z-]{1,20}=[^<>\n]{0,200})?>", ""),

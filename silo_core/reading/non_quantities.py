@@ -12,7 +12,7 @@ _RECORD = r"""(?:order|ticket|invoice|account|booking|reservation|confirmation|r
 # After these, "order" and the like are verbs: "please order 12".
 _NO_VERB = (
     r"(?<!\bto\ )(?<!\bwill\ )(?<!\bplease\ )(?<!\bshould\ )(?<!\bwe\ )(?<!\bi\ )(?<!\bcan\ )(?<!\bmust\ )"
-    r"(?<!\bper\ )(?<!\bthe\ )"
+    r"(?<!\bper\ )(?<!\bthe\ )(?!(?:(?<=\.\ )|(?<=\bso\ ))order\ \d{1,3}[.!])"
 )
 _NO_AMOUNT = r"(?![.,]\d|\ ?%|\ (?:more|units|items|pieces|boxes|times|days|dollars|euros)\b)"
 _NO_QUANTITY = re.compile(

@@ -6,13 +6,14 @@ from decimal import Decimal
 from functools import partial
 
 from silo_core.reading import number_words
-from silo_core.reading.conclusion import Reading, conclude
+from silo_core.reading.accounting import headline, is_unfinished, unaccounted
+from silo_core.reading.conclusion import Reading, conclude, several
 from silo_core.reading.markup import to_prose
 from silo_core.reading.mentions import MOST_MENTIONS, Doubt, Mention, Role, TooManyMentions, in_context, words
 from silo_core.reading.non_quantities import without_non_quantities
 from silo_core.reading.number_words import AND_A_PART, ORDINAL, PHRASE, SCALE
 from silo_core.reading.stance import mark_stance
-from silo_core.reading.working import headline, mark_working
+from silo_core.reading.working import mark_working
 
 _LONGEST = 1000
 _CODE = "usd|eur|gbp|inr|chf|jpy|cad|aud"
@@ -70,6 +71,7 @@ _NOT_A_COUNT = re.compile(
 _NOTHING_AFTER = re.compile(r"[.!]?$| (?:is |was )?(?:owed|due|left|outstanding|overdue|remains)\b")
 _RANKED = re.compile(r"(?:^|\b(?:is|was|are|came|finished|ranks?|ranked|placed|in)|:) ?$")
 _RANK_END = re.compile(r"[.!]?$| (?:place|position|in|out of|of \d|overall)\b")
+_DECADE = re.compile(r"\b(?:the|his|her|their|low|mid|high|early|late)[ -]$")
 _PART_BEFORE = re.compile(r"\b(?:first|second|other|last|the|in) $")
 
 
@@ -91,11 +93,18 @@ def read_numbers(answer: str, ignore: set[Decimal], may_be_answer: Callable[[Dec
     mark_working(mentions)
     mark_stance(text, mentions)
     kept = [one for one in mentions if one.value not in ignore or one.role is Role.DECLARED]
+    kept = [one for one in kept if one.role is not Role.ASIDE or one.written != "one"] or kept  # "for one year"
     if all(one.role is Role.MINOR for one in kept):
         echoed = [one for one in mentions if may_be_answer(one.value) and one.value in ignore]
         if not kept or any(one.role is Role.STATED and not one.doubt for one in echoed):
             kept = echoed
-    return conclude(text, kept, "number", partial(headline, mentions=mentions, emphasised=emphasised))
+    reading = conclude(text, kept, "number", partial(headline, emphasised=emphasised))
+    if reading.value is None:
+        return reading
+    last = next(one for one in reversed(kept) if one.value == reading.value and not one.doubt)
+    if rival := unaccounted(text, last, kept, mentions, emphasised):
+        return several("number", [last, rival])
+    return Reading(None, "working that is not finished") if is_unfinished(text, last, kept) else reading
 
 
 def _quantities(text: str) -> list[Mention[Decimal]]:
@@ -158,6 +167,8 @@ def _mention(match: re.Match[str]) -> Mention[Decimal] | None:
         value /= 100
     elif unit.startswith(" "):
         mention.end = match.start("unit")
+    elif unit == "s" and value % 10 == 0 and _DECADE.search(match.string[max(0, match.start() - 12) : match.start()]):
+        mention.doubt = Doubt.BOUND
     elif unit == "m":
         mention.doubt, mention.role = Doubt.AMBIGUOUS, Role.ASIDE  # Metres, minutes or millions.
     elif unit and not _UNITS.fullmatch(unit):

@@ -10,16 +10,19 @@ _THAT = r"""(?:that|this|which|it|they|(?:that|this|the|those) (?:figure|number|
     |status|data|information|label|field|claim|calculation|total|estimate|result)s?)"""
 _IS = r"""(?:'s| is| was| are| were| seems| looks| turn(?:s|ed) out(?: to be)?| proved)
     (?: \w+ly| just| now| still| all| long| also)?"""
-_DISOWNED = words(rf"""\b(?:{_THAT}(?:{_IS} (?:wrong|incorrect|false|untrue|inaccurate|mistaken|misleading|flawed|bogus
+_DISOWNED = words(rf"""\b(?<!if )(?:{_THAT}(?:{_IS} (?:wrong|incorrect|false|untrue|inaccurate|mistaken|misleading
+    |flawed|bogus
     |nonsense|a mistake|an error|a typo|a lie|a myth|outdated|out of date|stale|obsolete|superseded|made up|invented
     |fabricated|unreliable|(?:for|from) (?:a different|the wrong|someone else)|(?:not|no longer) (?:right|correct|true
     |the case|accurate|current|real))|(?: (?:is|was|does|did)(?:n't| not)| can't be| cannot be) (?:right|correct|true
     |accurate|the case|hold up|add up|check out|(?:look|seem) right|trusted)
-    |(?:'s| has| have)(?: since)? changed(?! (?:from|by))| came from (?:another|a different|the wrong))
+    |(?:'s| has| have)(?: since)? changed(?! (?:from|by|since (?:last|yesterday)))| came from (?:another|a different
+    |the wrong))
     |(?:verdict|check|rating|assessment|conclusion|evaluation): (?:false|wrong|incorrect|untrue|inaccurate)
     |or so i thought|scratch that|strike that|(?:ignore|disregard|forget) (?:that|this|the above
-    |what i)(?! (?:e-?mail|message|notice|reminder|if))|never ?mind|(?<!was )(?<!for )my (?:mistake|bad)
-    |correction(?=[:,])|i was (?:wrong|mistaken)|(?:just|only) (?:kidding|joking)
+    |what i)(?! (?:e-?mail|message|notice|reminder|if))|never ?mind|(?<!was )(?<!for )my (?:mistake|bad)(?! for
+    | earlier| before)
+    |correction(?=[:,])|i was (?:wrong|mistaken)(?! earlier| before)|(?:just|only) (?:kidding|joking)
     |i (?:misspoke|miscounted|misread|lied|retract|withdraw|take (?:that|it) back|made a mistake
     |made (?:that|it|this)(?: \w+)? up|(?:invented|fabricated|hallucinated) (?:that|it|this))
     |(?:wait|actually),? no(?=[.,!]| -|$)|no,? wait|(?:real|true|actual|correct) \w+ (?:depends|differs|varies
@@ -31,9 +34,8 @@ _BARE_DENIAL = words(r"""(?:[.;,-] |\n|\b(?:but|and) )(?:(?:but|except|only|sadl
     | never (?:did|was|has))|never (?:did|was)|not so|not really|(?<=but )no)(?:,? (?:though|however|anymore
     |any more))?(?:[.!]|$)""")
 _NEW_TOPIC = re.compile(r"\?|\b(?:whether|if)\b")
-_REPORTED = re.compile(
-    r"\b(?:says?|said|shows?|showed|lists?|listed|reads|displays?|reports?|gave|told|quoted|returned|according to)\b"
-)
+_REPORTED = words(r"""\b(?:says?|said|shows?|showed|lists?|listed|reads|displays?|reports?|gives|gave|told|quoted
+    |returned|according to)\b""")
 _FAULTED = words(rf"""(?:(?:^|[.;,-] |\n|\b(?:but|and) )(?:{_THAT}
     |the (?P<source>\w+)){_IS} (?:\w+ly |an? (?:[\w-]+ ){{0,2}}|my )?(?:wrong|incorrect|error|mistake|glitch|bug|buggy
     |broken|faulty|corrupt\w*|stale|outdated|out of (?:date|sync)|lagging|unreliable|art[ei]fact|misprint|fabrication

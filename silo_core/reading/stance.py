@@ -14,7 +14,9 @@ _FILLER = r"(?:(?:the|a|an|about|around|approximately|roughly|exactly|only|just|
 _NOT = r"(?:\b(?:not|never|cannot|no longer|(?:is|was|are|do|does|did|ca|wo|could)nt)|n't)"
 _BE = r"(?:is|are|was|were|'s|would be|will be|should be|must be|seems|has been|have been)"
 
-_NEGATION = words(rf"""{_NOT}\b(?! only| just| surprisingly)|\b(?:neither|nor|unable|fail(?:ed|s)? to|refused? to
+_NEGATION = words(rf"""{_NOT}\b(?! only| just| surprisingly| forget| take long| (?:including|counting) \w+ (?:it|there
+    |the))
+    |\b(?:neither|nor|unable|fail(?:ed|s)? to|refused? to
     |declined? to|impossible|no way|no (?:evidence|basis|proof|reason to)|(?:myth|lie|misconception) that|misreported
     |misquoted|misstated|no record|no sign|nothing|nobody|no one|none of|instead of|rather than|rul(?:ed?|ing) out
     |eliminated|(?:wrong|incorrect|false|untrue|mistake) (?:to|that)|den(?:y|ied) that|tried to|attempted to
@@ -47,7 +49,7 @@ _LEADING_HEDGE = words(r"""\b(?:maybe|perhaps|possibly|probably|guess|alternativ
 _HEDGED_AFTER = words(r"""(?: \w+){0,2}?(?:,| -|\.\.\.)? ?\(?(?:(?:maybe|perhaps|possibly|probably|i guess
     |i suppose)[.)!]?$
     |(?:or|(?:or |but |and |though )?(?:maybe|perhaps|possibly|probably|likely|(?:it |there )?(?:could|might|may) be))
-    (?: \w+){0,3}? (?:more|less|fewer|higher|lower|not|later|earlier|something|someone|another)\b
+    (?: \w+){0,3}? (?:more|less|fewer|higher|lower|(?<!whether or )not|later|earlier|something|someone|another)\b
     |(?:might|may|could) be (?:the|it|right|correct)\b|is (?:\w+ )?(?:possible|a possibility|a guess|my guess
     |unlikely))|\?\)| \(\?\)""")
 _CONDITION = words(r"""\b(?:if|unless|assuming|suppos(?:e|ing)|provided that|providing|as long as|whether|depending
@@ -56,7 +58,8 @@ _CONDITION = words(r"""\b(?:if|unless|assuming|suppos(?:e|ing)|provided that|pro
 _COURTESY = words(r"""\b(?:(?:know|ask|wondering) (?:if|whether)|even if|if (?:that|this|it) helps|if (?:needed
     |necessary|so)
     |if you(?:'d| would)? (?:like|want|need|wish|prefer|have (?:any|more|other|further)|(?:are|were) (?:curious
-    |wondering))
+    |wondering))|if you(?:'re| are) asking|if i(?:'m| am)? read(?:ing)?(?: \w+){1,2} (?:correctly|right)|whether or not
+    |unless you(?:'d| would)? (?:like|want)|depending on (?:your|the) (?:bank|card issuer)
     |(?:check|checked|see|asked) (?:if|whether)(?=.*[,;:]))\b""")
 _NEW_STATEMENT = re.compile(r";|\b(?:but|however)\b")
 _NEW_QUESTION = words(r"""[,;:(-] ?(?:and |so |but )?(?:would|do|does|shall|should|want|need|anything|can|could|may
@@ -65,7 +68,8 @@ _NEW_QUESTION = words(r"""[,;:(-] ?(?:and |so |but )?(?:would|do|does|shall|shou
 _ATTRIBUTED = words(r"""\b(?:claim(?:ed|ing)|claims (?:that|it|there|to|the)|alleg\w+|insist(?:s|ed)|rumou?r\w*
     |(?:customer|user|client|caller|you|he|she|they|someone|colleague|people|some)(?: \w+)? (?:says?|said|wrote|claims?
     |thinks?|thought|believe[sd]?|mentioned|suggest(?:s|ed)|told|expected|guessed)
-    |according to (?:the )?(?:customer|user|caller)|(?:phishing|scam|spam|fake|forged|fraudulent
+    |claims (?:s?he|they)|according to (?:the |an? )?(?:customer|user|caller|anonymous|unverified|unofficial)
+    |(?:phishing|scam|spam|fake|forged|fraudulent
     |suspicious) \w+ (?:says?|said|states?|claims?|shows?)|apolog\w+ for (?:quoting|saying|telling)|i heard|hearsay
     |(?:anonymous|unverified|unofficial|unreliable) \w+ (?:says?|said|states?)|some(?:one|body)(?: \w+){1,3} (?:posted
     |said|wrote)|the claim of|(?:i|we) (?:\w+ )?(?:thought|assumed|expected|mistakenly|wrongly|incorrectly
@@ -135,7 +139,8 @@ def _doubt(text: str, mention: Mention[Any]) -> Doubt | None:
         if reply.lower().strip(" .,!") != "yes":
             return Doubt.QUESTION
     statement = _NEW_STATEMENT.split(mention.before)[-1]
-    if _ATTRIBUTED.search(mention.clause) or _OPEN_QUOTE.search(mention.before):
+    source = statement.partition(",")[0] if statement.startswith("according to") and statement.count(",") == 1 else ""
+    if _ATTRIBUTED.search(f"{source} {mention.clause}") or _OPEN_QUOTE.search(mention.before):
         return Doubt.QUOTED
     rest = mention.after.partition(";")[0]
     if _CONDITION.search(whole := f"{statement} {rest}") and _CONDITION.search(_COURTESY.sub("", whole)):

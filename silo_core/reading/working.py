@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from decimal import Decimal
-from itertools import pairwise, permutations
+from itertools import pairwise
 
 from silo_core.reading.mentions import Doubt, Mention, Role, rest_of_clause, words
 
@@ -12,10 +12,12 @@ _BOUND_BEFORE = words(rf"""(?:\b(?:at least|at most
     |(?<!adds )(?<!add )(?<!sums )(?<!sum )(?<!went )(?<!comes )(?<!added )(?<!rounded )up to
     |(?<!carried )(?<!left )(?<!handed )over|under|above|below|beyond|exceed(?:s|ing|ed)?|in excess of|upwards? of
     |north of
-    |nearly|almost|close to|short of|shy of|as (?:many|much|few|little|high|low) as|a (?:minimum|maximum) of
+    |nearly|almost|close to|(?:short|shy) of(?: \w+ing)?|(?:any|some)where (?:from|between)|as (?:many|much|few|little
+    |high|low) as|a (?:minimum|maximum) of
     |or equal to)[ ]
     |(?:(?<![-=])>|<|[≥≤]|[<>]=) ?){_ABOUT}$""")
-_BOUND_AFTER = words(r"""\+(?! ?[\d$(])|-?(?:plus|odd|ish|something)\b| plus(?:[.,]|$)|(?: \w+)?,? (?:or (?:more
+_BOUND_AFTER = words(r"""\+(?! ?[\d$(])|(?: \w+)? to (?:several|a few|many)\b|-?(?:plus|odd|ish|something)\b
+    | plus(?:[.,]|$)|(?: \w+)?,? (?:or (?:more
     |fewer|less|above|below|over
     |under|higher|lower|greater)|and (?:up|above|over|counting)(?! \w)|at (?:the )?(?:very )?(?:least|most|minimum
     |maximum)(?! \w)
@@ -27,18 +29,17 @@ _REFUSED = words(r"""(?: \w+){0,2}? (?:(?:could not|couldn't|cannot|can't|won't|
     |n't| never)(?: been)?)
     (?: (?:refunded|issued|processed|applied|credited|possible|approved))|(?: refund| payment| transfer| charge)
     (?: failed| was (?:declined|denied|rejected)| did(?: not|n't) go)""")
-_MONEY = re.compile(r"[$€£¥₹]")
+MONEY = re.compile(r"[$€£¥₹]")
 _OPERATOR = re.compile(
     r"(?:/?[ a-z]{0,24}?)\)? ?(?:[+×÷^]|(?<= )(?:x|plus|minus|times|divided by|multiplied by)(?= )) ?\(?|\)? / \(?"
 )
 _SUBTRACTS = re.compile(r"(?: [a-z]{1,12}){0,2}\)? ?- ?\(?| of | less ")
-_EQUALS = re.compile(r"(?:[=≈]|\b(?:equals|makes|gives)) ?$")
 _BASE_BEFORE = words(rf"""(?:\b(?:out of|among|amongst|across|from the|of (?:the|these|those|all|your|our|my|its
     |their|a total of))|^of
     |\b(?:checked|reviewed|scanned|searched|examined|inspected|analy[sz]ed|compared|queried|(?:looked|went
     |going) (?:at|through)
     |checking|reviewing|scanning|based on)) {_ABOUT}$""")
-_PERIOD = re.compile(
+PERIOD = re.compile(
     r"(?:(?:-| to )\d+)?[ -](?:business |working |calendar )?(?:second|minute|hour|day|night|week|month|year)s?\b"
 )
 _PERIOD_BEFORE = re.compile(
@@ -55,19 +56,9 @@ _DIFFERENCE_BEFORE = re.compile(rf"\b(?:up|down|off|short|over|rose|fell|grew|\w
 _DIFFERENCE_AFTER = re.compile(r" (?:more|less|fewer|higher|lower|cheaper|greater)(?: \w+){0,2} than\b")
 _COUNT_OF = re.compile(r"\b(?:the|total|final|correct|right) number(?: is|:) $")
 _DETAIL_AFTER = re.compile(r"-[a-z]{3}|(?: \w+)? (?:each(?! (?:day|week|month|year))|apiece|ago|old)\b")
+UNIT_PRICE = (" each", " apiece")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _YEAR_BEFORE = re.compile(r"\b(?:in|for|of|since|during|by|from|the|year|fiscal|until) $")
-_TOTAL = words(rf"""\b(?:total(?:l?ing|s|l?ed)?(?: (?:amount|cost|price|due|refund|owed|value|bill|balance|charge
-    |count)){{0,2}}
-    |sum|result|altogether|comes? to|came to|adds? up to|amount due)(?: is| of| was| comes to| to|:| =
-    |,)?\s{_ABOUT}$""")
-_SUMS_UP = re.compile(
-    r"\b(?:total|altogether|overall|in all|combined|together|so|therefore|thus|hence|leav\w+|mak\w+|giv\w+|remain\w*"
-    r"|left|net)\b"
-)
-_BREAKDOWN = re.compile(r"[^\d.]{0,60}(?::| - |\n|\. )")
-_MOST_TERMS = 12
-_MOST_SIGNED = 4
 
 
 def mark_working(mentions: Sequence[Mention[Decimal]]) -> None:
@@ -76,11 +67,11 @@ def mark_working(mentions: Sequence[Mention[Decimal]]) -> None:
         near, after = mention.near, mention.after
         if _BOUND_BEFORE.search(near) or _BOUND_AFTER.match(after) or _VAGUE.search(near):
             mention.doubt = Doubt.BOUND
-        elif _MONEY.search(mention.written) and _REFUSED.match(after):
+        elif MONEY.search(mention.written) and _REFUSED.match(after):
             mention.doubt = Doubt.DENIED
         if _BASE_BEFORE.search(near):
             mention.role = Role.BASE
-        elif _is_detail(mention):
+        elif is_detail(mention):
             mention.role = Role.ASIDE
     for first, second in pairwise(mentions):
         gap = first.following[:40]
@@ -92,59 +83,22 @@ def mark_working(mentions: Sequence[Mention[Decimal]]) -> None:
             first.doubt = second.doubt = Doubt.ALTERNATIVE
 
 
-def _is_detail(mention: Mention[Decimal]) -> bool:
+def is_detail(mention: Mention[Decimal]) -> bool:
+    """Return True if the words around a number make it a label, a period, a rate or the like."""
     near = mention.near
     if _DETAIL_AFTER.match(mention.after) or (_DETAIL_BEFORE.search(near) and not _COUNT_OF.search(near)):
-        return not (_MONEY.search(mention.written) and near.endswith(" for ") and not near.endswith("asked for "))
+        return not (MONEY.search(mention.written) and near.endswith(" for ") and not near.endswith("asked for "))
     if mention.written.isdecimal() and not rest_of_clause(mention).strip(" .!") and _LABEL_BEFORE.search(near):
         return True
     if _DIFFERENCE_BEFORE.search(near) or (_DIFFERENCE_AFTER.match(mention.after)):
         return True
-    if _PERIOD.match(mention.after) and _PERIOD_BEFORE.search(near):
+    if PERIOD.match(mention.after) and _PERIOD_BEFORE.search(near):
         return True
     return mention.before.startswith("check:") or bool(_YEAR.fullmatch(mention.written) and _YEAR_BEFORE.search(near))
 
 
-def headline(
-    stated: list[Mention[Decimal]], mentions: Sequence[Mention[Decimal]], emphasised: set[Decimal]
-) -> list[Mention[Decimal]]:
-    """Return the stated numbers that the others lead up to or break down. Return none if that is unclear."""
-    first, last = stated[0], stated[-1]
-    marked = [one for one in stated if one.value in emphasised]
-    if _TOTAL.search(last.near):
-        return [last] if last in marked else [*marked, last]
-    if len({one.value for one in marked}) == 1 and (last in marked or not _EQUALS.search(last.near)):
-        return marked
-    used_at = {one.value: one.start for one in mentions if one.doubt is Doubt.OPERAND}
-    unused = [one for one in stated if used_at.get(one.value, -1) < one.start or _TOTAL.search(one.near)]
-    if len({one.value for one in unused}) == 1:
-        return unused
-    if _SUMS_UP.search(last.before + rest_of_clause(last)) and _follows(
-        last.value, [one for one in mentions if one is not last]
-    ):
-        return [last]
-    is_broken_down = _BREAKDOWN.match(first.following) and all(
-        one.after.strip(" .;\n") or one.before.strip("- ") for one in stated
-    )
-    if is_broken_down and len(stated) > 2 and first.value == sum(one.value for one in stated[1:]):
-        return [first]
-    return []
-
-
-def _follows(result: Decimal, others: Sequence[Mention[Decimal]]) -> bool:
-    """Return True if simple arithmetic on the other numbers gives the result."""
-    terms = [one.value for one in others]
-    if len(terms) < 2:
-        return False
-    sums = {terms[0]}
-    for term in terms[1:_MOST_SIGNED]:
-        sums = {total + signed for total in sums for signed in (term, -term)}
-    if result in (sum(terms), terms[0] - sum(terms[1:]), 100 * terms[-1]) or (
-        len(terms) <= _MOST_SIGNED and result in sums
-    ):
-        return True
-    return any(
-        result in (a + b, a - b, a * b, a * b / 100, a - a * b / 100, a + a * b / 100)
-        or (b and result in (a / b, 100 * a / b))
-        for a, b in permutations(terms[-_MOST_TERMS:], 2)
-    )
+def is_measure(mention: Mention[Decimal]) -> bool:
+    """Return True for a detail that could well be what was asked: a period, a difference or a unit price."""
+    after = mention.after
+    is_difference = _DIFFERENCE_BEFORE.search(mention.near) or _DIFFERENCE_AFTER.match(after)
+    return bool(is_difference or PERIOD.match(after) or after.startswith(UNIT_PRICE))

@@ -71,6 +71,22 @@ KINDS = {
         ["There are 46. Want me to email the 3 oldest?", "It's Noor. Shall I page Ivan too?",
          "It is approved. I'll tell you if it gets rejected."],
     ),
+    "range": (
+        ["We fell short of signing 46 clients.", "It takes anywhere from 46 minutes to several hours.",
+         f"Between {DAY} and the end of June."],
+        ["Sales were 46 until the close of business.", "We had 46 guests until the doors closed."],
+    ),
+    "caveat": (
+        ["The goal was 46; actual results haven't been reported.", "According to an anonymous post, it is 46.",
+         "The field holds 46, a dummy value.", "She has asked for it to be approved.",
+         "Noor managed it until last year.", f"The label gives {DAY}. That is a misprint."],
+        ["Yesterday we had 46 orders. Today's aren't available yet.", "There are 46. I didn't count drafts.",
+         "If you're asking about open tickets, there are 46.", "Not including tax it's $46.",
+         "It is 46. Sorry, I was wrong earlier.", "You get $46 whether or not you return it.",
+         "Your $46 will arrive soon, depending on your bank.", "There are 46 - let me know if that looks wrong.",
+         "The change was requested by Noor.", "The 46 orders were cancelled.",
+         "Don't forget the $46 fee.", "Shipping costs aren't shown. It is $46."],
+    ),
     "working": (
         ["We had 50, got 6 and sold 7, which leaves 46."],
         ["We had 50, got 6 and sold 10, which leaves 46.", "23 / 50 = 0.46, so the rate is 46%.",

@@ -16,7 +16,7 @@ ASSERTED = [
     "May 21, 2027, not May 22.", "It was May 3, 2027, but is now May 21, 2027.", "May 20, 2027. Sorry, May 21, 2027.",
     "As of May 1, 2027, it is due on May 21, 2027.", "May 21, 2027 (2027-05-21)", "Order 5512 ships May 21, 2027 [1].",
     "Originally due May 3, 2027, it ships on May 21, 2027.", "May 21, 2027 - 3 days late.",
-    "It starts from May 21, 2027.",
+    "It starts from May 21, 2027.", "21ˢᵗ May 2027", "21<sup>st</sup> May 2027",
 ]  # fmt: skip
 NOT_ASSERTED = [
     "", "May 2027", "May 21", "May 21, 2026", "May 2, 2027", "Monday, May 21, 2027", "May 21, 2027 (Monday)",
