@@ -12,7 +12,24 @@ Value = TypeVar("Value", bound=Hashable)
 MOST_MENTIONS = 5000
 _WINDOW = 200
 _NEAR = 48
-_SENTENCE_END = re.compile(r"(?<!\bvs)(?<!\be\.g)(?<!\bi\.e)(?<!\bapprox)(?<!\.)[.!?][\"')]?(?= |$)|\n")
+_ABBREVIATIONS = (
+    "vs",
+    r"e\.g",
+    r"i\.e",
+    "approx",
+    "mr",
+    "mrs",
+    r"(?<!\d )ms",
+    "mx",
+    "dr",
+    "prof",
+    "dept",
+    "acct",
+    "ref",
+)
+_SENTENCE_END = re.compile(
+    r"(?=[.!?])" + "".join(rf"(?<!\b{short})" for short in _ABBREVIATIONS) + r"(?<!\.)[.!?][\"')]?(?= |$)|\n"
+)
 _CLAUSE_END = re.compile(
     r"[;:()]|,(?!\d)| - |\b(?:but|and|so|because|since|however|although|though|while|whereas|therefore|leaving)\b"
 )

@@ -124,3 +124,11 @@ def test_only_a_plain_assertion_passes(kind):
 )
 def test_a_failure_names_the_frame(text, why):
     assert graded(text).detail == f"expected 46, got “46”, but it is {why}"
+
+
+@pytest.mark.parametrize("title", ["Mr.", "Ms.", "Dr.", "Prof."])
+def test_a_title_does_not_end_the_sentence_that_holds_a_hedge(title):
+    passes = [
+        check_choice("", f"{start} {title} Okoye.", "Okoye", among=["Lind"]).passed for start in ("Maybe", "It is")
+    ]
+    assert passes == [False, True]
