@@ -13,6 +13,7 @@ from tests.support import silo
 LOOSE = 'statuses(final)[:2] == ["sent", "sent"]'
 
 
+@pytest.mark.slow
 def test_two_audits_print_the_same_and_only_strict_minds_a_warning(tmp_path):
     desk = shop(tmp_path, LOOSE)
     first, strict = (desk.cli("audit", "--json", *more) for more in ([], ["--strict"]))

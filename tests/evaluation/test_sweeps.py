@@ -76,6 +76,7 @@ def test_verifier_errors_and_outages_are_counted_apart_and_outages_are_resumed(d
     assert (resumed.rollouts, resumed.errors, resumed.outages, resumed.input_tokens) == (4, 2, 0, 400)
 
 
+@pytest.mark.slow
 def test_many_rollouts_wait_on_a_model_at_once(desk, provider):
     together = threading.Barrier(12, timeout=PATIENCE)
     provider.answer = lambda body: (together.wait(), turn("1"))[1]
@@ -160,6 +161,7 @@ def results(desk, report):
     }
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_bytes_and_survives_losing_a_worker(desk, cluster):
     address, workers = cluster
     (desk.root / "helper.py").write_text("ANSWER = '1'")

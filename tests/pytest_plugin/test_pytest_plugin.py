@@ -31,6 +31,7 @@ def test_it_does_nothing_unasked(desk):
     assert "collected 1 item" in output and "1 passed" in output, output
 
 
+@pytest.mark.slow
 def test_a_project_is_tested_beside_its_own_tests(desk):
     (desk.root / "test_tools.py").write_text(TOOL_TEST)
     desk.edit("cases/triages-the-queue.json", '"expect": "pass"', '"expect": "fail"')
@@ -40,6 +41,7 @@ def test_a_project_is_tested_beside_its_own_tests(desk):
     assert "must fail, but passes" in output and "1 failed" in output and "silo_core" not in output, output
 
 
+@pytest.mark.slow
 def test_a_named_folder_strictly(desk):
     desk.write("tasks/torn.json", "{")
     desk.write("tools/test_connection.py", "raise RuntimeError")

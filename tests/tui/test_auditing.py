@@ -3,12 +3,15 @@
 import json
 import shutil
 
+import pytest
+
 from tests.tui.driver import workbench
 
 VERIFIER = "verifiers/ver_001.py"
 SOUND, WEAK = "len(assigned) == len(waiting)", "len(assigned) > 0"
 
 
+@pytest.mark.slow
 async def test_a_hole_is_found_opened_pinned_and_seen_closing(desk):
     shutil.rmtree(desk.path / "cases")
     desk.edit(VERIFIER, SOUND, WEAK)
@@ -33,6 +36,7 @@ async def test_a_hole_is_found_opened_pinned_and_seen_closing(desk):
         await bench.loses("broken")
 
 
+@pytest.mark.slow
 async def test_a_finding_is_accepted_with_a_reason_at_any_size(desk):
     desk.edit("data/agents.json", "false", "true")
     desk.env.run("TASK-001", "triage")

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.tui.driver import workbench
 
 VERIFIER = "verifiers/ver_001.py"
@@ -13,6 +15,7 @@ def without_cases(desk):
         file.unlink()
 
 
+@pytest.mark.slow
 async def test_from_a_failed_check_to_a_fork_two_cases_and_a_caught_regression(desk):
     without_cases(desk)
     failing = desk.env.run("TASK-001", "round_robin")
@@ -52,6 +55,7 @@ async def test_from_a_failed_check_to_a_fork_two_cases_and_a_caught_regression(d
     assert json.loads((fork.path / "run.json").read_text())["parent"] == {"runId": failing.id, "step": 4}
 
 
+@pytest.mark.slow
 async def test_every_run_is_regraded_and_flips_can_be_filtered(desk):
     list(desk.env.run_many("TASK-001", "round_robin", 3))
     desk.env.run("TASK-001", "triage")
@@ -78,6 +82,7 @@ async def test_a_run_that_no_longer_fits_is_listed_apart_and_can_be_replayed(des
         await bench.sees("TASK-001 › replay", "Checks · PASS · 1.00")
 
 
+@pytest.mark.slow
 async def test_a_check_leads_to_the_call_that_broke_it_and_a_field_shows_its_history(desk):
     desk.edit("data/agents.json", "false", "true")
     desk.env.run(
@@ -139,6 +144,7 @@ async def test_a_changed_tool_is_replayed_by_itself(desk):
         await bench.loses("replay")
 
 
+@pytest.mark.slow
 async def test_a_manual_attempt_can_be_undone_and_survives_a_reload(desk):
     async with workbench(desk.root) as bench:
         await bench.press("p")

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import pytest
 from rich.text import Text
 from textual.widget import Widget
 
@@ -23,6 +24,7 @@ async def assert_fresh(bench, after):
     assert shown == drawn(), after
 
 
+@pytest.mark.slow
 async def test_the_screen_is_as_if_all_had_been_drawn_again(desk):
     list(desk.env.run_many("TASK-001", "triage", 3))
     async with workbench(desk.root) as bench:

@@ -24,6 +24,7 @@ async def test_a_save_regrades_the_open_run_and_keeps_the_place(desk):
     assert {file.name: file.read_bytes() for file in run.path.iterdir()} == recorded
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "content", "shown"),
     [

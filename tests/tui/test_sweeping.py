@@ -2,10 +2,13 @@
 
 import asyncio
 
+import pytest
+
 from tests.support import silo
 from tests.tui.driver import workbench
 
 
+@pytest.mark.slow
 async def test_a_sweep_from_elsewhere_is_a_grid_whose_cells_open_their_runs(desk):
     async with workbench(desk.root) as bench:
         await asyncio.to_thread(silo, "eval", "--agent", "idle", "--agent", "triage", "--runs", "3", cwd=desk.root)

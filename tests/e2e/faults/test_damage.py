@@ -167,6 +167,8 @@ from pathlib import Path
 from tests.support import silo
 from tests.tui.driver import workbench
 
+pytestmark = pytest.mark.slow
+
 project, disk = map(Path, sys.argv[1:])
 subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "tmpfs", disk], check=True)
 shutil.copytree(project / ".silo", disk / ".silo")
