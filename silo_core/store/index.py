@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterable
 from contextlib import closing, suppress
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -135,16 +136,21 @@ def find_run(project: Project, name: str) -> Run:
 def summarise(project: Project, run_id: str) -> RunSummary | None:
     """Read a run's summary. Return None if its folder is gone or the run is still starting."""
     folder = project.runs / run_id
-    starting = not (folder / formats.INFO).exists() and (is_locked(folder) or not _has_files(folder))
+    starting = not (folder / formats.INFO).exists() and (is_locked(folder) or not _has_begun(folder))
     try:
         return None if starting else RunSummary.of(Run(folder))
     except SiloError as error:
         return RunSummary(run_id, "unreadable", error=error.message) if folder.exists() else None
 
 
-def _has_files(folder: os.PathLike[str]) -> bool:
+def _has_begun(folder: Path) -> bool:
+    """Return False for a folder that is empty, or whose process died while setting it up, before the agent started."""
     try:
-        return bool(os.listdir(folder))
+        names = os.listdir(folder)
+        if formats.INFO in names or formats.RESULT in names or formats.TRACE not in names:
+            return bool(names)
+        with (folder / formats.TRACE).open("rb") as trace:
+            return bool(trace.readline() and trace.readline())
     except OSError:
         return False
 
@@ -153,9 +159,9 @@ def newest_run(project: Project) -> str | None:
     """Return the newest run's id, or None. Usually faster than `run_ids`, which checks and sorts every entry."""
     with suppress(OSError, ValueError):
         newest = max(os.listdir(project.runs))
-        if is_listed(newest) and _has_files(project.runs / newest):
+        if is_listed(newest) and _has_begun(project.runs / newest):
             return newest
-    return next((run_id for run_id in run_ids(project) if _has_files(project.runs / run_id)), None)
+    return next((run_id for run_id in run_ids(project) if _has_begun(project.runs / run_id)), None)
 
 
 def list_runs(project: Project) -> list[RunSummary]:

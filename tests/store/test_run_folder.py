@@ -175,3 +175,12 @@ def test_a_field_lost_from_the_initial_world_is_damage(blank):
     (run.path / "initial-state.json").write_text("{}")
     with pytest.raises(SiloError, match="there is no 'count'"):
         blank.silo.runs.get(run.id).state()
+
+
+@pytest.mark.parametrize(("lines", "statuses"), [(0, []), (1, []), (2, ["unreadable"])])
+def test_a_run_that_died_before_it_began_is_not_listed(desk, lines, statuses):
+    folder = desk.env.episode("TASK-001").save().path
+    for name in ("run.json", "result.json", "state-diff.json"):
+        (folder / name).unlink()
+    (folder / "trace.jsonl").write_bytes(b"".join((folder / "trace.jsonl").read_bytes().splitlines(True)[:lines]))
+    assert [run.status for run in desk.silo.runs.list()] == statuses

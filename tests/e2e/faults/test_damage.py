@@ -14,6 +14,8 @@ from silo_core.store.run import Run
 from tests.support import BIN
 from tests.tui.driver import workbench
 
+pytestmark = pytest.mark.slow
+
 TRACE, WORLD = "trace.jsonl", "initial-state.json"
 RUN = ("run", "--task", "TASK-001", "--agent", "triage")
 
@@ -166,8 +168,6 @@ import asyncio, json, os, shutil, subprocess, sys
 from pathlib import Path
 from tests.support import silo
 from tests.tui.driver import workbench
-
-pytestmark = pytest.mark.slow
 
 project, disk = map(Path, sys.argv[1:])
 subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "tmpfs", disk], check=True)
