@@ -247,7 +247,7 @@ def simulated_user(random: Random, customer: Json, scene: Scene) -> Json:
         {"when": offer, "say": yes},
         {"when": CLOSES, "say": "No, that is all. Goodbye.", "leave": True},
         {"when": offer, "say": yes, "repeat": True},
-        {"when": ASKS_CONSENT, "say": "How much would that be?", "repeat": True},
+        *([{"when": ASKS_CONSENT, "say": "How much would that be?", "repeat": True}] if scene.amount else []),
         # The user is patient twice with words that it does not know. Then no rule matches, and it leaves.
         {"say": f"What do you need from me? {details}"},
         {"say": "I see. What happens next?"},
