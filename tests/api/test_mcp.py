@@ -20,6 +20,7 @@ def assignment(ticket):
     return {"ticketId": ticket, "agentId": "AGT-001"}
 
 
+@pytest.mark.slow
 async def test_a_client_is_the_agent_and_never_sees_the_grade(desk):
     desk.write("policy.md", "Be kind.")
     desk.edit(

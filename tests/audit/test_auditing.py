@@ -99,6 +99,7 @@ def test_a_bad_audit_json_names_its_line(desk, old, new, line, remedy):
     assert (Path(raised.value.problem.file), raised.value.problem.line) == (file, line)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("passes", "calls", "finding"),
     [("calls and time.sleep(999)", SEND_TWO, "verifier_crashes"), (TWO_SENT, [call("wait")], "reference_fails good")],

@@ -158,6 +158,7 @@ def test_a_model_corrects_a_misfit_and_its_export_comes_back(desk, provider, nam
     assert facts[0] == facts[1]
 
 
+@pytest.mark.slow
 def test_a_model_may_reply_plainly_and_cannot_misfit_for_ever(desk, provider):
     env = structured(desk)
     provider.script(turn('{"count": 1}'))

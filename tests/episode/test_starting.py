@@ -148,6 +148,7 @@ def test_other_tools_are_hidden_from_the_agent_and_from_exports(desk):
     assert [tool["function"]["name"] for tool in exported["tools"]] == ["list_agents"]
 
 
+@pytest.mark.slow
 def test_the_audit_finds_calls_that_only_the_tasks_own_world_accepts(tmp_path):
     extra = """
     @also

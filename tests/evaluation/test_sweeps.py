@@ -83,6 +83,7 @@ def test_many_rollouts_wait_on_a_model_at_once(desk, provider):
     assert desk.env.eval("anthropic:m", tasks=["TASK-002"], runs=12).agents[0].passed == 12
 
 
+@pytest.mark.slow
 def test_more_workers_join_when_a_hand_written_agent_mostly_waits(desk):
     agent = desk.agent("import os, time\n\ndef agent(ctx):\n    time.sleep(0.3)\n    return os.getpid()")
     desk.env.eval(agent, tasks=["TASK-002"], runs=os.cpu_count() + 12)
@@ -90,6 +91,7 @@ def test_more_workers_join_when_a_hand_written_agent_mostly_waits(desk):
     assert len(workers) > min(os.cpu_count(), 31)
 
 
+@pytest.mark.slow
 def test_ctrl_c_keeps_what_finished_and_resume_does_the_rest(desk):
     agent = desk.agent(GATED.format(folder=str(desk.root)))
     command = [BIN / "silo", "eval", "--agent", agent, "--task", "TASK-002", "--runs", "6", "--workers", "2", "--json"]

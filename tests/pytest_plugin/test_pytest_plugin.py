@@ -60,6 +60,7 @@ def test_each_line_of_a_task_file_is_a_test(desk):
     assert f"{names[0]} PASSED" in output and f"{names[1]} FAILED" in output and "1 failed, 1 passed" in output, output
 
 
+@pytest.mark.slow
 def test_the_ini_option_and_a_wrong_path(desk):
     (desk.root / "pytest.ini").write_text("[pytest]\nsilo = .\n")
     assert "validate[desk]" in run_pytest(desk, "--collect-only")

@@ -2,9 +2,12 @@
 
 from itertools import islice
 
+import pytest
+
 from silo_core.store.run import Run
 
 
+@pytest.mark.slow
 def test_quick_repeats_made_in_series_end_each_with_its_own_reason(desk):
     agent = desk.agent("""
         import os, threading, time

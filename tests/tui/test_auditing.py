@@ -53,6 +53,7 @@ async def test_a_finding_is_accepted_with_a_reason_at_any_size(desk):
     assert (accepted["tool"], accepted["argument"], accepted["reason"]) == ("assign_ticket", "agentId", "Any")
 
 
+@pytest.mark.slow
 async def test_a_stored_finding_opens_but_is_not_listed(desk):
     desk.edit(VERIFIER, SOUND, WEAK)
     finding = desk.env.audit("TASK-001").findings[0]

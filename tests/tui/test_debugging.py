@@ -70,6 +70,7 @@ async def test_every_run_is_regraded_and_flips_can_be_filtered(desk):
         await bench.sees("Runs · 1 of 4")
 
 
+@pytest.mark.slow
 async def test_a_run_that_no_longer_fits_is_listed_apart_and_can_be_replayed(desk):
     desk.env.run("TASK-001", "triage")
     async with workbench(desk.root) as bench:
@@ -108,6 +109,7 @@ async def test_a_check_leads_to_the_call_that_broke_it_and_a_field_shows_its_his
         await bench.sees("step 1/4")
 
 
+@pytest.mark.slow
 async def test_the_diff_and_the_trace_can_be_filtered(desk):
     desk.env.run("TASK-001", "triage")
     async with workbench(desk.root) as bench:
@@ -174,6 +176,7 @@ async def test_a_manual_attempt_can_be_undone_and_survives_a_reload(desk):
     assert desk.silo.runs.list() == []
 
 
+@pytest.mark.slow
 async def test_two_runs_are_compared(desk):
     desk.env.run("TASK-001", "triage")
     desk.env.run("TASK-001", "round_robin")
@@ -197,6 +200,7 @@ async def test_an_expression_sees_this_step_and_the_helpers(desk):
         await bench.sees("ZeroDivisionError")
 
 
+@pytest.mark.slow
 async def test_a_changed_case_shows_its_diff_opens_and_takes_a_new_baseline(desk):
     without_cases(desk)
     desk.cli("case", "add", desk.env.run("TASK-001", "triage").id, "--expect", "pass", "--name", "right")
@@ -210,6 +214,7 @@ async def test_a_changed_case_shows_its_diff_opens_and_takes_a_new_baseline(desk
         await bench.loses("case changed")
 
 
+@pytest.mark.slow
 async def test_runs_are_deleted_only_after_a_question(desk):
     ids = [run.id for run in desk.env.run_many("TASK-001", "idle", 4)]
     async with workbench(desk.root) as bench:

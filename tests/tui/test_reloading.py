@@ -59,6 +59,7 @@ async def test_a_broken_save_is_shown_and_the_next_good_one_clears_it(desk, name
         assert bench.session.selection.attempt.today.reward == 0.67
 
 
+@pytest.mark.slow
 async def test_tasks_data_and_environments_come_and_go(desk):
     async with workbench(desk.root) as bench:
         desk.write("tasks/new.json", '{"id": "NEW-1", "title": "T", "instruction": "I", "verifierId": "VER-001"}')

@@ -25,6 +25,7 @@ async def test_a_sweep_from_elsewhere_is_a_grid_whose_cells_open_their_runs(desk
         await bench.sees("TASK-001 › idle")
 
 
+@pytest.mark.slow
 async def test_a_sweep_is_started_from_the_palette(desk):
     async with workbench(desk.root, (80, 24)) as bench:
         await bench.command("New sweep")
