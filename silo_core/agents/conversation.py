@@ -8,7 +8,7 @@ from silo_core.agents.model import Model
 from silo_core.authoring.agents import AgentInput, ToolResult
 from silo_core.authoring.answer_schema import compiled
 from silo_core.episode.driver import seconds_left
-from silo_core.episode.episode import Verbatim
+from silo_core.episode.outputs import Verbatim
 from silo_core.episode.submit_answer import SUBMIT, refusal_output, submit_tool, submitted_output
 from silo_core.errors import SiloError
 from silo_core.project.models import ModelAgent

@@ -10,9 +10,10 @@ from typing import Any, TypeAlias
 
 from silo_core.authoring.agents import ProviderError, ToolResult, ToolSpec
 from silo_core.authoring.annotations import signature_of
-from silo_core.episode.episode import Episode, Verbatim
+from silo_core.episode.episode import Episode
 from silo_core.episode.importer import import_script
 from silo_core.episode.limits import LimitEnforcer, SetDeadline
+from silo_core.episode.outputs import Verbatim
 from silo_core.episode.tracebacks import catch_user_errors, problem_from, source_of
 from silo_core.errors import Problem, SiloError, did_you_mean
 from silo_core.jsondata.values import Json, decode

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -17,10 +17,10 @@ from silo_core.episode.calling import describe_invalid, error_output, run_tool
 from silo_core.episode.conversation import Conversation, User, checked_text
 from silo_core.episode.grading import Ending, first_grade
 from silo_core.episode.loading import LoadedEnvironment
+from silo_core.episode.outputs import agent_output
 from silo_core.episode.starting import start_task
 from silo_core.errors import Problem, SiloError, did_you_mean
 from silo_core.jsondata.limits import LimitExceeded
-from silo_core.jsondata.schemas import properties_of
 from silo_core.jsondata.values import Json, copy, pointer, storable
 from silo_core.project.fingerprints import with_task
 from silo_core.project.layout import project_of
@@ -51,12 +51,6 @@ from silo_core.world.tracking import PollResult
 
 _PREVIEW_LENGTH = 10_000
 _NO_TOOLS = " The registry, tools/__init__.py, lists none."
-
-
-class Verbatim(NamedTuple):
-    """An output that one of Silo's own agents returns. It is never unwrapped."""
-
-    output: Json
 
 
 class Episode:
@@ -240,14 +234,7 @@ class Episode:
         return Run(folder)
 
     def output_of(self, returned: object) -> Json:
-        if isinstance(returned, Verbatim):
-            return as_output({"output": returned.output})
-        output, schema = as_output(returned), self._answer_schema
-        if schema is None or not _is_wrapped(returned):
-            return output
-        # {"output": ...} stays whole if that is the answer which the schema asks for.
-        is_meant = "output" in properties_of(schema.value, schema.value) or schema.read(output) is None
-        return {"output": output} if is_meant and schema.fits({"output": output}) else output
+        return agent_output(returned, self._answer_schema)
 
     def end(self, output: Json, reason: Reason = "completed", problem: Problem | None = None) -> None:
         with self._call_lock, self._emit_lock:
@@ -363,23 +350,6 @@ class Episode:
         self.recording.add(event)
         if self._writer:
             self._writer.append(event)
-
-
-def as_output(returned: object) -> Json:
-    """Convert an agent's return value to its JSON output, unwrapping `{"output": ...}`."""
-    try:
-        if isinstance(returned, dict) and returned.keys() == {"output"}:
-            return to_payload(returned["output"])  # The wrapper does not count towards the limits.
-        output = to_payload(returned)
-    except ValueError as error:
-        remedy = "Return less." if isinstance(error, LimitExceeded) else "Return text or JSON."
-        raise SiloError("invalid_output", f"The agent's output is {describe_invalid(error)}. {remedy}") from None
-    return output["output"] if isinstance(output, dict) and output.keys() == {"output"} else output
-
-
-def _is_wrapped(returned: object) -> bool:
-    value = returned if isinstance(returned, dict | Iterator) else to_payload(returned)  # An iterator is used up.
-    return isinstance(value, dict) and value.keys() == {"output"}
 
 
 def _preview(arguments: object, error: ValueError) -> str:

@@ -11,8 +11,9 @@ from silo_core.agents.loading import load_user
 from silo_core.authoring.agents import AgentInput
 from silo_core.episode.conversation import CALLS_PER_TURN, User, UserTurn
 from silo_core.episode.driver import Agent, drive, load_agent, play_script
-from silo_core.episode.episode import Episode, Verbatim
+from silo_core.episode.episode import Episode
 from silo_core.episode.grading import first_grade
+from silo_core.episode.outputs import Verbatim
 from silo_core.errors import SiloError
 from silo_core.in_worker.context import WorkerContext, advance_clock, handles
 from silo_core.jsondata.values import Json
