@@ -140,7 +140,6 @@ def serve(host: EpisodeHost, listener: socket.socket, on_ready: Callable[[], Non
         )
         app.add_exception_handler(SiloError, _refusal)
         app.add_middleware(_dropping_late_replies)
-        app.add_middleware(_ignoring_lost_clients)
         # Compressing a small message costs more time than it saves, and memory for each connection.
         config = uvicorn.Config(app, log_level="warning", ws_per_message_deflate=False, timeout_graceful_shutdown=5)
         await Server(config).serve([listener])
@@ -157,19 +156,6 @@ def _dropping_late_replies(app: _Asgi) -> _Asgi:
                 await send(message)
 
         await app(scope, receive, send_if_open)
-
-    return handle
-
-
-def _ignoring_lost_clients(app: Any) -> Any:
-    """Drop what is sent to a client that has left. OpenEnv would go on sending it errors, and log a traceback."""
-
-    async def handle(scope: Any, receive: Any, send: Any) -> None:
-        async def send_or_drop(message: Any) -> None:
-            with suppress(OSError):
-                await send(message)
-
-        await app(scope, receive, send_or_drop)
 
     return handle
 
