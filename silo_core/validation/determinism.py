@@ -8,7 +8,7 @@ from silo_core.errors import Problem, SiloError
 from silo_core.jsondata.values import Json, KeyPath, decode, pointer, same
 from silo_core.project.manifest import entrypoint_of
 from silo_core.workers.fork_server import HASH_SEEDS, shared_fork_server
-from silo_core.workers.fresh import run_in_new_process
+from silo_core.workers.fresh import fresh_worker
 from silo_core.workers.jobs import MakeWorlds, SourceLine
 from silo_core.workers.worker import Cancelled
 
@@ -53,7 +53,8 @@ def check_determinism(environment: Path, cancel: threading.Event | None = None) 
 def _make(environment: Path, seed: int, later: bool, cancel: threading.Event) -> tuple[list[bytes], SourceLine]:
     if cancel.is_set():
         raise Cancelled
-    return run_in_new_process(environment, seed, MakeWorlds(later), "create_state", cancel.is_set)
+    with fresh_worker(environment, seed, cancel.is_set) as worker:
+        return worker.run(MakeWorlds(later), "create_state")
 
 
 def _differences(values: list[Json], key_path: KeyPath) -> Iterator[KeyPath]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Container, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager
 from functools import cached_property, partial
 from itertools import chain
 
@@ -14,7 +14,8 @@ from silo_core.jsondata.values import KeyPath, decode, pointer
 from silo_core.project.tasks import TaskFiles, read_tasks
 from silo_core.text import count
 from silo_core.validation.grouping import TaskFindings, with_others, with_sentence
-from silo_core.workers.fork_server import HASH_SEEDS, shared_fork_server
+from silo_core.workers.fork_server import HASH_SEEDS
+from silo_core.workers.fresh import fresh_worker
 from silo_core.workers.jobs import GRADING, Job, PlanTries, RepeatStarts, TaskTry, TryPlan, TryResult, TryTasks
 from silo_core.workers.pool import Pool
 from silo_core.workers.worker import Worker, WorkerLost
@@ -77,7 +78,8 @@ class _Check:
             self._take_first(one.task_id, result)
         for number, (seed, reverse, later, when) in enumerate(_REPEATS, 1):
             tries = [TaskTry(task_id, None) for task_id in (reversed(self._hashes) if reverse else self._hashes)]
-            for one, result in self._results(partial(self._fresh, seed), partial(RepeatStarts, later=later), tries):
+            open_worker = partial(fresh_worker, self._pool.environment, seed, self._pool.is_cancelled)
+            for one, result in self._results(open_worker, partial(RepeatStarts, later=later), tries):
                 is_same = self._compare(one.task_id or "", result, when)
                 self._advance(1 if is_same else _ROUNDS - number)
         self._advance(self._total * _ROUNDS - self._rounds_done)  # Those that were given up.
@@ -120,12 +122,6 @@ class _Check:
             problem = Problem("task_start_nondeterministic", message, *self._plan.prepare_task)
         self._by_task.add(task_id, problem)
         return False
-
-    @contextmanager
-    def _fresh(self, hash_seed: int) -> Iterator[Worker]:
-        with closing(Worker(shared_fork_server(hash_seed), self._pool.environment)) as worker:
-            worker.is_cancelled = self._pool.is_cancelled
-            yield worker
 
     def _results(
         self,
