@@ -10,6 +10,7 @@ from silo_core.episode.invariants import BROKEN, check_invariant
 from silo_core.episode.loading import LoadedEnvironment
 from silo_core.errors import Problem
 from silo_core.in_worker.context import WorkerContext, handles
+from silo_core.in_worker.starts import track_base_world
 from silo_core.workers.jobs import InspectInvariants
 from silo_core.world.tracking import Tracker
 
@@ -20,10 +21,7 @@ def inspect_invariants(job: InspectInvariants, context: WorkerContext) -> list[P
 
 
 def base_problems(environment: LoadedEnvironment) -> dict[Invariant[Any], Problem]:
-    def track() -> Tracker:
-        return Tracker(environment.create_state(), environment.codec, environment.start_cache)
-
-    return dict(invariant_problems(environment.invariants, track, "the base world"))
+    return dict(invariant_problems(environment.invariants, lambda: track_base_world(environment), "the base world"))
 
 
 def invariant_problems(

@@ -3,6 +3,7 @@
 from msgspec import to_builtins
 from msgspec.structs import replace
 
+from silo_core.episode.loading import LoadedEnvironment
 from silo_core.episode.starting import start_task
 from silo_core.errors import SiloError
 from silo_core.in_worker.context import WorkerContext, handles
@@ -16,6 +17,11 @@ from silo_core.workers.jobs import FitStart, StartTask
 from silo_core.world.tracking import Tracker
 
 _REPLAY = "If State has changed since the run, replay it first."
+
+
+def track_base_world(environment: LoadedEnvironment) -> Tracker:
+    """Make and track a world that no task has changed."""
+    return Tracker(environment.create_state(), environment.codec, environment.start_cache)
 
 
 @handles(StartTask)
@@ -32,7 +38,7 @@ def record_start(job: StartTask, context: WorkerContext) -> Recording:
 def fit_start(job: FitStart, context: WorkerContext) -> list[Json]:
     environment = context.environment
     wanted = unmasked(job.recording).world(job.step)
-    base = Tracker(environment.create_state(), environment.codec, environment.start_cache).initial.value
+    base = track_base_world(environment).initial.value
     patch: list[Json] = [to_builtins(replace(change, before=ABSENT)) for change in diff(base, wanted)]
     task = replace(job.task, initial_changes=patch)
     if redact_json(written := encode(task)) != written or encode(MASK)[1:-2] in written:

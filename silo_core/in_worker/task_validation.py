@@ -17,6 +17,7 @@ from silo_core.episode.tracebacks import source_of
 from silo_core.errors import Problem, SiloError
 from silo_core.in_worker.context import WorkerContext, advance_clock, handles
 from silo_core.in_worker.invariant_validation import base_problems, invariant_problems
+from silo_core.in_worker.starts import track_base_world
 from silo_core.in_worker.user_validation import user_problems
 from silo_core.jsondata.misreadings import Readings, leaves
 from silo_core.jsondata.patch import Change
@@ -27,7 +28,6 @@ from silo_core.store.events import Config, RunStart
 from silo_core.store.recording import Recording
 from silo_core.workers.jobs import GRADING, STARTING, PlanTries, RepeatStarts, TaskTry, TryPlan, TryResult, TryTasks
 from silo_core.world.sharing import shared_parts
-from silo_core.world.tracking import Tracker
 
 # Past this many changes, a start is hashed by top-level field, so that the host keeps little for each task.
 _PATHS_HASHED = 10
@@ -38,7 +38,7 @@ _NAMING_THE_TASK = ("task_start_invalid", "task_tool_unknown", "prepare_task_fai
 def plan_tries(job: PlanTries, context: WorkerContext) -> TryPlan:
     environment = context.environment
     tasks, tries = environment.tasks.tasks.values(), []
-    if not _base(environment).initial_losses:
+    if not track_base_world(environment).initial_losses:
         named = {task.verifier_id for task in tasks}
         tries = [TaskTry(task.id, task.verifier_id if environment.has_verifier_for(task) else None) for task in tasks]
         # With a context, a verifier may need a real task's params.
@@ -56,7 +56,7 @@ def try_tasks(job: TryTasks, context: WorkerContext) -> Iterator[TryResult]:
         if one.task_id is None:
             verifier = verifiers[one.verifier_id or ""]
             task = Task(verifier.task or verifier.id, verifier.name, verifier.name, verifier.id)
-            start, result = Start(None, {}, _base(environment), []), TryResult([])
+            start, result = Start(None, {}, track_base_world(environment), []), TryResult([])
         else:
             task = environment.tasks.tasks[one.task_id]
             try:
@@ -80,10 +80,6 @@ def repeat_starts(job: RepeatStarts, context: WorkerContext) -> Iterator[TryResu
     starter = _Starter(context)
     for one in job.tries:
         yield starter.repeat(context.environment.tasks.tasks[one.task_id or ""])[1]
-
-
-def _base(environment: LoadedEnvironment) -> Tracker:
-    return Tracker(environment.create_state(), environment.codec, environment.start_cache)
 
 
 class _Starter:
