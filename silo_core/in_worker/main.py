@@ -19,13 +19,14 @@ from silo_core.in_worker import (  # noqa: F401  (They register the handlers.)
     exploring,
     grading,
     invariant_validation,
+    registry_validation,
     replaying,
     resuming,
     running,
     serving,
     starts,
     task_validation,
-    validation,
+    world_validation,
 )
 from silo_core.in_worker.child_processes import adopt_orphans, die_with_parent
 from silo_core.in_worker.context import HANDLERS, WorkerContext

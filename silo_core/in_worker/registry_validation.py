@@ -1,4 +1,4 @@
-"""Handlers of the validation jobs, which run an environment's code to find its faults."""
+"""Handlers of the validation jobs that check an environment's exports, tools and verifiers."""
 
 import inspect
 import re
@@ -11,7 +11,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from silo_core.authoring.data import Data
 from silo_core.authoring.invariants import Invariant
 from silo_core.authoring.tools import BoundTool, unmatched_entries
 from silo_core.authoring.verifiers import Verifier
@@ -19,32 +18,20 @@ from silo_core.episode.importer import import_within
 from silo_core.episode.loading import LoadedEnvironment, register_tool
 from silo_core.episode.tracebacks import source_of
 from silo_core.errors import Problem, SiloError, did_you_mean
-from silo_core.in_worker.context import WorkerContext, advance_clock, handles
-from silo_core.jsondata.files import decode_text
-from silo_core.jsondata.misreadings import Misreading, Readings, leaves
+from silo_core.in_worker.context import WorkerContext, handles
 from silo_core.jsondata.schemas import properties_of
-from silo_core.jsondata.source_lines import line_of
 from silo_core.jsondata.tool_rules import MOST_TOOLS, name_refusals, schema_refusals
-from silo_core.jsondata.values import Json, pointer
-from silo_core.project.datasets import dataset_files, read_dataset
 from silo_core.project.tasks import Task, TaskFiles
 from silo_core.text import count
 from silo_core.workers.jobs import (
     InspectExports,
-    InspectTables,
     InspectTools,
     InspectVerifiers,
-    InspectWorld,
-    LocateState,
-    MakeWorlds,
     Registered,
     SourceLine,
 )
-from silo_core.world.sharing import shared_parts
-from silo_core.world.table import Table
-from silo_core.world.tracking import StartCache, Tracker
 
-_PATHS_REPORTED = 5
+_TASKS_REPORTED = 5
 _NAMES_REPORTED = 20
 
 
@@ -66,16 +53,6 @@ def _registry(
         (file, name) for file, module in modules.items() for name, value in vars(module).items() if id(value) in ids
     }
     return Registered(list(dict.fromkeys(names)), variables, set(map(source_of, members)), set(modules), problems)
-
-
-def _tracked(environment: LoadedEnvironment, state: object) -> Tracker:
-
-    return Tracker(state, environment.codec, StartCache())
-
-
-@handles(LocateState)
-def locate_state(job: LocateState, context: WorkerContext) -> SourceLine:
-    return context.environment.state_source
 
 
 @handles(InspectExports)
@@ -113,81 +90,6 @@ def _mention(file: Path, name: str) -> SourceLine:
     """Return the first line of code in `file` that holds `name`."""
     lines = enumerate(file.read_bytes().splitlines(), 1)
     return str(file), next((number for number, text in lines if re.match(rb"[^#\"']*\b%b\b" % name.encode(), text)), 1)
-
-
-@handles(InspectTables)
-def inspect_tables(job: InspectTables, context: WorkerContext) -> list[Problem]:
-    from unittest.mock import patch
-
-    problems, read = [], Data.table
-
-    def read_or_note(*args: Any, **kwargs: Any) -> Table[Any]:
-        try:
-            return read(*args, **kwargs)
-        except SiloError as error:
-            problems.append(error.problem)
-            return Table()
-
-    with patch.object(Data, "table", read_or_note), suppress(SiloError):
-        context.environment.create_state()
-    return [problem for problem in problems if problem.file]
-
-
-@handles(InspectWorld)
-def inspect_world(job: InspectWorld, context: WorkerContext) -> list[Problem]:
-
-    environment = context.environment
-    first = environment.create_state()
-    context.set_deadline()
-    second = environment.create_state()
-    context.set_deadline()
-    shared = [
-        f"Two worlds share one {kind} at {pointer(key_path)}, so a run would change the next one's world. "
-        "Create it in create_state, or deep-copy it."
-        if key_path
-        else "create_state returns the same object each time, so every run shares one world. Build a new one."
-        for key_path, kind in shared_parts(first, second)
-    ]
-    tracker = _tracked(environment, first)
-    lost = [
-        f"The world does not survive JSON at {pointer(loss.key_path) or '/'}: {loss.cause}. "
-        "Give the value a type in State, or store it as plain JSON."
-        for loss in tracker.initial_losses
-    ]
-    return _misread_data(environment.path / "data", tracker.initial.value) + [
-        Problem(code, message, *environment.state_source)
-        for code, messages in (("state_shared", shared), ("state_not_serializable", lost))
-        for message in _first_few(messages)
-    ]
-
-
-def _misread_data(folder: Path, world: Json) -> list[Problem]:
-    """Warn once for each field of a data file that holds a number which the world has as something else."""
-    problems, readings = [], Readings(leaves(world))
-    for file in dataset_files(folder) if readings else ():
-        try:
-            value = read_dataset(file)
-        except SiloError:  # The check of the data files reports it.
-            continue
-        by_field: dict[str, list[Misreading]] = {}
-        for found in readings.misread(leaves(value, (file.stem,))):
-            by_field.setdefault(found.field, []).append(found)
-        for first, *others in list(by_field.values())[:_NAMES_REPORTED]:
-            text = decode_text(file.read_bytes(), file)
-            is_lines = isinstance(value, list) and not text.lstrip().startswith("[")
-            line = line_of(f"[{text}]" if is_lines else text, first.key_path[1:])
-            more = f" The same goes for {count(len(others), 'more value')} of that field." if others else ""
-            message = f'"{first.field}" {first.explanation}{more}'
-            problems.append(Problem("value_misread", message, str(file), line, level="warning"))
-    return problems
-
-
-def _first_few(messages: list[str]) -> list[str]:
-    """Keep a few messages and count the rest, since one mistake can reach every row of a table."""
-    shown = messages[:_PATHS_REPORTED]
-    if more := len(messages) - len(shown):
-        shown[-1] += f" The same goes for {more:,} more."
-    return shown
 
 
 @handles(InspectTools)
@@ -275,12 +177,12 @@ def _without_verifier(environment: LoadedEnvironment) -> list[Problem]:
     if len(groups) > _NAMES_REPORTED:
         groups[_NAMES_REPORTED:] = [[task for tasks in groups[_NAMES_REPORTED:] for task in tasks]]
     for tasks in groups:
-        for task in tasks[:_PATHS_REPORTED]:
+        for task in tasks[:_TASKS_REPORTED]:
             try:
                 environment.verifier_for(task)
             except SiloError as error:
                 problems.append(error.problem)
-        if (more := len(tasks) - _PATHS_REPORTED) > 0 and problems[-1].code != "verifier_duplicate":
+        if (more := len(tasks) - _TASKS_REPORTED) > 0 and problems[-1].code != "verifier_duplicate":
             message = f"{problems[-1].message} (The same goes for {count(more, 'more task')}.)"
             problems[-1] = replace(problems[-1], message=message)
     return problems
@@ -301,14 +203,3 @@ def _without_task(verifier: Verifier[Any], files: TaskFiles, is_named: bool) -> 
         message = f'{verifier.id} is declared for the task "{verifier.task}", which does not exist.'
         hint = did_you_mean(verifier.task, tasks) or " Add it with: silo task add"
         yield Problem("task_verifier_unresolved", message + hint, *place)
-
-
-@handles(MakeWorlds)
-def make_worlds(job: MakeWorlds, context: WorkerContext) -> tuple[list[bytes], SourceLine]:
-    if job.later:
-        advance_clock()
-    environment, worlds = context.environment, []
-    for _ in range(2):  # The second shows a counter or a generator that outlives create_state.
-        context.set_deadline()
-        worlds.append(_tracked(environment, environment.create_state()).initial.raw)
-    return worlds, environment.state_source
