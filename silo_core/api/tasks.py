@@ -90,21 +90,19 @@ class Tasks:
             >>> env.tasks.add("TASK-003", title="Tidy", instruction="Close what is resolved.", verifier="VER-003").name
             'TASK-003.json'
         """
-        lists = tags or None, allowed_tools, initial_changes or None
-        return add_task(
-            self._environment,
-            id,
-            _fields(
-                title,
-                instruction,
-                verifier,
-                difficulty or None,
-                params,
-                *lists,
-                simulated_user,
-                _checked(answer_schema),
-            ),
-        )
+        fields = {
+            "title": title,
+            "instruction": instruction,
+            "verifierId": verifier,
+            "difficulty": difficulty or None,
+            "params": params,
+            "tags": tags or None,
+            "allowedTools": allowed_tools,
+            "initialChanges": initial_changes or None,
+            "simulatedUser": simulated_user,
+            "answerSchema": _checked(answer_schema),
+        }
+        return add_task(self._environment, id, fields)
 
     def update(
         self,
@@ -141,10 +139,18 @@ class Tasks:
             >>> env.tasks.get("TASK-002").params
             {'days': 7}
         """
-        lists = tags, allowed_tools, initial_changes
-        fields = _fields(
-            title, instruction, verifier, difficulty, params, *lists, simulated_user, _checked(answer_schema)
-        )
+        fields = {
+            "title": title,
+            "instruction": instruction,
+            "verifierId": verifier,
+            "difficulty": difficulty,
+            "params": params,
+            "tags": tags,
+            "allowedTools": allowed_tools,
+            "initialChanges": initial_changes,
+            "simulatedUser": simulated_user,
+            "answerSchema": _checked(answer_schema),
+        }
         return update_task(self._environment, id, fields)
 
     def remove(self, id: str) -> Path:
@@ -165,8 +171,3 @@ def _checked(schema: Json) -> Json:
         return None if schema is None else compiled(as_json(schema, "answer_schema_invalid", "The schema")).value
     except ValueError as error:
         raise SiloError("answer_schema_invalid", f"The answer schema is not a valid JSON Schema: {error}.") from None
-
-
-def _fields(*values: Json) -> dict[str, Json]:
-    names = "title", "instruction", "verifierId", "difficulty", "params", "tags", "allowedTools", "initialChanges"
-    return dict(zip((*names, "simulatedUser", "answerSchema"), values, strict=True))
