@@ -19,6 +19,10 @@ AGENT_HELP = (
 )
 _USER_HELP = "Who plays a task's user: script (the default), openai:MODEL, anthropic:MODEL, path.py or path.py:name."
 
+max_calls_option = click.option(
+    "--max-tool-calls", type=click.IntRange(min=0), default=Config().max_tool_calls, show_default=True
+)
+
 
 def from_project_root(agent: str, root: Path) -> str:
     """If `agent` is a relative file path, make it relative to the project root. Otherwise return it unchanged."""
@@ -30,11 +34,8 @@ def from_project_root(agent: str, root: Path) -> str:
 
 def limit_options(timeout_ms: int = Config().timeout_ms) -> Callable[[Callback], Callback]:
     """Return a decorator that adds --max-tool-calls and --timeout-ms."""
-    calls = click.option(
-        "--max-tool-calls", type=click.IntRange(min=0), default=Config().max_tool_calls, show_default=True
-    )
     time = click.option("--timeout-ms", type=click.IntRange(min=1), default=timeout_ms, show_default=True)
-    return lambda callback: calls(time(callback))
+    return lambda callback: max_calls_option(time(callback))
 
 
 def model_options(callback: Callback) -> Callback:

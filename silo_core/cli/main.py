@@ -17,7 +17,7 @@ def main() -> None:
             from silo_core.workers.fork_server import shared_fork_server
 
             with suppress(Exception):  # The command tries again, and reports the error properly.
-                shared_fork_server()  # Start it first: it takes longer to start than the imports below.
+                shared_fork_server()
         from silo_core.cli.root import run_and_exit
     except KeyboardInterrupt:
         sys.exit(130)

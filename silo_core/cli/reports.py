@@ -23,6 +23,7 @@ from silo_core.scoring.grade import Check, role_of, sign_of
 from silo_core.scoring.reward import mean_reward
 from silo_core.store.crashes import crash_note
 from silo_core.store.events import MessageEvent, ModelStep, ToolCall, ToolReturn
+from silo_core.store.failed_calls import error_code
 from silo_core.store.index import RunSummary
 from silo_core.store.recording import Recording, Step
 from silo_core.store.run import Run
@@ -146,9 +147,8 @@ def _invalid_call(step: Step) -> str | None:
 
     Errors that the tool itself returns are part of the task, and give None.
     """
-    failure = step.output if step.is_error and isinstance(step.output, dict) else {}
-    if failure.get("code") in ("tool_not_found", "invalid_input"):
-        return one_line(f"{step.tool}: {failure.get('message')}", 500)
+    if step.is_error and error_code(step.output) in ("tool_not_found", "invalid_input"):
+        return one_line(f"{step.tool}: {step.output.get('message')}", 500)
     return None
 
 

@@ -16,13 +16,7 @@ from silo_core.cli.differences import (
     print_replays,
     replay_json,
 )
-from silo_core.cli.reports import (
-    failure_json,
-    print_failure,
-    print_report,
-    print_trace,
-    run_json,
-)
+from silo_core.cli.reports import failure_json, print_failure, print_report, print_trace, run_json
 from silo_core.cli.shared import (
     Group,
     env_option,
@@ -47,7 +41,11 @@ from silo_core.text import count, one_line
 from silo_core.transcripts.exporting import ExportFormat
 from silo_core.views.failure import explain_run
 
-where_option = click.option("--where", metavar="QUERY", help='Only runs that match, as in "verdict:fail tag:refund".')
+_env_filter = click.option(
+    "--env", metavar="NAME", shell_complete=environment_names, help="Only this environment's runs."
+)
+_task_filter = click.option("--task", metavar="ID", shell_complete=task_ids, help="Only this task's runs.")
+_where_option = click.option("--where", metavar="QUERY", help='Only runs that match, as in "verdict:fail tag:refund".')
 
 
 @click.group(cls=Group)
@@ -59,9 +57,9 @@ def runs() -> None:
 
 
 @runs.command("list")
-@click.option("--env", metavar="NAME", shell_complete=environment_names, help="Only this environment's runs.")
-@click.option("--task", metavar="ID", shell_complete=task_ids, help="Only this task's runs.")
-@where_option
+@_env_filter
+@_task_filter
+@_where_option
 @json_option
 def list_runs(env: str | None, task: str | None, where: str | None, as_json: bool) -> None:
     """List runs, newest first.
@@ -107,7 +105,7 @@ def _today(today: Today) -> str:
 
 
 @runs.command()
-@where_option
+@_where_option
 @click.option("--against", metavar="QUERY", help="Compare with the runs that match this query, task by task.")
 @json_option
 def summary(where: str | None, against: str | None, as_json: bool) -> None:
@@ -173,8 +171,8 @@ def state(run_id: str, step: int | None, as_json: bool) -> None:
 
 
 @runs.command()
-@click.option("--env", metavar="NAME", shell_complete=environment_names, help="Only this environment's runs.")
-@click.option("--task", metavar="ID", shell_complete=task_ids, help="Only this task's runs.")
+@_env_filter
+@_task_filter
 @click.option("--strict", is_flag=True, help="Exit 1 also if a run cannot be graded.")
 @json_option
 def regrade(env: str | None, task: str | None, strict: bool, as_json: bool) -> int:
@@ -320,10 +318,10 @@ def _source_note(run: Run) -> str:
 
 @runs.command()
 @click.argument("names", metavar="[RUN]...", nargs=-1, shell_complete=run_names)
-@click.option("--env", metavar="NAME", shell_complete=environment_names, help="Only this environment's runs.")
-@click.option("--task", metavar="ID", shell_complete=task_ids, help="Only this task's runs.")
+@_env_filter
+@_task_filter
 @click.option("--format", "form", type=click.Choice(get_args(ExportFormat)), default="openai", show_default=True)
-@where_option
+@_where_option
 @json_option
 def export(
     names: tuple[str, ...], env: str | None, task: str | None, where: str | None, form: ExportFormat, as_json: bool

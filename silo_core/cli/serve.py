@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 from msgspec import UNSET
 
-from silo_core.cli.agent_options import user_options
+from silo_core.cli.agent_options import max_calls_option, user_options
 from silo_core.cli.shared import env_option, json_option, print_json, say, warn
 from silo_core.errors import Problem, SiloError
 from silo_core.project.layout import Project
@@ -34,7 +34,7 @@ _DAY_MS = 86_400_000
     show_default=True,
     help="End an episode after this long without a call.",
 )
-@click.option("--max-tool-calls", type=click.IntRange(min=0), default=Config().max_tool_calls, show_default=True)
+@max_calls_option
 @user_options
 @json_option
 def serve(
