@@ -1,1 +1,1 @@
-"""Models as agents, on the official SDKs. These run in a worker."""
+"""Models as agents, simulated users and judges, on the official SDKs."""

@@ -31,7 +31,7 @@ class ModelDriver:
         """Play the task, or go on from the `earlier` part of a forked run."""
         schema = None if ctx.answer_schema is None else compiled(ctx.answer_schema)
         chat = self._model.start_chat(ctx.policy, [*ctx.tools, submit_tool(schema)] if schema else ctx.tools)
-        misfits = 0
+        refusals = 0
         if earlier:
             _add_history(chat, ctx.task, earlier)
         else:
@@ -55,8 +55,8 @@ class ModelDriver:
                 try:
                     return Verbatim(submitted_output(schema, request.arguments))
                 except SiloError as error:
-                    misfits += 1
-                    results.append((request, _refuse_answer(error, misfits)))
+                    refusals += 1
+                    results.append((request, _refuse_answer(error, refusals)))
             if results:
                 chat.add_results(results)
             elif not reply.is_paused:
@@ -66,11 +66,11 @@ class ModelDriver:
         return ""
 
 
-def _refuse_answer(error: SiloError, misfits: int) -> ToolResult:
+def _refuse_answer(error: SiloError, refusals: int) -> ToolResult:
     """Note a refused answer in the trace, and return what the model is told. End the run if it was the last try."""
     cause = error.problem.message
-    if misfits == ANSWER_TRIES:
-        raise SiloError("invalid_output", f"{SUBMIT} was refused {misfits} times. The last time: {cause}")
+    if refusals == ANSWER_TRIES:
+        raise SiloError("invalid_output", f"{SUBMIT} was refused {refusals} times. The last time: {cause}")
     print(f"{SUBMIT} was refused: {cause}")  # An agent's prints go into the trace.
     return ToolResult(refusal_output(error), True)
 

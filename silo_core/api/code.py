@@ -20,7 +20,7 @@ class Tools:
         self._environment = environment
 
     def list(self) -> builtins.list[ToolInfo]:
-        """Load the environment in a worker, and return the tools that an agent gets."""
+        """Load the environment in a worker, and return its tools: the agent's and the simulated user's."""
         with Pool(self._environment) as pool:
             return pool.run(ListTools(), "Listing the tools")
 

@@ -41,9 +41,9 @@ class _Session(openenv.Environment):
     SUPPORTS_CONCURRENT_SESSIONS = True
     REQUIRES_SINGLE_THREAD_EXECUTOR = True  # It has no use for a thread, and would otherwise get one of its own.
 
-    def __init__(self, host: EpisodeHost, loop: asyncio.AbstractEventLoop, turns: Iterator[int]) -> None:
+    def __init__(self, host: EpisodeHost, loop: asyncio.AbstractEventLoop, resets: Iterator[int]) -> None:
         super().__init__()
-        self._host, self._loop, self._turns = host, loop, turns
+        self._host, self._loop, self._resets = host, loop, resets
         self._episode: ServedEpisode | None = None
 
     async def reset_async(
@@ -52,7 +52,7 @@ class _Session(openenv.Environment):
         if task_id is None and others:
             raise SiloError("invalid_input", f"reset takes task_id or seed, not {storable(', '.join(others))}.")
         if task_id is None:
-            if not isinstance(number := next(self._turns) if seed is None else seed, int):
+            if not isinstance(number := next(self._resets) if seed is None else seed, int):
                 raise SiloError("invalid_input", f"The seed must be an integer, not {seed!r}.")
             task_id = self._host.task_ids[number % len(self._host.task_ids)]
         task = self._host.tasks.get(storable(str(task_id)))  # First, so that a mistyped id ends no episode.

@@ -39,11 +39,8 @@ def _faults(files: TaskFiles, task: Task, tools: Mapping[str, BoundTool] | None)
     yield from _unknown_keys("simulatedUser", written, SimulatedUser.__struct_encode_fields__, ("simulatedUser",))
     rules = user.script or []
     for index, rule in enumerate(rules):
-        name, at, raw = (
-            f"rule {index + 1} of the user's script",
-            ("simulatedUser", "script", index),
-            written["script"][index],
-        )
+        name, at = f"rule {index + 1} of the user's script", ("simulatedUser", "script", index)
+        raw = written["script"][index]
         yield from _unknown_keys(name, raw, UserRule.__struct_encode_fields__, at)
         yield from _pattern_faults(name, rule.when, (*at, "when"))
         if cause := _why_unreachable(rules, index, user.max_turns):

@@ -26,7 +26,7 @@ from silo_core.workers.pool import Pool
 
 # Increase the number whenever CurrentGrade's fields change.
 _GRADES, _CASES = "grades-2", "cases-1"
-_PASSING_FAULTS = ("stalled", "crashed", "skipped", "io_error", "run_corrupt")
+_TRANSIENT_CODES = ("stalled", "crashed", "skipped", "io_error", "run_corrupt")
 """Problems that may not happen again although nothing has changed. They are not cached."""
 
 
@@ -63,7 +63,7 @@ def current_grades(
     try:
         for run_id, value in grade_on_every_core(pool, list(waiting.values())):
             grade = stamp_of.unpacked(value)
-            if (stamp := stamps.pop(run_id, "")) and not (grade.problem and grade.problem.code in _PASSING_FAULTS):
+            if (stamp := stamps.pop(run_id, "")) and not (grade.problem and grade.problem.code in _TRANSIENT_CODES):
                 fresh.append((run_id, stamp, value))
             if len(fresh) == WRITE_BATCH_SIZE:
                 _store(pool, stored, fresh)

@@ -167,10 +167,8 @@ class Launcher:
         For a quick agent, waking the host between runs takes as long as a run, so the worker goes on by itself.
         """
         home = project_of(self._pool.environment).runs
-        series, made = (
-            Series(Rollout(home, task, agent, config, 0, None, self._user, judge=bool(self._judge)), trials),
-            0,
-        )
+        series = Series(Rollout(home, task, agent, config, 0, None, self._user, judge=bool(self._judge)), trials)
+        made = 0
         try:
             with self._cancellable.lease() as worker, closing(RunLocks(home)) as locks:
                 self._import_actors(worker, agent, config)

@@ -68,7 +68,7 @@ def _safe(name: Path) -> list[str]:
 
 
 def _imported_files(tree: ast.Module, file: Path, environment: Path) -> Iterator[tuple[Path, Path]]:
-    """What an absolute import finds at run time besides installed packages: an agent's neighbours, and the project."""
+    """Yield each file that an absolute import finds beside an agent or in the project, with its relative path."""
     homes = [project_of(environment).root]
     if file.is_relative_to(environment / "agents"):
         homes.insert(0, file.parent)

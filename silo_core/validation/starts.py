@@ -33,7 +33,7 @@ _REMEDY = (
     "Make it depend only on the state and the task: use the world's date instead of the clock, "
     "random.Random(task.id), sorted() on sets, and keep nothing between calls."
 )
-# How often one function may cost a worker before it is no longer tried. Every hang is a long wait.
+# How often one function may hang or kill a worker before it is no longer tried. Every hang is a long wait.
 _MOST_LOSSES = {"stalled": 5, "crashed": 25}
 _FIELDS_REPORTED = 20
 _BATCHED_FROM = 100
@@ -67,7 +67,7 @@ class _Check:
         self._by_task = TaskFindings()
         self._general: set[Problem] = set()
         self._misread: dict[str, dict[str, tuple[Misreading, KeyPath]]] = {}  # By field, then by task.
-        self._hashes: dict[str, bytes] = {}  # The starts that may vary, and have not been seen to.
+        self._hashes: dict[str, bytes] = {}  # The starts that may vary, and have been the same so far.
         self._losses: Counter[tuple[str | None, str]] = Counter()
         self._total = sum(one.task_id is not None for one in plan.tries)
         self._rounds_done = 0
@@ -129,7 +129,7 @@ class _Check:
         job: Callable[[list[TaskTry]], Job[Iterator[TryResult]]],
         tries: list[TaskTry],
     ) -> Iterator[tuple[TaskTry, TryResult]]:
-        """Yield the result of each try. When one costs its worker, another worker goes on with the rest."""
+        """Yield the result of each try. When one hangs or kills its worker, another worker goes on with the rest."""
         while tries:
             done = 0
             try:

@@ -50,7 +50,7 @@ class _Diagnostic(msgspec.Struct):
 
 
 def typecheck(environment: Path, cancel: threading.Event | None = None) -> list[Problem]:
-    """mypy's errors, under `.silo/mypy.ini`. Raises Cancelled once `cancel` is set."""
+    """Return mypy's errors, under `.silo/mypy.ini`. Raises Cancelled once `cancel` is set."""
     cancel = cancel or threading.Event()
     config = project_of(environment).path / "mypy.ini"
     try:
@@ -87,7 +87,7 @@ def _with_agents_as_warnings(problems: list[Problem], environment: Path) -> Iter
 
 @contextmanager
 def _workspace(folder: Path, cancel: threading.Event) -> Iterator[tuple[Path, int]]:
-    """A folder that nobody else is using, and the lock on it."""
+    """Give a folder that nobody else is using, and the lock on it."""
     with ExitStack() as stack:
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -107,7 +107,7 @@ def _workspace(folder: Path, cancel: threading.Event) -> Iterator[tuple[Path, in
 
 
 def _check_config(config: Path) -> list[Problem]:
-    """mypy would only mutter about a file that it cannot parse, and then check next to nothing."""
+    """Report a config file that does not parse. mypy would only warn about it, and then check almost nothing."""
     parser, line = configparser.RawConfigParser(), 1
     try:
         parser.read_string(config.read_text(encoding="utf-8"), config.name)

@@ -519,13 +519,13 @@ class TryTasks(Job[Iterator[TryResult]]):
 
 
 class RepeatStarts(Job[Iterator[TryResult]]):
-    """Start each task, and hash its start. `later` is as in `RunScript`."""
+    """Start each task, and hash its start. `later` is as in `Load`."""
 
     tries: list[TaskTry]
     later: bool
 
 
 class MakeWorlds(Job[tuple[list[bytes], SourceLine]]):
-    """Encode two fresh worlds, and find `create_state`. `later` is as in `RunScript`."""
+    """Encode two fresh worlds, and find `create_state`. `later` is as in `Load`."""
 
     later: bool

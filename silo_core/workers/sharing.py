@@ -22,7 +22,7 @@ T = TypeVar("T")
 _CORES = os.cpu_count() or 1
 _USUAL_WORKERS = min(_CORES, 4)
 _MOST_WORKERS = 32
-_PATIENCE_SECONDS = 0.5
+_MIN_WAIT_SECONDS = 0.5
 # Most calls are over in less, and handing the wait to a thread would cost as much as the call.
 _BLOCKING_SECONDS = 0.002
 
@@ -147,7 +147,7 @@ class SharedWorkers:
             if worker.has_finished(_BLOCKING_SECONDS):
                 return result()
             waiting = asyncio.get_running_loop().run_in_executor(self._threads, result)
-            await asyncio.wait([waiting], timeout=0 if is_slow else self._patience())
+            await asyncio.wait([waiting], timeout=0 if is_slow else self._wait_seconds())
             if not (waiting.done() or home.is_held_up):
                 home.is_held_up = True
                 home.turn.release()  # Those who wait for it see why, and go elsewhere.
@@ -158,9 +158,9 @@ class SharedWorkers:
             self._close(home)
             raise
 
-    def _patience(self) -> float:
+    def _wait_seconds(self) -> float:
         """Return how long others wait for a job. More workers do not help if jobs are slow for want of a processor."""
-        seconds = max(_PATIENCE_SECONDS, 2 * self._most_processor_seconds) * max(1, os.getloadavg()[0] / _CORES)
+        seconds = max(_MIN_WAIT_SECONDS, 2 * self._most_processor_seconds) * max(1, os.getloadavg()[0] / _CORES)
         return min(seconds, stall_seconds() / 4)
 
     def _close(self, home: _Home) -> None:

@@ -54,7 +54,7 @@ class Worker:
         self.batch_seconds = _BATCH_SECONDS
         """How long to let a batch gather."""
         self.prepared: set[object] = set()
-        """The agents that it has imported."""
+        """The agents and users that it has imported."""
         self.processor_seconds = 0.0
         """The processor time of its last job."""
         self.on_question: Callable[[Any], object] = lambda _: None
@@ -178,13 +178,13 @@ class Worker:
             os.kill(self.pid, signal.SIGUSR1)
         return _located(code, message, self._read_stacks(0.5))
 
-    def _read_stacks(self, patience: float) -> str:
+    def _read_stacks(self, seconds: float) -> str:
         text, poll = b"", select.poll()
         poll.register(self._stacks, select.POLLIN)
-        while poll.poll(patience * 1000) and (chunk := os.read(self._stacks, 1 << 16)):
+        while poll.poll(seconds * 1000) and (chunk := os.read(self._stacks, 1 << 16)):
             text += chunk
             if b"in awaited_output" not in text or b"Awaiting:" in text:  # Python code writes that part, later.
-                patience = 0.03
+                seconds = 0.03
         return text.decode("unicode_escape", "replace")
 
 
