@@ -15,7 +15,7 @@ from silo_core.project.layout import MANIFEST
 from silo_core.project.task_format import is_json_lines
 from silo_core.project.tasks import read_tasks
 from silo_core.runner.cases import try_case
-from silo_core.scoring.grade import label_with_role
+from silo_core.scoring.grade import label_with_role, sign_of
 from silo_core.store.crashes import crash_note
 from silo_core.text import one_line, visible
 from silo_core.workers.pool import Pool
@@ -81,9 +81,7 @@ class EnvironmentTests:
         if result.case and result.case.note:
             lines.append(f"Note: {result.case.note}")
         if result.status == "broken" and result.grade:
-            lines += [
-                f"  {'✓' if one.passed else '✗'} {label_with_role(one)}  {one.detail}" for one in result.grade.checks
-            ]
+            lines += [f"  {sign_of(one)} {label_with_role(one)}  {one.detail}" for one in result.grade.checks]
         if result.diff:
             lines += ["Against the baseline:", *(f"  {line}" for line in result.diff)]
         if result.status == "changed":

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from tests.building import build
 from tests.support import warm_mypy
 
 TOOL_TEST = """
@@ -65,3 +66,20 @@ def test_the_ini_option_and_a_wrong_path(desk):
     (desk.root / "pytest.ini").write_text("[pytest]\nsilo = .\n")
     assert "validate[desk]" in run_pytest(desk, "--collect-only")
     assert "nowhere is not a folder" in run_pytest(desk, "--silo", "nowhere")
+
+
+@pytest.mark.slow
+def test_a_check_without_a_judgement_is_not_shown_as_failed(blank):
+    grader = """
+    from silo_core import check_judged
+
+    @verifier(id="V")
+    def grader(final, initial):
+        return [check_judged("Kind", "Sorry!", "It is kind.")]
+    """
+    build(blank, grader)
+    manifest = {"name": "desk", "entrypoint": "./index.py", "judge": {"model": "openai:judge"}}
+    blank.write("silo.environment.json", json.dumps(manifest))
+    blank.write("cases/kind.json", json.dumps({"taskId": "T", "expect": "pass", "calls": []}))
+    output = run_pytest(blank, "--silo", "-k", "kind")
+    assert "? Kind" in output and "✗" not in output, output
