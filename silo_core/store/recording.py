@@ -1,6 +1,6 @@
 """A run as an initial world and a list of events."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import TypeGuard
 
 from msgspec import Struct
@@ -71,7 +71,6 @@ class Recording:
         self.output: Json = None
         self.end: RunEnd | None = None
         self.grade: Grade | None = None
-        self._step_ends = [0]
         self._checkpoints: dict[int, Json] = {}
         self._latest: tuple[int, Json] = 0, None
         for event in events:
@@ -91,7 +90,6 @@ class Recording:
                 changes, flags = self._stepless_changes + (event.changes or []), self.stepless_flags + event.flags
                 self._stepless_changes, self.stepless_flags = [], []
                 outcome = (event.output, event.is_error, event.duration_ms, changes, flags, event.problem)
-                self._step_ends.append(len(self.events) + 1)
                 self.steps.append(step := Step(len(self.steps) + 1, event.tool, arguments, *outcome, actor))
                 if step.problem or step.flags:
                     self.faulty_steps.append(step)
@@ -126,9 +124,6 @@ class Recording:
         self.faulty_steps = [*(step for step in self.faulty_steps if step is not last), self.steps[-1]]
         self._checkpoints.pop(last.number, None)
         self._latest = 0, None
-
-    def events_after(self, step: int) -> Iterator[Event]:
-        return (self.events[index] for index in range(self._step_ends[step], len(self.events)))
 
     def stamp(self) -> tuple[int, str]:
         """Return the `seq` and `at` fields for the next event."""
