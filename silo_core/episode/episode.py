@@ -10,8 +10,6 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
-
 from silo_core.authoring.agents import ToolResult, ToolSpec
 from silo_core.authoring.tools import BoundTool
 from silo_core.episode.calling import describe_invalid, error_output, run_tool
@@ -308,8 +306,6 @@ class Episode:
         self, folder: Path, config: Config, parent: Parent | None = None, imported: Imported | None = None
     ) -> Iterator[RunWriter]:
         """Write what has happened so far to a run folder, and then each event as it happens."""
-        start, *rest = self.recording.events
-        assert isinstance(start, RunStart)
         info = RunInfo(
             run_id=folder.name,
             environment=self._environment.name,
@@ -318,14 +314,12 @@ class Episode:
             verifier_id=self._verifier.id,
             verifier_name=self._verifier.name,
             config=config,
-            started_at=start.at,
+            started_at=self.recording.events[0].at,
             fingerprints=with_task(self._environment.fingerprints, self.task, bool(self._environment.prepare_task)),
             parent=parent,
             imported=imported or ABSENT,
         )
         with RunWriter(folder, info) as writer:
-            for event in (replace(start, run_id=folder.name, config=config), *rest):
-                writer.append(event)
             writer.begin(self.recording, self._environment.cache)
             with self.appending(writer):
                 yield writer

@@ -33,14 +33,14 @@ class Cache:
                         raise sqlite3.DatabaseError("The rows are out of order.")
                     last = batch[-1][0]
                     for _, key, stamp, value, crc in batch:
-                        if crc == crc32(value, crc32(f"{key} {stamp}".encode())):
+                        if crc == _checksum(key, stamp, value):
                             yield key, stamp, value
         except (sqlite3.Error, ValueError, TypeError) as error:
             self._discard_unless_busy(error)
 
     def write(self, rows: Iterable[Row] = (), gone: Iterable[str] = ()) -> None:
         """Add or replace `rows`, and delete the ids in `gone`."""
-        checked = ((key, stamp, value, crc32(value, crc32(f"{key} {stamp}".encode()))) for key, stamp, value in rows)
+        checked = ((key, stamp, value, _checksum(key, stamp, value)) for key, stamp, value in rows)
         try:
             self._file.parent.mkdir(exist_ok=True)
             with closing(sqlite3.connect(self._file, timeout=1)) as database, database:
@@ -57,3 +57,7 @@ class Cache:
         if not getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
             with suppress(OSError):
                 self._file.unlink()
+
+
+def _checksum(key: str, stamp: str, value: bytes) -> int:
+    return crc32(value, crc32(f"{key} {stamp}".encode()))

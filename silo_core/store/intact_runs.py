@@ -1,7 +1,6 @@
 """Reading only what a grade needs of an undamaged run. `Run` reads any run, and says what is wrong with it."""
 
-import os
-
+from silo_core.jsondata.files import read_file
 from silo_core.project.renames import Renames
 from silo_core.store import formats
 from silo_core.store.events import decode_event
@@ -9,7 +8,6 @@ from silo_core.store.recording import Recording
 from silo_core.store.renaming import renamed_events
 from silo_core.world.initial import read_world
 
-_CHUNK = 1 << 16
 _RECORDED_GRADE = b'{"type":"verifier_result"'
 
 
@@ -17,7 +15,7 @@ def intact_recording(folder: str, tool_calls: int, renames: Renames) -> Recordin
     """Return a run's recording without its grade. Return None unless it has ended and has its agent's `tool_calls`."""
     try:
         initial = read_world(f"{folder}/{formats.INITIAL_STATE}")
-        lines = _read(f"{folder}/{formats.TRACE}").split(b"\n")
+        lines = read_file(f"{folder}/{formats.TRACE}").split(b"\n")
         if lines.pop() or not lines:
             return None
         if lines[-1].startswith(_RECORDED_GRADE):
@@ -28,14 +26,3 @@ def intact_recording(folder: str, tool_calls: int, renames: Renames) -> Recordin
     recording = Recording(initial, renamed_events(events, renames) if renames else events)
     calls = [step.actor for step in recording.steps].count("agent")
     return recording if recording.end and calls >= tool_calls else None
-
-
-def _read(file: str) -> bytes:
-    """Return a file's bytes, with half the system calls of `open`."""
-    chunks, descriptor = [], os.open(file, os.O_RDONLY)
-    try:
-        while chunk := os.read(descriptor, _CHUNK):
-            chunks.append(chunk)
-    finally:
-        os.close(descriptor)
-    return b"".join(chunks)

@@ -35,9 +35,11 @@ class RunWriter:
             error.filename = str(self._folder)  # Errors from os.write have no file name.
 
     def begin(self, recording: Recording, cache: Path) -> None:
-        """Write `initial-state.json` and `run.json`, after which the run can be opened."""
-        initial = recording.initial
-        assert initial is not None
+        """Write the events so far, `initial-state.json` and `run.json`, after which the run can be opened."""
+        initial, (start, *rest) = recording.initial, recording.events
+        assert initial is not None and isinstance(start, RunStart)
+        for event in (replace(start, run_id=self._info.run_id, config=self._info.config), *rest):
+            self.append(event)
         self._info = replace(self._info, format_version=format_version_of(recording))
         initial = initial.replacing(self._masks)
         _link_world(initial, f"{cache}/worlds/{initial.digest}.json", f"{self._folder}/{formats.INITIAL_STATE}")
@@ -94,11 +96,7 @@ class RunWriter:
 
 def write_run(folder: Path, run_id: str, info: RunInfo, recording: Recording, grade: Grade, cache: Path) -> None:
     """Store a finished recording as a run, under a new id."""
-    start, *rest = recording.events
-    assert isinstance(start, RunStart)
     with RunWriter(folder, replace(info, run_id=run_id, finished_at=None)) as writer:
-        for event in (replace(start, run_id=run_id, config=info.config), *rest):
-            writer.append(event)
         writer.begin(recording, cache)
         writer.finish(recording, grade)
 
