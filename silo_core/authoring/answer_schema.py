@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from silo_core.errors import SiloError
-from silo_core.jsondata.files import decode_text, parse_json
+from silo_core.jsondata.files import line_in, parse_json
 from silo_core.jsondata.schemas import declared_types
-from silo_core.jsondata.source_lines import line_of
 from silo_core.jsondata.values import ABSENT, Json, compact, copy, decode, encode, lookup, pointer, same
 from silo_core.project.layout import MANIFEST
 from silo_core.project.manifest import Manifest, read_manifest
@@ -112,4 +111,4 @@ def place_of_schema(environment: Path, task: Task | None, *key_path: str) -> tup
     if task and task.answer_schema is not None:
         return task.id, *read_tasks(environment).locate(task.id, "answerSchema", *key_path)
     file = environment / MANIFEST
-    return "the manifest", file, line_of(decode_text(file.read_bytes(), file), ("answerSchema", *key_path))
+    return "the manifest", file, line_in(file, ("answerSchema", *key_path))

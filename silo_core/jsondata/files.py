@@ -85,6 +85,14 @@ def decode_text(raw: bytes, source: Path | str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
+def exact_encoding(raw: bytes) -> str:
+    """Return the encoding of JSON text, under a name that neither writes nor drops a byte order mark."""
+    encoding = json.detect_encoding(raw).removesuffix("-sig")
+    if encoding in ("utf-16", "utf-32"):
+        return encoding + ("-le" if raw.startswith(codecs.BOM_UTF16_LE) else "-be")
+    return encoding
+
+
 def undecodable(error: UnicodeDecodeError, source: Path | str, first_line: int = 1) -> SiloError:
     """Return the error for bytes that are not text. `first_line` is the line on which those bytes start."""
     message = f"Byte 0x{error.object[error.start]:02X} is not valid {error.encoding.upper()}. Save the file as UTF-8."

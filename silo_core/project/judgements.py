@@ -2,7 +2,6 @@
 
 import codecs
 import fcntl
-import json
 import os
 import threading
 from contextlib import suppress
@@ -14,8 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from silo_core.errors import Problem, SiloError
-from silo_core.jsondata.files import decode_text, read_json
-from silo_core.jsondata.source_lines import line_of
+from silo_core.jsondata.files import exact_encoding, line_in, read_json
 from silo_core.jsondata.values import encode
 from silo_core.project.layout import MANIFEST
 from silo_core.project.models import ModelAgent, ModelOptions, is_model, model_agent
@@ -67,7 +65,7 @@ def read_judge(environment: Path) -> JudgeSettings:
     except (msgspec.ValidationError, SiloError) as error:
         cause = str(error).removesuffix(".") + "."
     message = f'The manifest\'s "judge" is ignored. {cause} Write it as {_EXAMPLE}, with an optional "baseUrl".'
-    raise SiloError("judge_ignored", message, file, line_of(decode_text(file.read_bytes(), file), ["judge"]))
+    raise SiloError("judge_ignored", message, file, line_in(file, ["judge"]))
 
 
 _decode_line = msgspec.json.Decoder(Judgement).decode
@@ -156,8 +154,5 @@ class Judgements:
 
 
 def _encoding_of(content: bytes) -> str:
-    """Return a file's encoding, under a name that neither writes nor drops a byte order mark."""
-    encoding = json.detect_encoding(content[:4]).removesuffix("-sig")
-    if encoding in ("utf-16", "utf-32"):
-        return encoding + ("-le" if content.startswith(codecs.BOM_UTF16_LE) else "-be")
-    return encoding if content[:4].strip(b"\0") else "utf-8"
+    """Return a file's encoding. Zero bytes at the start are taken for damage, not for UTF-32."""
+    return exact_encoding(content) if content[:4].strip(b"\0") else "utf-8"

@@ -1,7 +1,6 @@
 """What a task is, and reading one task file: a `.json` holds one task, and a `.jsonl` one on each line."""
 
 import codecs
-import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,7 +11,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from silo_core.errors import Problem, SiloError
-from silo_core.jsondata.files import decode_text, locate_error, parse_json, read_json
+from silo_core.jsondata.files import decode_text, exact_encoding, locate_error, parse_json, read_json
 from silo_core.jsondata.limits import FILE_BYTES, FILE_TOO_LARGE
 from silo_core.jsondata.values import Json, decode, encode
 from silo_core.project.users import SimulatedUser
@@ -130,10 +129,7 @@ def read_task_file(file: Path, earlier: Iterable[TaskEntry] = ()) -> FileContent
 def split_lines(file: Path) -> tuple[list[bytes], str]:
     """Return a file's lines in UTF-8, with their ends and any byte order mark, and the encoding that restores it."""
     raw = file.read_bytes()
-    encoding = json.detect_encoding(raw).removesuffix("-sig")
-    if encoding in ("utf-16", "utf-32"):
-        encoding += "-le" if raw.startswith(codecs.BOM_UTF16_LE) else "-be"
-    if encoding != "utf-8":
+    if (encoding := exact_encoding(raw)) != "utf-8":
         decode_text(raw, file)  # Reports a file that is not in that encoding.
         raw = raw.decode(encoding).encode()
     return raw.splitlines(keepends=True), encoding  # Unlike str's, this method does not split at U+2028.

@@ -7,9 +7,8 @@ from pathlib import Path
 from msgspec import json
 
 from silo_core.errors import Problem, SiloError, did_you_mean
-from silo_core.jsondata.files import decode_text
+from silo_core.jsondata.files import decode_text, line_in
 from silo_core.jsondata.limits import TASKS, TOO_MANY_TASKS
-from silo_core.jsondata.source_lines import line_of
 from silo_core.project.task_format import FileContent, InvalidTask, TaskEntry, is_json_lines
 from silo_core.project.task_format import Task as Task
 from silo_core.project.task_index import MANY_TASKS, Listing, TaskIndex, is_current_for, list_task_folder, update_index
@@ -110,12 +109,7 @@ class TaskFiles:
         if (entry := self.entries.get(task_id)) is None:
             return None, None
         file = self.folder / entry.file_name
-        if is_json_lines(entry.file_name) or not key_path:
-            return file, entry.line
-        try:
-            return file, line_of(decode_text(file.read_bytes(), file), key_path)
-        except (OSError, SiloError, ValueError, IndexError):  # The file has changed since it was read.
-            return file, entry.line
+        return file, line_in(file, key_path) if key_path and not is_json_lines(entry.file_name) else entry.line
 
     def tagged(self, tag: str | None) -> list[TaskEntry]:
         """Return the entries of the tasks that have `tag`, or all of them for None."""
