@@ -4,23 +4,19 @@ import codecs
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
 from silo_core.errors import SiloError
-from silo_core.jsondata.limits import FILE_BYTES, FILE_TOO_LARGE, LEVELS, TOO_DEEP, is_too_deep
+from silo_core.jsondata.limits import FILE_BYTES, FILE_TOO_LARGE, is_too_deep
 from silo_core.jsondata.source_lines import line_of
+from silo_core.jsondata.strict import parse_strictly
 from silo_core.jsondata.values import Json, decode, encode
 
 T = TypeVar("T")
-
-_STRING = r'"(?:[^"\\\n]|\\.)*"'
-_TOKEN = re.compile(_STRING + r"(?:\s*:)?|[][{}]|NaN|-?Infinity|-?\d[\d.]*(?:[eE][+-]?\d+)?")
-_TOO_DEEP_MESSAGE = f"The JSON is {TOO_DEEP}. Flatten it."
-_SPACE = re.compile(r"[ \t\r\n]*")
 
 
 def read_json(file: Path, *, rows: bool = False) -> Json:
@@ -72,7 +68,7 @@ def parse_json(raw: bytes, source: Path | str, *, rows: bool = False) -> Json:
             return value
     except (msgspec.MsgspecError, RecursionError):
         pass
-    return _parse_strictly(text, source, rows)
+    return parse_strictly(text, source, rows)
 
 
 def decode_text(raw: bytes, source: Path | str) -> str:
@@ -97,94 +93,6 @@ def undecodable(error: UnicodeDecodeError, source: Path | str, first_line: int =
     """Return the error for bytes that are not text. `first_line` is the line on which those bytes start."""
     message = f"Byte 0x{error.object[error.start]:02X} is not valid {error.encoding.upper()}. Save the file as UTF-8."
     return SiloError("invalid_json", message, source, first_line + error.object.count(b"\n", 0, error.start))
-
-
-def _parse_strictly(text: str, source: Path | str, rows: bool) -> Json:
-    """Parse with the standard library, which is slower than msgspec but reports the position of an error."""
-    try:
-        values = list(_documents(text, rows))
-        for position, cause in _invalid_tokens(text):
-            raise json.JSONDecodeError(cause, text, position)
-    except json.JSONDecodeError as error:
-        position, cause = explain_syntax_error(error)
-        raise SiloError("invalid_json", cause, source, text.count("\n", 0, position) + 1) from None
-    except RecursionError:
-        raise SiloError("invalid_json", _TOO_DEEP_MESSAGE, source, 1) from None
-    except ValueError:
-        raise SiloError("invalid_json", "A number has too many digits. Write it as text.", source, 1) from None
-    return values[0] if len(values) == 1 else values
-
-
-def _documents(text: str, rows: bool) -> Iterator[Json]:
-    decoder, position = json.JSONDecoder(), _skip_space(text, 0)
-    while True:
-        value, end = decoder.raw_decode(text, position)
-        yield value
-        position = _skip_space(text, end)
-        if position == len(text):
-            return
-        if not (rows and isinstance(value, dict) and "\n" in text[end:position]):
-            raise json.JSONDecodeError("Extra data", text, position)
-
-
-def _skip_space(text: str, position: int) -> int:
-    match = _SPACE.match(text, position)
-    return match.end() if match else position
-
-
-def _invalid_tokens(text: str) -> Iterator[tuple[int, str]]:
-    """Yield the position and message for each token that `json` accepts but would drop or could not write back."""
-    open_levels: list[set[str]] = []  # The keys seen at each level. A list's set stays empty.
-    for match in _TOKEN.finditer(text):
-        token = match[0]
-        if token in ("{", "["):
-            open_levels.append(set())
-            if len(open_levels) > LEVELS:
-                yield match.start(), _TOO_DEEP_MESSAGE
-        elif token in ("}", "]"):
-            open_levels.pop()
-        elif token[0] == '"':
-            string = json.loads(token.rstrip(":")) if "\\" in token else token[1 : token.rindex('"')]
-            if "\\u" in token and re.search("[\ud800-\udfff]", string):
-                yield match.start(), "A \\u escape is half of a surrogate pair. Complete it or remove it."
-            elif token[-1] == ":":
-                if string in open_levels[-1]:
-                    yield match.start(), f'Duplicate key "{string}": one value would be lost. Remove or rename one.'
-                open_levels[-1].add(string)
-        elif not token.lstrip("-").isdecimal() and (token == "NaN" or abs(float(token)) == float("inf")):
-            yield match.start(), f"{token} is not a number that JSON can hold. Use null or a finite number."
-
-
-def explain_syntax_error(error: json.JSONDecodeError) -> tuple[int, str]:
-    """Return the position of a syntax error, and a message that says how to fix it."""
-    text, position = error.doc, error.pos
-    before, rest = text[:position].rstrip(), text[position:]
-    if error.msg.endswith("."):  # From _invalid_tokens, and already complete.
-        return position, error.msg
-    if not text.strip():
-        return 0, "The file is empty. Write JSON in it, such as [] or {}."
-    if rest.startswith("```"):
-        return position, "This is a Markdown code fence. Remove the ``` lines around the JSON."
-    if rest.startswith(("//", "/*", "#")):
-        return position, "JSON has no comments. Remove this comment."
-    if not text.lstrip().startswith(("{", "[")) and re.search(
-        r"\w\"?[,;\t] ?\"?\w", "\n".join(text.split("\n", 4)[:4])
-    ):
-        return 0, "This looks like CSV, not JSON. Convert it to a JSON list with one object for each row."
-    if before.endswith(",") and rest.startswith(("}", "]")):
-        return len(before), "Trailing comma. Remove the comma after the last item."
-    if re.match(r",\s*([}\]]|$)", rest):
-        return position, "Trailing comma. Remove the comma after the last item."
-    if not rest.strip():
-        return len(before), "The file ends before the JSON does. Close every open bracket and quote."
-    if rest[0] in "'‘’“”":
-        return position, 'JSON text takes straight double quotes ("). Replace these quotes.'
-    if re.match(r"True|False|None", rest):
-        return position, "JSON spells these true, false and null. Change the spelling."
-    if error.msg == "Extra data":
-        return position, "There is more after the end of the JSON. Remove it, or put the items in one list."
-    cause = error.msg.removesuffix(" at").removesuffix(" starting")
-    return position, f"Invalid JSON at column {error.colno}: {cause}. Fix the syntax there."
 
 
 def read_file(file: Path | str, start: int = 0) -> bytes:

@@ -11,8 +11,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from silo_core.errors import SiloError
-from silo_core.jsondata.files import explain_syntax_error, undecodable
-from silo_core.jsondata.limits import FILE_BYTES, FILE_TOO_LARGE, TOO_DEEP
+from silo_core.jsondata.files import undecodable
+from silo_core.jsondata.limits import FILE_BYTES, FILE_TOO_LARGE
+from silo_core.jsondata.strict import TOO_MANY_DIGITS, TOO_MANY_LEVELS, explain_syntax_error
 from silo_core.jsondata.values import Json
 
 CHUNK_BYTES = 1 << 20
@@ -49,9 +50,9 @@ class Scanner:
                 if not (is_cut and self._read_more()):
                     raise self.error(error.msg, error.pos) from None
             except RecursionError:
-                raise self.error(f"The JSON is {TOO_DEEP}. Flatten it.") from None
+                raise self.error(TOO_MANY_LEVELS) from None
             except ValueError:
-                raise self.error("A number has too many digits. Write it as text.") from None
+                raise self.error(TOO_MANY_DIGITS) from None
             else:
                 if end + len("e+") < len(self._text) or not self._read_more():  # A number may go on.
                     self._position = end
