@@ -122,12 +122,9 @@ def _timeline(recording: Recording, last: int | None) -> Iterator[Call | Message
     if opening := recording.opening:
         yield Message(opening.role, opening.text)
     for event in recording.events:
-        if isinstance(event, events.ToolCall):
-            if last == 0:
-                return
-        elif isinstance(event, events.ToolReturn):
-            if last == 0:
-                return
+        if last == 0 and isinstance(event, events.ToolCall | events.ToolReturn):
+            return
+        if isinstance(event, events.ToolReturn):
             yield recorded_call(step := next(steps))
             if step.number == last:
                 return

@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 from pydantic import ValidationError
 
 from silo_core.authoring.context import Call
+from silo_core.authoring.tools import BoundTool
 from silo_core.episode.calling import describe_invalid, error_output, run_tool
 from silo_core.episode.loading import LoadedEnvironment
 from silo_core.episode.tracebacks import is_user_file
@@ -116,8 +117,7 @@ class GradedRun:
         state, steps = self._start(cache), []
         tools, tracker = self.environment.usable_tools(state), Tracker(state, self.environment.codec, cache.starts)
         for number, (name, arguments, actor) in enumerate(calls, 1):
-            is_known = name in tools and actor in (None, tools[name].actor)
-            is_error = run_tool(tools[name], arguments)[1] if is_known else True
+            _, is_error, _ = _call(tools, name, arguments, actor)
             steps.append(Step(number, name, arguments, None, is_error, 0, tracker.poll().changes, [], None))
         return steps
 
@@ -147,13 +147,7 @@ class GradedRun:
         state = self._start(cache)
         tools, first_error = self.environment.usable_tools(state), None
         for number, (name, arguments, actor) in enumerate(calls, 1):
-            if name in tools and actor not in (None, owner := tools[name].actor):
-                output, is_error, crash = error_output("tool_not_found", f"It is the {owner}'s tool."), True, None
-            elif name in tools:
-                output, is_error, crash = run_tool(tools[name], arguments)
-            else:
-                unknown = f'There is no tool "{name}".{did_you_mean(name, tools)}'
-                output, is_error, crash = error_output("tool_not_found", unknown), True, None
+            output, is_error, crash = _call(tools, name, arguments, actor)
             if is_error and not first_error:
                 first_error = _describe_error(f"Call {number} of world_after, {name},", output, crash)
         return _Outcome(FrozenWorld(state, self.environment.codec), first_error, [])
@@ -172,6 +166,17 @@ class GradedRun:
                 cache.table_paths = list(Skeleton(environment.create_state()).tables)
         found = ((key_path, lookup(state, key_path)) for key_path in cache.table_paths)
         return apply(state, [Change("replace", pointer(at), Table(rows)) for at, rows in found if type(rows) is dict])
+
+
+def _call(
+    tools: dict[str, BoundTool], name: str, arguments: Json, actor: str | None
+) -> tuple[Json, bool, Problem | None]:
+    """Like `run_tool`, by name. A tool that is missing, or is the other actor's, gives `tool_not_found`."""
+    if name not in tools:
+        return error_output("tool_not_found", f'There is no tool "{name}".{did_you_mean(name, tools)}'), True, None
+    if actor not in (None, owner := tools[name].actor):
+        return error_output("tool_not_found", f"It is the {owner}'s tool."), True, None
+    return run_tool(tools[name], arguments)
 
 
 def _as_json(calls: object) -> bytes:
