@@ -43,6 +43,12 @@ def with_key_of(provider: str, url: str) -> str:
     return re.sub(r"\[API key( \d)?]", lambda _: key, url)
 
 
+def replace_in_text(text: str, replacements: Replacements) -> str:
+    for old, new in replacements:
+        text = text.replace(old, new)
+    return text
+
+
 def replace_in_json(content: bytes, replacements: Replacements) -> bytes:
     """Replace text within the strings of a JSON document. Return `content` itself if there is nothing to replace."""
     if not replacements:
@@ -54,10 +60,7 @@ def replace_in_json(content: bytes, replacements: Replacements) -> bytes:
     def replaced(string: re.Match[bytes]) -> bytes:
         if not any(needle in string[0] for needle in needles):
             return string[0]
-        text = decode(string[0])
-        for old, new in replacements:
-            text = text.replace(old, new)
-        return encode(text)
+        return encode(replace_in_text(decode(string[0]), replacements))
 
     return _JSON_STRING.sub(replaced, content)
 

@@ -4,17 +4,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from silo_core.authoring.answer_schema import compiled
 from silo_core.errors import SiloError
 from silo_core.jsondata.values import copy
+from silo_core.project.scripts import Actor
 from silo_core.project.tasks import Task
 
 if TYPE_CHECKING:
     from silo_core.store.recording import Step
 
-Actor = Literal["agent", "user"]
 
 graded_task: ContextVar[Task | None] = ContextVar("graded_task", default=None)
 """The task whose verifier is running, for checks that are not given the context."""

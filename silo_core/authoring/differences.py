@@ -1,16 +1,22 @@
 """Attach to a check what it found to differ, within limits that keep a trace small."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
 from silo_core.authoring.contrast import contrast
+from silo_core.jsondata.patch import Change
 from silo_core.jsondata.values import ABSENT, Json, compact, encode
 from silo_core.scoring.grade import Check, Difference
 
 _MOST_KEPT = 1_000
 _MOST_BYTES = 200_000
 _LONGEST_VALUE = 10_000
+
+
+def differences_of(changes: Iterable[Change], step: int | None = None) -> list[Difference]:
+    """Return the differences for changes that lead from the expected value to the actual one."""
+    return [Difference(change.path, change.before, change.value, step) for change in changes]
 
 
 def with_differences(check: Check, found: Sequence[Difference]) -> Check:

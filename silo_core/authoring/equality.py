@@ -12,11 +12,11 @@ from typing import Any
 from pydantic import RootModel
 
 from silo_core.authoring.contrast import common_length, contrast, shown
-from silo_core.authoring.differences import with_differences
+from silo_core.authoring.differences import differences_of, with_differences
 from silo_core.authoring.verifiers import make_check
 from silo_core.jsondata.unordered import Unordered, diff_unordered
 from silo_core.jsondata.values import Json, compact, decode, pointer
-from silo_core.scoring.grade import Check, Difference
+from silo_core.scoring.grade import Check
 from silo_core.world.members import members
 from silo_core.world.payloads import to_payload
 
@@ -67,7 +67,7 @@ def check_equal(
         detail += _hint(actual, expected)
     made = make_check(label, not faults, detail, required=required, weight=weight, guard=guard)
     changes = diff_unordered(_as_json(wanted), _as_json(got)) if faults else []
-    return with_differences(made, [Difference(change.path, change.before, change.value) for change in changes])
+    return with_differences(made, differences_of(changes))
 
 
 def _hint(actual: object, expected: object) -> str:

@@ -6,14 +6,14 @@ from itertools import takewhile
 
 from silo_core.authoring.context import graded_task
 from silo_core.authoring.contrast import contrast, shown
-from silo_core.authoring.differences import with_differences
+from silo_core.authoring.differences import differences_of, with_differences
 from silo_core.authoring.equality import digits
 from silo_core.authoring.verifiers import make_check
 from silo_core.jsondata.patch import Change
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.unordered import Unordered, diff_unordered
 from silo_core.jsondata.values import ABSENT, Json, KeyPath, children, identity, lookup, pointer, same
-from silo_core.scoring.grade import Check, Difference
+from silo_core.scoring.grade import Check
 from silo_core.world.members import members
 from silo_core.world.new_ids import absent_from, mentioned_in, renamed, row_ids
 from silo_core.world.numbered_ids import NumberedIds
@@ -91,7 +91,7 @@ def check_world(
     detail = "; ".join(map(_describe, changes[:_LISTED]))
     detail += f"; and {len(changes) - _LISTED:,} more" if len(changes) > _LISTED else ""
     made = make_check(label, not changes, detail, required=required, weight=weight, guard=guard)
-    return with_differences(made, [Difference(change.path, change.before, change.value) for change in changes])
+    return with_differences(made, differences_of(changes))
 
 
 def _task_text() -> str:

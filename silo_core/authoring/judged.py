@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from silo_core.authoring.verifiers import make_check
 from silo_core.jsondata.values import storable
 from silo_core.project.judgements import Claim, Judgements
-from silo_core.redaction import masks
+from silo_core.redaction import masks, replace_in_text
 from silo_core.scoring.grade import UNJUDGED, Check
 
 T = TypeVar("T")
@@ -83,7 +83,4 @@ def check_judged(
 
 def _as_stored(text: str) -> str:
     """Mask the API keys as a run folder does, so that a judgement is found whether or not they are set."""
-    text = storable(str(text))
-    for key, mask in masks():
-        text = text.replace(key, mask)
-    return text
+    return replace_in_text(storable(str(text)), masks())

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 from silo_core.authoring.context import VerifierContext, worlds_of
 from silo_core.authoring.contrast import contrast, shown
-from silo_core.authoring.differences import with_differences
+from silo_core.authoring.differences import differences_of, with_differences
 from silo_core.authoring.verifiers import make_check
 from silo_core.jsondata.patch import Change, diff
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import ABSENT, Json, identity, pointer, split
-from silo_core.scoring.grade import Check, Difference
+from silo_core.scoring.grade import Check
 from silo_core.world.paths import PathSpec, key_paths_of
 from silo_core.world.trimming import Trimmed
 
@@ -50,7 +50,7 @@ def check_unchanged(
     stray = _strays(diff(before, after), worlds.paths)
     detail = _summary(stray, len(stray))
     made = make_check(label, not stray, detail, required=required, weight=weight, guard=guard)
-    return with_differences(made, [Difference(change.path, change.before, change.value) for change in stray])
+    return with_differences(made, differences_of(stray))
 
 
 def check_never_changed(
@@ -83,7 +83,7 @@ def check_never_changed(
     key_paths, states = key_paths_of(outside), worlds_of(context)
     allowed = Trimmed(states, key_paths).paths if key_paths and states else Paths(map(pointer, key_paths))
     by_call = [(call, _strays((Change(**one) for one in call.changes), allowed)) for call in context.calls]
-    found = [Difference(one.path, one.before, one.value, call.step) for call, stray in by_call for one in stray]
+    found = [one for call, stray in by_call for one in differences_of(stray, call.step)]
     details = (f"step {call.step}, {call.tool}: {_summary(stray, len(found))}" for call, stray in by_call if stray)
     made = make_check(label, not found, next(details, ""), required=required, weight=weight, guard=guard)
     return with_differences(made, found)

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from silo_core.jsondata.values import Json, encode, pointer
 from silo_core.project.scripts import Entry, Said, Script, ScriptedCall
-from silo_core.redaction import Replacements, api_keys, masks, replace_in_json
+from silo_core.redaction import Replacements, api_keys, masks, replace_in_json, replace_in_text
 from silo_core.store.events import Event, LateChanges, ToolReturn
 from silo_core.store.recording import Recording
 
@@ -33,9 +33,7 @@ def unmasked_script(script: Script) -> Script:
             return {restored(key): restored(item) for key, item in value.items()}
         if isinstance(value, list):
             return list(map(restored, value))
-        for mask, key in in_text if isinstance(value, str) else ():
-            value = value.replace(mask, key)
-        return value
+        return replace_in_text(value, in_text) if isinstance(value, str) else value
 
     def restored_entry(entry: Entry) -> Entry:
         if isinstance(entry, ScriptedCall):
