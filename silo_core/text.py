@@ -1,4 +1,4 @@
-"""Text helpers shared by the CLI and the workbench."""
+"""Making text safe to display, and reading the words in a name."""
 
 import re
 

@@ -33,7 +33,7 @@ class AnswerSchema:
 
     def faults(self, answer: Json) -> list[str]:
         """Return a sentence for each way in which the value does not fit, up to a limit."""
-        return self._checker.misfits(answer, "answer")
+        return self._checker.errors(answer, "answer")
 
     def read(self, output: Json) -> Json:
         """Return a copy of the value that an agent's output gives, or None if it gives none that fits."""

@@ -44,7 +44,7 @@ class SchemaChecker:
     def is_valid(self, value: Json) -> bool:
         return self._validator.is_valid(value)
 
-    def misfits(self, value: Json, *name: str) -> list[str]:
+    def errors(self, value: Json, *name: str) -> list[str]:
         """Return a sentence for each way in which the value is invalid, up to a limit. `name` starts each place."""
         if self._validator.is_valid(value):
             return []
@@ -91,7 +91,7 @@ class ArgumentChecker(SchemaChecker):
         if unknown := [name for name in arguments if not self._declares(name)]:
             takes = f"The arguments are: {', '.join(self._names)}." if self._names else "This tool takes none."
             return [f"Unknown argument {', '.join(unknown)}. {takes}"]
-        return self.misfits(arguments)
+        return self.errors(arguments)
 
     def as_declared(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """Return a copy with each number converted to the int or float that the schema declares.

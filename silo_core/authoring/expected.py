@@ -104,8 +104,8 @@ def _task_text() -> str:
 
 def _renamed_like(wanted: Json, actual: Json, ids: set[str], numbered: NumberedIds) -> Json:
     """Return `wanted` with its new ids replaced by those of `actual`."""
-    numbered.fix_doubtful(wanted)
-    numbered.fix_doubtful(actual)
+    numbered.pin_ambiguous(wanted)
+    numbered.pin_ambiguous(actual)
     ids = ids - numbered.numbers.keys()
     names = pair_ids(numbered.marked(wanted), numbered.marked(actual), ids | numbered.marks)
     return renamed(numbered.renamed(wanted, names), {one: names[one] for one in ids})

@@ -1,1 +1,1 @@
-"""Running environment code: loading it, one episode, change tracking and grading."""
+"""Running environment code: loading it, playing an episode, and grading it."""

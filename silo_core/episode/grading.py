@@ -144,7 +144,7 @@ def _as_checks(returned: object, verifier: Verifier[Any]) -> list[Check]:
 
 
 def _with_plain_types(check: Check) -> Check:
-    """A Check that was made without `check` may hold anything, such as a list for `passed`."""
+    """Convert the fields to str and bool. A Check that was made without `check` may hold any type."""
     label, detail, passed, required, guard = check.label, check.detail, check.passed, check.required, check.guard
     if type(label) is type(detail) is str and type(passed) is type(required) is type(guard) is bool:
         return check

@@ -1,4 +1,4 @@
-"""Calling an invariant. This is the one place that does."""
+"""Calling an invariant, and turning its result into a Problem."""
 
 import reprlib
 from typing import Any

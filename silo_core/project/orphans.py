@@ -60,7 +60,7 @@ def _missing(
     tools: Tools | None,
     instructions: Mapping[str, str],
 ) -> tuple[str, Json] | None:
-    """Return what the acceptance names in vain, and the `renamed` entry that would fix it."""
+    """Return the missing task, tool or argument that the acceptance names, and a `renamed` entry to fix it."""
     task, tool, argument = (acceptance.get(key) for key in ("taskId", "tool", "argument"))
     if isinstance(task, str) and task != "*" and (task := renames.task(task)) not in tasks.entries:
         return f'the task "{task}"', task_entry(tasks, task, instructions.get(task))

@@ -48,7 +48,7 @@ class Renames:
         return bool(self.entries.tasks or self.entries.tools or self.entries.arguments)
 
     def task(self, task_id: str) -> str:
-        """An id that a task has today is kept, so that a new task never loses its runs to an old entry."""
+        """Return today's id. One that a task still has is kept, so a new task never loses its runs to an old entry."""
         if task_id not in self.entries.tasks:
             return task_id
         return follow(self.entries.tasks, task_id, read_tasks(self.environment).entries) or task_id
@@ -62,7 +62,7 @@ class Renames:
         return {old: new for name, names in listed if self.tool(name) == tool for old, new in names.items()}
 
     def argument(self, tool: str, path: str) -> str:
-        """`path` is an argument's name, or a place within it such as `lines.quantity`."""
+        """Return today's name for an argument, or for a path within one such as `lines.quantity`."""
         name, dot, rest = path.partition(".")
         return (follow(self.arguments_of(tool), name) or name) + dot + rest
 

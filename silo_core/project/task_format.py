@@ -100,7 +100,7 @@ def as_task(value: Json) -> Task:
     return msgspec.convert(value, Task)
 
 
-def describe_misfit(error: msgspec.ValidationError) -> str:
+def describe_invalid_task(error: msgspec.ValidationError) -> str:
     """Return why a value is no task, and what to do about it."""
     place = re.search(r" - at `\$\.(\w+)", str(error))
     if place is None or place[1] in ("id", "title", "instruction", "verifierId"):
@@ -145,7 +145,7 @@ def _read_single(file: Path) -> TaskEntry:
         return _entry(value, file.name, 1, encode(value))
     except msgspec.ValidationError as error:
         several = f"{error}. Put several tasks in a .jsonl file, one on each line."
-        message = several if isinstance(value, list) else describe_misfit(error)
+        message = several if isinstance(value, list) else describe_invalid_task(error)
         raise SiloError("task_invalid", message, file, locate_error(error, file)[2]) from None
 
 
@@ -197,7 +197,7 @@ def _line_entry(value: Json, file_name: str, line: int, text: bytes) -> TaskEntr
     try:
         entry = _entry(value, file_name, line, text)
     except msgspec.ValidationError as error:
-        raise SiloError("task_invalid", describe_misfit(error)) from None
+        raise SiloError("task_invalid", describe_invalid_task(error)) from None
     if "\n" in entry.id or "\r" in entry.id or "\0" in entry.id:
         raise SiloError("task_invalid", f"The id {entry.id!r} is not one line of text. Give the task another.")
     return entry

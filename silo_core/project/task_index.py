@@ -15,7 +15,7 @@ from silo_core.project.task_format import FileContent, Task, is_json_lines, read
 from silo_core.version import __version__
 
 MANY_TASKS = 200
-"""Below this many tasks or files, no shortcut pays."""
+"""Below this many tasks or files, the index is not stored and every file is checked on each read."""
 
 _Stamp = tuple[int, int, int]
 

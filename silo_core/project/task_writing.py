@@ -16,7 +16,7 @@ from silo_core.project.task_format import (
     REQUIRED_FIELDS,
     are_tags,
     as_task,
-    describe_misfit,
+    describe_invalid_task,
     is_json_lines,
     line_content,
     split_lines,
@@ -104,5 +104,5 @@ def _merged(existing: Json, fields: Mapping[str, Json], file: Path | None = None
     try:
         as_task(merged)
     except msgspec.ValidationError as error:
-        raise SiloError("task_invalid", describe_misfit(error), file, line if file else None) from None
+        raise SiloError("task_invalid", describe_invalid_task(error), file, line if file else None) from None
     return merged

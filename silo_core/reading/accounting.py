@@ -69,7 +69,7 @@ def unaccounted(
         return is_bold or bool(_EQUALS.search(other.near))
 
     def stands_alone(other: Mention[Decimal]) -> bool:
-        """A unit price, or a period or difference in a sentence of its own, is no mere detail."""
+        """Return True for a unit price, or for a period or difference in a sentence of its own."""
         if other.role is not Role.ASIDE or not is_measure(other):
             return False
         start, end = sorted((other.start, answer.start))

@@ -17,9 +17,9 @@ from silo_core.scoring.reward import compute_reward
 Verdict = Literal["pass", "fail", "error"]
 
 NOT_JUDGED = "not_judged"
-"""The code of the problem of a grade that waits for a judgement."""
+"""The problem code of a grade that waits for a judgement."""
 UNJUDGED = "not judged"
-"""The detail of a check that does."""
+"""The detail of a check that waits for a judgement."""
 
 
 class _ShowsDefaults(StructMeta):

@@ -10,7 +10,7 @@ from silo_core.project.judgements import Claim
 from silo_core.scoring.grade import UNJUDGED, Grade
 
 Fetch: TypeAlias = Callable[[Sequence[Claim]], Problem | None]
-"""Has claims judged and stored. Returns why one of them was not, or None."""
+"""Asks the judge about claims and stores the judgements. Returns the problem if one failed, or None."""
 
 # A verifier that branches on a judged check needs a round for each branch. One whose text keeps changing never ends.
 MAX_ROUNDS = 20

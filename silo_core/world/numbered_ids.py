@@ -51,7 +51,7 @@ class NumberedIds:
         self.marks = {_mark(name, one) for one, names in self.numbers.items() if one not in fixed for name in names}
         """The ids that may be renamed, as `marked` writes them."""
 
-    def fix_doubtful(self, world: Json) -> None:
+    def pin_ambiguous(self, world: Json) -> None:
         """Never rename an id if some number in `world` may or may not refer to it."""
 
         def note(number: str, names: list[str], is_sure: bool) -> Json:

@@ -102,7 +102,7 @@ class _TableTracker:
             self._deleted.add(key)
             self._exact[key] = None
         keys = list(self._loaded if every_loaded_row else filter(self._loaded.__contains__, self._watched))
-        keys = list(self._suspects(keys)) if self._shortcuts else keys
+        keys = list(self._maybe_changed(keys)) if self._shortcuts else keys
         for key in self._in_fixed_order(set(keys)) if sort and len(keys) > 1 else keys:
             last, row = self._last(key), self._loaded[key]
             exact = object_bytes(row) if self._shortcuts else None
@@ -121,7 +121,7 @@ class _TableTracker:
         added = [key for key in added_ids(self.table) if key in keys]
         return [*sorted(keys.difference(added)), *added]
 
-    def _suspects(self, keys: list[str]) -> Iterator[str]:
+    def _maybe_changed(self, keys: list[str]) -> Iterator[str]:
         """Yield the ids of every batch of rows in which one may have changed."""
         for at in range(0, len(keys), _ROWS_AT_ONCE):
             batch = keys[at : at + _ROWS_AT_ONCE]

@@ -22,7 +22,7 @@ class Trimmed:
     """Two or more States, ready to be compared. Raises ValueError if one of `key_paths` can match in none."""
 
     def __init__(self, states: Sequence[object], key_paths: list[KeyPath]) -> None:
-        self._states = _thinned(states, {key for key_path in key_paths for key in key_path[1:2]})
+        self._states = _without_equal_rows(states, {key for key_path in key_paths for key in key_path[1:2]})
         self.skeletons = [Skeleton(state) for state in self._states]
         self.paths = checked_paths(key_paths, self.skeletons)
 
@@ -32,22 +32,22 @@ class Trimmed:
         edits = {id(table): _edits(table, codec) for one in self.skeletons for table, codec in one.tables.values()}
         for state, own in zip(self._states, self.skeletons, strict=True):
             others = [other for other in self.skeletons if other is not own]
-            value = _settled(state, own.value, [other.value for other in others])
-            worlds.append(apply(value, _fillings(own, others, skipped, edits)))
+            value = _with_sorted_sets(state, own.value, [other.value for other in others])
+            worlds.append(apply(value, _table_changes(own, others, skipped, edits)))
         return worlds
 
 
 def whole_json(state: object) -> bytes:
     """Return all of a State as JSON, without loading the rows of its Tables."""
-    skeleton, fillings = Skeleton(state), []
+    skeleton, changes = Skeleton(state), []
     for key_path, (table, codec) in skeleton.tables.items():
         stored, touched, removed = internals(table)
         raw = encode({key: Raw(_raw(table, key, codec) or b"") for key in table}) if touched or removed else stored.json
-        fillings.append(Change("replace", pointer(key_path), Raw(raw)))
-    return encode(apply(skeleton.value, fillings))
+        changes.append(Change("replace", pointer(key_path), Raw(raw)))
+    return encode(apply(skeleton.value, changes))
 
 
-def _thinned(states: Sequence[Any], named: set[str]) -> Sequence[object]:
+def _without_equal_rows(states: Sequence[Any], named: set[str]) -> Sequence[object]:
     """Return plain worlds without most of the identical rows of large collections, which are slow to serialize."""
     if any(type(state) is not dict for state in states):
         return states
@@ -71,18 +71,19 @@ def _are_alike(row: object, other: object) -> bool:
         return False
 
 
-def _settled(thing: object, written: Json, others: list[Json]) -> Json:
+def _with_sorted_sets(thing: object, written: Json, others: list[Json]) -> Json:
     """Return `written` with its sets sorted. To save time, only the parts that differ from `others` are visited."""
     if all(written == other for other in others):
         return written
     if all(isinstance(value, dict) for value in (written, *others)) and (parts := members(thing, written)):
         return {
-            key: _settled(parts.get(key), value, [other.get(key) for other in others]) for key, value in written.items()
+            key: _with_sorted_sets(parts.get(key), value, [other.get(key) for other in others])
+            for key, value in written.items()
         }
     return sort_sets(thing, written)
 
 
-def _fillings(
+def _table_changes(
     world: Skeleton, others: list[Skeleton], skipped: Paths, edits: dict[int, dict[str, bytes | None]]
 ) -> Iterator[Change]:
     """Yield a change for each Table, which puts in those of its rows that may differ in another world."""
@@ -90,7 +91,7 @@ def _fillings(
         keys: set[str] = set()
         for other in others:
             if twin := other.tables.get(key_path):
-                keys.update(key for key in _suspects(table, twin[0], edits) if not skipped.cover((*key_path, key)))
+                keys.update(key for key in _differing_ids(table, twin[0], edits) if not skipped.cover((*key_path, key)))
             else:
                 keys.update(table)
         yield Change(
@@ -110,7 +111,7 @@ def _edits(table: Table[Any], codec: Codec) -> dict[str, bytes | None]:
     return edits
 
 
-def _suspects(table: Table[Any], other: Table[Any], edits: dict[int, dict[str, bytes | None]]) -> Iterator[str]:
+def _differing_ids(table: Table[Any], other: Table[Any], edits: dict[int, dict[str, bytes | None]]) -> Iterator[str]:
     rows, other_rows = internals(table)[0].rows, internals(other)[0].rows
     own, others = edits[id(table)], edits[id(other)]
     keys = own.keys() | others.keys()
