@@ -173,7 +173,7 @@ def _mention(match: re.Match[str]) -> Mention[Decimal] | None:
         mention.doubt, mention.role = Doubt.AMBIGUOUS, Role.ASIDE  # Metres, minutes or millions.
     elif unit and not _UNITS.fullmatch(unit):
         return None
-    elif unit and not match["currency"] and unit not in _CODE:
+    elif unit and not match["currency"] and unit not in _CODE.split("|"):
         mention.role = Role.MINOR
     mention.value = value.copy_negate() if value and (match["minus"] or match["late_minus"]) else value
     return mention

@@ -44,3 +44,13 @@ def test_a_number_of_the_question_is_no_way_to_offer_two():
     assert not check_number("", "I checked 12 rows. The answer is 30.", 12, ignore=[30]).passed
     assert not check_number("", "None are older than 30 days.", 30, ignore=[30]).passed
     assert check_number("", "None are older than 30 days.", 0, ignore=[30]).passed
+
+
+@pytest.mark.parametrize("unit", ["MB", "GB", "kg", "g", "hrs", "h", "d", "s", "in"])
+def test_a_number_with_any_unit_yields_to_a_plain_count(unit):
+    assert read_number(f"There are 12 items. The largest is 5{unit}.") == 12
+    assert read_number(f"It is 5{unit}.") == 5
+
+
+def test_a_currency_code_is_no_such_unit():
+    assert read_number("There are 12 items. The largest is 5usd.") is None
