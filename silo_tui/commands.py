@@ -15,6 +15,7 @@ from silo_tui.flows import (
     running,
     sweeping,
 )
+from silo_tui.flows.selected import environment_in_view
 from silo_tui.workbench import Command, Workbench
 
 
@@ -27,7 +28,7 @@ def _not_playing(bench: Workbench) -> bool:
 
 
 def _loads(bench: Workbench) -> bool:
-    environment = running.environment_in_view(bench)
+    environment = environment_in_view(bench)
     return environment is None or environment.obstacle() is None
 
 

@@ -7,7 +7,7 @@ from silo_core.live.environment import LiveEnvironment
 from silo_core.text import count
 from silo_tui.dialogs.form import Field, Form
 from silo_tui.flows.navigation import enlarge_tab
-from silo_tui.flows.running import runnable_environment, selected_task
+from silo_tui.flows.selected import runnable_environment, selected_task
 from silo_tui.keys import key_for
 from silo_tui.workbench import Workbench
 

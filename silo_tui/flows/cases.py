@@ -14,7 +14,7 @@ from silo_core.store.pruning import delete_runs, prunable
 from silo_core.text import count
 from silo_tui.dialogs.form import Field, Form, Values
 from silo_tui.dialogs.picker import Choice, confirmation
-from silo_tui.flows.running import open_attempt, refuse, runnable_environment, selected_environment
+from silo_tui.flows.selected import open_attempt, refuse, runnable_environment, selected_environment
 from silo_tui.keys import key_for
 from silo_tui.targets import ToRun, TreeItem
 from silo_tui.workbench import Workbench

@@ -17,7 +17,7 @@ from silo_core.workers.worker import Cancelled
 from silo_tui.dialogs.picker import Choice, Picker
 from silo_tui.dialogs.prompt import Prompt
 from silo_tui.dialogs.reader import TextDialog
-from silo_tui.flows.running import open_attempt, refuse
+from silo_tui.flows.selected import open_attempt, refuse
 from silo_tui.keys import key_for
 from silo_tui.panes.comparison import Side, add_comparison
 from silo_tui.targets import ToRun, ToStep

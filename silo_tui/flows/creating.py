@@ -13,7 +13,7 @@ from silo_core.store.recording import Recording
 from silo_core.text import one_line, visible
 from silo_tui.dialogs.form import Field, Form, Values
 from silo_tui.dialogs.picker import Choice
-from silo_tui.flows.running import open_attempt, refuse, selected_environment
+from silo_tui.flows.selected import open_attempt, refuse, selected_environment
 from silo_tui.keys import key_for
 from silo_tui.targets import TreeItem
 from silo_tui.text import line

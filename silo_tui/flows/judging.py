@@ -1,6 +1,6 @@
 """Fetching the judgements that are missing."""
 
-from silo_tui.flows.running import refuse, runnable_environment
+from silo_tui.flows.selected import refuse, runnable_environment
 from silo_tui.workbench import Workbench
 
 

@@ -22,7 +22,8 @@ from silo_tui.dialogs.form import Field, Form
 from silo_tui.dialogs.picker import Choice, Picker, confirmation
 from silo_tui.flows.manual_user import take_turn
 from silo_tui.flows.navigation import briefing
-from silo_tui.flows.running import choose_user, open_attempt, refuse, selected_task
+from silo_tui.flows.running import choose_user
+from silo_tui.flows.selected import open_attempt, refuse, selected_task
 from silo_tui.keys import key_for
 from silo_tui.workbench import Workbench
 

@@ -16,8 +16,9 @@ from silo_tui.keys import key_names
 from silo_tui.panes.tree import GROUPS, members
 from silo_tui.targets import Target, ToRun, TreeItem
 from silo_tui.text import line
-from silo_tui.widgets.rows import Row, Rows, wrap
+from silo_tui.widgets.rows import Row, Rows
 from silo_tui.workbench import Command, Workbench
+from silo_tui.wrapping import wrap
 
 _RUNS_OFFERED = 1000
 _LIST_KEYS = {

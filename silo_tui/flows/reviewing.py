@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from silo_core.errors import Problem, SiloError
 from silo_core.live.background import Topic
 from silo_core.live.reviews import keep_review, right_verdict
-from silo_tui.flows.running import open_attempt
+from silo_tui.flows.selected import open_attempt
 from silo_tui.panes.detail import MANY_RUNS_TABS
 from silo_tui.targets import ToRun
 from silo_tui.workbench import Workbench

@@ -12,7 +12,7 @@ from silo_tui.dialogs.form import Field, Form, Values
 from silo_tui.dialogs.picker import Choice, Picker
 from silo_tui.flows.finding import sweep_choice
 from silo_tui.flows.navigation import enlarge_tab
-from silo_tui.flows.running import runnable_environment
+from silo_tui.flows.selected import runnable_environment
 from silo_tui.workbench import Workbench
 
 

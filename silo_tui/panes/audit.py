@@ -12,7 +12,8 @@ from silo_core.views.checks import CheckKey, keyed
 from silo_tui.keys import key_for
 from silo_tui.panes.pane import Pane, add_problem
 from silo_tui.text import LEVEL_SIGNS, Part, check_tick, joined, line, tick, word
-from silo_tui.widgets.rows import Row, Rows, wrap
+from silo_tui.widgets.rows import Row, Rows
+from silo_tui.wrapping import wrap
 
 _STYLES = {"info": "muted"}
 

@@ -20,7 +20,7 @@ from silo_tui.panes.pane import short_place
 from silo_tui.panes.runs import RunsPane
 from silo_tui.targets import ToFailures, ToMovedTask
 from silo_tui.text import Part, joined, line
-from silo_tui.widgets.rows import preview
+from silo_tui.wrapping import preview
 
 _NOTICE_STYLES = {"error": "bad", "warning": "warn", "info": "good"}
 _NOTICE_SECONDS = 8

@@ -15,7 +15,8 @@ from silo_tui.panes.messages import USER_STYLE, add_remarks, speaker_style
 from silo_tui.panes.pane import Pane, add_problem
 from silo_tui.targets import ToPage
 from silo_tui.text import duration, joined, line, value
-from silo_tui.widgets.rows import Row, Rows, wrap
+from silo_tui.widgets.rows import Row, Rows
+from silo_tui.wrapping import wrap
 
 _MESSAGES_SHOWN = 6  # After each call, so that a step costs the same however long the conversation.
 _LABEL_WIDTH = 10

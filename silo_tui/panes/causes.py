@@ -11,7 +11,8 @@ from silo_tui.panes.figures import share_bar, staleness
 from silo_tui.panes.pane import QueryPane
 from silo_tui.targets import ToFailures
 from silo_tui.text import Part, joined, line
-from silo_tui.widgets.rows import Row, Rows, position, wrap
+from silo_tui.widgets.rows import Row, Rows, position
+from silo_tui.wrapping import wrap
 
 _NAMES_SHOWN = 12
 _CHECKS_SHOWN = 4

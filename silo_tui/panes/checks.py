@@ -15,7 +15,8 @@ from silo_tui.keys import key_for
 from silo_tui.panes.pane import Pane, add_problem
 from silo_tui.targets import ToCause, ToDifferences
 from silo_tui.text import Part, check_tick, joined, line, tick, word
-from silo_tui.widgets.rows import FileLine, Row, Rows, wrap
+from silo_tui.widgets.rows import FileLine, Row, Rows
+from silo_tui.wrapping import wrap
 
 _DETAIL_LINES = 6
 _SHORT_DIFFERENCE = 60

@@ -20,7 +20,8 @@ from silo_tui.panes.diff import outline_text
 from silo_tui.panes.messages import USER_STYLE, add_remarks, margin, speaker_style
 from silo_tui.targets import ToPage, ToStep
 from silo_tui.text import Part, check_tick, joined, line, value, word
-from silo_tui.widgets.rows import Row, Rows, preview
+from silo_tui.widgets.rows import Row, Rows
+from silo_tui.wrapping import preview
 
 _DIFFERENCES_SHOWN = 6
 _MESSAGE_LINES = 4

@@ -10,7 +10,8 @@ from silo_core.text import count
 from silo_core.views.trace import Remark
 from silo_tui.targets import ToPage
 from silo_tui.text import Part, joined, line
-from silo_tui.widgets.rows import FileLine, Row, Rows, unwrapped
+from silo_tui.widgets.rows import FileLine, Row, Rows
+from silo_tui.wrapping import unwrapped
 
 USER_STYLE = "literal"
 UNSEEN = ("  not shown to the agent", "muted")

@@ -27,7 +27,8 @@ from silo_tui.panes.tree import CASE_SIGNS, GROUPS, NEED_LOADING, Member, add_ta
 from silo_tui.targets import ToRun, ToValue, TreeItem
 from silo_tui.text import line
 from silo_tui.widgets.code import add_source
-from silo_tui.widgets.rows import FileLine, Row, Rows, wrap
+from silo_tui.widgets.rows import FileLine, Row, Rows
+from silo_tui.wrapping import wrap
 
 _ROWS_MEASURED = 200
 _WIDEST_COLUMN = 32

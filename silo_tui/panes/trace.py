@@ -19,7 +19,8 @@ from silo_tui.panes.messages import NOTES, USER_STYLE, margin, page_of, speaker_
 from silo_tui.panes.pane import Pane, add_problem, short_place
 from silo_tui.targets import END, ToStep
 from silo_tui.text import Part, duration, joined, line
-from silo_tui.widgets.rows import FileLine, Row, Rows, preview
+from silo_tui.widgets.rows import FileLine, Row, Rows
+from silo_tui.wrapping import preview
 
 _PRINTS_SHOWN = 4  # In a row. The Call tab has them all.
 _ANSWER_LINES = 6

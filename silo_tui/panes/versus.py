@@ -12,7 +12,8 @@ from silo_tui.panes.figures import fit_width, share_bar, staleness
 from silo_tui.panes.pane import Pane
 from silo_tui.targets import ToFailures, ToMovedTask
 from silo_tui.text import line
-from silo_tui.widgets.rows import Row, Rows, position, wrap
+from silo_tui.widgets.rows import Row, Rows, position
+from silo_tui.wrapping import wrap
 
 _LABEL_WIDTH, _WIDEST = 13, 44
 _AGENTS_SHOWN = 6

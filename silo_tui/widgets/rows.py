@@ -1,25 +1,19 @@
 """The rows of a list. They can be built lazily, so that only those on screen cost anything."""
 
-import re
 from bisect import bisect_right
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
-from rich.cells import chop_cells
 from rich.text import Text
 
 from silo_core.jsondata.values import Json, pretty
-from silo_core.text import visible
 from silo_tui.text import json_line, line
+from silo_tui.wrapping import wrap
 
 T = TypeVar("T")
 Finder = Callable[[Hashable], int | None]
 """Returns the position of a key's row among some lazy rows, or None."""
-
-_BLOCK_START = re.compile(r"\s*(?:[-*+] |\d+[.)] |[#>|<]|```|$)")
-_FULL_LINE = range(60, 121)  # The lengths at which an editor breaks a line.
 
 
 class FileLine(NamedTuple):
@@ -134,44 +128,3 @@ def position(items: Sequence[T], item: object) -> int | None:
         return items.index(item)
     except ValueError:
         return None
-
-
-def wrap(text: str, width: int) -> list[str]:
-    return list(_wrapped(text, width))
-
-
-def unwrapped(markdown: str) -> str:
-    """Join the lines that were broken only to fit an editor. Lists, headings, tables and code keep their breaks."""
-    parts, is_code, may_go_on = [], False, False
-    for text in markdown.splitlines():
-        parts.append(f" {text.strip()}" if may_go_on and not _BLOCK_START.match(text) else f"\n{text}")
-        is_code ^= text.lstrip().startswith("```")
-        is_prose = not (is_code or text.lstrip().startswith(("#", "|")) or text.endswith("  "))
-        may_go_on = is_prose and len(text) in _FULL_LINE
-    return "".join(parts)[1:]
-
-
-def preview(text: str, width: int, limit: int) -> tuple[list[str], bool]:
-    """Return the first `limit` wrapped lines that are not blank, and whether there is more."""
-    start = text[: 4 * width * limit]
-    lines = list(islice(filter(None, _wrapped(start, width)), limit + 1))
-    return lines[:limit] or [""], len(lines) > limit or len(start) < len(text)
-
-
-def _wrapped(text: str, width: int) -> Iterator[str]:
-    """Yield lines of at most `width` cells. `textwrap` is several times slower, and counts characters, not cells."""
-    width = max(width, 8)
-    for paragraph in visible(text).split("\n"):
-        paragraph, start = paragraph.rstrip(), 0
-        if not paragraph:
-            yield ""
-        while start < len(paragraph):
-            piece = paragraph[start : start + width]
-            stop = start + len(piece if piece.isascii() else chop_cells(piece, width)[0] or piece)
-            space = paragraph.rfind(" ", start, stop + 1)
-            if stop < len(paragraph) and space > start and not paragraph[start:space].isspace():
-                stop = space
-            yield paragraph[start:stop].rstrip()
-            start = stop
-            while paragraph[start : start + 1] == " ":
-                start += 1

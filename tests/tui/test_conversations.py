@@ -6,7 +6,7 @@ import pytest
 from rich.cells import cell_len
 
 from silo_core.views.comparison import align_conversations
-from silo_tui.widgets.rows import wrap
+from silo_tui.wrapping import wrap
 from tests.episode.test_conversations import library
 from tests.tui.driver import workbench
 from tests.tui.test_looking import HOSTILE, SHOWN

@@ -1,6 +1,6 @@
 import json
 
-from silo_tui.widgets.rows import unwrapped
+from silo_tui.wrapping import unwrapped
 from tests.finding.bank import LOOK, bank, close, pay, store
 from tests.tui.driver import workbench
 
