@@ -143,6 +143,11 @@ class OpenAttempt:
             environment, self.task, BY_HAND, script, parent, original, self.recording, players=players
         )
 
+    def run_replay(self, environment: Path) -> Replay:
+        """Replay the calls with the current tools, and store nothing. Blocks until done."""
+        with Pool(environment) as pool:
+            return replay(pool, self.task.id, self.recording)
+
     def store_replay(self, environment: Path) -> Run:
         """Replay the calls with the current tools and store them as a new run. Blocks until done."""
         with Pool(environment) as pool:

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import UNSET, UnsetType
 
 from silo_core.errors import SiloError
-from silo_core.project.agents import IDLE, SCRIPT, UserSource, find_agent_file, find_user, known_files
+from silo_core.project.agents import IDLE, SCRIPT, UserSource, find_agent_file, find_user, known_agents, known_files
 from silo_core.project.layout import Project
 from silo_core.project.models import ModelOptions, is_model
 from silo_core.project.scripts import Actor
@@ -14,6 +14,8 @@ from silo_core.project.tasks import Task, TaskFiles
 from silo_core.store.events import Config
 from silo_core.store.index import RunSummary
 from silo_core.store.run import Run
+
+_RECENT_RUNS = 2000
 
 
 def can_play(environment: Path, name: str) -> bool:
@@ -25,6 +27,14 @@ def can_play(environment: Path, name: str) -> bool:
     except SiloError:
         return False
     return True
+
+
+def suggested_agents(environment: Path, task_id: str, newest_first: Sequence[RunSummary]) -> list[str]:
+    """Return the agents to suggest for a task, those last used on it first."""
+    recent = (run for run in newest_first[:_RECENT_RUNS] if run.environment == environment.name)
+    used = dict.fromkeys(run.agent for run in recent if run.task_id == task_id)
+    playable = [agent for agent in used if can_play(environment, agent)]
+    return list(dict.fromkeys([*playable, *known_agents(environment)]))
 
 
 def known_users(environment: Path, newest_first: Sequence[RunSummary]) -> list[str]:

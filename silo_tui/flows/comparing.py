@@ -7,12 +7,10 @@ from functools import partial
 from silo_core.errors import SiloError
 from silo_core.live.background import Topic
 from silo_core.runner.expressions import evaluate
-from silo_core.runner.replaying import Replay, replay
 from silo_core.store.crashes import CRASH_TAG
 from silo_core.store.run import Run
 from silo_core.text import count
 from silo_core.workers.jobs import ExpressionResult
-from silo_core.workers.pool import Pool
 from silo_core.workers.worker import Cancelled
 from silo_tui.dialogs.picker import Choice, Picker
 from silo_tui.dialogs.prompt import Prompt
@@ -79,13 +77,9 @@ async def show_replay(bench: Workbench) -> None:
     attempt, environment = open_attempt(bench)
     refuse(attempt.unreplayable_reason)
 
-    def replayed() -> Replay:
-        with Pool(environment.path) as pool:
-            return replay(pool, attempt.task.id, attempt.recording)
-
     if attempt.recording.initial:
         attempt.recording.world()  # Raises for a damaged run now, before drawing starts.
-    result = await asyncio.to_thread(replayed)
+    result = await asyncio.to_thread(attempt.run_replay, environment.path)
 
     def fill(rows: Rows) -> None:
         rows.add(Row(line(("Store today's side as a new run", "name underline")), target=_STORE))

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from silo_core.errors import SiloError
 from silo_core.live.environment import LiveEnvironment
-from silo_core.live.players import can_play, known_users, lacks_script, user_of
+from silo_core.live.players import known_users, lacks_script, suggested_agents, user_of
 from silo_core.live.unsaved_attempt import BY_HAND, UnsavedAttempt
-from silo_core.project.agents import IDLE, SCRIPT, describe_agent, known_agents
+from silo_core.project.agents import IDLE, SCRIPT, describe_agent
 from silo_core.project.tasks import Task
 from silo_core.store.events import Config
 from silo_tui.dialogs.picker import Choice, Picker
@@ -45,12 +45,9 @@ async def _launch(
 ) -> None:
     """Ask for the agent, and for the user if the task has one and none is given. Then start the run."""
     bench.session.require_no_launch()
-    runs = (run for run in bench.session.runs.newest_first[:2000] if run.environment == environment.name)
-    used = dict.fromkeys(run.agent for run in runs if run.task_id == task.id)
-    known = known_agents(environment.path)
     choices = [
         Choice(agent, agent, "does nothing" if agent == IDLE else describe_agent(environment.path, agent))
-        for agent in dict.fromkeys([*(agent for agent in used if can_play(environment.path, agent)), *known])
+        for agent in suggested_agents(environment.path, task.id, bench.session.runs.newest_first)
     ]
     if not (agent := await bench.ask(_player_picker(title, choices))):
         return

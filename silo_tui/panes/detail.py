@@ -6,13 +6,14 @@ from textual.content import Content
 from textual.style import Style
 
 from silo_core.live.background import Topic
+from silo_core.live.problems import all_problems
 from silo_core.live.session import Session
 from silo_tui.panes.audit import AuditPane
 from silo_tui.panes.call import CallPane
 from silo_tui.panes.causes import CausesPane
 from silo_tui.panes.diff import DiffPane
 from silo_tui.panes.pane import Pane
-from silo_tui.panes.problems import ProblemsPane, all_problems
+from silo_tui.panes.problems import ProblemsPane
 from silo_tui.panes.source import SourcePane
 from silo_tui.panes.sweep import SweepPane
 from silo_tui.panes.versus import VersusPane
