@@ -83,6 +83,11 @@ class LiveEnvironment:
         return self.load_problem or next(iter(self.file_problems), None)
 
     @property
+    def can_run(self) -> bool:
+        """False if the environment is TypeScript, or its code failed to load."""
+        return not (self.load_problem or self.is_typescript)
+
+    @property
     def problems(self) -> list[Problem]:
         """All problems, errors first. While the environment is broken, findings about an earlier save are left out."""
         phases = [phase for phase in self.findings if not (self.broken and phase in self.validating)]

@@ -105,8 +105,7 @@ class LiveFinding:
         matches, now, cases = self.matches(), self._runs.snapshot(), self._case_writes()
 
         def compute(cancel: threading.Event) -> Failures:
-            runs = without_replaced(matches.runs if matches else now.runs)
-            return Failures(runs, now.today, find_causes(runs, now.today, _right_writes(now, cases)))
+            return _failures_of(matches.runs if matches else now.runs, now, _right_writes(now, cases))
 
         if self.is_searching:
             return self._failures.value
@@ -130,8 +129,8 @@ class LiveFinding:
 
         def compute(cancel: threading.Event) -> Versus:
             select, right = self._finder.until(cancel).select, _right_writes(now, cases)
-            sets = (without_replaced(select(parse_query(text), now.runs, now.latest_grades)) for text in queries)
-            before, after = (Failures(runs, now.today, find_causes(runs, now.today, right)) for runs in sets)
+            sets = (select(parse_query(text), now.runs, now.latest_grades) for text in queries)
+            before, after = (_failures_of(runs, now, right) for runs in sets)
             return set_against(before, after, now.latest_grades)
 
         return self._versus.get(queries, (now, cases), compute)
@@ -154,6 +153,11 @@ class LiveFinding:
                 if result.case and result.writes:
                     cases[environment.name, result.case.task_id].append(result.writes)
         return cases
+
+
+def _failures_of(runs: list[RunSummary], now: Snapshot, right: RightWrites) -> Failures:
+    runs = without_replaced(runs)
+    return Failures(runs, now.today, find_causes(runs, now.today, right))
 
 
 def _right_writes(now: Snapshot, cases: RightWrites) -> RightWrites:

@@ -73,8 +73,18 @@ class Session:
         self.replays.stop()
         self.sweep.stop(wait=True)
         self._launcher.join()  # So that a run in progress is stored as interrupted.
-        threads = [
-            self._watcher,
+        threads = [self._watcher, *self._task_threads, *self.runs.close()]
+        for thread in threads:
+            thread.cancel()
+        for environment in list(self.environments.values()):
+            threads += environment.close()
+        for thread in threads:
+            thread.join()
+
+    @property
+    def _task_threads(self) -> list[LatestOnlyThread]:
+        """The threads whose tasks end by themselves, and may be cancelled at any point."""
+        return [
             *self.selection.threads,
             self.selection.asker,
             self.audit.thread,
@@ -83,14 +93,7 @@ class Session:
             self.task_start.thread,
             *self.finding.threads,
             self.failure.thread,
-            *self.runs.close(),
         ]
-        for thread in threads:
-            thread.cancel()
-        for environment in list(self.environments.values()):
-            threads += environment.close()
-        for thread in threads:
-            thread.join()
 
     @property
     def launching(self) -> bool:
@@ -104,18 +107,7 @@ class Session:
     def settled(self) -> bool:
         """Whether loading, grading and running have finished, so that the screen reflects the last save."""
         loading = any(environment.trying_cases for environment in self.environments.values())
-        threads = (
-            *self.selection.threads,
-            self.selection.asker,
-            self.audit.thread,
-            self.judging.thread,
-            self.sweep.thread,
-            self.replays.thread,
-            self.task_start.thread,
-            *self.finding.threads,
-            self.failure.thread,
-            self._launcher,
-        )
+        threads = [*self._task_threads, self.sweep.thread, self._launcher]
         working = self.runs.regrading or any(thread.busy for thread in threads)
         return self.scanned and self.runs.listed and not (loading or working)
 
@@ -187,7 +179,7 @@ class Session:
             self.sweep.follow_newest(self.runs.newest_first)
         self.selection.after_runs_changed()
         for environment in self.environments.values():
-            if not (environment.load_problem or environment.is_typescript):
+            if environment.can_run:
                 self.runs.regrade(environment)
 
     def _watch(self, work: BackgroundTask) -> None:
@@ -254,7 +246,7 @@ class Session:
 
     def _use_new_judgements(self, environment: LiveEnvironment) -> None:
         """Grade again what depends on the judge. The workers read the file themselves, so nothing is reloaded."""
-        if not (environment.load_problem or environment.is_typescript):
+        if environment.can_run:
             self.selection.after_save(environment)
             self.runs.regrade(environment)
             environment.retry_cases()
@@ -264,7 +256,7 @@ class Session:
             self._renames = renames
             self._read_runs_again()
         self.selection.replay_open_attempt()
-        if not (environment.load_problem or environment.is_typescript):
+        if environment.can_run:
             self.runs.regrade(environment)  # Only now is it known which tasks were edited.
 
     def _read_runs_again(self) -> None:

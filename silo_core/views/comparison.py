@@ -12,6 +12,7 @@ from silo_core.scoring.grade import Check, Grade
 from silo_core.store.recording import Recording, Step
 from silo_core.store.replays import same_effect
 from silo_core.views.checks import keyed
+from silo_core.views.outline import common_prefix_length
 from silo_core.views.trace import Entry, Remark, Trace
 
 E = TypeVar("E", bound=Entry)
@@ -101,7 +102,7 @@ def _pair_up(left: Sequence[E], right: Sequence[E]) -> Iterator[tuple[E | None, 
 def _align(left: Sequence[E], right: Sequence[E]) -> Iterator[tuple[E | None, E | None, Differs]]:
     a, b = ([_key(entry) for entry in entries] for entries in (left, right))
     # Match the common prefix first. SequenceMatcher takes the longest match anywhere, which may be a later repeat.
-    start = next((index for index, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
+    start = common_prefix_length(a, b)
     opcodes = [("equal", -start, 0, -start, 0), *SequenceMatcher(None, a[start:], b[start:]).get_opcodes()]
     for kind, a_from, a_to, b_from, b_to in opcodes:
         for ours, theirs in _pair_up(left[start + a_from : start + a_to], right[start + b_from : start + b_to]):

@@ -10,6 +10,7 @@ from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import ABSENT, Json, KeyPath, children, compact, lookup, split
 from silo_core.scoring.grade import Check, Difference
 from silo_core.store.recording import Recording, Step
+from silo_core.views.filtering import has_words
 from silo_core.views.write_history import WriteHistory
 from silo_core.world.comparing import real_changes
 
@@ -35,8 +36,7 @@ class TracedDifference(NamedTuple):
     def matches(self, words: str) -> bool:
         """Return True if each of `words` occurs in the path, the values or the origin, ignoring case."""
         values = (compact(one) for one in (self.difference.expected, self.difference.actual) if one is not ABSENT)
-        shown = " ".join(["/".join(self.key_path or ()), self.difference.path, *values, self.origin]).lower()
-        return all(word in shown for word in words.lower().split())
+        return has_words(words, "/".join(self.key_path or ()), self.difference.path, *values, self.origin)
 
 
 def bookkeeping_last(differences: Iterable[TracedDifference], bookkeeping: Paths) -> list[TracedDifference]:

@@ -1,6 +1,6 @@
 """The difference between two worlds, arranged by collection, row and field."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple
 
@@ -8,6 +8,7 @@ from silo_core.jsondata.patch import Change, diff
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import ABSENT, Json, KeyPath, children, compact, lookup, pointer, split
 from silo_core.store.recording import Recording
+from silo_core.views.filtering import has_words
 
 _TITLE_FIELDS = ("name", "title", "subject", "label", "summary", "description", "action", "email", "status")
 
@@ -26,8 +27,7 @@ class Line(NamedTuple):
     def matches(self, words: str) -> bool:
         """Return True if each of `words` occurs in the line's path, title or values, ignoring case."""
         values = (self.change.before, self.change.value) if self.change and self.kind == "field" else ()
-        shown = [*self.key_path, self.title, *(compact(value) for value in values if value is not ABSENT)]
-        return all(word in " ".join(shown).lower() for word in words.lower().split())
+        return has_words(words, *self.key_path, self.title, *(compact(one) for one in values if one is not ABSENT))
 
 
 def row_title(row: Json) -> str:
@@ -125,7 +125,7 @@ def field_name(world: Json, key_path: KeyPath, start: int = 0) -> str:
     return "".join(parts).removeprefix(".")
 
 
-def _common_prefix_length(a: str, b: str) -> int:
+def common_prefix_length(a: Sequence[object], b: Sequence[object]) -> int:
     return next((index for index, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
 
 
@@ -134,8 +134,8 @@ def changed_part(before: str, after: str, context: int = 12) -> tuple[str, str, 
 
     The prefix and suffix are cut to `context` characters.
     """
-    start = _common_prefix_length(before, after)
-    end = _common_prefix_length(before[start:][::-1], after[start:][::-1])
+    start = common_prefix_length(before, after)
+    end = common_prefix_length(before[start:][::-1], after[start:][::-1])
     head, tail = before[:start], before[len(before) - end :]
     return (
         head if len(head) <= context else "…" + head[-context:],

@@ -19,6 +19,11 @@ class Write(NamedTuple):
     after: Json
 
 
+def change_between(path: str, before: Json, after: Json) -> Change:
+    """Return the change that turns one value into another. Either may be ABSENT."""
+    return Change("add" if before is ABSENT else "remove" if after is ABSENT else "replace", path, after, before)
+
+
 class _IndexedChange(NamedTuple):
     order: int
     step: Step
@@ -90,9 +95,7 @@ class WriteHistory:
                 return call
             index, rest = int(within[0]), within[1:]
             if rest:
-                undo = Change(
-                    "remove" if before is ABSENT else "add" if after is ABSENT else "replace", pointer(rest), before
-                )
+                undo = change_between(pointer(rest), after, before)
                 slots[index] = apply(slots[index][0], [undo]), slots[index][1]
             elif before is ABSENT:
                 del slots[index]

@@ -11,6 +11,7 @@ from silo_core.live.background import Topic
 from silo_core.live.environment import LiveEnvironment
 from silo_core.live.open_attempt import OpenAttempt
 from silo_core.live.session import Session
+from silo_core.views.filtering import has_words
 from silo_core.views.source import source_line
 from silo_tui.keys import key_for
 from silo_tui.text import line
@@ -58,8 +59,7 @@ class Pane(RowList, Titled):
         rows.hint("No run is open." + self.offer_to_run())
 
     def matches(self, *texts: str) -> bool:
-        shown = " ".join(texts).lower()
-        return all(word in shown for word in self.filter.lower().split())
+        return has_words(self.filter, *texts)
 
     def set_filter(self, words: str, *, typing: bool = False) -> None:
         self._filter = words

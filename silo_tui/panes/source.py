@@ -131,7 +131,7 @@ class SourcePane(Pane):
         for label, fact in facts.items():
             for number, words in enumerate(wrap(fact, rows.width - 10) if fact else ()):
                 rows.add(Row(line((f"{'' if number else label:<10}", "bold"), words), place=place, copy=fact))
-        if not (environment.is_typescript or environment.load_problem):
+        if environment.can_run:
             self._add_start(rows, self.session.task_start.get(environment, task.id), place)
         if task.simulated_user:
             add_simulated_user(rows, task.simulated_user, place)

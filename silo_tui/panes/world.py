@@ -5,13 +5,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from silo_core.errors import SiloError
-from silo_core.jsondata.patch import Change
 from silo_core.jsondata.values import ABSENT, Json, KeyPath, as_text, children, compact, lookup, pointer, same
 from silo_core.live.background import Topic
 from silo_core.live.open_attempt import OpenAttempt
 from silo_core.live.session import Session
 from silo_core.views.outline import row_title
-from silo_core.views.write_history import Write
+from silo_core.views.write_history import Write, change_between
 from silo_tui.panes.diff import change_text, step_label
 from silo_tui.panes.pane import Pane
 from silo_tui.targets import ToStep
@@ -120,7 +119,6 @@ class WorldPane(Pane):
         indent = line("  " * len(entry.key_path), ("  ↳ ", "muted"))
         if (write := entry.write) is None:
             return Row(line(indent, value(entry.initial)), line(("initial", "muted")), ToStep(0))
-        op = "add" if write.before is ABSENT else "remove" if write.after is ABSENT else "replace"
-        change = Change(op, "", write.after, write.before)  # type: ignore[arg-type]
+        change = change_between("", write.before, write.after)
         text = line(indent, f"{pointer(write.within)} " if write.within else "", change_text(change))
         return Row(text, step_label(write.step, self.rows.width - text.cell_len), ToStep(write.step.number))
