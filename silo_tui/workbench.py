@@ -96,7 +96,7 @@ class Workbench(Screen[None]):
         """How many commands have begun and not ended, apart from those that are waiting for an answer."""
         self._header, self._banner, self._footer = Header(session), Banner(session, note), Footer()
         self._filter = QueryInput(f"Enter keeps it · {key_for('back')} clears it", id="filter")
-        self._subset_bar = SubsetBar(self.runs_pane, key_for)
+        self._subset_bar = SubsetBar(self.runs_pane)
         self._instruction = Instruction(session)
         self._filtered: Pane = self.trace_pane
         for command in commands:

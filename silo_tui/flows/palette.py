@@ -60,7 +60,7 @@ def show_help(bench: Workbench) -> None:
             first, *rest = wrap(title, rows.width - 12 - (len(name) + 2 if name else 0))
             rows.add(Row(line((f"{keys:<10} ", "name"), first), line((name, "muted"))))
             for words in rest:
-                rows.add(Row(line(" " * 11, words), selectable=False))
+                rows.unselectable(" " * 11, words)
 
         for section, commands in groupby(bench.commands.values(), key=lambda command: command.section):
             rows.heading(section)

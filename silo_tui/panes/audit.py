@@ -86,7 +86,7 @@ class AuditPane(Pane):
         if self.matches(*(one.task_id for one in flaw), first.kind, first.message):
             verifier = self.session.audit.results[first.task_id].verifier_id
             where = f"in {count(len(flaw), 'task')}, such as {first.task_id}"
-            rows.add(Row(joined([(verifier, "bold"), (where, "muted")]), selectable=False))
+            rows.unselectable(joined([(verifier, "bold"), (where, "muted")]))
             self._add_open(rows, flaw)
 
     def _add_findings(self, rows: Rows, audit: TaskAudit, own: list[Finding]) -> None:
@@ -95,7 +95,7 @@ class AuditPane(Pane):
         found = count(holes, "finding") + (f", {above} shown above" if above else "")
         summary: Part = (found, "warn") if holes else ("no hole found", "good")
         idle = "" if audit.idle_reward is None else f"doing nothing earns {audit.idle_reward:.2f}"
-        rows.add(Row(joined([(audit.task_id, "bold"), summary, (idle, "muted")]), selectable=False))
+        rows.unselectable(joined([(audit.task_id, "bold"), summary, (idle, "muted")]))
         for finding in own:
             if self.matches(audit.task_id, finding.kind, finding.message):
                 self._add_open(rows, [finding])
@@ -126,17 +126,17 @@ class AuditPane(Pane):
         text.stylize("name", 2, 2 + len(finding.kind))
         rows.add(Row(text, target=unsaved, key=key, copy=finding.message))
         for words in rest:
-            rows.add(Row(line("  ", (words, style)), selectable=False))
+            rows.unselectable("  ", (words, style))
 
     def _add_grid(self, rows: Rows, audit: TaskAudit) -> None:
         attempts = [attempt for attempt in audit.attempts if self.matches(audit.task_id, attempt.title)]
         if not attempts:
             return
         checks = list(dict.fromkeys(key for attempt in audit.attempts for key in keyed(attempt.grade)))
-        rows.add(Row(line(), selectable=False))
+        rows.unselectable()
         rows.add(Row(line((audit.task_id, "bold"), (f"  {count(len(audit.attempts), 'attempt')}", "muted"))))
         for column, (label, _) in enumerate(checks):
-            rows.add(Row(line(("│ " * column + "╭ ", "muted"), label), selectable=False))
+            rows.unselectable(("│ " * column + "╭ ", "muted"), label)
         attempts.sort(key=lambda attempt: not attempt.is_misgraded)
         rows.lazily(attempts, partial(self._attempt_row, audit.task_id, checks))
         for note in audit.skipped:

@@ -1,6 +1,6 @@
 """The lines above and below the panes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from rich.style import Style
 from rich.text import Text
@@ -160,10 +160,9 @@ class Banner(_Bar):
 class SubsetBar(_Bar):
     """Says what the Runs pane is narrowed to, and which of those runs is open."""
 
-    def __init__(self, runs: RunsPane, keys: Callable[[str], str]) -> None:
-        """`keys` gives the key of a command."""
+    def __init__(self, runs: RunsPane) -> None:
         super().__init__()
-        self._runs, self._keys = runs, keys
+        self._runs = runs
 
     def update(self) -> None:
         self.display = isinstance(self._runs.subset, ToFailures | ToMovedTask)
@@ -176,7 +175,7 @@ class SubsetBar(_Bar):
         left = line((f"{subset.task_id}, before and after" if isinstance(subset, ToMovedTask) else name, "bold"))
         right = line(f"  {count(total, 'run')}" if at is None else f"  {at + 1:,} of {total:,}")
         for word, command in (("next", "next-run"), ("previous", "previous-run"), ("back", "back")):
-            hint = _clickable(line("  ", (self._keys(command), "name"), f" {word}"), command)
+            hint = _clickable(line("  ", (key_for(command), "name"), f" {word}"), command)
             if command == "next-run" or left.cell_len + right.cell_len + hint.cell_len <= self.size.width:
                 right = line(right, hint)
         left.truncate(max(1, self.size.width - right.cell_len), overflow="ellipsis", pad=True)

@@ -16,18 +16,9 @@ from silo_tui.panes.pane import Pane, add_problem
 from silo_tui.targets import ToPage
 from silo_tui.text import duration, joined, line, value
 from silo_tui.widgets.rows import Row, Rows
-from silo_tui.wrapping import wrap
 
 _MESSAGES_SHOWN = 6  # After each call, so that a step costs the same however long the conversation.
 _LABEL_WIDTH = 10
-
-
-def _add_facts(rows: Rows, facts: dict[str, str]) -> None:
-    """Add a labelled line for each fact that is not empty."""
-    width = max([_LABEL_WIDTH, *(len(label) for label, fact in facts.items() if fact)])
-    for label, fact in facts.items():
-        for number, words in enumerate(wrap(fact, rows.width - width - 1) if fact else ()):
-            rows.add(Row(line((f"{'' if number else label:<{width}} ", "bold"), words), copy=fact))
 
 
 def _tokens(read: int, written: int) -> str:
@@ -82,7 +73,7 @@ class CallPane(Pane):
                 "Started": run.info.started_at,
                 "Run": run.id,
             }
-            _add_facts(rows, facts)
+            rows.facts(facts, 1 + max([_LABEL_WIDTH, *(len(label) for label, fact in facts.items() if fact)]))
 
     def _add_step(self, rows: Rows, step: Step, replay: Replay | None) -> None:
         outcome = ("✗ failed", "bad") if step.is_error else ("✓ ok", "good")

@@ -61,7 +61,7 @@ class CausesPane(QueryPane):
             cursor = len(rows) if found is chosen else cursor
             rows.add(row(found, first))
             for words in more:
-                rows.add(Row(line(" " * indent, words), selectable=False))
+                rows.unselectable(" " * indent, words)
             if found is chosen:
                 self._add_common(rows, found, indent if rows.width >= 60 else digits + 1)
         rest = summaries[_WRAPPED:]
@@ -81,7 +81,7 @@ class CausesPane(QueryPane):
             parts = [(progress, "warn"), f"{failures.failing:,} fail so far"]
         elif waiting:
             parts.append((f"{waiting:,} more with no grade from today", "warn"))
-        rows.add(Row(joined(parts), selectable=False))
+        rows.unselectable(joined(parts))
         if self.content_size.height > 8:
             rows.gap()
 
@@ -94,7 +94,7 @@ class CausesPane(QueryPane):
         for name, texts in facts.items():
             for index, text in enumerate(texts):
                 label = f"│ {'' if index else name:<7}"
-                rows.add(Row(line(" " * indent, (label + text, "muted")), selectable=False))
+                rows.unselectable(" " * indent, (label + text, "muted"))
 
 
 def _most_common(names: Counter[str], room: int) -> str:

@@ -53,7 +53,7 @@ def effect_differences(a: Step, b: Step) -> Iterator[tuple[Text, Text]]:
 def add_comparison(rows: Rows, left: Side, right: Side) -> None:
     comparison = compare(left[1], right[1], left[2], right[2])
     columns = partial(_columns, rows.width)
-    rows.add(Row(columns(_heading(left), " ", _heading(right)), selectable=False))
+    rows.unselectable(columns(_heading(left), " ", _heading(right)))
 
     conversation = align_conversations(left[1], right[1])
     pairs = conversation or [EntryPair(*pair) for pair in comparison.calls]
@@ -65,14 +65,14 @@ def add_comparison(rows: Rows, left: Side, right: Side) -> None:
     for index, pair in enumerate(pairs[len(agreed) :]):
         made = pair_rows(pair)
         if index == 0:
-            rows.add(Row(line(("▼ first difference", "warn")), selectable=False))
+            rows.unselectable(("▼ first difference", "warn"))
             made[0].key = START
         for row in made:
             rows.add(row)
         if pair.differs == "effect" and isinstance(pair.left, Step) and isinstance(pair.right, Step):
             indent = " " * (label_width + 2)
             for ours, theirs in effect_differences(pair.left, pair.right):
-                rows.add(Row(columns(line(indent, ours), " ", line(indent, theirs)), selectable=False))
+                rows.unselectable(columns(line(indent, ours), " ", line(indent, theirs)))
     answers = [line(("answer ", "muted"), value(side[1].output)) for side in (left, right)]
     rows.add(Row(columns(answers[0], " " if answers[0] == answers[1] else ("≠", "warn"), answers[1])))
 
@@ -82,7 +82,7 @@ def add_comparison(rows: Rows, left: Side, right: Side) -> None:
         rows.add(Row(columns(_check(was), ("≠", "warn") if differs else " ", _check(now))))
         if was and now and was.detail != now.detail:
             details = [line((f"  {check.detail}", "muted")) for check in (was, now)]
-            rows.add(Row(columns(details[0], " ", details[1]), selectable=False))
+            rows.unselectable(columns(details[0], " ", details[1]))
 
     state = "not recorded" if comparison.changes is None else "left → right" if comparison.changes else "the same"
     rows.heading("Final worlds", line((f"  {state}", "muted")))

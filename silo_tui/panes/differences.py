@@ -52,7 +52,7 @@ def add_failure(rows: Rows, attempt: OpenAttempt, failure: Failure, words: str, 
     for check, differences in failure.checks:
         if found := matching(differences):
             rows.gap()
-            rows.add(Row(line(check_tick(check), " ", (check.label, "bold")), selectable=False))
+            rows.unselectable(check_tick(check), " ", (check.label, "bold"))
             _add_missing_call(rows, found, missing_call)
             _add_differences(rows, found, check.differences_omitted)
 
@@ -71,7 +71,7 @@ def _add_differences(rows: Rows, differences: Sequence[TracedDifference], omitte
         for number, one in enumerate(group):
             field = "/".join(_path(one)[2:])
             if field and not number:
-                rows.add(Row(line(("~ ", "warn"), ("/".join(row_path), "name")), selectable=False))
+                rows.unselectable(("~ ", "warn"), ("/".join(row_path), "name"))
             name = line("  " if field else "", _sign(one.difference), field or ("/".join(row_path) or "value", "name"))
             _add_difference(rows, one, name, 6 if field else 4)
     rows.lazily(differences[_LAID_OUT:], partial(_whole_path_row, rows.width))
@@ -96,9 +96,9 @@ def _add_difference(rows: Rows, one: TracedDifference, name: Text, indent: int) 
     for title, json in sides.items():
         heading = line(" " * indent, (title, "muted"))
         if (whole := line(heading, _side(json))).cell_len <= rows.width:
-            rows.add(Row(whole, selectable=False))
+            rows.unselectable(whole)
         else:
-            rows.add(Row(heading, selectable=False))
+            rows.unselectable(heading)
             rows.json(json, indent + 2)
 
 

@@ -25,7 +25,7 @@ class ProblemsPane(Pane):
         seen = Counter[Hashable]()
         for heading, problems in groups.items():
             if len(groups) > 1 or len(self.session.environments) > 1:
-                rows.add(Row(line((heading, "bold")), selectable=False))
+                rows.unselectable((heading, "bold"))
             for problem in problems:
                 # The line is no part of the key, because an edit above a problem changes it.
                 seen[alike := (heading, problem.code, problem.file, problem.message)] += 1

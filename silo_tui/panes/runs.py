@@ -108,7 +108,7 @@ class RunsPane(QueryPane):
         row = partial(self._row, listing, self._names_agents(listing, rows.width))
         rows.lazily(listing.graded, row)
         if listing.ungradable:
-            rows.add(Row(line((f"Cannot be re-graded ({len(listing.ungradable)})", "warn")), selectable=False))
+            rows.unselectable((f"Cannot be re-graded ({len(listing.ungradable)})", "warn"))
             rows.lazily(listing.ungradable, row)
         if not listing.shown and self.session.runs.listed:
             rows.hint(self._why_empty())

@@ -28,7 +28,6 @@ from silo_tui.targets import ToRun, ToValue, TreeItem
 from silo_tui.text import line
 from silo_tui.widgets.code import add_source
 from silo_tui.widgets.rows import FileLine, Row, Rows
-from silo_tui.wrapping import wrap
 
 _ROWS_MEASURED = 200
 _WIDEST_COLUMN = 32
@@ -128,9 +127,7 @@ class SourcePane(Pane):
             facts["Tools"] = ", ".join(task.allowed_tools) or "none"
         if place and place.line:
             facts["File"] = f"{Path(place.file).name}:{place.line}"
-        for label, fact in facts.items():
-            for number, words in enumerate(wrap(fact, rows.width - 10) if fact else ()):
-                rows.add(Row(line((f"{'' if number else label:<10}", "bold"), words), place=place, copy=fact))
+        rows.facts(facts, 10, place)
         if environment.can_run:
             self._add_start(rows, self.session.task_start.get(environment, task.id), place)
         if task.simulated_user:
@@ -230,7 +227,7 @@ class SourcePane(Pane):
             whole = ToValue(dataset.file.name, entry[1])
             return Row(line(laid_out(cells(*entry))), target=whole, place=FileLine(str(dataset.file)))
 
-        rows.add(Row(line((laid_out({name: name for name in widths}), "bold")), selectable=False))
+        rows.unselectable((laid_out({name: name for name in widths}), "bold"))
         rows.lazily([entry for entry in records if not self.filter or self.matches(compact(entry))], make)
 
 

@@ -78,7 +78,7 @@ class SweepPane(Pane):
 
         short = agent_names(frozenset(plan.agents)).short
         names = (fit_width(line((short(agent.agent, width - 1), "bold")), width) for agent in shown)
-        rows.add(Row(line(" " * label, *names), selectable=False))
+        rows.unselectable(" " * label, *names)
         self._add_rates(rows, plan, report, recorded)
         indexes, self._first_task_row = self._matching(plan), len(rows)
 
@@ -110,9 +110,9 @@ class SweepPane(Pane):
         note = "after this save" if environment and environment.saves > 1 else "by today's verifier"
         note = note if any(was != now for was, now in pairs) else ""
         fits = text.cell_len + len(note) < rows.width
-        rows.add(Row(line(text, (f" {note}" if fits else "", "warn")), selectable=False))
+        rows.unselectable(text, (f" {note}" if fits else "", "warn"))
         if note and not fits:
-            rows.add(Row(line(" " * label, (f"recorded → {note}", "warn")), selectable=False))
+            rows.unselectable(" " * label, (f"recorded → {note}", "warn"))
         if lost := sum(one.rollouts for one in recorded.agents) - sum(one.rollouts for one in today.agents):
             rows.prose(f"Left out: {count(lost, 'run')} that cannot be re-graded.", "warn", selectable=False)
 
@@ -145,12 +145,7 @@ class SweepPane(Pane):
 def _add_faults(rows: Rows, faults: list[ToolFault]) -> None:
     if not faults:
         return
-    rows.add(
-        Row(
-            line(("Tool faults", "bold"), (f"  Enter opens a run · {key_for('edit')} edits the line", "muted")),
-            selectable=False,
-        )
-    )
+    rows.unselectable(("Tool faults", "bold"), (f"  Enter opens a run · {key_for('edit')} edits the line", "muted"))
     for fault in faults:
         title, cause = describe_fault(fault)
         place = FileLine(fault.file, fault.line or 1) if fault.file else None
@@ -158,7 +153,7 @@ def _add_faults(rows: Rows, faults: list[ToolFault]) -> None:
         rows.add(Row(line((f"✗ {title}", "bad")), target=ToRun(fault.run_id), key=key, place=place, copy=cause))
         rows.prose(cause, "", 2, place=place)
     rows.prose(TOOL_FAULTS_NOTE, "muted")
-    rows.add(Row(line(), selectable=False))
+    rows.unselectable()
 
 
 def _rate(agent: AgentReport) -> str:

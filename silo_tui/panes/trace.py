@@ -262,7 +262,7 @@ class TracePane(Pane):
             state = "running" if attempt.running else "never returned"
             name = call.tool, speaker_style(call.actor)
             text = line(self._label("", call.actor), name, " ", brief_arguments(call.input), (f" … {state}", "warn"))
-            rows.add(Row(text, selectable=False))
+            rows.unselectable(text)
         trace, width = attempt.trace, rows.width - self._label_width - 2
         if (answer := as_text(recording.output)) and not (trace.is_conversation and answer == trace.last_agent_text):
             label = "answer " if trace.is_conversation else ""

@@ -45,7 +45,7 @@ class VersusPane(Pane):
         def add(name: str, before: Text, after: Text) -> None:
             if before or after:
                 cells = fit_width(line((name, "muted")), _LABEL_WIDTH), fit_width(before, width), after
-                rows.add(Row(line(*cells), selectable=False))
+                rows.unselectable(*cells)
 
         add("", line(("Before", "bold")), line(("After", "bold")))
         before, after = (wrap(query or "all runs", width - 2) for query in queries)
@@ -96,7 +96,7 @@ class VersusPane(Pane):
             first, *rest = wrap(cause.summary, rows.width - lead.cell_len)
             rows.add(Row(line(lead, first), target=ToFailures(cause.summary, compared=True), key=cause.summary))
             for words in rest:
-                rows.add(Row(line(" " * lead.cell_len, words), selectable=False))
+                rows.unselectable(" " * lead.cell_len, words)
 
     def _add_tasks(self, rows: Rows, versus: Versus) -> None:
         if versus.difference is None:
@@ -140,7 +140,7 @@ def _add_answer(rows: Rows, versus: Versus) -> None:
     text.stylize("bold")
     interval = line((f"  95% interval {low} to {high}", "muted"))
     for part in [line(text, interval)] if text.cell_len + interval.cell_len <= rows.width else [text, interval]:
-        rows.add(Row(part, selectable=False))
+        rows.unselectable(part)
     if difference.scope:
         rows.prose(difference.scope, "warn", selectable=False)
     agents = [{one.agent for one in side.agents} for side in (versus.before, versus.after)]
@@ -150,7 +150,7 @@ def _add_answer(rows: Rows, versus: Versus) -> None:
 
 def _add_heading(rows: Rows, title: str, note: str) -> None:
     rows.gap()
-    rows.add(Row(line((title, "bold"), (note, "muted")), selectable=False))
+    rows.unselectable((title, "bold"), (note, "muted"))
 
 
 def _arrow(change: float, *, more_is_better: bool = True) -> tuple[str, str]:

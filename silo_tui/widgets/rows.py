@@ -1,14 +1,14 @@
 """The rows of a list. They can be built lazily, so that only those on screen cost anything."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 from rich.text import Text
 
 from silo_core.jsondata.values import Json, pretty
-from silo_tui.text import json_line, line
+from silo_tui.text import Part, json_line, line
 from silo_tui.wrapping import wrap
 
 T = TypeVar("T")
@@ -80,9 +80,13 @@ class Rows:
         """Add rows that were built earlier."""
         self.lazily(range(len(other)), other.__getitem__, other.index_of)
 
+    def unselectable(self, *parts: Part) -> None:
+        """Add a line that the cursor skips."""
+        self.add(Row(line(*parts), selectable=False))
+
     def gap(self) -> None:
         if self._length:
-            self.add(Row(line(), selectable=False))
+            self.unselectable()
 
     def heading(self, title: str, *rest: Text | str) -> None:
         self.gap()
@@ -97,6 +101,12 @@ class Rows:
             return Row(line(" " * indent, (words, style)), place=place, copy=text, selectable=selectable)
 
         self.lazily(wrap(text, self.width - indent), make)
+
+    def facts(self, facts: Mapping[str, str], indent: int, place: FileLine | None = None) -> None:
+        """Add each fact that is not empty after its label, wrapped and starting at column `indent`."""
+        for label, fact in facts.items():
+            for number, words in enumerate(wrap(fact, self.width - indent) if fact else ()):
+                self.add(Row(line((f"{'' if number else label:<{indent}}", "bold"), words), place=place, copy=fact))
 
     def hint(self, text: str) -> None:
         self.prose(text, "muted", selectable=False)
