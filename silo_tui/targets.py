@@ -92,7 +92,7 @@ Subset = ToCell | ToFailures | ToMovedTask
 
 
 @dataclass(frozen=True)
-class ToCause:
+class ToStepBehind:
     """The step that made a check pass or fail."""
 
     check: CheckKey
@@ -105,5 +105,7 @@ class ToDifferences:
     check: CheckKey
 
 
-Target = ToStep | ToCause | ToDifferences | ToRun | Subset | ToValue | ToPage | TreeItem | UnsavedAttempt | FileLine
+Target = (
+    ToStep | ToStepBehind | ToDifferences | ToRun | Subset | ToValue | ToPage | TreeItem | UnsavedAttempt | FileLine
+)
 """Everything that `Workbench.go` can show."""

@@ -12,7 +12,7 @@ from textual.app import App
 from textual.dom import DOMNode
 from textual.widgets import Input
 
-_PATIENCE_SECONDS = 2.0  # After this, slow work no longer holds the keys back.
+_LONGEST_WAIT_SECONDS = 2.0  # After this, slow work no longer holds the keys back.
 _PASSES = 3  # For the key, the message that its action posts, and a message that results from that.
 
 
@@ -64,7 +64,7 @@ class TypeAhead:
             self._held_since = None
             return False
         self._held_since = self._held_since or time.monotonic()
-        return time.monotonic() - self._held_since < _PATIENCE_SECONDS
+        return time.monotonic() - self._held_since < _LONGEST_WAIT_SECONDS
 
     async def _settle(self) -> None:
         """Wait until the focus stays put, and the messages on their way from it to the app have been handled."""

@@ -35,7 +35,6 @@ from silo_tui.panes.trace import TracePane
 from silo_tui.panes.tree import TreePane
 from silo_tui.targets import (
     Target,
-    ToCause,
     ToCell,
     ToDifferences,
     ToFailures,
@@ -43,6 +42,7 @@ from silo_tui.targets import (
     ToPage,
     ToRun,
     ToStep,
+    ToStepBehind,
     ToValue,
     TreeItem,
 )
@@ -222,7 +222,7 @@ class Workbench(Screen[None]):
                 self.session.selection.go_to(number)
                 if tab or self.detail.tab == "source":
                     self.detail.switch(tab or self.detail.run_tab)
-            case ToCause(check) if self.attempt:
+            case ToStepBehind(check) if self.attempt:
                 self.go(ToStep(self.attempt.step_behind(check)))
             case ToDifferences(check) if self.attempt:
                 fill = partial(

@@ -14,11 +14,11 @@ T = TypeVar("T")
 class Derived(Generic[T]):
     """The answer to a question about inputs that keep changing, such as a query's runs. It posts `Topic.FOUND`."""
 
-    def __init__(self, inbox: Inbox, may_rest: Callable[[], bool] = lambda: False) -> None:
-        """While `may_rest`, an answer is brought up to date less often, to leave the processor to other work."""
+    def __init__(self, inbox: Inbox, is_throttled: Callable[[], bool] = lambda: False) -> None:
+        """While `is_throttled`, an answer is brought up to date less often, to leave the processor to other work."""
         self.thread = LatestOnlyThread(inbox)
         self.value: T | None = None
-        self._may_rest = may_rest
+        self._is_throttled = is_throttled
         self._question: object = None
         self._inputs: object = None
         self._is_answered = self._is_up_to_date = False
@@ -39,16 +39,16 @@ class Derived(Generic[T]):
         elif inputs == self._inputs or (self.thread.busy and not self._is_up_to_date):
             return self.value
         self._question, self._inputs, self._is_up_to_date = question, inputs, False
-        rest = min(3 * self._seconds, 2) if self._is_answered and self._may_rest() else 0
-        self.thread.start(partial(self._compute, compute, rest))
+        delay = min(3 * self._seconds, 2) if self._is_answered and self._is_throttled() else 0
+        self.thread.start(partial(self._compute, compute, delay))
         return self.value
 
     def clear(self) -> None:
         self.thread.cancel()
         self.value = self._question = None
 
-    def _compute(self, compute: Callable[[threading.Event], T], rest: float, work: BackgroundTask) -> None:
-        if not work.cancel.wait(rest):
+    def _compute(self, compute: Callable[[threading.Event], T], delay: float, work: BackgroundTask) -> None:
+        if not work.cancel.wait(delay):
             began = time.monotonic()
             value = compute(work.cancel)
             work.post(Topic.FOUND, partial(self._take, value, time.monotonic() - began))

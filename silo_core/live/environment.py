@@ -69,7 +69,7 @@ class LiveEnvironment:
         self.judgement_changes = 0
         """How often `judgements.jsonl` has changed. That is no save."""
         self._last_full_save = 0
-        self._sound_tasks: TaskList | None = None
+        self._validated_tasks: TaskList | None = None
         """The tasks with which today's code and data last validated without a finding. They need no second try."""
         self._last_save_of_task: dict[str, int] = {}
         self.findings: dict[ValidationPhase, list[Problem]] = {}
@@ -135,7 +135,7 @@ class LiveEnvironment:
         self.saves += 1
         self._cases_thread.cancel()
         if not only_tasks:
-            self._last_full_save, self._sound_tasks = self.saves, None
+            self._last_full_save, self._validated_tasks = self.saves, None
 
     def reload(self, open_run: Sequence[LatestOnlyThread], regrading: LatestOnlyThread) -> None:
         """Load and validate the environment in the background, giving way to the work on the given threads."""
@@ -171,21 +171,21 @@ class LiveEnvironment:
         if self.saves > 1:  # The first screen needs the first load.
             work.wait_for(open_run, _LOAD_WAIT_SECONDS)
         pool = pool.until(work.cancel)
-        load_problem, sound_tasks = self._load(pool, work), self._sound_tasks
+        load_problem, validated_tasks = self._load(pool, work), self._validated_tasks
         self._try_cases(pool, work)
         work.wait_for([*open_run, regrading], _VALIDATION_WAIT_SECONDS)
         from silo_core.validation.validate import check_determinism, check_environment, check_starts
 
         found = self._validate(work, "structure", lambda: check_environment(pool).findings)
         determinism = partial(check_determinism, self.path, work.cancel)
-        skips_determinism = load_problem or sound_tasks is not None
+        skips_determinism = load_problem or validated_tasks is not None
         found = found + self._validate(work, "determinism", lambda: [] if skips_determinism else determinism())
         tasks = TaskList(read_tasks(self.path))
-        edited = None if sound_tasks is None else set(tasks.edited_since(sound_tasks))
+        edited = None if validated_tasks is None else set(tasks.edited_since(validated_tasks))
         with Pool(self.path) as own:  # This can take minutes, so it leaves the loaded workers to the user.
             found += self._validate(work, "tasks", partial(check_starts, own.until(work.cancel), found, only=edited))
         if not (found or load_problem):
-            work.post(Topic.NOTHING, partial(self._take_sound_tasks, tasks))
+            work.post(Topic.NOTHING, partial(self._take_validated_tasks, tasks))
 
     def _try_cases(self, pool: Pool, work: BackgroundTask) -> None:
         cases = self.cases
@@ -244,8 +244,8 @@ class LiveEnvironment:
         self._last_save_of_task |= dict.fromkeys(edited, self.saves)
         self.tasks, self.task_list, self.bookkeeping, self._old = task_list.files, task_list, bookkeeping, {}
 
-    def _take_sound_tasks(self, tasks: TaskList) -> None:
-        self._sound_tasks = tasks
+    def _take_validated_tasks(self, tasks: TaskList) -> None:
+        self._validated_tasks = tasks
 
     def _take_datasets(self, datasets: dict[str, Dataset]) -> None:
         self.datasets = datasets

@@ -19,7 +19,7 @@ from silo_core.store.formats import Parent
 from silo_core.store.index import is_listed
 from silo_core.store.recording import Recording
 from silo_core.store.run import Run
-from silo_core.views.checks import CheckKey, Timeline, keyed
+from silo_core.views.checks import CheckHistory, CheckKey, keyed
 from silo_core.views.expected import trace_check
 from silo_core.views.trace import Trace
 from silo_core.views.write_history import WriteHistory
@@ -44,7 +44,7 @@ class OpenAttempt:
         """The grade from the current verifier, as opposed to the recorded one."""
         self.regrade_error: Problem | None = None
         """Why the current verifier cannot grade this attempt."""
-        self.timeline = Timeline()
+        self.check_history = CheckHistory()
         self.unsaved: UnsavedAttempt | None = None
         self.replay: Replay | None = None
         """The result of replaying the calls, if the tools or data have changed since the run was made."""
@@ -90,7 +90,7 @@ class OpenAttempt:
 
     def forget_today(self) -> None:
         """Drop the current grade and replay, after the environment has been deleted."""
-        self.today, self.regrade_error, self.replay, self.timeline = None, None, None, Timeline()
+        self.today, self.regrade_error, self.replay, self.check_history = None, None, None, CheckHistory()
 
     def catch_up(self) -> None:
         """Include newly recorded steps. If the last step was selected, select the new last step."""
@@ -109,8 +109,8 @@ class OpenAttempt:
         For a check that never passed, guess: the first step that wrote one of its differences, or changed a row named
         in its detail, or else the first failed call after the check last changed, or that change, or the last step.
         """
-        if True in self.timeline.marks(key, self.last):
-            return self.timeline.turning_point(key, self.last) or 0
+        if True in self.check_history.marks(key, self.last):
+            return self.check_history.turning_point(key, self.last) or 0
         check = self.detailed_check(key)
         if check and (authors := [one.author.number for one in trace_check(self.recording, check) if one.author]):
             return min(authors)
@@ -119,7 +119,7 @@ class OpenAttempt:
             row_ids = (row_id for change in step.changes for row_id in split(change.path)[1:2])
             if any(row_id in named and not row_id.isdecimal() for row_id in row_ids):
                 return step.number
-        moved = self.timeline.last_change(key, self.last) or 0
+        moved = self.check_history.last_change(key, self.last) or 0
         refused = (step.number for step in self.recording.steps[moved : self.last] if step.is_error)
         return next(refused, moved or self.last)
 
@@ -167,13 +167,13 @@ class OpenAttempt:
         if damage := self.unreplayable_reason:
             work.post(Topic.GRADE, partial(self._take_regrade_error, damage))
             return
-        timeline, start = Timeline(), 0
+        history, start = CheckHistory(), 0
         while True:
             running = self.running  # Read first: a run that ends meanwhile is then graded once more.
             snapshot = Recording(self.recording.initial, list(self.recording.events))
             try:
                 for batch in in_batches(grade_steps(pool, self.task.id, snapshot, start)):
-                    work.post(Topic.GRADE, partial(self._take_grades, timeline, dict(batch), len(snapshot.steps)))
+                    work.post(Topic.GRADE, partial(self._take_grades, history, dict(batch), len(snapshot.steps)))
             except Ungradable as error:
                 work.post(Topic.GRADE, partial(self._take_regrade_error, error.problem))
             except SiloError:
@@ -189,9 +189,9 @@ class OpenAttempt:
         self.replay = replayed
 
     def _take_regrade_error(self, problem: Problem) -> None:
-        self.today, self.regrade_error, self.timeline = None, problem, Timeline()
+        self.today, self.regrade_error, self.check_history = None, problem, CheckHistory()
 
-    def _take_grades(self, timeline: Timeline, grades: dict[int, Grade], last: int) -> None:
-        timeline.update(grades)
-        self.timeline, self.regrade_error = timeline, None
+    def _take_grades(self, history: CheckHistory, grades: dict[int, Grade], last: int) -> None:
+        history.update(grades)
+        self.check_history, self.regrade_error = history, None
         self.today = grades.get(last, self.today)

@@ -40,7 +40,7 @@ def compare_checks(recorded: Grade | None, current: Grade) -> list[CheckChange]:
     return changes + [CheckChange(key, before[key], "gone") for key in gone]
 
 
-class Timeline:
+class CheckHistory:
     """Whether each check passed at each step. None means absent, unjudged, or that the step is not yet graded."""
 
     def __init__(self) -> None:

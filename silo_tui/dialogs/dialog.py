@@ -18,22 +18,22 @@ T = TypeVar("T")
 class Dialog(ModalScreen[T | None]):
     """A modal screen. Its result is None if it is closed with Esc or a click outside."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "leave"), Binding("f1", "aside")]
-    _aside: Callable[[], object] | None = None
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "leave"), Binding("f1", "help")]
+    _help: Callable[[], object] | None = None
 
-    def with_aside(self, label: str, show: Callable[[], object]) -> Self:
+    def with_help(self, label: str, show: Callable[[], object]) -> Self:
         """Have F1 call `show`, which may open another dialog over this one. Return this dialog."""
-        self._aside, self._aside_label = show, label
+        self._help, self._help_label = show, label
         return self
 
     def on_mount(self) -> None:
-        if self._aside:
+        if self._help:
             box = self.query_one(".dialog")
-            box.border_subtitle = Content(f"F1 {self._aside_label} · {box.border_subtitle}")
+            box.border_subtitle = Content(f"F1 {self._help_label} · {box.border_subtitle}")
 
-    def action_aside(self) -> None:
-        if self._aside:
-            self._aside()
+    def action_help(self) -> None:
+        if self._help:
+            self._help()
 
     def action_leave(self) -> None:
         self.answer(None)

@@ -113,7 +113,7 @@ async def leave(bench: Workbench) -> None:
 
 async def _ask(bench: Workbench, dialog: Dialog[T]) -> T | None:
     """Ask for a move, with the instruction and the policy a key away."""
-    return await bench.ask(dialog.with_aside("policy", partial(briefing, bench)))
+    return await bench.ask(dialog.with_help("policy", partial(briefing, bench)))
 
 
 def _manual_attempt(bench: Workbench) -> UnsavedAttempt:

@@ -13,7 +13,7 @@ from silo_core.text import count
 from silo_core.views.checks import CheckChange, CheckKey, compare_checks, keyed
 from silo_tui.keys import key_for
 from silo_tui.panes.pane import Pane, add_problem
-from silo_tui.targets import ToCause, ToDifferences
+from silo_tui.targets import ToDifferences, ToStepBehind
 from silo_tui.text import Part, check_tick, joined, line, tick, word
 from silo_tui.widgets.rows import FileLine, Row, Rows
 from silo_tui.wrapping import wrap
@@ -76,7 +76,7 @@ class ChecksPane(Pane):
         roomy = 2 * len(changes) <= self.content_size.height
         for change in changes if roomy else sorted(changes, key=lambda one: one.check.passed and one.status == "same"):
             self._add_check(rows, attempt, change, roomy)
-        if printed := (attempt.timeline.grades.get(attempt.step) or grade).printed:
+        if printed := (attempt.check_history.grades.get(attempt.step) or grade).printed:
             rows.heading("Printed by the verifier")
             rows.prose(printed, "muted", 2)
         if environment and environment.is_typescript:
@@ -98,7 +98,7 @@ class ChecksPane(Pane):
             rows.add(Row(line(("– ", "muted"), (check.label, "muted strike")), line(("gone", "warn")), key=key))
             return
         history = _history(attempt, key, max(5, rows.width // 5)) if attempt.today and attempt.last else line()
-        target = ToDifferences(key) if _listed(attempt, key) else ToCause(key) if attempt.today else None
+        target = ToDifferences(key) if _listed(attempt, key) else ToStepBehind(key) if attempt.today else None
         row = Row(line(check_tick(check), " ", check.label), history, target, key, self._verifier_place(attempt))
         row.copy = f"{check.label}: {check.detail}"
         rows.add(row)
@@ -114,7 +114,7 @@ class ChecksPane(Pane):
             below = below or [Row(line())]
             below[0].right = history
             below = [*(Row(line("  ", words)) for words in rest), *below]
-        then = keyed(attempt.timeline.grades.get(attempt.step)).get(key)
+        then = keyed(attempt.check_history.grades.get(attempt.step)).get(key)
         if roomy and then and then != check:
             below.append(
                 Row(line((f"  at step {attempt.step} ", "muted"), check_tick(then), (f" {then.detail}", "muted")))
@@ -137,7 +137,7 @@ def _notes(attempt: OpenAttempt, change: CheckChange) -> Iterator[str]:
     elif change.status == "changed" and was:
         yield "was " + (check_tick(was)[0] if check_tick(was) != check_tick(check) else role_of(was) or "required")
     yield role_of(check)
-    story, listed = attempt.timeline.story(change.key, attempt.last), _listed(attempt, change.key)
+    story, listed = attempt.check_history.story(change.key, attempt.last), _listed(attempt, change.key)
     if listed > 1:  # The detail is long, and its end may not fit.
         yield from (f"{count(listed, 'difference')} · Enter lists them", story, check.detail)
     else:
@@ -156,7 +156,7 @@ def _listed(attempt: OpenAttempt, key: CheckKey) -> int:
 
 def _history(attempt: OpenAttempt, key: CheckKey, room: int) -> Text:
     """Draw a check's result at each step, sampled to fit `room`. The selected step is highlighted."""
-    marks = attempt.timeline.marks(key, attempt.last)
+    marks = attempt.check_history.marks(key, attempt.last)
     cells = min(room, len(marks))
     text = line()
     for cell in range(cells):

@@ -68,7 +68,7 @@ class DiffPane(Pane):
         super().__init__(session, id=id)
         self._spans: Iterator[Span] = cycle(get_args(Span))
         self.span = next(self._spans)
-        self._memory: RowCache = {}
+        self._row_cache: RowCache = {}
         self._failure: Failure | None = None
 
     def update(self, changed: Topic) -> None:
@@ -106,9 +106,9 @@ class DiffPane(Pane):
         recording, bookkeeping = attempt.recording, self.session.bookkeeping
         try:
             if self._shows_start(attempt):
-                lines = start_outline(recording, bookkeeping, self._memory)
+                lines = start_outline(recording, bookkeeping, self._row_cache)
             else:
-                lines = outline(recording.world(start), recording.world(end), bookkeeping, self._memory)
+                lines = outline(recording.world(start), recording.world(end), bookkeeping, self._row_cache)
         except SiloError as error:
             self._add_stored_diff(rows, attempt, error)
             return None

@@ -12,7 +12,7 @@ from silo_tui.text import Part, json_line, line
 from silo_tui.wrapping import wrap
 
 T = TypeVar("T")
-Finder = Callable[[Hashable], int | None]
+FindRow = Callable[[Hashable], int | None]
 """Returns the position of a key's row among some lazy rows, or None."""
 
 
@@ -46,7 +46,7 @@ class Rows:
         self._parts: list[tuple[Sequence[Any], Callable[[Any], Row] | None]] = []
         self._length = 0
         self._keys: dict[Hashable, int] = {}
-        self._finders: list[tuple[int, Finder]] = []
+        self._finders: list[tuple[int, FindRow]] = []
 
     def __len__(self) -> int:
         return self._length
@@ -67,7 +67,7 @@ class Rows:
             self._keys.setdefault(row.key, self._length)
         self.lazily([row], None)
 
-    def lazily(self, items: Sequence[T], make: Callable[[T], Row] | None, find: Finder | None = None) -> None:
+    def lazily(self, items: Sequence[T], make: Callable[[T], Row] | None, find: FindRow | None = None) -> None:
         """Add a row for each item, built by `make` when it is read. With None, the items are rows already."""
         if items:
             if find:

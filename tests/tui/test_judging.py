@@ -50,5 +50,5 @@ async def test_a_run_started_here_asks_the_judge(blank, provider):
         await bench.sees("✓ Kind", "It says sorry.")
         await bench.press("left")
         await bench.settle()
-        assert bench.app.session.selection.attempt.timeline.grades[0].checks[0].is_unjudged
+        assert bench.app.session.selection.attempt.check_history.grades[0].checks[0].is_unjudged
         assert len(provider.requests) == 1

@@ -6,7 +6,7 @@ from silo_core import Check, Grade, SiloError
 from silo_core.jsondata.values import same
 from silo_core.store.replays import first_divergence
 from silo_core.views.argument_fields import arguments_of, payload_of, suggestions, texts_of
-from silo_core.views.checks import Timeline, compare_checks
+from silo_core.views.checks import CheckHistory, compare_checks
 from silo_core.views.comparison import compare
 from silo_core.views.outline import changed_part, outline
 
@@ -37,11 +37,11 @@ def test_checks_are_new_gone_or_changed():
 
 
 def test_each_check_has_a_story():
-    timeline = Timeline()
-    timeline.update({2: grade(won=True, lost=False, never=False)})
-    assert timeline.story(("never", 0), 2) == ""
-    timeline.update({0: grade(won=False, lost=True, never=False), 1: grade(won=True, lost=True, never=False)})
-    stories = [timeline.story((label, 0), 2) for label in ("won", "lost", "never")]
+    history = CheckHistory()
+    history.update({2: grade(won=True, lost=False, never=False)})
+    assert history.story(("never", 0), 2) == ""
+    history.update({0: grade(won=False, lost=True, never=False), 1: grade(won=True, lost=True, never=False)})
+    stories = [history.story((label, 0), 2) for label in ("won", "lost", "never")]
     assert stories == ["since step 1", "broke at step 2", "never true"]
 
 
