@@ -41,7 +41,7 @@ class ActivityIndex:
         self._size = 0
 
     def matching(self, value: str, runs: Sequence[RunSummary], cancel: threading.Event) -> set[str]:
-        """Return the ids of those runs of which the word with this value holds."""
+        """Return the ids of the runs that match `key:value`."""
         test = _test(self._key, value)
         with self._lock:
             unread = self._unread(runs, cancel)
@@ -177,7 +177,7 @@ def folded(text: str) -> str:
 
 
 def _one_line(name: str) -> str:
-    """An agent can put a newline in a tool's name or a key, which must not read as two names."""
+    """Escape newlines, so that a tool's name or a key that holds one does not read as two names."""
     return name.replace("\n", "\\n")
 
 

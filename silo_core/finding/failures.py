@@ -43,7 +43,7 @@ class Failures:
         self._by_gist = {_gist(summary): found for summary, found in reversed(self.by_cause.items())}
 
     def find(self, summary: str) -> CauseRuns | None:
-        """Return a cause that other runs gave. Its summary names an id or a call only if all its runs share it."""
+        """Return the cause with this summary, or else one whose summary differs only in its ids or its call."""
         return self.by_cause.get(summary) or self._by_gist.get(_gist(summary))
 
 

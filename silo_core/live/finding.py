@@ -31,7 +31,7 @@ class Matches:
 
 
 class LiveFinding:
-    """Asking returns the latest answer at once, or None, and has a newer one worked out if it is outdated."""
+    """Each getter returns its latest result at once, or None, and starts computing a new one if that is outdated."""
 
     def __init__(
         self, project: Project, inbox: Inbox, runs: LiveRuns, environments: Mapping[str, LiveEnvironment]

@@ -73,7 +73,10 @@ def lacks_script(task: Task) -> bool:
 
 
 def _last_options(project: Project, runs: Sequence[RunSummary], name: str, actor: Actor) -> ModelOptions | UnsetType:
-    """Without its base URL, a model's name could mean another server. So a run on the other side will also do."""
+    """Return the options of a model's last run as `actor`, or else as the other actor.
+
+    Without its base URL, the model's name could mean another server.
+    """
     if is_model(name):
         for as_agent in (actor == "agent", actor != "agent"):
             if last := next((run for run in runs if (run.agent if as_agent else run.user) == name), None):

@@ -1,4 +1,4 @@
-"""Reviews: a person's word on whether a run's verdict is right. Each is kept as a case that names the run."""
+"""Reviews: a person's decision on whether a run's verdict is right. Each is kept as a case that names the run."""
 
 from collections.abc import Iterable
 from contextlib import suppress

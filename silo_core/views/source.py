@@ -29,7 +29,7 @@ def source_line(file: str | None, number: int | None) -> str:
 
 @lru_cache(maxsize=2)
 def _lines(file: str, stamp: object) -> list[str]:
-    """Cached, since one file of many tasks can have many problems."""
+    """Return a file's lines. They are cached, since one file of many tasks can have many problems."""
     return read_source(file).split("\n")
 
 

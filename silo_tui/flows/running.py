@@ -57,7 +57,7 @@ async def _launch(
 
 
 async def choose_user(bench: Workbench, environment: Path, task: Task, *, by_hand: bool = True) -> str | None:
-    """Ask who plays a task's user. Raise SiloError if the answer cannot."""
+    """Ask who plays a task's user. Raise SiloError if the chosen one cannot play it."""
     choices = [] if lacks_script(task) else [Choice(SCRIPT, SCRIPT, "the task's own replies")]
     known = known_users(environment, bench.session.runs.newest_first)
     choices += [Choice(user, user, describe_agent(environment, user)) for user in known]

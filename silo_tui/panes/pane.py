@@ -51,7 +51,7 @@ class Pane(RowList, Titled):
         return ""
 
     def offer_to_run(self, environment: LiveEnvironment | None = None) -> str:
-        """Return a sentence about the r key, unless the environment, or by default every one, fails to load."""
+        """Return a hint on how to run an agent, unless the environment, or by default every one, fails to load."""
         candidates = [environment] if environment else self.session.environments.values()
         return "" if all(one.obstacle() for one in candidates) else f" Press {key_for('run')} to run an agent."
 

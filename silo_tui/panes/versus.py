@@ -85,7 +85,7 @@ class VersusPane(Pane):
         sizes = [side.failures.graded for side in (versus.before, versus.after)]
 
         def amount(runs: int, size: int) -> str:
-            """Counts can be set against each other only if the sets are of one size."""
+            """Return a count if the sets are of one size, or else a percentage."""
             return f"{runs:,}" if sizes[0] == sizes[1] else f"{runs / max(size, 1):.1%}"
 
         amounts = [(amount(one.before, sizes[0]), amount(one.after, sizes[1])) for one in causes[:_CAUSES_SHOWN]]

@@ -1,1 +1,1 @@
-"""General widgets, which do not use the session."""
+"""The widgets that panes and dialogs are built from."""
