@@ -9,8 +9,9 @@ from silo_core.project.agents import agent_label
 from silo_core.project.cases import Case, Expectation, case_files, free_case_name, read_case
 from silo_core.project.layout import project_of
 from silo_core.runner.cases import CaseResult, add_case
-from silo_core.runner.scripts import script_of, task_of
+from silo_core.runner.scripts import task_of
 from silo_core.store.index import find_run
+from silo_core.store.replays import script_of
 from silo_core.store.run import Run
 from silo_core.workers.pool import Pool
 

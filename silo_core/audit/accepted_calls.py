@@ -15,8 +15,8 @@ from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.schemas import properties_of
 from silo_core.jsondata.values import Json, decode, identity
 from silo_core.project.scripts import Script, ScriptedCall
-from silo_core.runner.scripts import call_of
 from silo_core.store.recording import Step
+from silo_core.store.replays import call_of
 from silo_core.text import is_prose, starts_with_reading_verb, words_of
 from silo_core.workers.jobs import FindCalls, Found, ToolInfo
 from silo_core.workers.pool import Pool

@@ -29,11 +29,11 @@ from silo_core.project.cases import Case, case_files, read_case
 from silo_core.project.layout import project_of
 from silo_core.project.scripts import Script
 from silo_core.project.tasks import read_tasks
-from silo_core.runner.scripts import script_of
 from silo_core.scoring.grade import Grade, first_failure
 from silo_core.store.failed_calls import describe_bad_call, is_bad_call
 from silo_core.store.index import list_runs
 from silo_core.store.recording import Recording
+from silo_core.store.replays import script_of
 from silo_core.store.run import Run
 from silo_core.workers.fork_server import HASH_SEEDS, shared_fork_server
 from silo_core.workers.jobs import ListTools

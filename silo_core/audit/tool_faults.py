@@ -95,7 +95,7 @@ def report_walk(task: TaskAuditor, walk: WalkResult) -> None:
 def _attempt(task: TaskAuditor, fault: Fault, calls: list[ScriptedCall]) -> Attempt | None:
     """Run a walk's calls. If the last one never returns, the attempt ends with that call open."""
     title, last = f"walks into a fault of {fault.tool}", calls[-1]
-    if not fault.is_loss:
+    if not fault.lost_worker:
         try:
             return task.run(title, Script(calls))
         except ProbingStopped:
@@ -118,10 +118,12 @@ def _report(task: TaskAuditor, fault: Fault, call: str, attempt: Attempt | None)
         task.report(FindingKey(fault.kind, fault.tool, fault.name), message, attempt)
         return
     at = problem if problem.file else defined
-    message = f"{call} {'never returns' if fault.is_loss else 'crashes'}{_place(at)}: {problem.message.rstrip('.')}."
+    message = (
+        f"{call} {'never returns' if fault.lost_worker else 'crashes'}{_place(at)}: {problem.message.rstrip('.')}."
+    )
     # A loop is interrupted on any of its lines, so only an exception is known by its line.
-    argument = fault.name if fault.is_loss or not at.file else f"{Path(at.file).name}:{at.line}"
-    fix = "End the loop, or remove the exit." if fault.is_loss else ""
+    argument = fault.name if fault.lost_worker or not at.file else f"{Path(at.file).name}:{at.line}"
+    fix = "End the loop, or remove the exit." if fault.lost_worker else ""
     task.report(FindingKey(fault.kind, fault.tool, argument), message, attempt, fix=fix)
 
 

@@ -11,7 +11,7 @@ from silo_core.workers.worker import WorkerLost
 
 _MAX_LOSSES = 4
 _MAX_REPLAYS = 300
-_MAX_REPLAYS_OF_A_LOSS = 30
+_MAX_REPLAYS_OF_A_HANG = 30
 
 
 @dataclass
@@ -55,7 +55,7 @@ def walk_tools(pool: Pool, task_ids: list[str], cases: Iterable[Case]) -> WalkRe
         result.notes.append("The walk stopped early, because tools keep hanging or ending their process.")
     result.notes.insert(0, f"The walk made {made:,} calls.")
     # A fresh run must show it too, and may blame an earlier call, since the walk checks invariants only now and then.
-    confirmed = (fault if fault.is_loss else _replayed(pool, fault, fault.moves) for fault in faults.values())
+    confirmed = (fault if fault.lost_worker else _replayed(pool, fault, fault.moves) for fault in faults.values())
     distinct = {fault.identity: fault for fault in confirmed if fault}
     result.faults = [_shrunk(pool, fault) for fault in distinct.values()]
     return result
@@ -71,7 +71,7 @@ def _loss(error: WorkerLost, task_id: str, moves: list[Move]) -> Fault:
 
 def _shrunk(pool: Pool, fault: Fault) -> Fault:
     """Leave out ever smaller stretches of the calls, for as long as the same fault remains."""
-    replays = _MAX_REPLAYS_OF_A_LOSS if fault.is_loss else _MAX_REPLAYS
+    replays = _MAX_REPLAYS_OF_A_HANG if fault.lost_worker else _MAX_REPLAYS
     size = len(fault.moves) - 1
     while size and replays:
         for start in range(len(fault.moves) - 1 - size, -1, -(size if size > 3 else 1))[:replays]:
@@ -87,8 +87,12 @@ def _shrunk(pool: Pool, fault: Fault) -> Fault:
 
 def _replayed(pool: Pool, fault: Fault, moves: list[Move]) -> Fault | None:
     # A hang has been waited for in full once, so a short wait is enough to see it again.
-    seconds = stall_seconds() / 10 if fault.is_loss else None
+    seconds = stall_seconds() / 10 if fault.lost_worker else None
     try:
         return pool.run(RepeatMoves(fault.task_id, moves, fault.kind == "invariant_broken", seconds), "It")
     except WorkerLost as error:
-        return fault.after(fault.task_id, moves) if fault.is_loss and error.problem.code == fault.problem.code else None
+        return (
+            fault.after(fault.task_id, moves)
+            if fault.lost_worker and error.problem.code == fault.problem.code
+            else None
+        )

@@ -4,7 +4,7 @@ A call's result is remembered under the writes that came before it. A script tha
 call gets the results before that call for nothing. To make a new call, the writes before it are made again,
 without tracking, so rows are shared and ordered just as in a replay.
 
-This holds while tools depend only on their arguments and the world. At any sign that they do not, `Unsure` is raised.
+This holds while tools depend only on their arguments and the world. Otherwise `CannotResume` is raised.
 """
 
 import gc
@@ -38,7 +38,7 @@ _MOST_REMEMBERED = 8_000_000
 _BYTES_PER_CALL = 200
 
 
-class Unsure(Exception):
+class CannotResume(Exception):
     """A result may differ from that of a replay. Play the script again in an ordinary Episode."""
 
 
@@ -115,7 +115,7 @@ class Resumer:
         self._first = _Moment()
         self._is_used = False
 
-    def turn_to(self, task: Task) -> "Resumer":
+    def for_task(self, task: Task) -> "Resumer":
         """Return the Resumer for a task. It is this one, with all that it knows, if the task starts in the same way."""
         if task.id != self.task.id and (self.environment.prepare_task or _start_of(task) != _start_of(self.task)):
             return Resumer(self.environment, task, self.modules)
@@ -134,7 +134,7 @@ class Resumer:
             initial, changes = self.live.start.tracker.initial, self.live.start.changes
             self.live = _LiveWorld(self.environment, self.task, self.modules)
             if self.live.start.tracker.initial is not initial or self.live.start.changes != changes:
-                raise Unsure
+                raise CannotResume
         self._is_used = True
         return self.live.start
 
@@ -156,7 +156,7 @@ class ResumedEpisode(Episode):
         try:
             key = exact_bytes([actor, name, arguments])
         except TypeError:
-            raise Unsure from None
+            raise CannotResume from None
         if known := self._moment.calls.get(key):
             self._repeat(known)
         else:
@@ -180,7 +180,7 @@ class ResumedEpisode(Episode):
         resumer, version, first = self._resumer, self._tracker.version, len(self.recording.events)
         super().call_as(actor, name, arguments)
         if resumer.modules.may_have_changed() or resumer.live.closures.may_have_changed():
-            raise Unsure
+            raise CannotResume
         call, *printed, result = self.recording.events[first:]
         assert isinstance(call, ToolCall) and isinstance(result, ToolReturn)
         is_write = bool(result.changes) or self._tracker.version != version
@@ -207,7 +207,7 @@ class ResumedEpisode(Episode):
                 self._on_progress()
             tool = self._tools[call.actor].get(call.tool)
             if tool is None or not same(run_tool(tool, call.input)[0], result.output):
-                raise Unsure
+                raise CannotResume
             if not result.changes:
                 self._resumer.live.may_have_aliases = True
         if self._skipped_writes:
@@ -223,7 +223,7 @@ class ResumedEpisode(Episode):
         if self._is_live and not self._tracker.watches_every_loaded_row:
             found = self._tracker.poll(every_loaded_row=True)
             if found.changes or found.losses:
-                raise Unsure
+                raise CannotResume
 
     def final_grade(self, with_printed: Callable[[Callable[[], Grade]], Grade]) -> Grade:
         """Grade the episode, which has ended. `with_printed` adds to a function's grade what it printed."""

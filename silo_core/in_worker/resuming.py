@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from silo_core.episode.loading import LoadedEnvironment
 from silo_core.episode.outside_state import ModuleState
-from silo_core.episode.resuming import Resumer, Unsure
+from silo_core.episode.resuming import CannotResume, Resumer
 from silo_core.in_worker.context import WorkerContext, handles
 from silo_core.in_worker.running import play, run_script
 from silo_core.jsondata.values import encode
@@ -37,7 +37,7 @@ def resume_script(job: ResumeScript, context: WorkerContext) -> PackedRecording:
     memory, recording = _memory_of(context.environment), None
     if memory.is_sure and job.script.calls and not job.is_fresh:
         memory.is_sure = False  # Until the script has been played to its end.
-        with suppress(Unsure):
+        with suppress(CannotResume):
             recording = masked(_resume(job, context, memory))
             memory.is_sure = True
     if recording is None:
@@ -58,9 +58,9 @@ def is_as_loaded(job: IsAsLoaded, context: WorkerContext) -> bool:
 def _resume(job: ResumeScript, context: WorkerContext, memory: _Memory) -> Recording:
     environment = context.environment
     if memory.modules.may_have_changed():
-        raise Unsure
+        raise CannotResume
     task = environment.tasks.get(job.task_id)
-    memory.resumer = memory.resumer.turn_to(task) if memory.resumer else Resumer(environment, task, memory.modules)
+    memory.resumer = memory.resumer.for_task(task) if memory.resumer else Resumer(environment, task, memory.modules)
     episode = memory.resumer.episode(context.set_deadline)
     with context.printing.to(episode.log):
         play(job.script, episode, context)

@@ -7,7 +7,6 @@ from silo_core.live.background import BackgroundTask, Inbox, LatestOnlyThread, T
 from silo_core.live.open_attempt import OpenAttempt
 from silo_core.live.runs import LiveRuns
 from silo_core.project.layout import Project
-from silo_core.store.recording import Recording
 from silo_core.views.failure import Failure, explain
 
 
@@ -38,7 +37,7 @@ class LiveFailure:
             same_task = (run for run in runs.newest_first if (run.environment, run.task_id) == task)
             return (run.run_id for run in same_task if runs.verdict_of(run) == "pass")
 
-        snapshot = Recording(attempt.recording.initial, list(attempt.recording.events))
+        snapshot = attempt.recording.snapshot()
         found = explain(self._project, *task, snapshot, attempt.detailed_grade, passing)
         work.post(Topic.GRADE, partial(self._take, found))
 

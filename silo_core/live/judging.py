@@ -9,7 +9,7 @@ from silo_core.live.environment import LiveEnvironment
 from silo_core.live.open_attempt import OpenAttempt
 from silo_core.project.judgements import read_judge
 from silo_core.project.scripts import Script
-from silo_core.runner.scripts import script_of
+from silo_core.store.replays import script_of
 from silo_core.text import count
 from silo_core.workers.pool import Pool
 

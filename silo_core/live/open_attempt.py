@@ -11,13 +11,13 @@ from silo_core.live.unsaved_attempt import BY_HAND, UnsavedAttempt
 from silo_core.project.cases import Expectation
 from silo_core.project.tasks import Task
 from silo_core.runner.replaying import Replay, replay, store_replay
-from silo_core.runner.scripts import script_of
 from silo_core.runner.step_grades import Ungradable, grade_steps
 from silo_core.scoring.grade import Check, Grade
 from silo_core.store.events import Config
 from silo_core.store.formats import Parent
 from silo_core.store.index import is_listed
 from silo_core.store.recording import Recording
+from silo_core.store.replays import script_of
 from silo_core.store.run import Run
 from silo_core.views.checks import CheckHistory, CheckKey, keyed
 from silo_core.views.expected import trace_check
@@ -170,7 +170,7 @@ class OpenAttempt:
         history, start = CheckHistory(), 0
         while True:
             running = self.running  # Read first: a run that ends meanwhile is then graded once more.
-            snapshot = Recording(self.recording.initial, list(self.recording.events))
+            snapshot = self.recording.snapshot()
             try:
                 for batch in in_batches(grade_steps(pool, self.task.id, snapshot, start)):
                     work.post(Topic.GRADE, partial(self._take_grades, history, dict(batch), len(snapshot.steps)))

@@ -12,8 +12,8 @@ from silo_core.live.runs import LiveRuns
 from silo_core.project.agents import agent_label
 from silo_core.project.cases import Expectation, case_files, free_case_name, read_as_written, set_expectation
 from silo_core.runner.cases import CaseResult, add_case, try_case
-from silo_core.runner.scripts import script_of
 from silo_core.store.index import is_listed
+from silo_core.store.replays import script_of
 from silo_core.workers.pool import Pool
 
 

@@ -7,11 +7,11 @@ from silo_core.jsondata.values import same
 from silo_core.project.layout import project_of
 from silo_core.runner.bulk_replay import save_replay
 from silo_core.runner.launching import store_script
-from silo_core.runner.scripts import run_script, script_of, task_of
+from silo_core.runner.scripts import run_script, task_of
 from silo_core.store.formats import Parent
 from silo_core.store.index import is_listed
 from silo_core.store.recording import Recording
-from silo_core.store.replays import first_divergence
+from silo_core.store.replays import first_divergence, script_of
 from silo_core.store.run import Run
 from silo_core.workers.pool import Pool
 

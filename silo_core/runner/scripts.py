@@ -7,8 +7,6 @@ from silo_core.project.scripts import Script
 from silo_core.project.tasks import Task, read_tasks
 from silo_core.scoring.grade import Grade
 from silo_core.store.recording import Recording
-from silo_core.store.replays import call_of as call_of
-from silo_core.store.replays import script_of as script_of
 from silo_core.workers.jobs import RunScript
 from silo_core.workers.pool import Pool
 

@@ -8,8 +8,8 @@ from silo_core.project.agents import UserSource
 from silo_core.project.models import sdks_of
 from silo_core.project.scripts import Entry, Script
 from silo_core.runner.recovery import blame_user
-from silo_core.runner.scripts import script_of
 from silo_core.settings import user_turn_seconds
+from silo_core.store.replays import script_of
 from silo_core.workers.jobs import AskUser, ImportUser
 from silo_core.workers.pool import Pool
 from silo_core.workers.worker import WorkerLost

@@ -79,6 +79,10 @@ class Recording:
     def __reduce__(self) -> tuple[type["Recording"], tuple[InitialWorld | None, list[Event]]]:
         return Recording, (self.initial, self.events)
 
+    def snapshot(self) -> "Recording":
+        """Return a copy that another thread may read while this one grows."""
+        return Recording(self.initial, list(self.events))
+
     def add(self, event: Event) -> None:
         match event:
             case RunStart():

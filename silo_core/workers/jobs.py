@@ -320,13 +320,13 @@ class Fault(Struct, frozen=True):
         return cls("invariant_broken", step.tool, "(State)", Problem(flag.code, flag.message)) if flag else None
 
     @property
-    def is_loss(self) -> bool:
+    def lost_worker(self) -> bool:
         return self.name in ("(stalled)", "(crashed)")
 
     @property
     def identity(self) -> Hashable:
         """What two faults share if they are one. A line that several tools reach is one crash."""
-        is_placed = self.kind == "tool_crashes" and self.problem.file and not self.is_loss
+        is_placed = self.kind == "tool_crashes" and self.problem.file and not self.lost_worker
         return (self.problem.file, self.problem.line, self.name) if is_placed else (self.tool, self.name)
 
     def after(self, task_id: str, moves: list[Move]) -> "Fault":

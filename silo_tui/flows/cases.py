@@ -9,8 +9,8 @@ from silo_core.project.agents import agent_label
 from silo_core.project.cases import Expectation, free_case_name
 from silo_core.project.manifest import require_python
 from silo_core.runner.cases import CaseResult
-from silo_core.runner.scripts import script_of
 from silo_core.store.pruning import delete_runs, prunable
+from silo_core.store.replays import script_of
 from silo_core.text import count
 from silo_tui.dialogs.form import Field, Form, Values
 from silo_tui.dialogs.picker import Choice, confirmation

@@ -9,7 +9,6 @@ from rich.text import Text
 
 from silo_core.project.layout import next_id
 from silo_core.project.templates import TITLES, create_environment
-from silo_core.store.recording import Recording
 from silo_core.text import one_line, visible
 from silo_tui.dialogs.form import Field, Form, Values
 from silo_tui.dialogs.picker import Choice
@@ -103,7 +102,7 @@ async def save_task(bench: Workbench) -> None:
     attempt, live = open_attempt(bench, needs_task=False)
     refuse(attempt.unreplayable_reason)
     step, original = attempt.step, live.tasks.tasks.get(attempt.task.id, attempt.task)
-    recording = Recording(attempt.recording.initial, list(attempt.recording.events))
+    recording = attempt.recording.snapshot()
     recording.world(step)  # Raises if the world is not known, before anything is asked.
     written, shared = [one.id for one in live.verifiers], [one.id for one in live.verifiers if one.task_id is None]
 

@@ -10,7 +10,7 @@ from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
 from silo_core.audit.task_text import stem, stems_of
 from silo_core.project.scripts import Entry, Said, Script, ScriptedCall
-from silo_core.runner.scripts import call_of
+from silo_core.store.replays import call_of
 from silo_core.text import words_of
 
 _WRITES_PROBED = 3

@@ -6,7 +6,7 @@ from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
 from silo_core.project.scripts import ScriptedCall
-from silo_core.runner.scripts import call_of
+from silo_core.store.replays import call_of
 
 _READS_AT_ONCE = 8
 _FIX = "Do not count calls, and leave what look-ups write out of the comparison: outside=[the log's path]"

@@ -11,8 +11,8 @@ from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor, format_call
 from silo_core.audit.task_text import stem, stems_of
-from silo_core.runner.scripts import call_of
 from silo_core.store.recording import Step
+from silo_core.store.replays import call_of
 from silo_core.text import words_of
 
 _TOOLS_PROBED = 6

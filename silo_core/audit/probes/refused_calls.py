@@ -7,8 +7,8 @@ from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor, format_call
 from silo_core.project.scripts import ScriptedCall
-from silo_core.runner.scripts import call_of
 from silo_core.store.recording import Step
+from silo_core.store.replays import call_of
 
 _TOOLS_PROBED = 4
 _FIX = "Count only the calls that worked: [call for call in context.calls if not call.is_error]"

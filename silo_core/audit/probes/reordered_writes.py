@@ -15,8 +15,8 @@ from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor, format_call
 from silo_core.jsondata.values import Json, same
 from silo_core.project.scripts import Said, Script, ScriptedCall
-from silo_core.runner.scripts import call_of
 from silo_core.store.recording import Step
+from silo_core.store.replays import call_of
 from silo_core.world.new_ids import renamed
 
 _FIX = "Find new rows by their content, sort lists, and round sums: check_world(..., initial=initial, any_order=[path])"

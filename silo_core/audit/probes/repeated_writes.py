@@ -3,7 +3,7 @@
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor, format_call
-from silo_core.runner.scripts import call_of
+from silo_core.store.replays import call_of
 
 _FIX = "Check how many rows or items were added, and not only that one is right."
 

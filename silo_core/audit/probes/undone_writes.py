@@ -11,8 +11,8 @@ from silo_core.audit.task_auditor import Probe, TaskAuditor, format_call
 from silo_core.audit.task_text import spells
 from silo_core.audit.undoing import undoing_calls
 from silo_core.jsondata.values import children
-from silo_core.runner.scripts import call_of
 from silo_core.store.recording import Step
+from silo_core.store.replays import call_of
 from silo_core.world.comparing import real_changes
 
 _MAX_GUESSES = 24

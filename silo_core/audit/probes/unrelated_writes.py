@@ -9,8 +9,8 @@ from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor, format_call
 from silo_core.jsondata.schemas import choices_of
 from silo_core.project.scripts import ScriptedCall
-from silo_core.runner.scripts import call_of
 from silo_core.store.recording import Step
+from silo_core.store.replays import call_of
 
 _WRITES_OF_A_TOOL = 2
 _LIKE_ROWS = 6
