@@ -8,7 +8,7 @@ from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import ABSENT, Json, KeyPath, lookup, same, split
 from silo_core.scoring.grade import Check
 from silo_core.store.recording import Recording, Step
-from silo_core.store.writes import Mistake, distance, first_mistake, unlike_writes, writes_of
+from silo_core.store.writes import Mistake, WritePair, WritingCall, distance, first_mistake, unlike_writes, writes_of
 from silo_core.views.expected import TracedDifference, trace_check
 from silo_core.world.comparing import real_changes
 
@@ -37,26 +37,30 @@ def find_mistake(
     """
     authors = {one.author.number for one in differences if one.author}
     if references:
-        own = writes_of(recording.steps, bookkeeping)
-        compared = ((unlike_writes(own, writes_of(steps, bookkeeping)), steps) for steps in references)
+        steps, own = recording.steps, writes_of(recording.steps, bookkeeping)
+        compared = ((unlike_writes(own, writes_of(calls, bookkeeping)), calls) for calls in references)
         pairs, reference = min(compared, key=lambda one: distance(one[0]))
         # Writes may differ in ways that the verifier allows, so only those behind a difference count.
         paths = [one.key_path or () for one in differences]
         pairs = [
             pair
             for pair in pairs
-            if (pair.own and pair.own.step in authors)
-            or (pair.right and not pair.own and _writes_near(reference[pair.right.step - 1], paths))
+            if (pair.own and pair.own.step in authors) or _falls_short(pair, steps, reference, paths)
         ]
         if pairs:
             write, right = pairs[0]
             if not (write and right):
-                return first_mistake(pairs, own)
+                mistake, number = first_mistake(pairs, own)
+                if right and mistake.kind == "missing":
+                    return _idle_call(steps, reference[right.step - 1], reference, own) or (mistake, number)
+                return mistake, number
             ours, theirs = (
-                _edited_rows(step, bookkeeping) for step in (recording.steps[write.step - 1], reference[right.step - 1])
+                _edited_rows(step, bookkeeping) for step in (steps[write.step - 1], reference[right.step - 1])
             )
             if ours - theirs and theirs - ours:
                 return Mistake("row", write.tool), write.step
+            if write.step not in authors:
+                return first_mistake(pairs, own)
             authors = {write.step}
     if not authors:
         return Mistake("unwritten", detail=_shape(differences, recording)), None
@@ -72,10 +76,43 @@ def _should_be_unchanged(traced: TracedDifference, recording: Recording) -> bool
     return bool(traced.difference.step) or same(initial, traced.difference.expected)
 
 
-def _writes_near(step: Step, paths: Sequence[KeyPath]) -> bool:
-    """Return True if a call changed a collection in which one of the paths lies. Ids of new rows may differ."""
-    collections = {path[:1] for path in paths}
-    return any(split(change.path)[:1] in collections for change in step.changes)
+def _falls_short(pair: WritePair, steps: Sequence[Step], reference: Sequence[Step], paths: Sequence[KeyPath]) -> bool:
+    """Return True if the right call wrote at one of the paths, and the run's call, if it made one, did not."""
+    if not pair.right:
+        return False
+    right = reference[pair.right.step - 1]
+    if not pair.own:  # Ids of new rows may differ, so any change to the same collection counts.
+        collections = {path[:1] for path in paths}
+        return any(split(change.path)[:1] in collections for change in right.changes)
+    ours, theirs = _places(steps[pair.own.step - 1]), _places(right)
+    return any(_overlaps(theirs, path) > _overlaps(ours, path) for path in paths)
+
+
+def _places(step: Step) -> list[KeyPath]:
+    """Return the path of each change. For an addition it is the parent's, since ids and indexes may differ."""
+    paths = ((split(change.path), change.op) for change in step.changes)
+    return [path[:-1] if op == "add" and len(path) > 1 else path for path, op in paths]
+
+
+def _overlaps(places: Iterable[KeyPath], path: KeyPath) -> int:
+    """Count the places that are at, above or below a path."""
+    return sum(place[: len(path)] == path[: len(place)] for place in places)
+
+
+def _idle_call(
+    steps: Sequence[Step], right: Step, reference: Sequence[Step], writes: Sequence[WritingCall]
+) -> tuple[Mistake, int] | None:
+    """Find the call that stands for a missing write: it has some of the right arguments, but changed nothing."""
+    taken, expected = {write.step for write in writes}, [one.input for one in reference if one.tool == right.tool]
+    for step in reversed(steps):
+        if step.tool != right.tool or step.number in taken or step.input in expected:
+            continue
+        if isinstance(step.input, dict) and isinstance(right.input, dict):
+            names = {*step.input, *right.input}
+            wrong = [name for name in names if not same(step.input.get(name, ABSENT), right.input.get(name, ABSENT))]
+            if len(wrong) < len(names):
+                return Mistake("arguments", step.tool, ", ".join(sorted(wrong))), step.number
+    return None
 
 
 def _edited_rows(step: Step, bookkeeping: Paths) -> set[KeyPath]:

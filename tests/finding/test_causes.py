@@ -122,3 +122,36 @@ def grader(final, initial, context):
         closed: ("A check fails: Asked first", 1),
         raised: ("Ended early: the agent raised an error (agent_error) · after pay was refused", 1),
     }
+
+
+FEES = """
+@tool
+def cancel(state, account: str, fee: int = 0, notify: bool = False, reason: str = ""):
+    state["accounts"][account] |= {"state": "closed", "reason": reason}
+    state["accounts"]["A-1"]["balance"] -= fee
+    state["notes"] += [{"text": "cancelled"}] * notify
+
+@verifier(id="V")
+def grader(final, initial, context):
+    expected = context.world_after([{"tool": name, "input": given} for name, given in RIGHT])
+    return [check_world("The world is right", final, expected, ignore=["accounts/*/reason"])]
+"""
+
+
+def cancel(**changed):
+    return "cancel", {"account": "A-2", "fee": 8, "notify": True} | changed
+
+
+def test_an_argument_that_left_something_unwritten_is_blamed_on_its_call(blank):
+    env = bank(blank, f"{FEES}\nRIGHT = {[pay(), cancel(), close('A-3')]}")
+    expected = {
+        store(env, pay(), cancel(notify=False), close("A-3")): ("Wrong arguments to cancel: notify", 2),
+        # The balance was last written by a call that is right.
+        store(env, pay(), cancel(fee=0), close("A-3")): ("Wrong arguments to cancel: fee", 2),
+        store(env, pay(amount=0), cancel(), close("A-3")): ("Wrong arguments to pay: amount", 1),
+        # The verifier allows any reason.
+        store(env, cancel(reason="any"), close("A-3")): ("A wrong value in accounts/*/balance after cancel", 1),
+        store(env, cancel(reason="any"), pay(), NOTE, close("A-3")): ("An extra write: note", 3),
+        store(env, pay(), cancel(), close("A-2"), LOOK): ("A write is missing: close", 4),
+    }
+    assert causes(blank) == expected
