@@ -33,7 +33,6 @@ from silo_core.jsondata.values import encode
 from silo_core.project.agents import agent_label
 from silo_core.project.layout import Project
 from silo_core.runner.wording import verdict_notes
-from silo_core.store.crashes import crash_note
 from silo_core.store.events import ResultMismatch
 from silo_core.store.index import RunSummary, Today
 from silo_core.store.run import Run
@@ -297,7 +296,9 @@ def import_runs(file: Path, env: str | None, task: str | None, agent: str | None
                 f"{run.reward:.2f}",
                 str(len(run.recording.steps)),
                 str(len(_mismatches(run))),
-                crash_note(run.crashed_after_writing) or _source_note(run),
+                "; ".join(
+                    filter(None, [verdict_notes(run.termination_reason, run.crashed_after_writing), _source_note(run)])
+                ),
             )
             for run in reopened
         ]

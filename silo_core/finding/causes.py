@@ -46,7 +46,10 @@ class Cause(Struct, frozen=True, rename="camel"):
 
 
 def find_causes(runs: Iterable[RunSummary], grades: Grades, right: RightWrites) -> list[Cause]:
-    """Put each run that fails today, or whose verifier does, in exactly one cause. Return them largest first."""
+    """Put each run that fails today, or whose verifier does, in exactly one cause. Return them largest first.
+
+    Runs that were cut short, as by an outage, are left out, as they are of pass rates.
+    """
     groups: dict[str, list[tuple[RunSummary, str, int]]] = defaultdict(list)
 
     @cache
@@ -56,7 +59,7 @@ def find_causes(runs: Iterable[RunSummary], grades: Grades, right: RightWrites) 
         return general, sentence + label + _circumstance(reason, grade), grade.steps if step is None else step
 
     for run in runs:
-        if (grade := grades.get(run.run_id)) and grade.is_failure:
+        if (grade := grades.get(run.run_id)) and grade.is_failure and not run.was_cut_short:
             general, exact, step = explain((run.environment, run.task_id), run.termination_reason, grade)
             if run.first_crash:  # A bug in the environment, so the agent is not blamed for what followed.
                 step, tool = run.first_crash

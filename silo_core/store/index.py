@@ -119,13 +119,12 @@ class RunSummary(Struct, frozen=True, rename="camel", gc=False):
     @property
     def ended_fairly(self) -> bool:
         """True if the run was graded, is not replaced, and met no outage or interruption, which are not its fault."""
-        if self.replaced_by:
-            return False
-        return self.verdict is not None and self.termination_reason not in (
-            "provider_error",
-            "user_error",
-            "interrupted",
-        )
+        return self.verdict is not None and not (self.replaced_by or self.was_cut_short)
+
+    @property
+    def was_cut_short(self) -> bool:
+        """True if an outage, a failed user or an interruption ended the run, so that its verdict says nothing."""
+        return self.termination_reason in ("provider_error", "user_error", "interrupted")
 
 
 _decode_summary = msgspec.json.Decoder(RunSummary).decode

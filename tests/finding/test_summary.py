@@ -73,3 +73,13 @@ def test_sets_that_overlap_are_said_to_and_an_outage_is_exported_only_when_asked
     info.write_text(info.read_text().replace('"completed"', '"provider_error"'))
     for query, run in ("ended:provider_error", runs[0]), ("task:TASK-001", runs[1]):
         assert [one["runId"] for one in desk.silo.runs.export(where=query)] == [run.id]
+
+
+def test_runs_that_do_not_count_are_marked_on_import_and_have_no_cause(desk):
+    reasons = ["provider_error", "user_error", "interrupted", "timeout"]
+    lines = [{"messages": [{"role": "user", "content": "Go."}], "terminationReason": reason} for reason in reasons]
+    (desk.root / "chats.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    table = desk.cli("runs", "import", "chats.jsonl", "--task", "TASK-002").stdout
+    assert [row.split()[-1] for row in table.splitlines()[1:]] == reasons
+    shown = desk.cli("runs", "summary").stdout
+    assert "They are not counted." in shown and "\n1 failing run, by cause" in shown
