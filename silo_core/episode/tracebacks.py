@@ -22,8 +22,10 @@ _MESSAGE_LIMIT = 4000
 # Advice for common mistakes, keyed by a pattern for Python's error message.
 _ADVICE = {
     r"^No module named 'silo'$": "Import from silo_core.",
-    r"^No module named '(state|environment)'$": "An environment's files import each other relatively, as in: "
-    "from ..state import State",
+    r"^No module named '(state|environment)'$": "An environment's files, except agents, import each other relatively, "
+    "as in: from ..state import State",
+    r"^attempted relative import with no known parent package$": "An agent's or a user's file is run as a script, so "
+    "import the files beside it without a dot, as in: from helpers import name",
     r"^'ToolResult' object ": "What the tool returned is in its .output.",
     r"\.call_tool\(\) got ": 'Pass the arguments as one dict: call_tool("name", {"key": value})',
 }

@@ -194,3 +194,11 @@ def test_a_run_is_readable_while_it_goes_on_and_ends_with_its_host(blank, how):
     assert runs.get(run.id).state() == {"count": 1}
     if how == signal.SIGINT:
         assert read(run, "result.json")["passed"]
+
+
+def test_an_agents_relative_import_fails_with_the_form_that_works(desk, refused):
+    desk.write("agents/careful.py", "def serve(ctx):\n    return '1'")
+    desk.write("agents/mine.py", "from .careful import serve as agent")
+    assert "without a dot" in refused("agent_import_failed", desk.env.run, "TASK-002", "mine")
+    desk.write("agents/mine.py", "from careful import serve as agent")
+    assert desk.env.run("TASK-002", "mine").passed
