@@ -4,6 +4,7 @@ import re
 
 # Control characters, lone surrogates, and Unicode line separators and bidirectional controls.
 _UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_ID_OR_NUMBER = re.compile(r"(?<![\w#@$-])[\w#@$-]*\d(?:[\w#@-]|[.,:/](?=\w))*")
 _PROSE = re.compile(
     r"(body|comment|content|description|detail|explanation|instruction|justification|memo|message|note|reason|remark"
     r"|reply|resolution|subject|summary|text|title)s?"
@@ -32,6 +33,11 @@ def one_line(text: str, limit: int | None = None) -> str:
 def count(number: int, noun: str) -> str:
     """Format a number with its noun, as in "1 run" or "1,200 runs"."""
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def without_ids(text: str) -> str:
+    """Replace each id and number with "…", so that texts which differ only in those are equal."""
+    return _ID_OR_NUMBER.sub("…", text)
 
 
 def words_of(name: str) -> list[str]:

@@ -12,6 +12,7 @@ from silo_core.evaluation.statistics import Tally, confidence_interval, pass_at_
 from silo_core.scoring.grade import NOT_JUDGED
 from silo_core.store.crashes import ToolFault, merged_faults
 from silo_core.store.index import RunSummary
+from silo_core.text import without_ids
 
 _MAX_FAILING_CHECKS = 5
 _MAX_K_OUTSIDE_SWEEPS = 100
@@ -45,6 +46,14 @@ class FailingCheck(Struct, frozen=True, rename="camel"):
     failures: int
 
 
+class CheckTotal(Struct, frozen=True, rename="camel"):
+    """How many rollouts failed a check, in any task. Labels that differ only in ids or numbers are one check's."""
+
+    label: str
+    failures: int
+    task_ids: list[str]
+
+
 class AgentReport(Struct, rename="camel", kw_only=True):
     agent: str
     rollouts: int
@@ -71,6 +80,9 @@ class AgentReport(Struct, rename="camel", kw_only=True):
     crashed_after_writing: dict[str, int] = {}
     """By verdict, the number of counted rollouts in which a tool crashed after changing the world."""
     failing_checks: list[FailingCheck] = []
+    """The checks that fail most, counted for each task apart."""
+    fails_most: list[CheckTotal] = []
+    """The checks that fail most, counted across tasks."""
     tasks: list[Cell] = []
 
 
@@ -186,6 +198,7 @@ def _report(agent: str, runs: list[RunSummary], tasks: Sequence[str], planned: i
         early_ends=dict(early_ends),
         crashed_after_writing=dict(Counter(str(run.verdict) for run in counted if run.crashed_after_writing)),
         failing_checks=[FailingCheck(*key, times) for key, times in failures.most_common(_MAX_FAILING_CHECKS)],
+        fails_most=_fails_most(counted),
         tasks=cells,
     )
     if tallies := [Tally(cell.passed, cell.counted) for cell in cells if cell.counted]:
@@ -197,3 +210,17 @@ def _report(agent: str, runs: list[RunSummary], tasks: Sequence[str], planned: i
         report.mean_reward = fmean(run.reward for run in counted)
         report.mean_tool_calls = fmean(run.tool_calls for run in counted)
     return report
+
+
+def _fails_most(runs: Iterable[RunSummary]) -> list[CheckTotal]:
+    failures, labels, tasks = Counter[str](), defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
+    for (task_id, failed), times in Counter((run.task_id, run.failed_checks) for run in runs).items():
+        checks = list(map(without_ids, failed))
+        failures.update(dict.fromkeys(checks, times))
+        for check, label in zip(checks, failed, strict=True):
+            labels[check].add(label)
+            tasks[check].add(task_id)
+    return [
+        CheckTotal(labels[check].pop() if len(labels[check]) == 1 else check, times, sorted(tasks[check]))
+        for check, times in failures.most_common(_MAX_FAILING_CHECKS)
+    ]

@@ -56,5 +56,7 @@ def agent_summary(agent: AgentReport) -> Iterator[tuple[str, str]]:
         yield "Not judged", f"{agent.not_judged}: a judgement was missing. They are not counted. Run: silo judge"
     if agent.early_ends:
         yield "Ended early", ", ".join(f"{times} {reason}" for reason, times in agent.early_ends.items())
-    for position, check in enumerate(agent.failing_checks):
-        yield "" if position else "Fails most", f"{check.failures}× {check.task_id}: {check.label}"
+    for position, check in enumerate(agent.fails_most):
+        first, *others = check.task_ids
+        text = f"{check.label} ({count(len(check.task_ids), 'task')})" if others else f"{first}: {check.label}"
+        yield "" if position else "Fails most", f"{check.failures}× {text}"

@@ -12,6 +12,7 @@ from silo_core.runner.wording import EARLY_ENDS, early_end
 from silo_core.store.current_grade import CurrentGrade
 from silo_core.store.index import RunSummary
 from silo_core.store.writes import Mistake, distance, first_mistake, unlike_writes, unpack_writes
+from silo_core.text import without_ids
 
 TaskKey = tuple[str, str]
 """An environment's name and a task's id."""
@@ -19,7 +20,6 @@ RightWrites = Mapping[TaskKey, Sequence[bytes]]
 """For each task, the packed writes of attempts that pass."""
 
 _ATTEMPTS_COMPARED = 8
-_ID_OR_NUMBER = re.compile(r"(?<![\w#@$-])[\w#@$-]*\d(?:[\w#@-]|[.,:/](?=\w))*")
 _CIRCUMSTANCE = re.compile(r" · (at \S+|after \S+ was refused)$")
 _SENTENCES = {
     "missing": "A write is missing: {tool}",
@@ -76,10 +76,6 @@ def find_causes(runs: Iterable[RunSummary], grades: Grades, right: RightWrites) 
         for general, members in groups.items()
     ]
     return sorted(causes, key=lambda cause: (-cause.count, cause.summary))
-
-
-def without_ids(text: str) -> str:
-    return _ID_OR_NUMBER.sub("…", text)
 
 
 def without_circumstance(summary: str) -> str:

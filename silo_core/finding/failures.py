@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from silo_core.evaluation.report import agent_of
-from silo_core.finding.causes import Cause, without_circumstance, without_ids
+from silo_core.finding.causes import Cause, without_circumstance
 from silo_core.finding.finder import Grades
 from silo_core.store.index import RunSummary
+from silo_core.text import without_ids
 
 
 class CauseRuns(NamedTuple):

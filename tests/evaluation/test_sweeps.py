@@ -12,6 +12,7 @@ import pytest
 from silo_core import ModelOptions, SiloError
 from silo_core.evaluation.statistics import Tally, confidence_interval, pass_at_k, pass_hat_k
 from tests.agents.provider import failure, turn
+from tests.building import build
 from tests.e2e.test_task_worlds import add_own_world, assert_started_in_own_world
 from tests.support import BIN, PATIENCE, wait_for
 
@@ -198,3 +199,18 @@ def test_a_cluster_gives_the_same_bytes_and_survives_losing_a_worker(desk, clust
     saboteur.join()
     assert (report.agents[0].passed, len(results(desk, report))) == (10, 10)
     assert desk.silo.runs.get("latest").state(0)["now"] == "2026-03-16"
+
+
+def test_fails_most_counts_a_check_across_the_tasks_that_share_it(blank):
+    source = """
+    @verifier(id="V")
+    def grader(final, initial, context):
+        task = context.task.id
+        return [check("Rare", task != "T"), check("Common", task == "T"), check(f"Row {task} is kept", task < "T4")]
+    """
+    build(blank, source)
+    for number in range(1, 7):
+        blank.env.tasks.add(id=f"T{number}", title="Try", instruction="Try it.", verifier="V")
+    shown = blank.cli("eval", "--agent", "idle", "--runs", "1").stdout.partition("Fails most")[2]
+    rows = [row.strip() for row in shown.splitlines()[:3]]
+    assert rows == ["6× Common (6 tasks)", "3× Row … is kept (3 tasks)", "1× T: Rare"]
