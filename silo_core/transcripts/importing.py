@@ -48,13 +48,15 @@ def import_transcripts(
                 script = without_mcp_tools(_with_own_names(script, transcript, tools), task, tools)
             if (schema := find_answer_schema(environment, task, manifest)) or SUBMIT not in tools:
                 script = with_submitted_answer(script, schema, transcript.is_export)
-            pickle.dump((task.id, script, None if transcript.imported == Imported() else transcript.imported), planned)
+            source = f"{transcript.model}@{file.stem}" if transcript.model else file.stem
+            imported = None if transcript.imported == Imported() else transcript.imported
+            pickle.dump((task.id, script, agent or f"import:{source}#{total}", imported), planned)
             on_progress(0, total)
         planned.seek(0)
         runs = []
         for number in range(1, total + 1):
-            chosen, script, imported = pickle.load(planned)
-            runs.append(store_script(pool, chosen, script, agent or f"import:{file.stem}#{number}", imported=imported))
+            chosen, script, name, imported = pickle.load(planned)
+            runs.append(store_script(pool, chosen, script, name, imported=imported))
             on_progress(number, total)
         return runs
 

@@ -4,6 +4,7 @@ import re
 import sys
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from io import BufferedReader
 from pathlib import Path
@@ -23,6 +24,7 @@ T = TypeVar("T")
 # The lists in which logs keep their conversations, and the keys by which an entry is recognised.
 _LOG_LISTS = {"samples": {"id", "epoch"}, "simulations": {"task_id"}}
 _SAMPLE_NAME = re.compile(r"samples/.*_epoch_\d+\.json", re.DOTALL)
+_HEADER_NAMES = ("header.json", "_journal/start.json")  # An unfinished log has only the second.
 _STRING_OR_CONSTANT = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*")|NaN|-?Infinity')
 
 
@@ -36,6 +38,8 @@ class Record:
     """The key of the log's list that it is an entry of."""
     number: int = 0
     """Which of the file's conversations it is, from 1."""
+    header: Json = None
+    """The log's fields that come before its list."""
 
     def error(self, message: str, *key_path: object, code: str = "transcript_invalid") -> SiloError:
         """Return an error at the line of the value that `key_path` leads to, or as near to it as there is one."""
@@ -86,7 +90,7 @@ def _object_records(scanner: Scanner, file: Path, is_first: bool) -> Iterator[Re
         first = scanner.first_item() if key in _LOG_LISTS and "messages" not in fields else None
         if isinstance(first, dict) and first.keys() >= _LOG_LISTS[key]:
             is_log = True
-            yield from _entries(scanner, file, key)
+            yield from (replace(entry, header=fields) for entry in _entries(scanner, file, key))
         else:
             fields[key] = scanner.value()
     if is_log:
@@ -101,7 +105,7 @@ def _object_records(scanner: Scanner, file: Path, is_first: bool) -> Iterator[Re
         return  # An Inspect log that was written without its samples.
     elif fields.keys() >= {"tasks", "simulation_index"}:  # tau2 may give each simulation a file.
         for part in sorted(file.with_name("simulations").glob("*.json")):
-            yield from read_records(part)
+            yield from (replace(entry, header=fields) for entry in read_records(part))
     else:
         yield _record(file, *scanner.take())
 
@@ -142,11 +146,17 @@ def _zipped_samples(stream: BufferedReader, file: Path) -> Iterator[Record]:
 
     try:
         with zipfile.ZipFile(stream) as archive:
+            header = None
+            name = next((one for one in _HEADER_NAMES if one in archive.namelist()), None)
+            if name and archive.getinfo(name).file_size <= FILE_BYTES:
+                with suppress(SiloError):  # The samples can be read without it.
+                    header = _record(file / name, decode_text(archive.read(name), file / name), 1, "samples").value
             # A sample that was run again is there twice, and its name opens the later one.
             for name in sorted(set(filter(_SAMPLE_NAME.fullmatch, archive.namelist())), key=_sample_order):
                 if archive.getinfo(name).file_size > FILE_BYTES:
                     raise SiloError("file_too_large", f"This sample is {FILE_TOO_LARGE}. Remove it.", file / name)
-                yield _record(file / name, decode_text(archive.read(name), file / name), 1, "samples")
+                sample = _record(file / name, decode_text(archive.read(name), file / name), 1, "samples")
+                yield replace(sample, header=header)
     except (zipfile.BadZipFile, zlib.error, ZstdError, EOFError, RuntimeError) as error:
         message = f"It cannot be read as an Inspect .eval log: {error}. If it is still being written, wait."
         raise SiloError("transcript_invalid", message, file) from None

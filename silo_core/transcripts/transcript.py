@@ -34,6 +34,8 @@ class Transcript:
     imported: Imported
     has_own_names: bool = False
     """Whether an episode got each call under the name that it has here, as in an Inspect log that Silo scored."""
+    model: str | None = None
+    """The agent's model, if the source names it. Never set for lists of messages, whose runs 0.1.0 named by file."""
 
 
 class TranscriptBuilder(MessageReader):
@@ -84,6 +86,7 @@ class TranscriptBuilder(MessageReader):
         is_answered: bool | None = None,
         source_id: str | int | None = None,
         imported: Imported | None = None,
+        model: Json = None,
     ) -> Transcript:
         """Return the transcript. Unless `is_answered` says otherwise, only a completed conversation has an answer."""
         if reason not in get_args(Reason):
@@ -99,8 +102,16 @@ class TranscriptBuilder(MessageReader):
         plain = [one for one in turns if (one.text.strip() if isinstance(one, Said) else one != UserLeaves())]
         script, with_user = (Script(timeline, answer, reason, self.results) for timeline in (plain, turns))
         task = None if source_id is None else str(source_id)
+        name = model if isinstance(model, str) and model.strip() and model.isprintable() else None
         return Transcript(
-            self._record, script, with_user, self._call_places, self._is_export, task, imported or Imported()
+            self._record,
+            script,
+            with_user,
+            self._call_places,
+            self._is_export,
+            task,
+            imported or Imported(),
+            model=name,
         )
 
     def _add_user_actions(self) -> None:

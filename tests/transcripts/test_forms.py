@@ -316,3 +316,32 @@ def test_the_stop_marker_is_an_action_only_in_a_benchmarks_results(read):
     messages = [ASK, DONE, ASK | {"content": "###STOP###"}]
     assert read([{"traj": messages}])[0].script_with_user.timeline[-2:] == [Said("assistant", "Done."), UserLeaves()]
     assert read(messages)[0].script_with_user.timeline[-1] == Said("user", "###STOP###")
+
+
+def test_runs_are_named_after_the_model_that_the_source_names(blank):
+    library(blank)
+    header, hello = {"eval": {"model": "mock/buggy"}}, [parts("user", "Go.")]
+    request = span(hello, [parts("assistant", "Done.")])
+    request["attributes"]["gen_ai.request.model"] = "otel"
+    sources = {
+        "import:mock/buggy@log#1": header | {"samples": [sample(messages=[ASK], error={"message": "Down."})]},
+        "import:tau@log#1": simulation(ASK, DONE) | {"info": {"agent_info": {"llm": "tau"}}},
+        "import:atif@log#1": {"schema_version": "ATIF-v1.6", "agent": {"model_name": "atif"}, "steps": []},
+        "import:gpt@log#1": {"model": "gpt", "input": [ASK], "output": [DONE]},
+        "import:otel@log#1": request,
+        "import:log#1": {"model": "gpt", "messages": [ASK, DONE]},  # As 0.1.0 named it.
+    }
+
+    def name(file, **options):
+        (run,) = blank.silo.runs.import_file(file, task="T", **options)
+        return run.info.config.agent_path
+
+    for expected, source in sources.items():
+        (blank.root / "log.json").write_text(json.dumps(source))
+        assert name("log.json") == expected
+    for entry in ("header.json", "_journal/start.json"):
+        with zipfile.ZipFile(blank.root / "log.eval", "w") as archive:
+            archive.writestr(entry, json.dumps(header | {"results": {"stderr": float("nan")}}))
+            archive.writestr("samples/T_epoch_1.json", json.dumps(sample(messages=[ASK, DONE])))
+        assert name("log.eval") == "import:mock/buggy@log#1"
+    assert name("log.eval", agent="mine") == "mine"

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from silo_core.jsondata.values import Json
+from silo_core.jsondata.values import Json, lookup
 from silo_core.project.scripts import ScriptedCall
 from silo_core.transcripts.messages import MessageReader, Unreadable, plain_text
 from silo_core.transcripts.records import Record
@@ -48,7 +48,7 @@ def read(record: Record) -> Transcript:
     if trajectory.continued_in:
         raise record.error(f"It goes on in {trajectory.continued_in}. {_JOIN}.", "continued_trajectory_ref")
     builder.read_each(trajectory.steps, _read_step, "steps")
-    return builder.finish()
+    return builder.finish(model=lookup(record.value, ["agent", "model_name"]))
 
 
 def _read_step(reader: MessageReader, step: _Step) -> None:

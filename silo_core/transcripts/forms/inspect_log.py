@@ -7,7 +7,7 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
-from silo_core.jsondata.values import Json, as_text
+from silo_core.jsondata.values import Json, as_text, lookup
 from silo_core.project.scripts import Reason, ScriptedCall
 from silo_core.scoring.grade import Verdict
 from silo_core.store.formats import Imported
@@ -82,6 +82,7 @@ def read(record: Record) -> Transcript:
         is_answered=facts.get("answered"),
         source_id=sample.id,
         imported=Imported(verdict, reward, sample.epoch, ending),
+        model=lookup(record.header, ["eval", "model"]),
     )
     return replace(transcript, has_own_names="terminationReason" in facts)
 

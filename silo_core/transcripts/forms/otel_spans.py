@@ -116,10 +116,11 @@ def _read(record: Record, request: _Request) -> Transcript:
     system, given, made = (_list_in(attributes, key, record, request.key_path) for key in (_SYSTEM, _INPUT, _OUTPUT))
     prompt = [{"role": "system", "parts": system}] if system else []
     builder.read_each([*prompt, *given, *made], read_message, *request.key_path)
+    model = attributes.get("gen_ai.request.model")
     if not made and (error := attributes.get("error.type")):
         reason = "agent_error" if request.is_agent else "provider_error"
-        return builder.finish(reason, imported=Imported(ending=as_text(error)))
-    return builder.finish()
+        return builder.finish(reason, imported=Imported(ending=as_text(error)), model=model)
+    return builder.finish(model=model)
 
 
 def _attributes_of(span: Json) -> dict[str, Json]:

@@ -40,7 +40,8 @@ def read(record: Record) -> Transcript:
     builder.read_each(response.output, read_item, "output")
     builder.refuse_unread({key: value for key, value in record.value.items() if key not in _KNOWN_KEYS}, "output")
     reason = _REASONS.get(response.status or "")
-    return builder.finish(reason or "completed", imported=Imported(ending=response.status) if reason else None)
+    imported = Imported(ending=response.status) if reason else None
+    return builder.finish(reason or "completed", imported=imported, model=record.value.get("model"))
 
 
 def read_item(reader: MessageReader, item: Json) -> None:

@@ -86,7 +86,8 @@ def read_tau2(record: Record) -> Transcript:
     builder.read_each(run.messages or [], _read_tau2_message, "messages")
     reward = run.reward_info.reward if run.reward_info else None
     imported = Imported(verdict_of(reward), reward, run.trial, run.termination_reason)
-    return builder.finish(_REASONS[run.termination_reason], source_id=run.task_id, imported=imported)
+    model = lookup(record.header, ["info", "agent_info", "llm"])
+    return builder.finish(_REASONS[run.termination_reason], source_id=run.task_id, imported=imported, model=model)
 
 
 def _read_tau_bench_message(reader: MessageReader, message: dict[str, Json]) -> None:
