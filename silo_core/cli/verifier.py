@@ -32,7 +32,7 @@ def list_verifiers(env: str | None, as_json: bool) -> None:
     if as_json:
         print_json({"verifiers": found})
     elif not found:
-        say("No verifiers. Add one with: silo verifier add ID --task ID")
+        say("No verifiers. Add one with: silo verifier add ID")
     else:
         print_table(("ID", "TASK", "NAME"), [(one.id, one.task_id or "(any)", one.name) for one in found])
 
@@ -40,10 +40,10 @@ def list_verifiers(env: str | None, as_json: bool) -> None:
 @verifier.command()
 @click.argument("verifier_id", metavar="ID")
 @env_option
-@click.option("--task", required=True, metavar="ID", shell_complete=task_ids, help="The task that it grades.")
+@click.option("--task", metavar="ID", shell_complete=task_ids, help="The one task that it grades. By default, any.")
 @click.option("--name", default="", help="What it checks, in a few words.")
 @json_option
-def add(verifier_id: str, env: str | None, task: str, name: str, as_json: bool) -> None:
+def add(verifier_id: str, env: str | None, task: str | None, name: str, as_json: bool) -> None:
     """Write a verifier's stub and register it. Nothing is overwritten.
 
     \b
@@ -58,6 +58,8 @@ def add(verifier_id: str, env: str | None, task: str, name: str, as_json: bool) 
         say(f"Created verifiers/{made.file.name}")
         say(f"Registered {made.identifier} in verifiers/__init__.py")
         say(f"Next: replace the failing TODO check in verifiers/{made.file.name}.")
+    if task is None:
+        return
     try:
         environment.tasks.show(task)
     except SiloError as error:  # Only a warning, because the task may be written next.

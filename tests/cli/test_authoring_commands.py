@@ -26,6 +26,12 @@ def test_tool_and_verifier_commands(desk):
     assert "assign_ticket" in desk.cli("tool", "list").stdout
 
 
+def test_a_verifier_added_without_a_task_grades_any(desk):
+    added = desk.cli("verifier", "add", "shared")
+    assert (added.returncode, added.stderr) == (0, "")
+    assert desk.env.verifiers.list()[-1].task_id is None
+
+
 @pytest.mark.parametrize(
     ("line", "said"),
     [
