@@ -25,7 +25,7 @@ from silo_core.workers.fork_server import import_path
 from silo_core.workers.worker import Cancelled
 
 _POLL_SECONDS = 0.02
-_CONFIG_REMEDY = "Mend the file, or delete it to get strict checking."
+_CONFIG_REMEDY = "Fix the file, or delete it to get strict checking."
 
 # Only the host holds the other end of stdin, so mypy ends when the host does. The alarm is for a mypy that is stuck.
 _LAUNCH = """\

@@ -76,7 +76,9 @@ def test_a_missing_or_broken_configuration(root, name, text, expected):
     config.write_text(text or "")
     if text is None:
         config.unlink()
-    assert [finding.code for finding in typecheck(desk.path)] == expected
+    findings = typecheck(desk.path)
+    assert [finding.code for finding in findings] == expected
+    assert name not in ("unparsed", "unknown") or "Fix the file" in findings[-1].message
 
 
 def test_cancelling_ends_mypy(blank):
