@@ -223,14 +223,14 @@ class Workbench(Screen[None]):
                 if tab or self.detail.tab == "source":
                     self.detail.switch(tab or self.detail.run_tab)
             case ToStepBehind(check) if self.attempt:
-                self.go(ToStep(self.attempt.step_behind(check)))
+                self.go(ToStep(self.attempt.step_behind(check, self.session.todays_grade)))
             case ToDifferences(check) if self.attempt:
                 fill = partial(
                     add_check_differences,
                     attempt=self.attempt,
                     key=check,
                     bookkeeping=self.session.bookkeeping,
-                    missing_call=self.session.missing_call,
+                    today=self.session.todays_grade,
                 )
                 dialog = TextDialog(f"Actual against expected: {check[0]}", fill, wide=True)
                 self.app.push_screen(dialog, lambda chosen: self.go(chosen) if isinstance(chosen, ToStep) else None)

@@ -13,6 +13,7 @@ from silo_core.project.tasks import Task
 from silo_core.runner.replaying import Replay, replay, store_replay
 from silo_core.runner.step_grades import Ungradable, grade_steps
 from silo_core.scoring.grade import Check, Grade
+from silo_core.store.current_grade import CurrentGrade
 from silo_core.store.events import Config
 from silo_core.store.formats import Parent
 from silo_core.store.index import is_listed
@@ -103,12 +104,14 @@ class OpenAttempt:
         steps = (self.recording.steps[number - 1] for number in numbers)
         return next((step.number for step in steps if step.changes or step.is_error), None)
 
-    def step_behind(self, key: CheckKey) -> int:
-        """Return the step that made a check pass or broke it.
+    def step_behind(self, key: CheckKey, today: CurrentGrade | None) -> int:
+        """Return the step that made a check pass or broke it. If `today` blames a call for the check, it is that one.
 
         For a check that never passed, guess: the first step that wrote one of its differences, or changed a row named
         in its detail, or else the first failed call after the check last changed, or that change, or the last step.
         """
+        if today and today.mistake and today.mistake_explains and today.step and key[0] == today.first_failure:
+            return today.step
         if True in self.check_history.marks(key, self.last):
             return self.check_history.turning_point(key, self.last) or 0
         check = self.detailed_check(key)

@@ -30,6 +30,7 @@ from silo_core.project.layout import Project
 from silo_core.project.renames import renames_stamp
 from silo_core.project.task_index import MANY_TASKS
 from silo_core.runner.launching import run_task
+from silo_core.store.current_grade import CurrentGrade
 from silo_core.store.events import Config
 from silo_core.store.index import newest_run
 
@@ -166,10 +167,14 @@ class Session:
         self.inbox.post(Topic.RUNS)
 
     @property
+    def todays_grade(self) -> CurrentGrade | None:
+        """The open run's grade as the list has it, which names its mistake."""
+        return self.runs.today.get(self.selection.run_id or "")
+
+    @property
     def missing_call(self) -> str:
         """The tool of a write that the open run fails for lack of, or ""."""
-        grade = self.runs.today.get(self.selection.run_id or "")
-        return grade.missing_call if grade else ""
+        return grade.missing_call if (grade := self.todays_grade) else ""
 
     def stop_launch(self) -> None:
         self._stop_launch.set()

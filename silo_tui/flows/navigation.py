@@ -129,7 +129,7 @@ def why(bench: Workbench) -> None:
     elif not failed:
         bench.say("The verifier gave an error, which Checks shows." if grade.problem else "No check fails here.")
     elif attempt.today:
-        bench.go(ToStep(attempt.step_behind(failed[0])))
+        bench.go(ToStep(attempt.step_behind(failed[0], bench.session.todays_grade)))
         if tool := bench.session.missing_call:
             bench.say(f"A call to {tool} is missing from this run.")
     else:

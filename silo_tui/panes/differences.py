@@ -11,6 +11,7 @@ from silo_core.jsondata.values import ABSENT, Json, KeyPath, compact, split
 from silo_core.live.open_attempt import OpenAttempt
 from silo_core.runner.wording import difference_line
 from silo_core.scoring.grade import Difference
+from silo_core.store.current_grade import CurrentGrade
 from silo_core.views.checks import CheckKey
 from silo_core.views.expected import TracedDifference, bookkeeping_last, trace_check
 from silo_core.views.failure import Failure
@@ -22,14 +23,14 @@ _LAID_OUT = 1000  # Any more get one line each, made only when it is on screen.
 
 
 def add_check_differences(
-    rows: Rows, attempt: OpenAttempt, key: CheckKey, bookkeeping: Paths, missing_call: str
+    rows: Rows, attempt: OpenAttempt, key: CheckKey, bookkeeping: Paths, today: CurrentGrade | None
 ) -> None:
     """Add the missing call or the step to blame, then the differences of one check."""
     if (check := attempt.detailed_check(key)) is None:
         return
     differences = bookkeeping_last(trace_check(attempt.recording, check), bookkeeping)
-    if not _add_missing_call(rows, differences, missing_call) and attempt.today:
-        step = attempt.step_behind(key)
+    if not _add_missing_call(rows, differences, today.missing_call if today else "") and attempt.today:
+        step = attempt.step_behind(key, today)
         rows.add(Row(line((f"Go to step {step}, the step to blame", "name underline")), target=ToStep(step)))
         rows.gap()
     _add_differences(rows, differences, check.differences_omitted)

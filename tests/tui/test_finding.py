@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.finding.bank import LOOK, NOTE, bank, close, pay, store
+from tests.finding.test_causes import FEES, cancel
 from tests.tui.driver import workbench
 
 
@@ -83,6 +84,14 @@ async def test_runs_name_their_environment_when_there_are_several(desk):
     store(desk.silo.environments.create("other", "helpdesk"), task="TASK-002")
     async with workbench(desk.root, (80, 24)) as bench:
         await bench.sees("other 002", pane="runs")
+
+
+async def test_why_goes_to_the_call_whose_argument_left_a_value_unwritten(blank):
+    store(bank(blank, f"{FEES}\nRIGHT = {[cancel(), close('A-3')]}"), cancel(fee=0), close("A-3"))
+    async with workbench(blank.root) as bench:
+        await bench.until(lambda: bench.workbench.session.settled)
+        await bench.press("b")
+        await bench.sees("step 1/2")
 
 
 async def test_a_small_screen_names_a_missing_call_and_marks_no_hidden_run(blank):
