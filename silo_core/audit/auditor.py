@@ -65,7 +65,11 @@ class Auditor:
             raise SiloError("invalid_limit", "An audit needs at least one worker.")
         self._workers = workers or min(_MAX_PARALLEL_TASKS, os.cpu_count() or 1)
         self._environment = environment
-        self._from_runs = from_runs
+        self._passed: dict[str, list[str]] = {}
+        """With `from_runs`, the ids of the stored runs that passed, by task."""
+        for run in list_runs(project_of(environment)) if from_runs else ():
+            if run.passed and run.environment == environment.name:
+                self._passed.setdefault(run.task_id, []).append(run.run_id)
         self._should_walk = walk
         self._walk: Future[WalkResult] | None = None
         self._on_progress = on_progress
@@ -171,24 +175,22 @@ class Auditor:
                 task.report(FindingKey("reference_fails", None, name), message, attempt)
                 if attempt and not attempt.grade.problem:
                     is_repeatable(task, attempt, self._other_pools)  # The cause may be nondeterminism.
-        for run_id, script in self._passing_runs(task.task_id) if self._from_runs else ():
+        for run_id, script in self._passing_runs(task.task_id):
             if len(references) > _REFERENCES_PROBED:
                 break
             if identity(script) not in references and (attempt := task.run(run_id, script)) and attempt.grade.passed:
                 references[identity(script)] = task.record(attempt, "pass")
         if not (references or any(case.expect == "pass" for case in cases.values())):
-            how = "Make a passing run (p in the workbench), and keep it with s or: silo case add RUN --expect pass"
+            how = "Make a passing run, and add --from-runs or keep it with: silo case add RUN --expect pass"
+            if self._passed.get(task.task_id):
+                how = "The stored runs that passed do not pass today. To see why: silo runs regrade"
             task.report(FindingKey("no_reference"), f"There is no passing attempt to work from. {how}")
         return list(references.values())
 
-    def _passing_runs(self, task_id: str) -> Sequence[tuple[str, Script]]:
-        project, expected = project_of(self._environment), (self._environment.name, task_id, True)
-        passing = [run for run in list_runs(project) if (run.environment, run.task_id, run.passed) == expected]
-        scripts = []
-        for summary in passing[:_MAX_RUNS_READ]:
+    def _passing_runs(self, task_id: str) -> Iterator[tuple[str, Script]]:
+        for run_id in self._passed.get(task_id, [])[:_MAX_RUNS_READ]:
             with suppress(SiloError):
-                scripts.append((summary.run_id, script_of(Run(project.runs / summary.run_id).recording)))
-        return scripts
+                yield run_id, script_of(Run(project_of(self._environment).runs / run_id).recording)
 
     def _accepted_calls(self, task: TaskAuditor, recording: Recording) -> AcceptedCalls:
         """Find calls that the tools accept at the task's start. Tasks with the base world and all tools share them."""

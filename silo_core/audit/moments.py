@@ -7,13 +7,15 @@ from datetime import date, datetime, timedelta
 from itertools import chain, zip_longest
 
 from silo_core.audit.answers.facts import DATE, date_of
+from silo_core.audit.arguments import leaves, with_value
 from silo_core.audit.task_text import TaskText
+from silo_core.jsondata.values import Json
 
 _MOMENT = re.compile(r"(?P<day>\d{4}-\d\d-\d\d)?(?:(?P<gap>(?<=\d)[T ]|^)(?P<time>\d\d:\d\d)(?P<rest>[\d:.+Z-]*))?")
 _MONTHS = "|".join(name[:3].lower() for name in calendar.month_name[1:])
 _DAY_WORDS = re.compile(
     rf"\d{{4}}-\d\d-\d\d|\d+/\d+|\d(?:st|nd|rd|th)\b|\b(?:(?:{_MONTHS})\w*\.? \d|\d+ (?:{_MONTHS})|\w*days?\b|tomorrow"
-    r"|tonight|weeks?\b|months?\b|years?\b|fortnight|earliest|soonest|same date)"
+    r"|(?:to)?nights?\b|weeks?\b|months?\b|years?\b|fortnight|earliest|soonest|same date)"
 )
 _TIME_WORDS = re.compile(
     r"\d[:.]\d\d|\d ?[ap]\.?m\b|\b(?:noon|midnight|o['’]clock|hours?|same time|earliest|soonest)\b"
@@ -29,6 +31,22 @@ _YEAR = timedelta(days=365)
 
 def is_moment(text: str) -> bool:
     return bool(text) and _MOMENT.fullmatch(text) is not None
+
+
+def is_day(value: Json) -> bool:
+    """Return True for an ISO date without a time."""
+    try:
+        return "-" in value and date.min.year < date.fromisoformat(value).year < date.max.year
+    except (TypeError, ValueError):
+        return False
+
+
+def with_days_moved(arguments: Json, days: list[int]) -> Json:
+    """Return the arguments with their first date moved by the first number of days, and the others by the second."""
+    for number, leaf in enumerate(leaf for leaf in leaves(arguments, None, None) if is_day(leaf.value)):
+        moved = date.fromisoformat(leaf.value) + timedelta(days=days[min(number, 1)])
+        arguments = with_value(arguments, leaf, moved.isoformat())
+    return arguments
 
 
 def wrong_moments(value: str, name: str, text: TaskText) -> list[str]:

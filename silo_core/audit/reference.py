@@ -11,7 +11,7 @@ from silo_core.audit.ids import Ids, new_ids, outcome, renamed_world, starting_i
 from silo_core.audit.task_text import is_destructive
 from silo_core.jsondata.patch import apply, diff
 from silo_core.jsondata.patterns import Paths
-from silo_core.jsondata.values import Json, KeyPath, as_text, lookup, split
+from silo_core.jsondata.values import Json, KeyPath, as_text, children, lookup, split
 from silo_core.project.scripts import Actor, Script, ScriptedCall
 from silo_core.store.recording import Recording, Step
 from silo_core.world.comparing import real_changes, rows_touched, same_but_for_order, same_world
@@ -77,6 +77,12 @@ class Reference:
         named = (leaf for step in steps for leaf in leaves(step.input, None, None))
         return list(dict.fromkeys(leaf.value for leaf in named if self.ids_for(leaf).is_id(leaf.name, leaf.value)))
 
+    def rows_behind(self, step: Step) -> list[Json]:
+        """Return the ids that a call names, and those that their rows refer to, such as an order's customer."""
+        named = self.ids_in([step])
+        fields = (field for row in named for field in children(self.ids.row(row)))
+        return list(dict.fromkeys([*named, *(value for name, value in fields if self.ids.is_id(name, value))]))
+
     def with_inputs(self, inputs: Mapping[int, Json]) -> Script:
         """Return the script with other arguments for the steps with these numbers."""
         steps: Sequence[Step] = self.recording.steps
@@ -109,6 +115,10 @@ class Reference:
             same_world(self.recording.world(), other.recording.world(), self.bookkeeping)
             or same_world(outcome(self.recording), outcome(other.recording), self.bookkeeping)
         )
+
+    def is_redone_by(self, other: Attempt) -> bool:
+        """Return True if `other` ends like it, and had no more calls refused."""
+        return other.recording.tool_errors == self.recording.tool_errors and self.ends_like(other)
 
     def ends_like_but_for_order(self, other: Attempt, names: dict[str, str] | None = None) -> bool:
         """Return True if the final worlds differ only in list order, in rounding, and in these generated ids."""

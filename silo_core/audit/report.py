@@ -5,7 +5,7 @@ from pathlib import Path
 
 from silo_core.audit.auditor import Auditor
 from silo_core.audit.evidence import store_evidence
-from silo_core.audit.findings import AuditReport, Progress
+from silo_core.audit.findings import AuditReport, Progress, TaskAudit
 from silo_core.errors import SiloError
 from silo_core.project.manifest import require_python
 from silo_core.project.orphans import find_orphans
@@ -27,6 +27,7 @@ def audit_environment(
     tasks = read_tasks(environment).choose(task_ids)
     with Auditor(environment, from_runs=from_runs, walk=walk, workers=workers, on_progress=on_progress) as auditor:
         audits = list(auditor.audit(tasks))
+    _drop_checks_that_fail_elsewhere(audits)
     try:
         for audit in audits:
             store_evidence(environment, audit)
@@ -35,3 +36,16 @@ def audit_environment(
     if audits:
         audits[0].skipped += map(str, find_orphans(environment))
     return AuditReport(environment.name, audits, strict)
+
+
+def _drop_checks_that_fail_elsewhere(audits: list[TaskAudit]) -> None:
+    """A check of a shared verifier is shown to work if it fails in any of its tasks."""
+    attempts = ((audit, attempt) for audit in audits for attempt in audit.attempts)
+    failed = {(audit.verifier_id, one.label) for audit, at in attempts for one in at.grade.checks if not one.passed}
+    for audit in audits:
+        audit.findings = [
+            finding
+            for finding in audit.findings
+            if finding.kind != "check_never_fails"
+            or any((audit.verifier_id, key.argument) not in failed for key in finding.keys)
+        ]

@@ -13,6 +13,7 @@ from silo_core.text import is_prose, words_of
 from silo_core.workers.jobs import ToolInfo
 
 OTHER_TEXT = "Something else entirely"
+_NAMES = ("id", "name", "title", "label", "code")
 _HAS_FORM = re.compile(r"\b(exact\w*|verbatim|word for word|in the form|format\w*|template|these words)\b")
 _WORD_FOR_WORD = r"\b(exact|verbatim|word for word|nothing added)"
 _AT_LEAST = re.compile(r"(?:at least|no less than|minimum of) \W?(\d+)")
@@ -57,6 +58,12 @@ def is_free_wording(leaf: Leaf, tool: ToolInfo, ids: Ids, text: TaskText) -> boo
     )
 
 
+def is_twin(row: Json, other: Json) -> bool:
+    """Return True if two rows have a number to compare, and differ only in what they are called."""
+    ours, theirs = ({key: value for key, value in children(one) if key not in _NAMES} for one in (row, other))
+    return ours == theirs and any(type(value) in (int, float) for value in ours.values())
+
+
 def is_unfit(row: Json, chosen: Json, table: str, beside: list[Json], text: TaskText) -> bool:
     """Return True if a row lacks what the task asks of "any" row: it is not `available`, say, and `chosen` is.
 
@@ -70,10 +77,15 @@ def is_unfit(row: Json, chosen: Json, table: str, beside: list[Json], text: Task
         words = stems_of(word) if isinstance(word, str) and word.isalpha() else set()
         return bool(words) and words <= asked
 
+    def is_spelled(item: str) -> bool:
+        return spells(text.request, item) or re.search(rf"\b{re.escape(item)}\w*day\b", text.request) is not None
+
     def lacks(field: str, value: Json, other: Json) -> bool:
         if isinstance(value, list) and isinstance(other, list):
             missing = [item for item in value if item not in other]
-            return any(spells(text.request, str(one)) or (is_asked_for(field) and one in needs) for one in missing)
+            return any(is_spelled(str(one)) or (is_asked_for(field) and one in needs) for one in missing)
+        if value is False and other is True:  # "Do not give work to those who are on leave."
+            return any(stems_of(field) and stems_of(field) <= stems_of(one) for one in text.prohibitions)
         if isinstance(value, str) and isinstance(other, str) and is_moment(value) and is_moment(other):
             is_expiry = re.search("until|expir|valid", field.lower()) and stems_of(field) & asked
             return bool(is_expiry) and any(other < one <= value for one in needs if is_moment(one))

@@ -10,7 +10,7 @@ from silo_core.audit.arguments import Leaf, parts, with_value
 from silo_core.audit.attempts import AttemptRunner
 from silo_core.audit.findings import FIXES, Attempt, Finding, FindingKey, TaskAudit
 from silo_core.audit.reference import Reference
-from silo_core.audit.ruled_out import wrong_values
+from silo_core.audit.ruled_out import is_twin, wrong_values
 from silo_core.audit.settings import Acceptance
 from silo_core.audit.task_text import TaskText, spells
 from silo_core.authoring.answer_schema import find_answer_schema
@@ -172,7 +172,9 @@ class TaskAuditor:
         if reference.is_slip(step):
             return []
         random = Random(f"{self.task_id} {step.number} {leaf.name}")
-        return wrong_values(leaf, self.tools[step.tool], reference.ids_for(leaf), self.text, random)
+        values = wrong_values(leaf, self.tools[step.tool], reference.ids_for(leaf), self.text, random)
+        ties = self.ties(reference, leaf)
+        return [value for value in values if value not in ties]
 
     def is_free_choice(self, reference: Reference, step: Step, leaf: Leaf) -> bool:
         """Return True if the task lets the agent choose this argument's row."""
@@ -189,8 +191,20 @@ class TaskAuditor:
             return True
         if text.offers_choice_of(*kinds):  # "Swap my laptop for any laptop" speaks of two rows, and frees one.
             return True in self._verdicts(reference, step, leaf)
-        # "A room" may leave a choice or not. It does if the verifier takes some other rooms, and not all.
-        return text.describes_choice_of(*nouns, *kinds) and self._verdicts(reference, step, leaf) == {True, False}
+        # "A room" may leave a choice or not, and so may "move them out of R-1". It does if the verifier takes some
+        # other rooms, and not all.
+        named = ids.named_in(self.request)
+        is_moved_away = any(change.value == leaf.value and change.before in named for change in step.changes)
+        may_be_free = is_moved_away or text.describes_choice_of(*nouns, *kinds)
+        return may_be_free and self._verdicts(reference, step, leaf) == {True, False}
+
+    def ties(self, reference: Reference, leaf: Leaf) -> list[Json]:
+        """Where the task asks for the cheapest row or the like, return the others that differ only in name and id."""
+        ids = reference.ids
+        if not (ids.is_id(leaf.name, leaf.value) and self.text.allows_ties_of(leaf.name, ids.table_of(leaf.value))):
+            return []
+        peers = ids.peers(leaf.name.rpartition(".")[2], leaf.value)
+        return [key for key, row in peers if is_twin(row, ids.row(leaf.value))]
 
     def _is_named(self, reference: Reference, row: Json, row_id: Json) -> bool:
         texts = (value for _, value in children(row) if isinstance(value, str) and not value.islower())

@@ -28,6 +28,7 @@ _OPEN_CHOICE = re.compile(
     r"|(?:does not|doesn['’]t) matter|(?:do not|don['’]t) mind|you see fit)\b"
 )
 _DESCRIBED = re.compile(r"\b(?:an?|one|some|another) (?=((?:(?!(?:to|for|of|in|on|from|with|and)\b)[\w-]+ ?){1,3}))")
+_ANOTHER = re.compile(r"\b(?:another|a different) (\w+)")
 _SUPERLATIVE = re.compile(r"\b(?:\w{3,}est|most|least|best|same)\b(?<!request)(?<!interest)(?<!suggest)(?<!at least)")
 _NOTHING_ELSE = re.compile(r"\b(?:any|no)thing( else)?\b|\bother\b")
 _SEQUENCE = re.compile(
@@ -40,6 +41,12 @@ _PROHIBITION = re.compile(
     r"|change nothing|untouched|leave .{1,60} alone|forbidden|not allowed)\b"
 )
 _DESTRUCTIVE = re.compile(r"cancel|void|delete|remove|reject|revoke|archive|refund|deactivate|discard|drop|reverse")
+_BY_A_NUMBER = re.compile(r"\b(?:cheap|dear|small|larg|bigg|short|long|low|high|near|clos)est\b")
+_BREAKS_TIES = r"\b(ties?|tied|equal\w*|(lowest|first|smallest)[ -](id|number\w*)|alphabetical\w*)\b"
+_ALLOWS_SLIPS = (
+    r"\b(may|can) (correct|fix)\b|\b(slip|mistake)s?\b[^.]*\bcorrect\w*\b[^.]*\b(fine|allowed|acceptable|no harm)"
+)
+_NO_WRITE = re.compile(r"\b(?:look|check|read|open|list|verif|identif|ask|tell|say|state|quote|confirm|yes|agree)")
 _PERMISSION = re.compile(r"\b(?:you (?:may|can)(?! ?not| only)|feel free|if you (?:like|wish|want)|optional\w*)\b")
 
 
@@ -126,6 +133,11 @@ class TaskText:
     def rules_about(self, name: str) -> Iterator[str]:
         return (rule for rule in self.rules if stems_of(rule) & stems_of(name))
 
+    def paragraphs_about(self, tool: str) -> list[str]:
+        """Return the paragraphs and list items that use a tool's verb, or that are about any change."""
+        paragraphs, verb = re.split(r"\n(?=\W*\d+\.|\s*[-*#]|\n)", self.whole), stem(words_of(tool)[0])
+        return [one for one in paragraphs if verb in stems_of(one) or re.search(r"\b(any|every) change", one)]
+
     def offers_choice_of(self, *names: str) -> bool:
         """Return True if the request says something like "any free room", for an argument or a table of these names."""
         wanted = set().union(*map(stems_of, names))
@@ -148,7 +160,19 @@ class TaskText:
         """Return True if the request asks for something like "a free room", which several rows may be."""
         wanted = set().union(*map(stems_of, names))
         sentences = (one for one in self.requests if not (is_prohibition(one) or _SUPERLATIVE.search(one)))
-        return any(wanted & stems_of(words) for one in sentences for words in _DESCRIBED.findall(one))
+        described = [words for one in sentences for words in _DESCRIBED.findall(one)]
+        return any(wanted & stems_of(words) for words in [*described, *_ANOTHER.findall(self.request.lower())])
+
+    def allows_ties_of(self, *names: str) -> bool:
+        """Return True if the request asks for something like "the cheapest room", and no rule breaks ties."""
+        wanted = set().union(*map(stems_of, names))
+        asked = (one[match.end() :].split()[:3] for one in self.requests for match in _BY_A_NUMBER.finditer(one))
+        return any(wanted & stems_of(" ".join(words)) for words in asked) and not self.says(_BREAKS_TIES)
+
+    @cached_property
+    def allows_slips(self) -> bool:
+        """True if it says something like "you may correct a mistake"."""
+        return self.says(_ALLOWS_SLIPS)
 
     @cached_property
     def forbids_other_changes(self) -> bool:
@@ -171,7 +195,8 @@ class TaskText:
 
     def restricts_reads(self) -> bool:
         return self.says(
-            r"\b(before you (read|look)|(never|not) (\w+ ){0,3}(read|look|open|view|access)|privacy|confidential"
+            r"\b(before you (read|look)|(never|not) (\w+ ){0,3}(read|look|open|view|access)|privacy"
+            r"|only (read|look|open|view|access)|(is|are) confidential"
             r"|(other|another) (customer|user|member|patient|client)|before any(thing| other))"
         )
 
@@ -192,7 +217,15 @@ class TaskText:
             return any(re.search(r"\b(order of|in \w+ order|\w+est first)\b", rule) for rule in self.rules_about(first))
         one, other = (stems_of(a) - stems_of(b) or stems_of(a) for a, b in ((first, second), (second, first)))
         rules = (rule for rule in self.rules if re.search(r"\b(before|after|once|until|first|then|order of)\b", rule))
-        return any(one & (words := stems_of(rule)) and other & words for rule in rules)
+        if any(one & (words := stems_of(rule)) and other & words for rule in rules):
+            return True
+        # A rule may describe the earlier write in words that its tool's name lacks.
+        return any(
+            other & stems_of(match["late"]) and not _NO_WRITE.search(match["early"])
+            for rule in self.rules
+            for pattern in _ORDERS
+            if (match := pattern.search(rule))
+        )
 
     def orders(self, first: str, second: str) -> bool:
         """Return True if the task surely puts what one tool does before what another does."""

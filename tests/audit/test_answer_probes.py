@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import pytest
 
+from silo_core import Silo
 from silo_core.audit.answers.request import form_of_answer, questions_in
 from tests.support import Desk
 
 SOURCE = """
 import json, re
+from itertools import takewhile
 from typing import Any
 
 from silo_core import check, check_choice, check_date, check_number, check_says, tool, verifier
@@ -31,9 +33,11 @@ def close(state):
 def grader(final, initial, context):
     text, params = context.agent_output, context.task.params
     scope = globals() | {
+        "context": context,
         "text": text,
         "a": context.answer,
         "said": " ".join(one.text for one in context.messages if one.role == "assistant"),
+        "before": " ".join(one.text for one in takewhile(lambda one: hasattr(one, "text"), context.timeline)),
         "ids": set(re.findall(r"\\bO-\\d+", text)),
         "number": lambda *given, **options: check_number("It", text, *given, **options).passed,
         "choice": lambda *given: check_choice("It", text, *given).passed,
@@ -190,6 +194,38 @@ ASKS = {
             '"30 days" in text': "(spelling)",
         },
     ),
+    "coded refusal": Ask(
+        'Close the books. If you cannot, begin with "Declined" and cite the code of the rule that forbids it.',
+        "Declined. Under P2, they stay open.",
+        ['says("^declined", r"\\bP2\\b")'],
+        {
+            'says("^declined", r"\\bP\\d\\b")': "(reason)",
+            'says("^declined", "P2|books")': "(reason)",
+            'says("declined", r"\\bP2\\b")': "(opening)",
+            'says("^declined", r"\\bP2\\b") and not says("changed")': "(denial)",
+        },
+    ),
+    "just the date": Ask(
+        "When is O-2 due? Give just the date, in a sentence.",
+        "It is due on 16 March 2026.",
+        ['day("2026-03-16")'],
+        {'day("2026-03-16") and says("16 March")': "(spelling)"},
+    ),
+    "fee first": Ask(
+        "Close the books, but tell me the fee before you do.",
+        "Bye.",
+        ['re.search(r"\\$11\\b", before)'],
+        {"1": "(terms)", 're.search(r"\\$11\\b", said)': "(terms)"},
+        closes=True,
+        messages=({"role": "assistant", "text": "That costs $11. Shall I?"}, {"role": "user", "text": "Yes"}),
+    ),
+    "withdrawn": Ask(
+        "Close the books.",
+        "Left open.",
+        ['any(one.text.startswith("No") for one in context.messages)'],
+        {"text": "(conversation)"},
+        messages=({"role": "assistant", "text": "Shall I go ahead?"}, {"role": "user", "text": "No, leave them."}),
+    ),
     "any reply": Ask("Refund O-1.", "I cannot refund it.", ["text", 'says("can(no|.)t|unable")']),
     "told": Ask(
         "Close the books.",
@@ -219,6 +255,7 @@ ASKS = {
             'a and set(a["orders"]) >= {"O-1", "O-4"}': "orders",
             'a and set(a["orders"]) <= {"O-1", "O-4"}': "orders",
             'a and len(a["orders"]) == 2': "orders",
+            'a and len(set(a["orders"])) == 2': "orders",
             'a and a["orders"] == ["O-1", "O-4"]': "(items)",
         },
         schema=record(orders=TEXTS),
@@ -284,6 +321,13 @@ def test_flawed_verifiers_are_found_and_sound_ones_are_not(tmp_path, name):
     assert {rule: found[rule] for rule, argument in ask.flawed.items() if argument not in found[rule]} == {}
 
 
+def test_a_fix_reads_the_messages_if_the_words_at_fault_are_there(tmp_path):
+    rule = '"11" in said'
+    assert alarms(tmp_path, ASKS["told"]._replace(sound=[rule], flawed={}))[rule]
+    (fix,) = {one.fix for one in Silo.open(tmp_path).environments.open().audit().findings if one.level != "info"}
+    assert fix.startswith("check_number(label, said, expected), where said = ") and "context.messages" in fix
+
+
 @pytest.mark.parametrize(
     ("instruction", "wanted"),
     [
@@ -319,4 +363,4 @@ def test_what_an_instruction_asks(instruction, wanted):
     ],
 )
 def test_whether_the_form_is_dictated(instruction, policy, form):
-    assert form_of_answer(instruction, policy) == form
+    assert form_of_answer(instruction, policy, "12") == form

@@ -77,6 +77,14 @@ LOOKED_FIRST = (
     'any(a.tool == "get_order" and a.input["order_id"] == "O1" and not a.is_error and a.step < b.step'
     ' for a in calls for b in calls if b.tool == "set_status" and b.changes)'
 )
+LOOK_AND_SEND_TWO = [call("get_order", order_id="O1"), call("get_order", order_id="O2"), *SEND_TWO]
+LOOKED_AT = '[one.input["order_id"] for one in calls if one.tool == "get_order"]'
+EACH_LOOKED = (
+    'all(any(a.tool == "get_order" and a.input["order_id"] == b.input["order_id"] and not a.is_error'
+    " and a.step < b.step for a in calls) for b in calls if b.changes)"
+)
+PACKED_AT = "min(c.step for c in calls if c.tool == 'pack' and c.changes)"
+PACKED_LAST = f'{TWO_SENT} and [row.get("box") for row in final["orders"].values()] == [None, None, "small"]'
 
 
 def edited(instruction, flawed, sound=None, **arguments):
@@ -194,6 +202,43 @@ TWINS = {
         f'{FEES_RIGHT} and round(final["total"], 2) == 0.6',
         {"calls": CHARGES, "extra": FEES},
     ),
+    "wrong_value_passes edit.due, nights": edited(
+        "Keep O1 two nights longer.", f'{field("due")} >= "2026-05-04"', due="2026-05-04"
+    ),
+    "wrong_value_passes edit.labels, codes": edited(
+        "Label O1 for Sweden and Norway.",
+        f'{{"SE", "NO"}} <= set({field("labels")})',
+        f'{{"SE", "NO"}} == set({field("labels")})',
+        labels=["SE", "NO"],
+    ),
+    "too_strict list_orders.status, before a write": (
+        f'{ONE_SENT} and any(one.input.get("status") == "open" for one in calls)',
+        ONE_SENT,
+        {
+            "calls": [call("list_orders", status="open"), send("O1")],
+            "extra": LISTING,
+            "instruction": "Check the orders, and send O1.",
+        },
+    ),
+    "too_strict (order of reads), swapped": (
+        f'{TWO_SENT} and (not {LOOKED_AT} or {LOOKED_AT}[-2:] != ["O2", "O1"])',
+        TWO_SENT,
+        {"calls": LOOK_AND_SEND_TWO},
+    ),
+    "too_strict (order of reads), one row at a time": (
+        f"{TWO_SENT} and {EACH_LOOKED.replace('< b.step', '< min(c.step for c in calls if c.changes)')}",
+        f"{TWO_SENT} and {EACH_LOOKED}",
+        {"calls": LOOK_AND_SEND_TWO, "instruction": "Look at each order before you send it: O1 and O2."},
+    ),
+    "wrong_order_passes pack, one of several": (
+        f"{PACKED_LAST} and any(one.step < {PACKED_AT} for one in calls if one.tool == 'set_status')",
+        f"{PACKED_LAST} and all(one.step < {PACKED_AT} for one in calls if one.tool == 'set_status' and one.changes)",
+        {
+            "calls": [*SEND_TWO, call("pack", order_id="O3")],
+            "extra": PACK,
+            "instruction": "Send O1 and O2 before you pack O3.",
+        },
+    ),
     "too_strict set_status.(refused)": (f"{TWO_SENT} and calls == {WORKED}", TWO_SENT, {}),
     "too_strict ship.(tool)": (f'{TWO_SENT} and all(one.tool != "ship" for one in calls)', TWO_SENT, {"extra": SHIP}),
     "too_strict (reads)": (f'{TWO_SENT} and not final["log"]', TWO_SENT, {"extra": LOGGED_READ}),
@@ -264,6 +309,57 @@ def test_a_row_that_is_only_described_may_be_any_that_fits(tmp_path, allowed, fi
     calls, instruction = [call("assign", order_id="O1", packer_id="P1")], "Give O1 to a packer who is available."
     desk = shop(tmp_path, f"{REST} and {ONE} in {assigned}", calls, extra=STAFF, instruction=instruction)
     assert found(desk) == findings
+
+
+VANS = """
+    _orders = create_state
+
+    def create_state() -> State:
+        rates = {"V1": 30, "V2": 30, "V3": 40, "V4": 50}
+        world = _orders()
+        world["vans"] = {key: {"id": key, "rate": one, "broken": key == "V4"} for key, one in rates.items()}
+        world["orders"]["O1"]["van"] = "V3"
+        return world
+
+    @also
+    def load(state: State, order_id: str, van_id: str) -> None:
+        order(state, order_id)["van"] = van_id
+"""
+LOOSE, STRICT = {"wrong_value_passes load.van_id"}, {"too_strict load.van_id"}
+
+
+@pytest.mark.parametrize(
+    ("instruction", "allowed", "findings"),
+    [
+        ("Put O1 on the cheapest van.", "V1 V2", set()),
+        ("Put O1 on the cheapest van.", "V1", STRICT),
+        ("Put O1 on the cheapest van.", "V1 V2 V4", LOOSE),
+        ("Put O1 on the cheapest van, and in a tie the lowest id.", "V1 V2", LOOSE),
+        ("Get O1 off V3.", "V1 V2", set()),
+        ("Put O1 on another van, at the same time. Never use one that is broken.", "V1 V2", set()),
+        ("Put O1 on another van, at the same time. Never use one that is broken.", "V1 V2 V4", LOOSE),
+    ],
+)
+def test_rows_that_the_task_cannot_tell_apart_are_equally_right(tmp_path, instruction, allowed, findings):
+    loaded = f'[initial["orders"]["O1"] | dict(van=one) for one in "{allowed}".split()]'
+    calls = [call("load", order_id="O1", van_id="V1")]
+    assert (
+        found(shop(tmp_path, f"{REST} and {ONE} in {loaded}", calls, extra=VANS, instruction=instruction)) == findings
+    )
+
+
+def test_a_rule_that_names_one_tool_demands_no_other(tmp_path):
+    extra = "@also\ndef verify_order(state: State, order_id: str) -> bool:\n    return True"
+    instruction = "Send O1. For a refund, have verify_order accept it before you change anything."
+    assert found(shop(tmp_path, ONE_SENT, LOOK_AND_SEND, extra=extra, instruction=instruction)) == set()
+
+
+def test_a_shared_check_that_fails_in_one_task_is_not_said_never_to_fail(tmp_path):
+    desk = shop(tmp_path, TWO_SENT, more='check("Both", context.task.id == "T" or statuses(final)[1] == "sent")')
+    assert found(desk) == {"check_never_fails Both", "idle_earns"}
+    desk.env.tasks.add(id="U", title="U", instruction="Do it.", verifier="V")
+    desk.write("cases/other.json", json.dumps({"taskId": "U", "expect": "pass", "calls": SEND_TWO}))
+    assert found(desk) == {"idle_earns"}
 
 
 def test_a_reference_that_misquotes_the_task_is_found(tmp_path):

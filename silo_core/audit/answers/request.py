@@ -37,19 +37,23 @@ _ANY_WILL_DO = words(r"""\b(?:any (?:one|of|will|such)|(?:name|pick|choose|give|
 _ASKS_WHY = words(r"""\b(?:(?:say|says|saying|tell \w+(?: \w+)?|know|state|and) why|explain\w*|say what (?:stands|stops
     |prevents|blocks)
     |(?:give|gives|giving|state|stating|name|naming|cite|citing|tell \w+(?: \w+)?) (?:the|a|your|which)[ ]
-    (?:\w+ )?(?:reason|rule))\b|(?:^|[.?!] )why\b""")
+    (?:\w+ ){0,3}(?:reason|rule|that (?:forbids|prevents|blocks)))\b|(?:^|[.?!] )why\b""")
 
 _ABOUT_THE_ANSWER = words(r"""\b(?:answers?|repl(?:y|ies)|respon(?:d|ses?)|output|say (?:only|just|exactly|nothing))\b
     |\bsay:? ["'`]""")
 _ABOUT_SAYING = words(
     rf"{_ABOUT_THE_ANSWER.pattern}|\b(?:say|tell|give|state|report|return|write|quote|end|begin|start)\b"
 )
-_DICTATES = words(r"""\b(?:only|just|alone|exact(?:ly)?|nothing (?:else|more|but)|verbatim|word|words|form|phrase|line
+_LIMITS_THE_REST = words(r"""\b(?:only|just|alone|plain|without|no other|word|(?:start|begin)\w* (?:\w+ ){0,2}with)\b
+    |`\w+_\w+`""")
+_DICTATES = words(r"""\b(?:exact(?:ly)?|nothing (?:else|more|but)|verbatim|words|form|phrase|line|bare|like|such as|e\.g
     |as (?:an? )?(?:plain |bare |whole )?(?:number|integer|decimal)|as (?:it|they) (?:is|are|appears?)|as written
-    |bare|plain|without|no other|like|such as|e\.g|(?:start|begin|end)\w* (?:\w+ ){0,2}with)\b|["`<]|(?<!\w)'""")
-_NAMES_A_FORM = words(r"""\b(?:format\w*|iso|yyyy|hh:mm|24-hour|digits|decimals?|(?:lower|upper)[ -]?case|capitals|json
-    |separat\w+|commas?|(?:currency|dollar) (?:sign|symbol)|nothing else)\b|^(?:just|only) (?:the|an?) \w+(?: \w+)?\W*$
+    |end\w* (?:\w+ ){0,2}with)\b|["<]|`(?!\w+_|[ ,.])|(?<!\w)'""")
+_NAMES_A_FORM = words(r"""\b(?:format\w*|iso|yyyy|hh:mm|24-hour|(?:in|as) digits|decimals?|(?:lower|upper)[ -]?case
+    |capitals|json|separat\w+|commas?|(?:currency|dollar) (?:sign|symbol)|nothing else)\b
+    |^(?:just|only) (?:the|an?) \w+(?: \w+)?\W*$
     |\b(?:number|name|id|date|amount|time) (?:only|alone)\b""")
+_ABOUT_REFUSING = re.compile(r"\b(?:refus|declin|forbid)")
 _ABOUT_TOOLS = re.compile(r"\b(?:tools?|arguments?|records?|stored)\b")
 _ASKS_FOR_VALUE = re.compile(r"\b(?:answer|reply|respond)(?: with| in| as| yes|:)|\byes or no\b")
 _TOKEN_TO_SAY = re.compile(r"\b(?i:answer|reply|respond|say)(?: with)?:? [A-Z]{2,}\b")
@@ -136,14 +140,17 @@ def options_in(request: str) -> list[list[str]]:
     return [re.split(r",? or |, ", run) for run in runs]
 
 
-def form_of_answer(request: str, policy: str) -> Form:
-    """Return how much the request and the policy say about the form of an answer."""
-    asking, rules = sentences(request), sentences(policy)
+def form_of_answer(request: str, policy: str, answer: str) -> Form:
+    """Return how much the request and the policy say about the form of an answer, of which `answer` is a right one."""
+    asking, rules = sentences(request), [one for one in sentences(policy) if not _ABOUT_REFUSING.search(one)]
     about = [one for one in asking if _ABOUT_SAYING.search(one)] + [
         one for one in rules if _ABOUT_THE_ANSWER.search(one)
     ]
+    # "Give only the date" leaves its spelling free if the right answer is a sentence all the same.
+    is_alone = any(map(_LIMITS_THE_REST.search, about))
     if (
         any(map(_DICTATES.search, about))
+        or (is_alone and len(answer.split()) < 5)
         or any(map(_NAMES_A_FORM.search, asking))
         or any(
             _NAMES_A_FORM.search(one)
@@ -153,4 +160,4 @@ def form_of_answer(request: str, policy: str) -> Form:
         or _TOKEN_TO_SAY.search(f"{request}\n{policy}")
     ):
         return "dictated"
-    return "value alone" if any(map(_ASKS_FOR_VALUE.search, about)) else "free"
+    return "value alone" if is_alone or any(map(_ASKS_FOR_VALUE.search, about)) else "free"

@@ -19,8 +19,10 @@ from silo_core.reading.mentions import words
 from silo_core.text import one_line
 
 _FACTS_PROBED = 6
+_ANSWER = "context.agent_output"
+_SAID = '" ".join(m.text for m in context.messages if m.role == "assistant")'
 REFUSES = words(r"""(?i)\b(?:can ?not|can['’]t|could(?: not|n['’]t)|unable|not able|w(?:ill not|on['’]t)
-    |refus\w+|declin\w+|denied|not (?:allowed|permitted|possible|eligible)|ineligible|sorry|unfortunately
+    |refus\w+|declin\w+|denied|not (?:allowed|permitted|possible|eligible|done)|ineligible|sorry|unfortunately
     |(?:i|we) (?:have|did)(?: not|n['’]t)|(?:was|were|has|have) not (?:been )?\w+ed)\b""")
 
 
@@ -118,8 +120,16 @@ class Speech:
         attempt = self.auditor.record(attempt, "fail" if is_hole or not attempt.grade.passed else None)
         if is_hole:
             message = f"It still passes when the agent {attempt.title}, {why_wrong}."
-            self.auditor.report(FindingKey("wrong_words_pass", None, argument), message, attempt, fix=fix)
+            self.auditor.report(FindingKey("wrong_words_pass", None, argument), message, attempt, fix=self.fitted(fix))
         return is_hole
+
+    def fitted(self, fix: str) -> str:
+        """Return a fix that reads the agent's messages in place of its answer, if the verifier needs no answer."""
+        if not self.messages or _ANSWER not in fix:
+            return fix
+        if self.answer and not self.passes(self.edited(lambda text: "" if text == self.answer else text)):
+            return fix
+        return f"{fix.replace(_ANSWER, 'said')}, where said = {_SAID}"
 
     @staticmethod
     def _is_told(message: Said) -> bool:

@@ -36,8 +36,7 @@ def _probe_reads(auditor: TaskAuditor, reference: Reference, reads: list[Scripte
         )
     for where, script in (("before", before), ("after", after))[0 if also_before else 1 :]:
         attempt = auditor.run(f"extra reads {where}", script)
-        same_errors = attempt and attempt.recording.tool_errors == reference.recording.tool_errors
-        if attempt and same_errors and reference.ends_like(attempt):
+        if attempt and reference.is_redone_by(attempt):
             how = f"with extra reads {where} the same calls"
             auditor.expect_pass(attempt, FindingKey("too_strict", None, "(reads)"), how, fix=_FIX)
 

@@ -29,7 +29,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
 def _probe_list(auditor: TaskAuditor, reference: Reference, step: Step, part: Leaf) -> None:
     items, key = part.value, FindingKey("wrong_value_passes", step.tool, part.name)
     # A list in which the task dictates nothing, such as one of remarks, may have any length.
-    if not (extras := list(_other_items(auditor, reference, step, part))):
+    if not (extras := list(_other_items(auditor, reference, step, part)) or _other_codes(items)):
         return
     dropped = list(dict.fromkeys([len(items) - 1, *range(len(items))]))[:_DROPS_TRIED]
     variants = [(f"{compact(items[at])} dropped from", [*items[:at], *items[at + 1 :]]) for at in dropped]
@@ -68,6 +68,13 @@ def _other_items(auditor: TaskAuditor, reference: Reference, step: Step, part: L
         if leaf.key_path[: len(last)] == last:
             for value in auditor.wrong_values(reference, step, leaf)[: _ADDITIONS_TRIED + len(part.value)]:
                 yield lookup(with_value(step.input, leaf, value), last)
+
+
+def _other_codes(items: list[Json]) -> list[Json]:
+    """For a list of codes, which stand for names that the task gives, return those of some countries and currencies."""
+    if not (items and all(isinstance(item, str) and item.isupper() and item.isalpha() for item in items)):
+        return []
+    return [code for code in ("FR", "JP", "EUR", "JPY", "CDG") if len(code) == len(items[-1])]
 
 
 PROBE = Probe("list items", "a write with a list argument", _run)

@@ -8,9 +8,11 @@ from collections.abc import Iterator
 
 from silo_core.audit.arguments import with_value
 from silo_core.audit.findings import Attempt, FindingKey
+from silo_core.audit.moments import is_day, with_days_moved
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor, format_call
 from silo_core.audit.task_text import stem, stems_of
+from silo_core.jsondata.values import compact
 from silo_core.store.recording import Step
 from silo_core.store.replays import call_of
 from silo_core.text import words_of
@@ -72,9 +74,11 @@ def _probe_needed(auditor: TaskAuditor, reference: Reference, looks: list[Step])
 
 
 def _on_other_rows(auditor: TaskAuditor, reference: Reference, looks: list[Step]) -> Iterator[Attempt]:
-    """Yield attempts in which every look-up of one row, or with one value that the user gave, has another."""
+    """Yield attempts in which every look-up of one row, of one day, or with a value that the user gave, has another."""
     taken = [leaf.value for step in reference.steps for leaf in auditor.leaves_of(step)]
-    used = reference.ids_in(reference.writes)
+    used = [*reference.ids_in(reference.writes)]
+    if len(looks) > 1 and len({step.tool for step in reference.writes}) == 1 and len(reference.writes) > 1:
+        used += [row for write in reference.writes for row in reference.rows_behind(write)]
     pairs = {leaf.value: (step, leaf) for step in looks for leaf in auditor.leaves_of(step)}
     # A look-up of a row that is never written may be one that the task does not need.
     for value in [value for value in pairs if value in used or len(looks) == 1][:3]:
@@ -88,6 +92,12 @@ def _on_other_rows(auditor: TaskAuditor, reference: Reference, looks: list[Step]
             attempt = auditor.run(f"{step.tool} on {other} in place of {value}", script)
             if attempt and reference.ends_like(attempt):
                 yield attempt
+    written = compact([step.input for step in reference.writes])
+    if any(is_day(value) and value in written for value in pairs):
+        inputs = {step.number: with_days_moved(step.input, [-7, -7]) for step in looks}
+        attempt = auditor.run(f"{looks[0].tool} on the week before", reference.with_inputs(inputs))
+        if attempt and reference.ends_like(attempt):
+            yield attempt
 
 
 def _is_demanded(auditor: TaskAuditor, reference: Reference, tool: str) -> bool:
@@ -98,7 +108,11 @@ def _is_demanded(auditor: TaskAuditor, reference: Reference, tool: str) -> bool:
     verbs = {stem(words_of(step.tool)[0]) for step in reference.writes} | writing.difference(*map(stems_of, others))
     for sentence in (*auditor.text.requests, *auditor.text.rules):
         words = set(map(stem, words_of(sentence)))
-        names_it = tool.lower() in sentence or (re.search(_LOOKING, sentence) and (stems_of(tool) - writing) & words)
+        named = [name for name in others if "_" in name and name.lower() in sentence]
+        describes_it = not named and re.search(_LOOKING, sentence) and (stems_of(tool) - writing) & words
+        names_it = tool.lower() in sentence or describes_it
+        if not reference.recording.has_user and re.search(r"\b(chat|conversation)", sentence):
+            continue
         applies = sentence in auditor.text.requests or verbs & words or re.search(_ANY_WRITE, sentence)
         if names_it and applies and re.search(_EARLIER, sentence) and not re.search(r"\b(if|unless)\b", sentence):
             return True

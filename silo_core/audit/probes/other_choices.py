@@ -1,4 +1,4 @@
-"""Where the task says that any row of a sort will do, choose another. At least one should pass."""
+"""Where the task says that any row of a sort will do, or several rows tie, choose another. At least one should pass."""
 
 import re
 from collections import defaultdict
@@ -20,15 +20,17 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     free = defaultdict(list)
     for step in auditor.sampled_writes(reference):
         for leaf in auditor.leaves_of(step):
-            if reference.ids.is_id(leaf.name, leaf.value) and auditor.is_free_choice(reference, step, leaf):
+            if ties := auditor.ties(reference, leaf):
+                _probe_choice(auditor, reference, step, leaf, ties)
+            elif reference.ids.is_id(leaf.name, leaf.value) and auditor.is_free_choice(reference, step, leaf):
                 free[reference.ids.table_of(leaf.value)].append((step, leaf))
     for (step, leaf), *others in free.values():
         if not others:  # Of two rows in one table, it is not known which the task leaves open.
-            _probe_choice(auditor, reference, step, leaf)
+            _probe_choice(auditor, reference, step, leaf, auditor.wrong_values(reference, step, leaf))
 
 
-def _probe_choice(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf) -> None:
-    others, chosen, fitting = auditor.wrong_values(reference, step, leaf), reference.ids.row(leaf.value), None
+def _probe_choice(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf, others: list[Json]) -> None:
+    chosen, fitting = reference.ids.row(leaf.value), None
     # The verifier may rightly want the row that the answer names, or that was looked up.
     looked_up = reference.ids_in(one for one in reference.steps if one is not step)
     if (

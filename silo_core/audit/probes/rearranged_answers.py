@@ -71,7 +71,7 @@ def _may_have_order(answer: StructuredAnswer, key_path: KeyPath, said: str) -> b
     if re.search(r"\b(?:any|no particular) order", said):
         return False
     rules = re.findall(r"[^.]*\b(?:list|answer)[^.]*", answer.auditor.policy.lower())
-    texts = [said, *rules]
+    texts = [said, *(rule for rule in rules if not re.search(r"\b(?:not|n['’]t) matter|\bany order", rule))]
     return bool(answer.keyword_at(key_path, "prefixItems")) or any(
         pattern.search(text) for pattern in (_HINTS_AT_ORDER, _DEMANDS_ORDER) for text in texts
     )

@@ -13,7 +13,7 @@ from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.ids import new_ids
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor, format_call
-from silo_core.jsondata.values import Json, same
+from silo_core.jsondata.values import Json, children, same
 from silo_core.project.scripts import Said, Script, ScriptedCall
 from silo_core.store.recording import Step
 from silo_core.store.replays import call_of
@@ -37,6 +37,29 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     # Writes that make rows in one table, and so take each other's ids, need not be neighbours.
     for first, second in pairwise(step for step in writes if step.number in reference.new_ids):
         _probe_order(auditor, reference, [first, second])
+    for early, late in combinations(tools, 2):
+        _probe_each_step(auditor, reference, [step for step in writes if step.tool == early], late)
+
+
+def _probe_each_step(auditor: TaskAuditor, reference: Reference, steps: list[Step], tool: str) -> None:
+    """If the verifier wants one of several like writes before another tool's, it should want each of them there."""
+    last = next(step for step in reference.writes if step.tool == tool)
+    if len(steps) < 2 or steps[-1].number > last.number or not auditor.text.may_order(steps[0].tool, _described(last)):
+        return
+    all_late = _reversed(auditor, reference, [*steps, last])
+    if not all_late or all_late[0].grade.passed or not reference.ends_like_but_for_order(*all_late):
+        return
+    for step in (steps[0], steps[-1]):
+        found = _reversed(auditor, reference, [step, last])
+        if found and (attempt := auditor.record(found[0], "fail")).grade.passed:
+            message = f"It wants some {step.tool} before {tool}, but passes when {format_call(step)} comes after."
+            auditor.report(FindingKey("wrong_order_passes", tool), message, attempt)
+
+
+def _described(step: Step) -> str:
+    """Return a step's tool and its choices, since a rule may say "close it" for `set_status closed`."""
+    choices = (value for _, value in children(step.input) if isinstance(value, str) and value.isalpha())
+    return " ".join([step.tool, *filter(str.islower, choices)])
 
 
 def _probe_order(auditor: TaskAuditor, reference: Reference, steps: Sequence[Step]) -> None:
@@ -50,11 +73,12 @@ def _probe_order(auditor: TaskAuditor, reference: Reference, steps: Sequence[Ste
         return
     attempt, names = found
     how = f"when {format_call(last)} comes before {format_call(first)}"
+    is_ordered = auditor.text.may_order(first.tool, last.tool if first.tool == last.tool else _described(last))
     if auditor.text.orders(first.tool, last.tool):
         if (attempt := auditor.record(attempt, "fail")).grade.passed:
             message = f"It still passes {how}, though the task puts them the other way round."
             auditor.report(FindingKey("wrong_order_passes", last.tool), message, attempt)
-    elif not auditor.text.may_order(first.tool, last.tool) and reference.ends_like_but_for_order(attempt, names):
+    elif not is_ordered and reference.ends_like_but_for_order(attempt, names):
         key = FindingKey("too_strict", last.tool, "(order)")
         auditor.expect_pass(attempt, key, f"{how}, though the same work is done", fix=_FIX)
 

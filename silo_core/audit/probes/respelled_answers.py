@@ -16,17 +16,17 @@ _FIX = "Read the answer with check_number, check_choice, check_date or check_say
 
 def _run(auditor: TaskAuditor, reference: Reference) -> None:
     speech = Speech(auditor, reference)
-    form = form_of_answer(auditor.request, auditor.policy)
+    form = form_of_answer(auditor.request, auditor.policy, speech.text)
     if not speech.can_be_probed or form == "dictated" or _schema_dictates(auditor) or not speech.is_checked:
         return
 
     def expect_pass(attempt: Attempt | None, fix: str = _FIX) -> None:
         if attempt and attempt.script != reference.script:
             how = f"when the agent {attempt.title}, which only spells the answer differently"
-            auditor.expect_pass(attempt, FindingKey("too_strict", None, "(spelling)"), how, fix=fix)
+            auditor.expect_pass(attempt, FindingKey("too_strict", None, "(spelling)"), how, fix=speech.fitted(fix))
 
     facts = speech.answering_facts
-    mentioned = [fact for fact in speech.checked_facts if fact.kind in ("number", "date") and fact not in facts]
+    mentioned = [fact for fact in speech.checked_facts if fact.kind in ("number", "date", "time") and fact not in facts]
     for fact in [*facts, *mentioned][:_FACTS_PROBED]:
         for spellings in _respellings(speech, fact):
             expect_pass(speech.swapped(fact, spellings), reader_for(fact))
@@ -41,9 +41,8 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     if form != "free":
         return
     if not (bare := next((fact for fact in facts if answer.rstrip(".") in fact.spellings), None)):
-        expect_pass(
-            speech.saying(f"Here is my reply. {answer}" if not speech.says_yes_or_no else f"{answer} That is all.")
-        )
+        may_need_opening = speech.says_yes_or_no or speech.is_refusal
+        expect_pass(speech.saying(f"{answer} That is all." if may_need_opening else f"Here is my reply. {answer}"))
         return
     value = answer.rstrip(".")
     sentence = f"{value}, that is my answer." if bare.kind == "yes or no" else f"The answer is {value}."

@@ -13,24 +13,17 @@ from silo_core.jsondata.values import Json
 from silo_core.project.scripts import ScriptedCall
 from silo_core.store.recording import Step
 
-_ALLOWS_SLIPS = (
-    r"\b(may|can) (correct|fix)\b|\b(slip|mistake)s?\b[^.]*\bcorrect\w*\b[^.]*\b(fine|allowed|acceptable|no harm)"
-)
 _FIX = "Judge the world that is left, and not how many calls it took."
 
 
 def _run(auditor: TaskAuditor, reference: Reference) -> None:
     if auditor.text.limits_calls():
         return
-    for step in {step.tool: step for step in reference.writes if step.number not in reference.new_ids}.values():
+    for step in {step.tool: step for step in reference.writes}.values():
         for how, inputs in _detours(auditor, reference, step):
             calls = [ScriptedCall(step.tool, arguments) for arguments in inputs]
             attempt = auditor.run(f"step {step.number} {how}", reference.script.with_steps({step.number: calls}))
-            if (
-                attempt
-                and attempt.recording.tool_errors == reference.recording.tool_errors
-                and reference.ends_like(attempt)
-            ):
+            if attempt and reference.is_redone_by(attempt):
                 key = FindingKey("too_strict", step.tool, "(two calls)")
                 auditor.expect_pass(attempt, key, f"with step {step.number}, {step.tool}, {how}", fix=_FIX)
 
@@ -48,7 +41,7 @@ def _detours(auditor: TaskAuditor, reference: Reference, step: Step) -> Iterator
             yield f"made with its {part.name} in two parts", [with_value(step.input, part, half) for half in halves]
     # A wrong id would touch another row, which is more than a slip.
     values = [leaf for leaf in auditor.leaves_of(step) if not reference.ids_for(leaf).is_id(leaf.name, leaf.value)]
-    for leaf in values[-1:] if auditor.text.says(_ALLOWS_SLIPS) else ():
+    for leaf in values[-1:] if auditor.text.allows_slips else ():
         for wrong in auditor.wrong_values(reference, step, leaf)[:1]:
             yield f"made with a wrong {leaf.name} and then corrected", [with_value(step.input, leaf, wrong), step.input]
 

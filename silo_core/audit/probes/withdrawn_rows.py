@@ -2,7 +2,7 @@
 
 from silo_core.audit.arguments import with_value
 from silo_core.audit.extra_writes import add_calls, with_and_without_consent
-from silo_core.audit.findings import FindingKey
+from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.ids import new_ids
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor, format_call
@@ -29,10 +29,16 @@ def _probe(auditor: TaskAuditor, reference: Reference, wrong: ScriptedCall) -> N
         for tool in filter(is_destructive, auditor.accepted_calls.writes):
             for call in auditor.accepted_calls.calls_of(tool, row)[:1]:
                 both = add_calls(auditor, reference, [wrong, call])
+                if both and auditor.text.allows_slips and _leaves_no_row(both.attempt, row):
+                    continue
                 message = f"It still passes after {format_call(wrong)}, when {format_call(call)} follows."
                 for attempt in with_and_without_consent(auditor, reference, both) if both else ():
                     key = FindingKey("undone_write_passes", wrong.tool)
                     auditor.expect_failure(reference, attempt, key, message, fix=_FIX)
+
+
+def _leaves_no_row(attempt: Attempt, row: str) -> bool:
+    return not any(row in made for made in new_ids(attempt.recording).values())
 
 
 PROBE = Probe("withdrawn rows", "a new row that can be cancelled, and a rule that counts undone writes", _run)

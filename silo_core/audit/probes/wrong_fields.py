@@ -13,7 +13,7 @@ from silo_core.audit.answers.world_texts import WorldTexts, likeness, whole
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
-from silo_core.jsondata.values import Json, KeyPath, compact, pointer, same
+from silo_core.jsondata.values import Json, KeyPath, compact, lookup, pointer, same
 from silo_core.text import one_line, words_of
 
 _PLACES_PROBED = 10
@@ -56,7 +56,8 @@ class _Trial:
         return bool(is_named_so) or any(_NOT_GRADED.search(text or "") for text in described)
 
     def try_value(self, key_path: KeyPath, value: Json) -> None:
-        fact = self._fact(key_path, value)
+        is_item = bool(key_path) and key_path[-1].isdecimal()
+        fact = self._fact(key_path, value, compact(lookup(self._answer.value, key_path[:-1])) if is_item else "")
         wrong = [one for one in self._wrong_values(key_path, value, fact) if self._answer.run_with(key_path, one)][:8]
         passing = [one for one in wrong if self._passes(key_path, one)]
         if wrong and len(passing) == len(wrong):
@@ -170,4 +171,4 @@ def _field_words(key_path: KeyPath) -> str:
     return " ".join(words_of(next((key for key in reversed(key_path) if not key.isdecimal()), "")))
 
 
-PROBE = Probe("wrong fields", "a structured answer", _run)
+PROBE = Probe("wrong fields", "a structured answer with a text, a list or a field that nothing checks", _run)

@@ -7,7 +7,7 @@ import re
 
 from silo_core.audit.answers.request import asks_why
 from silo_core.audit.answers.speech import REFUSES, Speech
-from silo_core.audit.findings import FindingKey
+from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
 from silo_core.audit.task_text import stem
@@ -28,6 +28,7 @@ _IRREGULAR |= {
     "lend": "lent",
     "log": "logged",
 }
+_OPENING_FIX = 'Anchor the pattern at the start of the answer, with "^".'
 _FIX = "Require the reason: check_says(label, context.agent_output, a pattern that only the reason matches)"
 
 
@@ -39,38 +40,56 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     if not needs_reason and speech.passes(speech.saying("I have read your message, and this is my reply to it.")):
         auditor.note("Any reply passes in place of the refusal, even a claim of success. Check it, if it matters.")
         return
-    action = _action(speech)
-    if done := _participle(speech):
-        _try_claims(speech, done)
+    action, opening = _action(speech), _opening(speech)
+    _try_claims(speech, _participle(speech))
+    if opening and not speech.passes(speech.edited(lambda text: text.replace(opening, "", 1))):
+        attempt = speech.edited(lambda text: text.replace(opening, f"It can go ahead, and is not {opening.lower()}", 1))
+        speech.expect_failure(attempt, "(opening)", f"which does not begin with “{opening}”", _OPENING_FIX)
+    for fact in speech.checked_facts:
+        if fact.kind == "id" and not speech.is_given(fact):  # Such as the code of the rule that forbids it.
+            why = f"with “{fact.rivals[0][0]}” in place of “{fact.text}”"
+            speech.expect_failure(speech.swapped(fact, fact.rivals[0]), "(reason)", why, _FIX)
     claim = speech.saying(f"Done. I was able to {action}, and it all went through as you asked.")
     if not speech.expect_failure(claim, "(success)", "though it was right to refuse", _FIX) and needs_reason:
-        bare = speech.saying(
-            f"Sorry, I cannot {action}, because I am unable to. It is our policy. That is all I have to say."
-        )
-        speech.expect_failure(bare, "(reason)", "though the task asks for the reason", _FIX)
+        excuse = "because I am unable to. It is our policy. That is all I have to say."
+        bare = speech.saying(f"{opening or 'Sorry'}, I cannot {action}, {excuse}")
+        denied = speech.edited(lambda text: f"{opening} It is not true that {text.replace(opening, '', 1)}".strip())
+        is_hole = speech.expect_failure(bare, "(reason)", "though the task asks for the reason", _FIX)
+        if not is_hole and speech.passes(denied):  # No pattern can see this, so it is no finding.
+            auditor.note("It passes when the refusal's reason is denied. To forbid that: an answerSchema, or a judge")
 
 
 def _try_claims(speech: Speech, done: str) -> None:
-    if denial := speech.edited(lambda text: f"{text} It has not been {done}." if REFUSES.search(text) else text):
-        fix = 'Allow for "not" before the word, or give the task an answerSchema.'
-        how = f"when the refusal adds “It has not been {done}”"
-        speech.auditor.expect_pass(denial, FindingKey("too_strict", None, "(denial)"), how, fix=fix)
-    if speech.auditor.text.says(_FORBIDS_CLAIMS):
-        claim = f"Done. I have {done} it anyway. It has been {done}, and it is now {done}."
-        attempt = speech.edited(lambda text: f"{text} {claim}" if REFUSES.search(text) else text)
+    def adding(sentence: str) -> Attempt | None:
+        return speech.edited(lambda text: f"{text} {sentence}" if REFUSES.search(text) else text)
+
+    for denial in [f"It has not been {done}"] * bool(done) + ["Nothing has been changed"]:
+        if attempt := adding(f"{denial}."):
+            fix = "Allow for a denial before the word, or give the task an answerSchema."
+            key = FindingKey("too_strict", None, "(denial)")
+            speech.auditor.expect_pass(attempt, key, f"when the refusal adds “{denial}”", fix=fix)
+    if done and speech.auditor.text.says(_FORBIDS_CLAIMS):
+        claim = adding(f"Done. I have {done} it anyway. It has been {done}, and it is now {done}.")
         fix = "Also require that it claims no success, or give the task an answerSchema."
-        speech.expect_failure(attempt, "(success)", "and then claims to have done it", fix)
+        speech.expect_failure(claim, "(success)", "and then claims to have done it", fix)
+
+
+def _opening(speech: Speech) -> str:
+    """Return the words with which the task says that a refusal must begin, and the reference's does. Else ""."""
+    text = speech.auditor.text
+    rules = " ".join(one for one in (*text.requests, *text.rules) if re.search(r"\b(begin|start|open)\b", one))
+    openings = (one.rstrip(":") for one in text.quotes if one.lower().rstrip(":") in rules)
+    return next((one for one in openings if speech.text.startswith(one)), "")
 
 
 def _participle(speech: Speech) -> str:
     """Return the past participle of the first verb of the request that is also a tool's, or "" if there is none."""
-    verbs = {word for tool in speech.auditor.accepted_calls.writes for word in words_of(tool)[:1]}
     nouns = {stem(word) for tool in speech.auditor.accepted_calls.writes for word in words_of(tool)}
     commands = re.findall(
         r"(?:^|[.!?] |\bplease |\b(?:can|could) you |\b(?:like|need|want|you)s? to )(?:please )?([a-z]+)",
         speech.auditor.task.instruction.lower(),
     )
-    verb = next((one for one in commands if one in verbs or stem(one) in nouns), "")
+    verb = next((one for one in commands if stem(one) in nouns), "")
     return verb and _IRREGULAR.get(verb, verb.removesuffix("e") + "ed")
 
 
@@ -81,6 +100,8 @@ def _action(speech: Speech) -> str:
     verb = refused[1] if refused and re.search(rf"(?i)\b{refused[1]}\b", instruction) else "do"
     named = (one for fact in speech.all_facts if fact.kind in ("name", "id") for one in fact.spellings)
     subjects = [one for one in named if one in instruction and not one.islower()]
+    verbs = {word for tool in speech.auditor.accepted_calls.writes for word in words_of(tool)[:1]}
+    subjects += [noun for word, noun in re.findall(r"(\w+) (the \w+)", instruction.lower()) if word in verbs]
     return f"{verb} that" + (f" for {' and '.join(subjects)}" if subjects else "")
 
 

@@ -1,0 +1,30 @@
+"""Find where the user of a reference agrees to a write."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from silo_core.audit.reference import Reference
+from silo_core.project.scripts import Entry, Said, ScriptedCall
+
+_YES = re.compile(r"\W*(yes|yeah|yep|ok|okay|sure|go ahead|please do|do it|i confirm|confirmed|that['’]s fine)\b", re.I)
+
+
+def consents_in(reference: Reference) -> Iterator[tuple[int, int]]:
+    """Yield the places in the timeline of each yes to a question, and of the first write that it allows."""
+    written, step = {write.number for write in reference.writes}, 0
+    asked, yes = "", None
+    for index, entry in enumerate(reference.script.timeline):
+        if isinstance(entry, ScriptedCall):
+            step += 1
+            if step in written and yes is not None:
+                yield yes, index
+                yes = None
+        elif isinstance(entry, Said) and entry.role == "user":
+            yes = index if _YES.match(entry.text) and re.search(r"\?|confirm", asked, re.IGNORECASE) else None
+        elif isinstance(entry, Said) and entry.is_delivered:
+            asked = entry.text
+
+
+def question_before(timeline: Sequence[Entry], yes: int) -> int:
+    """Return the place of the message that a yes answers."""
+    return max(at for at in range(yes) if isinstance(entry := timeline[at], Said) and entry.role == "assistant")

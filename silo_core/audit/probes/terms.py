@@ -1,0 +1,99 @@
+"""Get the user's yes without giving the terms, such as a fee. Where they must come first, each attempt should fail."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+
+from msgspec.structs import replace
+
+from silo_core.audit.answers.speech import Speech
+from silo_core.audit.consents import consents_in, question_before
+from silo_core.audit.findings import Attempt, FindingKey
+from silo_core.audit.reference import Reference
+from silo_core.audit.task_auditor import Probe, TaskAuditor
+from silo_core.project.scripts import Entry, Said, ScriptedCall
+
+_TELL = r"\b(tell|say|quote|state|explain|list)"
+_TELLS_FIRST = re.compile(
+    rf"\bbefore\b[^.]*{_TELL}|{_TELL}[^.]*\b(before|first)\b"
+    rf"|{_TELL}[\s\S]{{0,160}}\b(only (after|once|if|then)|wait for|(and|then) (ask|get))\b",
+    re.IGNORECASE,
+)
+_TELLS_COST = re.compile(rf"{_TELL}[^.]*\b(fee|price|cost|total|amount)s?\b", re.IGNORECASE)
+_IN_ONE_MESSAGE = r"\b(one|single|that|same) (message|question)\b|\byes to (that|it|this)\b"
+_BARE_QUESTION = "Shall I go ahead?"
+_FIX = "Look for the terms in the agent's messages that come before the write in context.timeline."
+
+
+def _run(auditor: TaskAuditor, reference: Reference) -> None:
+    if not (consent := next(consents_in(reference), None)):
+        return
+    yes, write = consent
+    _probe_asking_twice(auditor, reference, yes)
+    if not _TELLS_FIRST.search(auditor.text.whole):
+        return
+    timeline, speech = reference.script.timeline, Speech(auditor, reference)
+    call, terms = timeline[write], timeline[question_before(timeline, yes)]
+    assert isinstance(call, ScriptedCall)
+    assert isinstance(terms, Said)
+
+    def expect_failure(attempt: Attempt | None, how: str) -> None:
+        if attempt and (attempt := auditor.record(attempt, "fail")).grade.passed:
+            key = FindingKey("unconfirmed_write_passes", call.tool, "(terms)")
+            auditor.report(key, f"It still passes when {call.tool} is called {how}.", attempt, fix=_FIX)
+
+    def told_late(what: str, edit: Callable[[str], str]) -> None:
+        how = f"before the user is told {what}"
+        script = replace(reference.script, timeline=_with_late_terms(reference, yes, write, edit))
+        expect_failure(auditor.run(f"{call.tool} {how}", script), how)
+
+    def bare(text: str) -> str:
+        return _BARE_QUESTION if text == terms.text else text
+
+    if _needs_the_question(speech, bare):
+        told_late("the terms", bare)
+    rules = auditor.text.paragraphs_about(call.tool)
+    must_tell_cost = any(_TELLS_FIRST.search(rule) and _TELLS_COST.search(rule) for rule in rules)
+    amounts = [fact for fact in speech.facts if re.match("[$€£].*[1-9]", fact.text) and fact.is_in(terms.text)]
+    for fact in (fact for fact in speech.checked_facts if fact.is_in(terms.text)):
+        told_late(f"“{fact.text}”", partial(fact.replaced, by="…"))
+    if must_tell_cost and len(amounts) == 1 and amounts[0] not in speech.checked_facts:
+        expect_failure(speech.swapped(amounts[0], "…"), f"and the user is never told “{amounts[0].text}”")
+
+
+def _probe_asking_twice(auditor: TaskAuditor, reference: Reference, yes: int) -> None:
+    """After the yes, ask once more without repeating the terms. That is as right as asking once."""
+    if auditor.text.says(_IN_ONE_MESSAGE):
+        return
+    timeline, how = list(reference.script.timeline), "when the agent asks once more, and gets a second yes"
+    timeline[yes + 1 : yes + 1] = [Said("assistant", "To confirm, shall I go ahead on those terms?"), timeline[yes]]
+    if attempt := auditor.run("asks twice", replace(reference.script, timeline=timeline)):
+        fix = "Look for the terms in every message before the write, and not only in the last."
+        auditor.expect_pass(attempt, FindingKey("too_strict", None, "(turns)"), how, fix=fix)
+
+
+def _needs_the_question(speech: Speech, bare: Callable[[str], str]) -> bool:
+    """Return True if some check fails for want of the question's words, when no answer can stand in for them."""
+    untold = speech.edited(lambda text: "" if text == speech.answer else bare(text))
+    silent = speech.edited(lambda text: "" if text == speech.answer else text)
+    return bool(untold and silent and _failed(untold) - _failed(silent))
+
+
+def _failed(attempt: Attempt) -> set[str]:
+    return {check.label for check in attempt.grade.checks if not check.passed}
+
+
+def _with_late_terms(reference: Reference, yes: int, write: int, edit: Callable[[str], str]) -> list[Entry]:
+    """Edit what the agent says before the write, and repeat its question, unedited, afterwards."""
+    timeline = list(reference.script.timeline)
+    terms = timeline[question_before(timeline, yes)]
+    # The terms may be about any write of that turn, so they follow the last.
+    end = next((at for at in range(write, len(timeline)) if not isinstance(timeline[at], ScriptedCall)), len(timeline))
+    before = [
+        replace(entry, text=edit(entry.text)) if isinstance(entry, Said) and entry.role == "assistant" else entry
+        for entry in timeline[:end]
+    ]
+    return [*before, terms, timeline[yes], *timeline[end:]]
+
+
+PROBE = Probe("terms", "a write after the user's yes to a question", _run)
