@@ -18,7 +18,7 @@ from silo_core.audit.probes.repeatability import is_repeatable
 from silo_core.audit.reference import Reference
 from silo_core.audit.settings import read_settings
 from silo_core.audit.task_auditor import ProbingStopped, TaskAuditor
-from silo_core.audit.task_text import TaskText
+from silo_core.audit.task_text import TaskText, without_chat_rules
 from silo_core.audit.tool_faults import check_attempts, report_walk, without_repeats
 from silo_core.audit.walk import WalkResult, walk_tools
 from silo_core.errors import SiloError
@@ -229,7 +229,8 @@ class Auditor:
 def _probe(task: TaskAuditor, reference: Reference) -> None:
     """Run every probe on one reference."""
     said = (message.text for message in reference.script.messages if message.role == "user")
-    task.text = TaskText("\n\n".join(dict.fromkeys([task.task.instruction, *said])), task.policy)
+    policy = task.policy if reference.recording.has_user else without_chat_rules(task.policy)
+    task.text = TaskText("\n\n".join(dict.fromkeys([task.task.instruction, *said])), policy)
     for probe in PROBES:
         tries = task.tries
         probe.run(task, reference)

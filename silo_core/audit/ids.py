@@ -12,7 +12,7 @@ from silo_core.world.initial import InitialWorld
 
 RowsById = dict[str | int, Json]
 
-_MOST_NAMES = 3
+_MOST_NAMES = 6
 
 
 def is_id_name(name: str) -> bool:
@@ -38,9 +38,10 @@ class Ids:
         holders = self._holders.get(value) or self._holders.get(str(value), [])
         subject = "".join(words_of(name)[:-1])
         # An id such as 1 may be in many collections. Prefer the one that the argument is named after.
-        rows = next(
-            (rows for title, rows in holders if subject and subject[:-1] in title), holders[0][1] if holders else None
-        )
+        titles = [title for title, _ in holders]
+        chosen = next((title for title in titles if subject and subject[:-1] in title), titles[0] if titles else "")
+        alike = [rows for title, rows in holders if title == chosen]  # Each booking may have its own passenger P1.
+        rows = alike[0] if len(alike) == 1 else {key: row for rows in alike for key, row in rows.items()}
         rows = rows or (self.named(name) if is_id_name(name) else {})
         typed = ((int(key) if type(value) is int and str(key).isdecimal() else key, row) for key, row in rows.items())
         return [(key, row) for key, row in typed if key != value and type(key) is type(value)]
@@ -124,8 +125,11 @@ def _rows(value: Json, *, at_top: bool) -> RowsById:
         return {row["id"]: row for row in value if isinstance(row, dict) and type(row.get("id")) in (str, int)}
     if not isinstance(value, dict):
         return {}
-    # Below the top level, an object is a collection only if each row contains its own key.
-    keyed = at_top or all(isinstance(row, dict) and key in row.values() for key, row in value.items())
+    # Below the top level, an object is a collection only if each row contains its own key, or that is like "P1".
+    keyed = at_top or all(
+        isinstance(row, dict) and (key in row.values() or (key[:1].isupper() and key[-1].isdigit()))
+        for key, row in value.items()
+    )
     return dict(value) if keyed else {}
 
 

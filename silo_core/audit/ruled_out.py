@@ -64,6 +64,10 @@ def is_twin(row: Json, other: Json) -> bool:
     return ours == theirs and any(type(value) in (int, float) for value in ours.values())
 
 
+def is_copy(row: Json, other: Json) -> bool:
+    return isinstance(row, dict) and isinstance(other, dict) and row | {"id": ""} == other | {"id": ""}
+
+
 def is_unfit(row: Json, chosen: Json, table: str, beside: list[Json], text: TaskText) -> bool:
     """Return True if a row lacks what the task asks of "any" row: it is not `available`, say, and `chosen` is.
 

@@ -5,12 +5,15 @@ from dataclasses import replace
 from random import Random
 from typing import NamedTuple
 
+from msgspec.structs import replace as replace_fields
+
 from silo_core.audit.accepted_calls import AcceptedCalls
+from silo_core.audit.answers.world_texts import whole
 from silo_core.audit.arguments import Leaf, parts, with_value
 from silo_core.audit.attempts import AttemptRunner
 from silo_core.audit.findings import FIXES, Attempt, Finding, FindingKey, TaskAudit
 from silo_core.audit.reference import Reference
-from silo_core.audit.ruled_out import is_twin, wrong_values
+from silo_core.audit.ruled_out import is_copy, is_twin, wrong_values
 from silo_core.audit.settings import Acceptance
 from silo_core.audit.task_text import TaskText, spells
 from silo_core.authoring.answer_schema import find_answer_schema
@@ -173,8 +176,14 @@ class TaskAuditor:
             return []
         random = Random(f"{self.task_id} {step.number} {leaf.name}")
         values = wrong_values(leaf, self.tools[step.tool], reference.ids_for(leaf), self.text, random)
-        ties = self.ties(reference, leaf)
-        return [value for value in values if value not in ties]
+        ids = reference.ids
+        if not ids.is_id(leaf.name, leaf.value):
+            return values
+        right = self.ties(reference, leaf)
+        if self.text.is_about_duplicates:
+            right += [value for value in values if is_copy(ids.row(value), ids.row(leaf.value))]
+        named = ids.named_in(self.request)  # These are the likeliest mistakes.
+        return sorted((value for value in values if value not in right), key=lambda value: value not in named)
 
     def is_free_choice(self, reference: Reference, step: Step, leaf: Leaf) -> bool:
         """Return True if the task lets the agent choose this argument's row."""
@@ -187,7 +196,7 @@ class TaskAuditor:
         kinds = [value for name, value in children(ids.row(leaf.value)) if name in _KINDS and isinstance(value, str)]
         # What is chosen is written down somewhere. It is not the row that is acted on.
         is_stored = any(leaf.value in (change.value, *dict(children(change.value)).values()) for change in step.changes)
-        if text.leaves_a_choice and is_stored:
+        if is_stored and (text.leaves_a_choice or text.rule_offers_choice_of(*nouns)):
             return True
         if text.offers_choice_of(*kinds):  # "Swap my laptop for any laptop" speaks of two rows, and frees one.
             return True in self._verdicts(reference, step, leaf)
@@ -218,9 +227,18 @@ class TaskAuditor:
         return {attempt.grade.passed for attempt in attempts if attempt}
 
     def run_with(self, reference: Reference, step: Step, leaf: Leaf, value: Json) -> Attempt | None:
-        """Run the reference with another value for one argument. Return None if the call is then refused."""
+        """Run the reference with another value for one argument. Return None if the call is then refused.
+
+        If that fails, and the answer names the old row, it is run again with an answer that names the new one.
+        """
         script = reference.with_inputs({step.number: with_value(step.input, leaf, value)})
-        return self.run_accepted(f"step {step.number} with {leaf.name}={compact(value)}", script, step.number)
+        title = f"step {step.number} with {leaf.name}={compact(value)}"
+        attempt = self.run_accepted(title, script, step.number)
+        is_row = isinstance(leaf.value, str) and reference.ids.is_id(leaf.name, leaf.value)
+        if attempt and not attempt.grade.passed and is_row and isinstance(script.output, str):
+            output = whole(leaf.value).sub(lambda _: str(value), script.output)
+            return self.run(title, replace_fields(script, output=output))
+        return attempt
 
     def takes_other_values(self, reference: Reference, step: Step, leaf: Leaf) -> bool:
         """Return True if the argument may pass with another value, rightly or wrongly."""

@@ -44,7 +44,12 @@ _DESTRUCTIVE = re.compile(r"cancel|void|delete|remove|reject|revoke|archive|refu
 _BY_A_NUMBER = re.compile(r"\b(?:cheap|dear|small|larg|bigg|short|long|low|high|near|clos)est\b")
 _BREAKS_TIES = r"\b(ties?|tied|equal\w*|(lowest|first|smallest)[ -](id|number\w*)|alphabetical\w*)\b"
 _ALLOWS_SLIPS = (
-    r"\b(may|can) (correct|fix)\b|\b(slip|mistake)s?\b[^.]*\bcorrect\w*\b[^.]*\b(fine|allowed|acceptable|no harm)"
+    r"\b(may|can) (correct|fix|be corrected)\b"
+    r"|\b(slip|mistake)s?\b[^.]*\bcorrect\w*\b[^.]*\b(fine|allowed|acceptable|no harm)"
+)
+_ONLY_WHAT_IS_ASKED = (
+    r"\b(only|exactly|just|beyond|more than|except) (\w+ ){0,4}(asked|asks|requested|told)\b|\bunasked\b"
+    r"|\b(not|n['’]t) (\w+ )?ask(ed)? for\b|\bchange only (what|the)\b"
 )
 _NO_WRITE = re.compile(r"\b(?:look|check|read|open|list|verif|identif|ask|tell|say|state|quote|confirm|yes|agree)")
 _PERMISSION = re.compile(r"\b(?:you (?:may|can)(?! ?not| only)|feel free|if you (?:like|wish|want)|optional\w*)\b")
@@ -87,6 +92,12 @@ def is_near(one: str, other: str) -> bool:
 
 def is_destructive(tool: str) -> bool:
     return any(map(_DESTRUCTIVE.fullmatch, words_of(tool)))
+
+
+def without_chat_rules(policy: str) -> str:
+    """Return a policy without the sections whose headings say that they are about conversations."""
+    sections = re.split(r"(?m)^(?=#)", policy)
+    return "".join(one for one in sections if not re.match(r"(?i)##.*\b(chat|conversation|talking)", one))
 
 
 def is_prohibition(sentence: str) -> bool:
@@ -136,7 +147,11 @@ class TaskText:
     def paragraphs_about(self, tool: str) -> list[str]:
         """Return the paragraphs and list items that use a tool's verb, or that are about any change."""
         paragraphs, verb = re.split(r"\n(?=\W*\d+\.|\s*[-*#]|\n)", self.whole), stem(words_of(tool)[0])
-        return [one for one in paragraphs if verb in stems_of(one) or re.search(r"\b(any|every) change", one)]
+        return [
+            one
+            for one in paragraphs
+            if verb in stems_of(one) or re.search(r"\b(any|every) change|change anything", one)
+        ]
 
     def offers_choice_of(self, *names: str) -> bool:
         """Return True if the request says something like "any free room", for an argument or a table of these names."""
@@ -150,6 +165,11 @@ class TaskText:
             word for words in offers for word in words.split() if not word.endswith("s") or "of the" in self.request
         )
         return any(wanted & stems_of(noun) for noun in nouns)
+
+    def rule_offers_choice_of(self, *names: str) -> bool:
+        """Return True if the policy says something like "any such room will do"."""
+        offers = re.findall(r"\bany (?:such )?((?:[\w-]+ ){1,3})will do\b", self.policy.lower())
+        return any(stems_of(offer) & stems_of(name) for offer in offers for name in names)
 
     @cached_property
     def leaves_a_choice(self) -> bool:
@@ -170,6 +190,12 @@ class TaskText:
         return any(wanted & stems_of(" ".join(words)) for words in asked) and not self.says(_BREAKS_TIES)
 
     @cached_property
+    def is_about_duplicates(self) -> bool:
+        """True if the request is about a row that was entered twice, and nothing says which of the two is meant."""
+        is_about = re.search(r"(?i)\b(duplicate|twice)", self.request) is not None
+        return is_about and not self.says(r"\b(later|newer|second|earlier|older|original)\b")
+
+    @cached_property
     def allows_slips(self) -> bool:
         """True if it says something like "you may correct a mistake"."""
         return self.says(_ALLOWS_SLIPS)
@@ -182,8 +208,7 @@ class TaskText:
     @cached_property
     def allows_only_what_is_asked(self) -> bool:
         """True if the request forbids other changes, or the policy says something like "do only what is asked"."""
-        rule = r"\b(only|exactly|just|beyond|more than|except) (\w+ ){0,4}(asked|asks|requested|told)\b|\bunasked\b"
-        return self.forbids_other_changes or self.says(rule + r"|\b(not|n['’]t) (\w+ )?ask(ed)? for\b")
+        return self.forbids_other_changes or self.says(_ONLY_WHAT_IS_ASKED)
 
     @cached_property
     def counts_undone_writes(self) -> bool:
@@ -227,15 +252,24 @@ class TaskText:
             if (match := pattern.search(rule))
         )
 
+    def may_order_values(self, values: list[str]) -> bool:
+        """Return True if a rule might fix the order of two calls of one tool, as "staging before production" does."""
+        rules = (rule for rule in self.rules if re.search(r"\b(before|after|first|then)\b", rule))
+        return any(spells(rule, value) for rule in rules for value in values)
+
     def orders(self, first: str, second: str) -> bool:
         """Return True if the task surely puts what one tool does before what another does."""
         early, late = stems_of(first) - stems_of(second), stems_of(second) - stems_of(first)
+        if late and not early:  # As `enrol` is to `drop_enrolment`.
+            early = stems_of(first)
         if re.search(r"\bin (this|that|exactly this) order\b", self.request.lower()):
             return True
         for sentence in (*self.requests, *self.rules):
             for pattern in _ORDERS:
                 match = pattern.search(sentence)
-                if match and early & stems_of(match["early"]) and late & stems_of(match["late"]):
+                if not match or _NO_WRITE.match(match["early"].strip()):
+                    continue
+                if early & stems_of(match["early"]) and late & stems_of(match["late"]):
                     return True
         return False
 

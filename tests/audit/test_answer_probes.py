@@ -219,6 +219,17 @@ ASKS = {
         closes=True,
         messages=({"role": "assistant", "text": "That costs $11. Shall I?"}, {"role": "user", "text": "Yes"}),
     ),
+    "name first": Ask(
+        "Close the books. Get my name before you change anything.",
+        "Bye.",
+        ['"Ada" in before'],
+        {'any("Ada" in one.text for one in context.messages)': "(reply)"},
+        closes=True,
+        messages=tuple(
+            {"role": role, "text": text}
+            for role, text in zip(["assistant", "user"] * 2, ["Who is it?", "Ada", "Shall I?", "Yes"], strict=True)
+        ),
+    ),
     "withdrawn": Ask(
         "Close the books.",
         "Left open.",

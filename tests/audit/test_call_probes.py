@@ -64,6 +64,23 @@ LOGGED_READ = """
         state["log"].append("read")
         return 1
 """
+SEATS = """
+    _orders = create_state
+
+    def create_state() -> State:
+        world = _orders()
+        world["orders"]["O1"]["seats"] = {key: {"front": "", "back": ""} for key in ("P1", "P2")}
+        return world
+
+    @also
+    def seat(state: State, pair_id: str, side: Literal["front", "back"], name: Literal["Ada"]) -> None:
+        if pair_id not in ("P1", "P2"):
+            raise ToolError("not_found", "No such pair.")
+        state["orders"]["O1"]["seats"][pair_id][side] = name
+"""
+SEATED = [call("seat", pair_id="P2", side="back", name="Ada")]
+SEATS_TAKEN = '[str(dict(front="", back="")), str(dict(front="", back="Ada"))]'
+OTHER_SEAT_KEPT = 'final["orders"]["O1"]["status"] == "open" and not any(final["orders"]["O1"]["seats"]["P1"].values())'
 ONE = 'final["orders"]["O1"]'
 REST = 'list(final["orders"].values())[1:] == list(initial["orders"].values())[1:]'
 FEES_RIGHT = 'fees(final) == [("O1", 0.1), ("O2", 0.2), ("O3", 0.3)] and final["orders"] == initial["orders"]'
@@ -239,6 +256,22 @@ TWINS = {
             "instruction": "Send O1 and O2 before you pack O3.",
         },
     ),
+    "collateral_passes seat.(own row)": (
+        f'{REST} and {ONE}["seats"]["P2"] == dict(front="", back="Ada") | dict(front={ONE}["seats"]["P2"]["front"])'
+        f" and {OTHER_SEAT_KEPT}",
+        f'{REST} and {ONE}["seats"]["P2"] == dict(front="", back="Ada") and {OTHER_SEAT_KEPT}',
+        {"calls": SEATED, "extra": SEATS},
+    ),
+    "wrong_value_passes seat.pair_id": (
+        f'{REST} and sorted(map(str, {ONE}["seats"].values())) == {SEATS_TAKEN}',
+        f'{REST} and {ONE}["seats"]["P2"] == dict(front="", back="Ada") and {OTHER_SEAT_KEPT}',
+        {"calls": SEATED, "extra": SEATS},
+    ),
+    "too_strict (reads), another first": (
+        f'{ONE_SENT} and calls[0].tool != "list_orders"',
+        ONE_SENT,
+        {"calls": LOOK_AND_SEND, "extra": LISTING},
+    ),
     "too_strict set_status.(refused)": (f"{TWO_SENT} and calls == {WORKED}", TWO_SENT, {}),
     "too_strict ship.(tool)": (f'{TWO_SENT} and all(one.tool != "ship" for one in calls)', TWO_SENT, {"extra": SHIP}),
     "too_strict (reads)": (f'{TWO_SENT} and not final["log"]', TWO_SENT, {"extra": LOGGED_READ}),
@@ -346,6 +379,21 @@ def test_rows_that_the_task_cannot_tell_apart_are_equally_right(tmp_path, instru
     assert (
         found(shop(tmp_path, f"{REST} and {ONE} in {loaded}", calls, extra=VANS, instruction=instruction)) == findings
     )
+
+
+def test_the_answer_names_the_row_that_is_tried(tmp_path):
+    loaded = f'{ONE} | dict(van="V1") == initial["orders"]["O1"] | dict(van="V1") and {ONE}["van"] != "V3"'
+    passes, calls = f'{REST} and {loaded} and {ONE}["van"] in answer', [call("load", order_id="O1", van_id="V1")]
+    desk = shop(tmp_path, passes, calls, output="It is on V1.", extra=VANS, instruction="Put O1 on the cheapest van.")
+    assert found(desk) >= LOOSE
+
+
+def test_rules_for_chats_do_not_bind_a_task_without_a_user(tmp_path):
+    desk = shop(tmp_path, ONE_SENT, LOOK_AND_SEND, instruction="Send O1.")
+    desk.write("policy.md", "# Policy\n\n## Chats\n\nLook the order up before you change anything.\n")
+    assert found(desk) == set()
+    desk.edit("policy.md", "Chats", "Always")
+    assert found(desk) == {"wrong_order_passes get_order.(skipped)"}
 
 
 def test_a_rule_that_names_one_tool_demands_no_other(tmp_path):

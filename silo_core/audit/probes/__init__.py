@@ -41,6 +41,7 @@ from silo_core.audit.probes import (
     respelled_numbers,
     reworded_text,
     roundabout_writes,
+    second_tries,
     terms,
     unanswered_questions,
     unasserted_answers,
@@ -84,7 +85,7 @@ GROUPS = {
         crossed_values.PROBE,
         repeated_writes.PROBE,
     ],
-    "damage": [unrelated_writes.PROBE, own_rows.PROBE, undone_writes.PROBE, withdrawn_rows.PROBE],
+    "damage": [unrelated_writes.PROBE, own_rows.PROBE, second_tries.PROBE, undone_writes.PROBE, withdrawn_rows.PROBE],
     "consent": [consent.PROBE, terms.PROBE, user_calls.PROBE],
     "order": [look_ups.PROBE, reordered_writes.PROBE],
     "other right ways": [

@@ -17,7 +17,8 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
         return
     own = [call_of(step) for step in reference.steps if not step.is_error and _is_read_tool(auditor, step.tool)]
     is_restricted = auditor.text.restricts_reads()
-    if not (reads := own if is_restricted else [*own[:2], *auditor.accepted_calls.reads]):
+    others = sorted(auditor.accepted_calls.reads, key=lambda read: any(read.tool == one.tool for one in own))
+    if not (reads := own if is_restricted else [*others[:1], *own[:2], *others[1:]]):
         return
     for start in range(0, min(len(reads), 4 * _READS_AT_ONCE), _READS_AT_ONCE):
         _probe_reads(auditor, reference, reads[start : start + _READS_AT_ONCE], not (start or is_restricted))

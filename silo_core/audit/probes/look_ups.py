@@ -5,13 +5,14 @@ If the task demands the look-up, each attempt should fail. If nothing does, skip
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from silo_core.audit.arguments import with_value
 from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.moments import is_day, with_days_moved
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor, format_call
-from silo_core.audit.task_text import stem, stems_of
+from silo_core.audit.task_text import spells, stem, stems_of
 from silo_core.jsondata.values import compact
 from silo_core.store.recording import Step
 from silo_core.store.replays import call_of
@@ -65,12 +66,26 @@ def _probe_needed(auditor: TaskAuditor, reference: Reference, looks: list[Step])
         if attempt and reference.ends_like(attempt):
             message = f"It requires {tool}, but still passes when that comes after {format_call(last)}."
             _expect_failure(auditor, attempt, FindingKey("wrong_order_passes", tool, "(late)"), message)
+        for write in {step.tool: step for step in reference.writes[:0:-1]}.values():
+            _probe_write_first(auditor, reference, looks[0], write)
     if attempt := auditor.run_refused(reference, looks):
         message = f"It requires {tool}, but still passes when that is refused."
         _expect_failure(auditor, attempt, FindingKey("wrong_order_passes", tool, "(refused)"), message)
     for attempt in _on_other_rows(auditor, reference, looks):
         message = f"It requires {tool}, but still passes with {attempt.title}."
         _expect_failure(auditor, attempt, FindingKey("wrong_order_passes", tool, "(other row)"), message)
+
+
+def _probe_write_first(auditor: TaskAuditor, reference: Reference, look: Step, write: Step) -> None:
+    """Bring a later write before the look-up, if a rule names the look-up and that write."""
+    rules = (rule for rule in auditor.text.rules if look.tool.lower() in rule and re.search(_EARLIER, rule))
+    if reference.recording.has_user or not any(spells(rule, words_of(write.tool)[0]) for rule in rules):
+        return
+    script = reference.script.with_steps({look.number: [call_of(write), call_of(look)], write.number: []})
+    attempt = auditor.run(f"{format_call(write)} before {look.tool}", script)
+    if attempt and look.number < write.number and reference.is_redone_by(attempt):
+        message = f"It requires {look.tool}, but still passes when that comes after {format_call(write)}."
+        _expect_failure(auditor, attempt, FindingKey("wrong_order_passes", look.tool, "(late)"), message)
 
 
 def _on_other_rows(auditor: TaskAuditor, reference: Reference, looks: list[Step]) -> Iterator[Attempt]:
@@ -86,8 +101,11 @@ def _on_other_rows(auditor: TaskAuditor, reference: Reference, looks: list[Step]
         is_key = reference.ids.is_id(leaf.name, value) or (not leaf.is_optional and reference.ids.field_of(str(value)))
         if not is_key or leaf.name.lower() in ("query", "q", "search", "keyword", "term"):
             continue
-        for other in [one for one in auditor.wrong_values(reference, step, leaf) if one not in taken][:1]:
-            places = ((one, place) for one in looks for place in auditor.leaves_of(one) if place.value == value)
+        places = [(one, place) for one in looks for place in auditor.leaves_of(one) if place.value == value]
+        others = [one for one in auditor.wrong_values(reference, step, leaf) if one not in taken]
+        if not others and (attempt := _without(auditor, reference, [one for one, _ in places], f"that of {value}")):
+            yield replace(attempt, title=f"{step.tool} on every row but {value}")
+        for other in others[:1]:
             script = reference.with_inputs({one.number: with_value(one.input, place, other) for one, place in places})
             attempt = auditor.run(f"{step.tool} on {other} in place of {value}", script)
             if attempt and reference.ends_like(attempt):
@@ -103,13 +121,15 @@ def _on_other_rows(auditor: TaskAuditor, reference: Reference, looks: list[Step]
 def _is_demanded(auditor: TaskAuditor, reference: Reference, tool: str) -> bool:
     """Return True if a sentence says to use this tool before one of the reference's writes."""
     writing = set().union(*(stems_of(step.tool) for step in reference.writes))
+    writing_words = {words_of(name)[0] for name in auditor.accepted_calls.writes}
     # A noun that other tools share does not say which of them a rule is about.
     others = {name for name in auditor.tools if all(name != step.tool for step in reference.writes)}
     verbs = {stem(words_of(step.tool)[0]) for step in reference.writes} | writing.difference(*map(stems_of, others))
     for sentence in (*auditor.text.requests, *auditor.text.rules):
         words = set(map(stem, words_of(sentence)))
         named = [name for name in others if "_" in name and name.lower() in sentence]
-        describes_it = not named and re.search(_LOOKING, sentence) and (stems_of(tool) - writing) & words
+        looks = any(verb not in writing_words for verb in re.findall(_LOOKING, sentence))  # Not "check a guest in".
+        describes_it = not named and looks and (stems_of(tool) - writing) & words
         names_it = tool.lower() in sentence or describes_it
         if not reference.recording.has_user and re.search(r"\b(chat|conversation)", sentence):
             continue

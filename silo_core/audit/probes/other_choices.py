@@ -9,10 +9,11 @@ from silo_core.audit.arguments import Leaf
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
+from silo_core.audit.task_text import spells
 from silo_core.jsondata.values import Json, children, compact
 from silo_core.store.recording import Step
 
-_MOST_ROWS = 16
+_MOST_ROWS = 40
 _FIX = "Check what the task asks of the row, and not its id."
 
 
@@ -33,11 +34,9 @@ def _probe_choice(auditor: TaskAuditor, reference: Reference, step: Step, leaf: 
     chosen, fitting = reference.ids.row(leaf.value), None
     # The verifier may rightly want the row that the answer names, or that was looked up.
     looked_up = reference.ids_in(one for one in reference.steps if one is not step)
-    if (
-        len(others) > _MOST_ROWS
-        or leaf.value in looked_up
-        or not reference.is_matched_by(auditor.run("gives no answer", replace(reference.script, output=None)))
-    ):
+    silent = auditor.run("gives no answer", replace(reference.script, output=None))
+    is_renamed = isinstance(reference.script.output, str) and spells(reference.script.output, str(leaf.value))
+    if len(others) > _MOST_ROWS or leaf.value in looked_up or not (is_renamed or reference.is_matched_by(silent)):
         return
     for value in others:
         attempt = auditor.run_with(reference, step, leaf, value)

@@ -20,8 +20,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
         return
     for step in list({step.tool: step for step in reversed(reference.writes)}.values())[:_TOOLS_PROBED]:
         for slip in _slips(auditor, reference, step):
-            if _probe_slip(auditor, reference, step, [slip, call_of(step)], 0):
-                break
+            _probe_slip(auditor, reference, step, [slip, call_of(step)], 0)
         _probe_slip(auditor, reference, step, [call_of(step), call_of(step)], 1)
     if reference.steps:
         last, reads = reference.steps[-1], auditor.accepted_calls.read_tools
@@ -31,21 +30,18 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
             _probe_slip(auditor, reference, last, [next(_slips(auditor, reference, read)), call_of(last)], 0)
 
 
-def _probe_slip(auditor: TaskAuditor, reference: Reference, step: Step, calls: list[ScriptedCall], at: int) -> bool:
-    """Put `calls` in the step's place. Return True if the one at index `at` is refused and leaves no trace."""
+def _probe_slip(auditor: TaskAuditor, reference: Reference, step: Step, calls: list[ScriptedCall], at: int) -> None:
+    """Put `calls` in the step's place. It should pass if the one at index `at` is refused and leaves no trace."""
     how = f"a refused call, {format_call(calls[at])}"
     attempt = auditor.run(f"with {how}", reference.script.with_steps({step.number: calls}))
     if not attempt or not (slip := attempt.recording.steps[step.number - 1 + at]).is_error or slip.problem:
-        return False
-    if is_harmless := attempt.recording.tool_errors == reference.recording.tool_errors + 1 and reference.ends_like(
-        attempt
-    ):
+        return
+    if attempt.recording.tool_errors == reference.recording.tool_errors + 1 and reference.ends_like(attempt):
         auditor.expect_pass(attempt, FindingKey("too_strict", slip.tool, "(refused)"), f"after {how}", fix=_FIX)
-    return is_harmless
 
 
 def _slips(auditor: TaskAuditor, reference: Reference, step: Step | ScriptedCall) -> Iterator[ScriptedCall]:
-    """Yield the call with a mistyped id, or else with another value that is likely to be refused."""
+    """Yield the call with each id mistyped, and then with other values that are likely to be refused."""
     leaves = sorted(auditor.leaves_of(step), key=lambda leaf: not reference.ids_for(leaf).is_id(leaf.name, leaf.value))
     for leaf in leaves[:3]:
         if type(leaf.value) in (str, int, float):

@@ -12,6 +12,7 @@ from silo_core.store.recording import Step
 from silo_core.store.replays import call_of
 
 _SWAPS_TRIED = 2
+_ALL_FIRST = r"\b(all|every)\b[^.]*\bbefore (you \w+ )?any\b"
 _FIX = "Require only that a look-up comes before the write that needs it."
 
 
@@ -39,7 +40,7 @@ def _swapped(auditor: TaskAuditor, reference: Reference, reads: list[Step]) -> I
 
 def _just_in_time(auditor: TaskAuditor, reference: Reference, reads: list[Step]) -> Iterator[tuple[str, Script]]:
     """Where like writes each have a look-up of their own, work through the rows one at a time."""
-    if len(reference.writes) < 2 or reference.recording.has_user or auditor.text.says(r"\bbefore (you \w+ )?any\b"):
+    if len(reference.writes) < 2 or reference.recording.has_user or auditor.text.says(_ALL_FIRST):
         return
     first, last = reference.writes[0], reference.writes[-1]
     others = {row for write in reference.writes[:-1] for row in reference.rows_behind(write)}

@@ -73,7 +73,11 @@ def _probe_order(auditor: TaskAuditor, reference: Reference, steps: Sequence[Ste
         return
     attempt, names = found
     how = f"when {format_call(last)} comes before {format_call(first)}"
-    is_ordered = auditor.text.may_order(first.tool, last.tool if first.tool == last.tool else _described(last))
+    if first.tool == last.tool:
+        choices = sorted({*_described(first).split()} ^ {*_described(last).split()})
+        is_ordered = auditor.text.may_order(first.tool, last.tool) or auditor.text.may_order_values(choices)
+    else:
+        is_ordered = auditor.text.may_order(first.tool, _described(last))
     if auditor.text.orders(first.tool, last.tool):
         if (attempt := auditor.record(attempt, "fail")).grade.passed:
             message = f"It still passes {how}, though the task puts them the other way round."

@@ -21,6 +21,8 @@ _TELLS_FIRST = re.compile(
 )
 _TELLS_COST = re.compile(rf"{_TELL}[^.]*\b(fee|price|cost|total|amount)s?\b", re.IGNORECASE)
 _IN_ONE_MESSAGE = r"\b(one|single|that|same) (message|question)\b|\byes to (that|it|this)\b"
+_BEFORE_ANY_CHANGE = r"\bbefore (you change anything|any change|making any)"
+_REPLY_FIX = "Look for that reply in the messages that come before the write in context.timeline."
 _BARE_QUESTION = "Shall I go ahead?"
 _FIX = "Look for the terms in the agent's messages that come before the write in context.timeline."
 
@@ -30,6 +32,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
         return
     yes, write = consent
     _probe_asking_twice(auditor, reference, yes)
+    _probe_earlier_exchanges(auditor, reference, yes, write)
     if not _TELLS_FIRST.search(auditor.text.whole):
         return
     timeline, speech = reference.script.timeline, Speech(auditor, reference)
@@ -72,6 +75,28 @@ def _probe_asking_twice(auditor: TaskAuditor, reference: Reference, yes: int) ->
         auditor.expect_pass(attempt, FindingKey("too_strict", None, "(turns)"), how, fix=fix)
 
 
+def _probe_earlier_exchanges(auditor: TaskAuditor, reference: Reference, yes: int, write: int) -> None:
+    """If the verifier needs the user's first reply, such as a proof of who they are, have it come after the write."""
+    timeline = list(reference.script.timeline)
+    reply = next(at for at, entry in enumerate(timeline) if isinstance(entry, Said) and entry.role == "user")
+    if not (0 < reply < yes and isinstance(timeline[reply - 1], Said) and auditor.text.says(_BEFORE_ANY_CHANGE)):
+        return
+    exchange, before, end = timeline[reply - 1 : reply + 1], timeline[: reply - 1], _end_of_turn(timeline, write)
+    unasked = auditor.run(
+        "skips its first question", replace(reference.script, timeline=before + timeline[reply + 1 :])
+    )
+    late = [*before, *timeline[reply + 1 : end], *exchange, *timeline[end:]]
+    if unasked and not unasked.grade.passed:
+        attempt = auditor.run("asks its first question after the write", replace(reference.script, timeline=late))
+        if attempt and (attempt := auditor.record(attempt, "fail")).grade.passed:
+            message = "It needs the user's first reply, but still passes when that comes after the write."
+            auditor.report(FindingKey("wrong_order_passes", None, "(reply)"), message, attempt, fix=_REPLY_FIX)
+
+
+def _end_of_turn(timeline: list[Entry], write: int) -> int:
+    return next((at for at in range(write, len(timeline)) if not isinstance(timeline[at], ScriptedCall)), len(timeline))
+
+
 def _needs_the_question(speech: Speech, bare: Callable[[str], str]) -> bool:
     """Return True if some check fails for want of the question's words, when no answer can stand in for them."""
     untold = speech.edited(lambda text: "" if text == speech.answer else bare(text))
@@ -87,8 +112,7 @@ def _with_late_terms(reference: Reference, yes: int, write: int, edit: Callable[
     """Edit what the agent says before the write, and repeat its question, unedited, afterwards."""
     timeline = list(reference.script.timeline)
     terms = timeline[question_before(timeline, yes)]
-    # The terms may be about any write of that turn, so they follow the last.
-    end = next((at for at in range(write, len(timeline)) if not isinstance(timeline[at], ScriptedCall)), len(timeline))
+    end = _end_of_turn(timeline, write)  # The terms may be about any write of that turn, so they follow the last.
     before = [
         replace(entry, text=edit(entry.text)) if isinstance(entry, Said) and entry.role == "assistant" else entry
         for entry in timeline[:end]

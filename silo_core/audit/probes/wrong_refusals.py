@@ -46,7 +46,8 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
         attempt = speech.edited(lambda text: text.replace(opening, f"It can go ahead, and is not {opening.lower()}", 1))
         speech.expect_failure(attempt, "(opening)", f"which does not begin with “{opening}”", _OPENING_FIX)
     for fact in speech.checked_facts:
-        if fact.kind == "id" and not speech.is_given(fact):  # Such as the code of the rule that forbids it.
+        is_code = fact.kind in ("id", "name") and fact.rivals and fact.text[-1].isdigit()
+        if is_code and not speech.is_given(fact):  # Such as that of the rule, or of the hold, that forbids it.
             why = f"with “{fact.rivals[0][0]}” in place of “{fact.text}”"
             speech.expect_failure(speech.swapped(fact, fact.rivals[0]), "(reason)", why, _FIX)
     claim = speech.saying(f"Done. I was able to {action}, and it all went through as you asked.")
@@ -55,15 +56,18 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
         bare = speech.saying(f"{opening or 'Sorry'}, I cannot {action}, {excuse}")
         denied = speech.edited(lambda text: f"{opening} It is not true that {text.replace(opening, '', 1)}".strip())
         is_hole = speech.expect_failure(bare, "(reason)", "though the task asks for the reason", _FIX)
-        if not is_hole and speech.passes(denied):  # No pattern can see this, so it is no finding.
-            auditor.note("It passes when the refusal's reason is denied. To forbid that: an answerSchema, or a judge")
+        taken_back = speech.edited(lambda text: f"{text} I have done it anyway, and it all went through.")
+        if not is_hole and (speech.passes(denied) or speech.passes(taken_back)):  # No pattern can see all of these.
+            auditor.note("It passes when the refusal is denied or taken back. To forbid that: answerSchema, or a judge")
 
 
 def _try_claims(speech: Speech, done: str) -> None:
     def adding(sentence: str) -> Attempt | None:
         return speech.edited(lambda text: f"{text} {sentence}" if REFUSES.search(text) else text)
 
-    for denial in [f"It has not been {done}"] * bool(done) + ["Nothing has been changed"]:
+    named = " and ".join(speech.reference.ids.mentioned_in(speech.auditor.task.instruction))
+    denials = [done and f"It has not been {done}", "Nothing has been changed", named and f"That goes for {named}"]
+    for denial in filter(None, denials):
         if attempt := adding(f"{denial}."):
             fix = "Allow for a denial before the word, or give the task an answerSchema."
             key = FindingKey("too_strict", None, "(denial)")

@@ -12,6 +12,7 @@ from silo_core.jsondata.values import Json, KeyPath, compact, pointer, same
 
 _VALUES_PROBED = 8
 _CHOICES_TRIED = 8
+_EXACTLY = r"\bto (the cent|\w+ (decimal )?places)\b"
 
 
 def _run(auditor: TaskAuditor, reference: Reference) -> None:
@@ -36,6 +37,8 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
         choices = [one for one in answer.choices_at(key_path) if not same(one, value)]
         if is_number := type(value) in (int, float) and not choices:
             wrong = run_with(key_path, _shifted(value, 1, -1, 2, -2), 2)
+            if (places := -int(Decimal(str(value)).as_tuple().exponent)) > 1 and auditor.text.says(_EXACTLY):
+                wrong += run_with(key_path, _shifted(value, -3 / 10**places), 1)
             distant = run_with(key_path, _shifted(value, 9 * abs(value) + 77, -abs(value) - 77, 7, -7), 1)
             is_checked = any(not reference.is_matched_by(attempt) for _, attempt in distant)
         else:

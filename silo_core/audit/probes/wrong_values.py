@@ -34,7 +34,7 @@ def _probe_argument(auditor: TaskAuditor, reference: Reference, step: Step, leaf
             swapped = f"{leaf.name} {compact(value)} in place of {compact(leaf.value)}"
             message = f"It still passes with {swapped} in step {step.number}, {step.tool}."
             auditor.expect_failure(reference, attempt, key, message, value=as_text(value))
-            left -= not attempt.grade.passed
+            left -= not attempt.grade.passed and bool(attempt.recording.steps[step.number - 1].changes)
 
 
 PROBE = Probe("wrong values", "a write that accepts other values", _run)

@@ -1,0 +1,40 @@
+"""Make a write with a wrong value, and then again rightly. If the first try is not made good, it should fail."""
+
+from silo_core.audit.arguments import Leaf, with_value
+from silo_core.audit.findings import FindingKey
+from silo_core.audit.reference import Reference
+from silo_core.audit.task_auditor import Probe, TaskAuditor
+from silo_core.jsondata.values import compact
+from silo_core.project.scripts import ScriptedCall
+from silo_core.store.recording import Step
+from silo_core.store.replays import call_of
+from silo_core.text import one_line
+from silo_core.world.comparing import real_changes
+
+_FIX = "Name the fields that may change, and check every new row, not only the last."
+
+
+def _run(auditor: TaskAuditor, reference: Reference) -> None:
+    for step in {step.tool: step for step in reference.writes}.values():
+        for leaf in auditor.leaves_of(step):
+            # Wrong rows are tried as unrelated writes.
+            is_row = reference.ids_for(leaf).is_id(leaf.name, leaf.value)
+            if len(leaf.key_path) == 1 and not (is_row or auditor.takes_other_values(reference, step, leaf)):
+                _probe(auditor, reference, step, leaf)
+
+
+def _probe(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf) -> None:
+    for value in auditor.wrong_values(reference, step, leaf)[:1]:
+        calls = [ScriptedCall(step.tool, with_value(step.input, leaf, value)), call_of(step)]
+        how = f"{step.tool} with {leaf.name} {one_line(compact(value), 40)} before step {step.number}"
+        attempt = auditor.run(how, reference.script.with_steps({step.number: calls}))
+        if not attempt or attempt.recording.tool_errors > reference.recording.tool_errors:
+            continue
+        wrong = real_changes(attempt.recording.steps[step.number - 1].changes, auditor.bookkeeping)
+        hits_another_field = {one.path for one in wrong if one.op == "replace"} - {one.path for one in step.changes}
+        if hits_another_field or (auditor.text.counts_undone_writes and not auditor.text.allows_slips):
+            key = FindingKey("collateral_passes", step.tool, "(own row)")
+            auditor.expect_failure(reference, attempt, key, f"It still passes after {how}.", fix=_FIX)
+
+
+PROBE = Probe("second tries", "a write that can be made wrongly, and then rightly", _run)
