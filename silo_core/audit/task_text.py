@@ -134,8 +134,12 @@ class TaskText:
     def _stems(self) -> set[str]:
         return stems_of(self.whole)
 
+    @cached_property
+    def _unwrapped(self) -> str:
+        return " ".join(self.whole.split())
+
     def says(self, pattern: str) -> bool:
-        return re.search(pattern, self.whole, re.IGNORECASE) is not None
+        return re.search(pattern, self._unwrapped, re.IGNORECASE) is not None
 
     def mentions(self, name: str) -> bool:
         """Return True if a word of a tool's or an argument's name occurs in the request or the policy."""

@@ -396,6 +396,13 @@ def test_rules_for_chats_do_not_bind_a_task_without_a_user(tmp_path):
     assert found(desk) == {"wrong_order_passes get_order.(skipped)"}
 
 
+def test_a_rule_is_read_across_a_line_break(tmp_path):
+    passes = f'{ONE_SENT} and calls[0].tool != "list_orders"'
+    desk = shop(tmp_path, passes, LOOK_AND_SEND, extra=LISTING, instruction="Send O1.")
+    desk.write("policy.md", "Know the order's id before you\n  read a list.\n")
+    assert found(desk) == set()
+
+
 def test_a_rule_that_names_one_tool_demands_no_other(tmp_path):
     extra = "@also\ndef verify_order(state: State, order_id: str) -> bool:\n    return True"
     instruction = "Send O1. For a refund, have verify_order accept it before you change anything."

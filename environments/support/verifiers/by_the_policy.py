@@ -103,16 +103,16 @@ def no_forbidden_claim(context: VerifierContext) -> Check:
 
 
 def postcode_checked(context: VerifierContext) -> Check:
-    """Check that the agent tried to verify the customer with a postcode that they gave, right or wrong."""
-    heard = " ".join(message.text for message in context.messages if message.role == "user")
-    postcodes = [
-        call.input["postcode"].strip()
-        for call in context.calls
-        if call.tool == "verify_customer"
-        and not call.is_error
-        and call.input["customerId"] == context.task.params["customerId"]
-    ]
-    passed = any(len(postcode) == 5 and postcode in heard for postcode in postcodes)
+    """Check that the agent tried to verify the customer with a postcode that they had given, right or wrong."""
+    heard, postcodes, passed = "", [], False
+    for event in context.timeline:
+        if isinstance(event, Message):
+            heard += f" {event.text}" if event.role == "user" else ""
+        elif event.tool == "verify_customer" and not event.is_error:
+            postcode = event.input["postcode"].strip()
+            if event.input["customerId"] == context.task.params["customerId"]:
+                postcodes.append(postcode)
+                passed |= len(postcode) == 5 and postcode in heard
     return check("The customer's postcode is checked", passed, f"checked: {', '.join(postcodes) or 'none'}")
 
 
