@@ -11,7 +11,6 @@ from typing import TypeAlias
 
 from silo_core.authoring.equality import digits
 from silo_core.authoring.verifiers import make_check
-from silo_core.reading.literal import literal_numbers
 from silo_core.reading.typography import plain_characters, plain_pattern
 from silo_core.scoring.grade import Check
 from silo_core.text import one_line
@@ -89,6 +88,8 @@ def check_number(
     got = problem if value is None else digits(value)
     if not passed:
         # Cases compare details, so a failure that the bare numbers explain is always described by them.
+        from silo_core.reading.literal import literal_numbers
+
         found = literal_numbers(text)
         given = sorted(found - ignored or filter(is_right, found))
         if len(given) > 1:

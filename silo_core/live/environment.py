@@ -26,8 +26,8 @@ from silo_core.workers.pool import Pool
 
 ValidationPhase = Literal["structure", "determinism", "types", "tasks"]
 
-# After a save the open run is graded first, then the environment is loaded. Validation follows the re-grading of all
-# runs, and mypy comes last. These limit how long each waits for the work before it.
+# After a save the runs are graded first, then the environment is loaded and validated, and mypy comes last.
+# These limit how long each waits for the work before it.
 _LOAD_WAIT_SECONDS = 0.2
 _VALIDATION_WAIT_SECONDS = 1.0
 _TASK_GONE = 'Restore it, or list it under "renamed" in the manifest.'
@@ -169,7 +169,7 @@ class LiveEnvironment:
         self, pool: Pool, open_run: Sequence[LatestOnlyThread], regrading: LatestOnlyThread, work: BackgroundTask
     ) -> None:
         if self.saves > 1:  # The first screen needs the first load.
-            work.wait_for(open_run, _LOAD_WAIT_SECONDS)
+            work.wait_for([*open_run, regrading], _LOAD_WAIT_SECONDS)
         pool = pool.until(work.cancel)
         load_problem, validated_tasks = self._load(pool, work), self._validated_tasks
         self._try_cases(pool, work)
