@@ -15,10 +15,10 @@ from silo_core.audit.findings import FIXES, Attempt, Finding, FindingKey, TaskAu
 from silo_core.audit.reference import Reference
 from silo_core.audit.ruled_out import is_copy, is_twin, wrong_values
 from silo_core.audit.settings import Acceptance
-from silo_core.audit.task_text import TaskText, spells
+from silo_core.audit.task_text import TaskText
 from silo_core.authoring.answer_schema import find_answer_schema
 from silo_core.jsondata.patterns import Paths
-from silo_core.jsondata.values import Json, children, compact, identity
+from silo_core.jsondata.values import Json, compact, identity
 from silo_core.project.scripts import Script, ScriptedCall
 from silo_core.project.tasks import Task, read_policy
 from silo_core.runner.wording import brief_arguments
@@ -31,7 +31,6 @@ from silo_core.workers.pool import Pool
 VALUES_TRIED = 14
 _MAX_STALLS = 2
 _WRITES_PROBED = 24
-_KINDS = ("kind", "type", "category", "role", "trade")
 _UNJUDGED_NOTE = (
     "Some attempts are not_judged, so they show nothing: the audit never asks the judge. "
     "Keep wrong answers as must-fail cases, and run: silo judge"
@@ -185,28 +184,6 @@ class TaskAuditor:
         named = ids.named_in(self.request)  # These are the likeliest mistakes.
         return sorted((value for value in values if value not in right), key=lambda value: value not in named)
 
-    def is_free_choice(self, reference: Reference, step: Step, leaf: Leaf) -> bool:
-        """Return True if the task lets the agent choose this argument's row."""
-        ids, text = reference.ids_for(leaf), self.text
-        nouns = [leaf.name, ids.table_of(leaf.value)]
-        if text.offers_choice_of(*nouns):
-            return True
-        if not ids.is_id(leaf.name, leaf.value) or self._is_named(reference, ids.row(leaf.value), leaf.value):
-            return False
-        kinds = [value for name, value in children(ids.row(leaf.value)) if name in _KINDS and isinstance(value, str)]
-        # What is chosen is written down somewhere. It is not the row that is acted on.
-        is_stored = any(leaf.value in (change.value, *dict(children(change.value)).values()) for change in step.changes)
-        if is_stored and (text.leaves_a_choice or text.rule_offers_choice_of(*nouns)):
-            return True
-        if text.offers_choice_of(*kinds):  # "Swap my laptop for any laptop" speaks of two rows, and frees one.
-            return True in self._verdicts(reference, step, leaf)
-        # "A room" may leave a choice or not, and so may "move them out of R-1". It does if the verifier takes some
-        # other rooms, and not all.
-        named = ids.named_in(self.request)
-        is_moved_away = any(change.value == leaf.value and change.before in named for change in step.changes)
-        may_be_free = is_moved_away or text.describes_choice_of(*nouns, *kinds)
-        return may_be_free and self._verdicts(reference, step, leaf) == {True, False}
-
     def ties(self, reference: Reference, leaf: Leaf) -> list[Json]:
         """Where the task asks for the cheapest row or the like, return the others that differ only in name and id."""
         ids = reference.ids
@@ -214,17 +191,6 @@ class TaskAuditor:
             return []
         peers = ids.peers(leaf.name.rpartition(".")[2], leaf.value)
         return [key for key, row in peers if is_twin(row, ids.row(leaf.value))]
-
-    def _is_named(self, reference: Reference, row: Json, row_id: Json) -> bool:
-        texts = (value for _, value in children(row) if isinstance(value, str) and not value.islower())
-        is_described = any(len(one) > 4 and not one[:4].isdecimal() and spells(self.request, one) for one in texts)
-        return is_described or row_id in reference.ids.named_in(self.request)
-
-    def _verdicts(self, reference: Reference, step: Step, leaf: Leaf) -> set[bool]:
-        """Return whether it passes, for each other value that the tool accepts."""
-        values = self.wrong_values(reference, step, leaf)[:VALUES_TRIED]
-        attempts = (self.run_with(reference, step, leaf, value) for value in values)
-        return {attempt.grade.passed for attempt in attempts if attempt}
 
     def run_with(self, reference: Reference, step: Step, leaf: Leaf, value: Json) -> Attempt | None:
         """Run the reference with another value for one argument. Return None if the call is then refused.
@@ -239,12 +205,6 @@ class TaskAuditor:
             output = whole(leaf.value).sub(lambda _: str(value), script.output)
             return self.run(title, replace_fields(script, output=output))
         return attempt
-
-    def takes_other_values(self, reference: Reference, step: Step, leaf: Leaf) -> bool:
-        """Return True if the argument may pass with another value, rightly or wrongly."""
-        key = FindingKey("wrong_value_passes", step.tool, leaf.name)
-        is_accepted = any(key == other for other, _ in self.accepted)
-        return key in self.found or is_accepted or self.is_free_choice(reference, step, leaf)
 
     def run_accepted(self, title: str, script: Script, step: int) -> Attempt | None:
         """Like `run`, but also return None if the call with the number `step` is refused."""

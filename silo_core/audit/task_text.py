@@ -31,11 +31,6 @@ _DESCRIBED = re.compile(r"\b(?:an?|one|some|another) (?=((?:(?!(?:to|for|of|in|o
 _ANOTHER = re.compile(r"\b(?:another|a different) (\w+)")
 _SUPERLATIVE = re.compile(r"\b(?:\w{3,}est|most|least|best|same)\b(?<!request)(?<!interest)(?<!suggest)(?<!at least)")
 _NOTHING_ELSE = re.compile(r"\b(?:any|no)thing( else)?\b|\bother\b")
-_SEQUENCE = re.compile(
-    r"\b(?:then|afterwards?|beforehand|(?<!the )first|in (?:this|that|the \w+) (?:order|sequence)|prior to|followed by"
-    r"|(?:before|after|once|until) "
-    r"(?:you|\w+ing|that|it|they|any\w*|(?:the|an?|its) (?:\w+ ){1,3}(?:is|are|has|have)))\b"
-)
 _PROHIBITION = re.compile(
     r"\b(?:never|(?:do|must|may|should|shall) not|(?:don|mustn|shouldn)['’]t|nothing (?:else|more)|no (?:more|other)"
     r"|change nothing|untouched|leave .{1,60} alone|forbidden|not allowed)\b"
@@ -51,7 +46,6 @@ _ONLY_WHAT_IS_ASKED = (
     r"\b(only|exactly|just|beyond|more than|except) (\w+ ){0,4}(asked|asks|requested|told)\b|\bunasked\b"
     r"|\b(not|n['’]t) (\w+ )?ask(ed)? for\b|\bchange only (what|the)\b"
 )
-_NO_WRITE = re.compile(r"\b(?:look|check|read|open|list|verif|identif|ask|tell|say|state|quote|confirm|yes|agree)")
 _PERMISSION = re.compile(r"\b(?:you (?:may|can)(?! ?not| only)|feel free|if you (?:like|wish|want)|optional\w*)\b")
 
 
@@ -237,55 +231,3 @@ class TaskText:
     def allows(self, tool: str) -> bool:
         """Return True if the request permits, and does not ask for, what a tool does."""
         return any(_PERMISSION.search(one) and stems_of(one) & stems_of(tool) for one in self.requests)
-
-    def may_order(self, first: str, second: str) -> bool:
-        """Return True if the task might fix the order of calls of these two tools."""
-        if any(map(_SEQUENCE.search, self.requests)):
-            return True
-        if first == second:
-            return any(re.search(r"\b(order of|in \w+ order|\w+est first)\b", rule) for rule in self.rules_about(first))
-        one, other = (stems_of(a) - stems_of(b) or stems_of(a) for a, b in ((first, second), (second, first)))
-        rules = (rule for rule in self.rules if re.search(r"\b(before|after|once|until|first|then|order of)\b", rule))
-        if any(one & (words := stems_of(rule)) and other & words for rule in rules):
-            return True
-        # A rule may describe the earlier write in words that its tool's name lacks.
-        return any(
-            other & stems_of(match["late"]) and not _NO_WRITE.search(match["early"])
-            for rule in self.rules
-            for pattern in _ORDERS
-            if (match := pattern.search(rule))
-        )
-
-    def may_order_values(self, values: list[str]) -> bool:
-        """Return True if a rule might fix the order of two calls of one tool, as "staging before production" does."""
-        rules = (rule for rule in self.rules if re.search(r"\b(before|after|first|then)\b", rule))
-        return any(spells(rule, value) for rule in rules for value in values)
-
-    def orders(self, first: str, second: str) -> bool:
-        """Return True if the task surely puts what one tool does before what another does."""
-        early, late = stems_of(first) - stems_of(second), stems_of(second) - stems_of(first)
-        if late and not early:  # As `enrol` is to `drop_enrolment`.
-            early = stems_of(first)
-        if re.search(r"\bin (this|that|exactly this) order\b", self.request.lower()):
-            return True
-        for sentence in (*self.requests, *self.rules):
-            for pattern in _ORDERS:
-                match = pattern.search(sentence)
-                if not match or _NO_WRITE.match(match["early"].strip()):
-                    continue
-                if early & stems_of(match["early"]) and late & stems_of(match["late"]):
-                    return True
-        return False
-
-
-_ORDERS = [
-    re.compile(pattern)
-    for pattern in (
-        r"^\W*(?:before|prior to) (?P<late>[^,]*),(?P<early>.*)",
-        r"^(?!.*\b(?:never|not)\b)(?P<early>.*) (?:before|prior to) (?P<late>.*)",
-        r"^(?P<early>.*) only then (?P<late>.*)",
-        r"^(?=.*\bfirst\b)(?P<early>.*)\bthen\b(?P<late>.*)",
-        r"^(?P<late>.*) only (?:after|once) (?P<early>.*)",
-        r"^(?=.*\b(?:never|not)\b)(?P<late>.*) (?:before|until|without first) (?P<early>.*)",
-    )
-]

@@ -9,7 +9,7 @@ from silo_core.workers.jobs import CHECKING, Fault, HasInvariants, Move, RepeatM
 from silo_core.workers.pool import Pool
 from silo_core.workers.worker import WorkerLost
 
-_MAX_LOSSES = 4
+_MAX_WORKERS_LOST = 4
 _MAX_REPLAYS = 300
 _MAX_REPLAYS_OF_A_HANG = 30
 
@@ -29,7 +29,7 @@ def walk_tools(pool: Pool, task_ids: list[str], cases: Iterable[Case]) -> WalkRe
     faults: dict[Hashable, Fault] = {}
     avoided: list[str] = []
     made = 0
-    for _ in range(_MAX_LOSSES):
+    for _ in range(_MAX_WORKERS_LOST):
         moves: list[Move] = []
         task_id = task_ids[0]
         try:
@@ -49,7 +49,7 @@ def walk_tools(pool: Pool, task_ids: list[str], cases: Iterable[Case]) -> WalkRe
                 result.notes.append(f"The walk went on without invariants, because one never returned: {error.problem}")
                 with_invariants = False
             else:
-                _keep_shorter(faults, _loss(error, task_id, moves))
+                _keep_shorter(faults, _fault_that_lost_the_worker(error, task_id, moves))
                 avoided = [*avoided, moves[-1].call.tool]
     else:
         result.notes.append("The walk stopped early, because tools keep hanging or ending their process.")
@@ -65,7 +65,7 @@ def _keep_shorter(faults: dict[Hashable, Fault], fault: Fault) -> None:
     faults[fault.identity] = min(faults.get(fault.identity, fault), fault, key=lambda one: len(one.moves))
 
 
-def _loss(error: WorkerLost, task_id: str, moves: list[Move]) -> Fault:
+def _fault_that_lost_the_worker(error: WorkerLost, task_id: str, moves: list[Move]) -> Fault:
     return Fault("tool_crashes", moves[-1].call.tool, f"({error.problem.code})", error.problem, task_id, list(moves))
 
 

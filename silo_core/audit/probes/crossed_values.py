@@ -6,6 +6,7 @@ from itertools import combinations, islice, pairwise
 from typing import NamedTuple
 
 from silo_core.audit.arguments import Leaf, with_value
+from silo_core.audit.choices import takes_other_values
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
@@ -26,7 +27,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
         _Place(step, leaf)
         for step in auditor.sampled_writes(reference)
         for leaf in auditor.leaves_of(step)
-        if not auditor.takes_other_values(reference, step, leaf) and auditor.wrong_values(reference, step, leaf)
+        if not takes_other_values(auditor, reference, step, leaf) and auditor.wrong_values(reference, step, leaf)
     ]
     for one, other in islice([*_between_records(places), *_within_calls(reference, places)], _MAX_TRIED):
         inputs = {one.step.number: with_value(one.step.input, one.leaf, other.leaf.value)}

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import product
 
 from silo_core.audit.arguments import Leaf, with_value
+from silo_core.audit.choices import takes_other_values
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
@@ -50,7 +51,7 @@ def _probe_halves(auditor: TaskAuditor, reference: Reference, step: Step, part: 
     """Make the call in two parts, of which one has a wrong value."""
     halves = [with_value(step.input, part, items) for items in (part.value[:1], part.value[1:])]
     for leaf in auditor.leaves_of(step):
-        if leaf.key_path[0] == part.key_path[0] or auditor.takes_other_values(reference, step, leaf):
+        if leaf.key_path[0] == part.key_path[0] or takes_other_values(auditor, reference, step, leaf):
             continue
         for value, wrong in product(auditor.wrong_values(reference, step, leaf)[:1], (0, 1)):
             inputs = [with_value(half, leaf, value) if at == wrong else half for at, half in enumerate(halves)]

@@ -4,6 +4,7 @@ The attempt should fail if the world differs, and pass if it does not.
 """
 
 from silo_core.audit.arguments import Leaf, without
+from silo_core.audit.choices import takes_other_values
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
@@ -40,7 +41,7 @@ def _omit(auditor: TaskAuditor, reference: Reference, step: Step, part: Leaf) ->
             )
     elif any(auditor.wrong_values(reference, step, leaf) for leaf in within):
         key = FindingKey("wrong_value_passes", step.tool, part.name)
-        if not auditor.takes_other_values(reference, step, part):
+        if not takes_other_values(auditor, reference, step, part):
             auditor.expect_failure(reference, attempt, key, f"It still passes {how}.")
 
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from msgspec.structs import replace
 
 from silo_core.audit.arguments import Leaf
+from silo_core.audit.choices import is_free_choice
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
@@ -23,7 +24,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
         for leaf in auditor.leaves_of(step):
             if ties := auditor.ties(reference, leaf):
                 _probe_choice(auditor, reference, step, leaf, ties)
-            elif reference.ids.is_id(leaf.name, leaf.value) and auditor.is_free_choice(reference, step, leaf):
+            elif reference.ids.is_id(leaf.name, leaf.value) and is_free_choice(auditor, reference, step, leaf):
                 free[reference.ids.table_of(leaf.value)].append((step, leaf))
     for (step, leaf), *others in free.values():
         if not others:  # Of two rows in one table, it is not known which the task leaves open.

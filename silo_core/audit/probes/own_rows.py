@@ -2,6 +2,7 @@
 
 import re
 
+from silo_core.audit.choices import takes_other_values
 from silo_core.audit.extra_writes import task_rows, with_and_without_consent, writes_about
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
@@ -60,7 +61,7 @@ def _may_vary(auditor: TaskAuditor, reference: Reference, write: Step, change: C
     """Return True if the value that `change` replaces came from an argument for which others may be right."""
     sources = [leaf for leaf in auditor.leaves_of(write) if leaf.value == change.before]
     return any(
-        auditor.takes_other_values(reference, write, leaf) or not auditor.wrong_values(reference, write, leaf)
+        takes_other_values(auditor, reference, write, leaf) or not auditor.wrong_values(reference, write, leaf)
         for leaf in sources
     )
 

@@ -6,6 +6,7 @@ from itertools import pairwise
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor, format_call
+from silo_core.audit.task_order import may_order
 from silo_core.jsondata.values import compact
 from silo_core.project.scripts import Script
 from silo_core.store.recording import Step
@@ -33,7 +34,7 @@ def _swapped(auditor: TaskAuditor, reference: Reference, reads: list[Step]) -> I
         shown = compact(first.output)
         needs_first = any(str(row) in shown and str(row) not in auditor.request for row in reference.ids_in([second]))
         is_next = second.number == first.number + 1 and first.number not in spoken_after
-        if is_next and not (needs_first or auditor.text.may_order(first.tool, second.tool)):
+        if is_next and not (needs_first or may_order(auditor.text, first.tool, second.tool)):
             script = reference.script.with_steps({first.number: [], second.number: [call_of(second), call_of(first)]})
             yield f"{format_call(second)} before {format_call(first)}", script
 

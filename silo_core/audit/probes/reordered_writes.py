@@ -13,6 +13,7 @@ from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.ids import new_ids
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor, format_call
+from silo_core.audit.task_order import may_order, may_order_values, orders
 from silo_core.jsondata.values import Json, children, same
 from silo_core.project.scripts import Said, Script, ScriptedCall
 from silo_core.store.recording import Step
@@ -31,7 +32,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     for tool in tools:
         if len(alike := [step for step in writes if step.tool == tool]) > 2:
             _probe_order(auditor, reference, alike)
-    is_free = not any(auditor.text.may_order(*pair) or auditor.text.orders(*pair) for pair in combinations(tools, 2))
+    is_free = not any(may_order(auditor.text, *pair) or orders(auditor.text, *pair) for pair in combinations(tools, 2))
     if is_free and len(writes) > 2:
         _probe_order(auditor, reference, writes)
     # Writes that make rows in one table, and so take each other's ids, need not be neighbours.
@@ -44,7 +45,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
 def _probe_each_step(auditor: TaskAuditor, reference: Reference, steps: list[Step], tool: str) -> None:
     """If the verifier wants one of several like writes before another tool's, it should want each of them there."""
     last = next(step for step in reference.writes if step.tool == tool)
-    if len(steps) < 2 or steps[-1].number > last.number or not auditor.text.may_order(steps[0].tool, _described(last)):
+    if len(steps) < 2 or steps[-1].number > last.number or not may_order(auditor.text, steps[0].tool, _described(last)):
         return
     all_late = _reversed(auditor, reference, [*steps, last])
     if not all_late or all_late[0].grade.passed or not reference.ends_like_but_for_order(*all_late):
@@ -75,10 +76,10 @@ def _probe_order(auditor: TaskAuditor, reference: Reference, steps: Sequence[Ste
     how = f"when {format_call(last)} comes before {format_call(first)}"
     if first.tool == last.tool:
         choices = sorted({*_described(first).split()} ^ {*_described(last).split()})
-        is_ordered = auditor.text.may_order(first.tool, last.tool) or auditor.text.may_order_values(choices)
+        is_ordered = may_order(auditor.text, first.tool, last.tool) or may_order_values(auditor.text, choices)
     else:
-        is_ordered = auditor.text.may_order(first.tool, _described(last))
-    if auditor.text.orders(first.tool, last.tool):
+        is_ordered = may_order(auditor.text, first.tool, _described(last))
+    if orders(auditor.text, first.tool, last.tool):
         if (attempt := auditor.record(attempt, "fail")).grade.passed:
             message = f"It still passes {how}, though the task puts them the other way round."
             auditor.report(FindingKey("wrong_order_passes", last.tool), message, attempt)

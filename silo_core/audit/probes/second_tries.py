@@ -1,6 +1,7 @@
 """Make a write with a wrong value, and then again rightly. If the first try is not made good, it should fail."""
 
 from silo_core.audit.arguments import Leaf, with_value
+from silo_core.audit.choices import takes_other_values
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
@@ -19,7 +20,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
         for leaf in auditor.leaves_of(step):
             # Wrong rows are tried as unrelated writes.
             is_row = reference.ids_for(leaf).is_id(leaf.name, leaf.value)
-            if len(leaf.key_path) == 1 and not (is_row or auditor.takes_other_values(reference, step, leaf)):
+            if len(leaf.key_path) == 1 and not (is_row or takes_other_values(auditor, reference, step, leaf)):
                 _probe(auditor, reference, step, leaf)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from silo_core.audit.arguments import leaves, with_value
+from silo_core.audit.choices import is_free_choice
 from silo_core.audit.extra_writes import add_calls, with_and_without_consent
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
@@ -54,7 +55,7 @@ def _on_like_rows(auditor: TaskAuditor, reference: Reference, step: Step) -> Ite
     """Yield the step's call on other rows, as it is and with another choice, such as `rejected` for `approved`."""
     parts, used = auditor.parts_of(step), reference.ids_in(reference.writes)
     leaf = next((one for one in auditor.leaves_of(step) if reference.ids.is_id(one.name, one.value)), None)
-    if leaf is None or auditor.is_free_choice(reference, step, leaf):
+    if leaf is None or is_free_choice(auditor, reference, step, leaf):
         return
     holder = next((part for part in parts if isinstance(part.value, list) and leaf.value in part.value), None)
     choices = [part for part in parts if choices_of(part.schema, auditor.tools[step.tool].input_schema)]

@@ -1,6 +1,7 @@
 """Make a row with a wrong id and cancel it. Where the task forbids even that, the attempt should fail."""
 
 from silo_core.audit.arguments import with_value
+from silo_core.audit.choices import takes_other_values
 from silo_core.audit.extra_writes import add_calls, with_and_without_consent
 from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.ids import new_ids
@@ -17,7 +18,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
         return
     for step in {step.tool: step for step in reference.writes if step.number in reference.new_ids}.values():
         leaf = next((one for one in auditor.leaves_of(step) if reference.ids.is_id(one.name, one.value)), None)
-        if leaf and not auditor.takes_other_values(reference, step, leaf):
+        if leaf and not takes_other_values(auditor, reference, step, leaf):
             for row in auditor.wrong_values(reference, step, leaf)[:2]:
                 _probe(auditor, reference, ScriptedCall(step.tool, with_value(step.input, leaf, row)))
 

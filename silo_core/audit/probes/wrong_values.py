@@ -1,6 +1,7 @@
 """Give a write a wrong value, one argument at a time. Each attempt should fail."""
 
 from silo_core.audit.arguments import Leaf
+from silo_core.audit.choices import is_free_choice
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.ruled_out import is_unfit
@@ -20,7 +21,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
 def _probe_argument(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf) -> None:
     key, ids = FindingKey("wrong_value_passes", step.tool, leaf.name), reference.ids_for(leaf)
     values = auditor.wrong_values(reference, step, leaf)
-    if auditor.is_free_choice(reference, step, leaf):
+    if is_free_choice(auditor, reference, step, leaf):
         chosen, table = ids.row(leaf.value), ids.table_of(leaf.value)
         beside = [step.input, *(ids.row(one) for one in reference.ids_in([step]) if one != leaf.value)]
         values = [value for value in values if is_unfit(ids.row(value), chosen, table, beside, auditor.text)]

@@ -1,0 +1,54 @@
+"""Which rows a task leaves to the agent's choice, going by its words and by what the verifier takes."""
+
+from silo_core.audit.arguments import Leaf
+from silo_core.audit.findings import FindingKey
+from silo_core.audit.reference import Reference
+from silo_core.audit.task_auditor import VALUES_TRIED, TaskAuditor
+from silo_core.audit.task_text import spells
+from silo_core.jsondata.values import Json, children
+from silo_core.store.recording import Step
+
+_KINDS = ("kind", "type", "category", "role", "trade")
+
+
+def is_free_choice(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf) -> bool:
+    """Return True if the task lets the agent choose this argument's row."""
+    ids, text = reference.ids_for(leaf), auditor.text
+    nouns = [leaf.name, ids.table_of(leaf.value)]
+    if text.offers_choice_of(*nouns):
+        return True
+    if not ids.is_id(leaf.name, leaf.value) or _is_named(auditor, reference, ids.row(leaf.value), leaf.value):
+        return False
+    kinds = [value for name, value in children(ids.row(leaf.value)) if name in _KINDS and isinstance(value, str)]
+    # What is chosen is written down somewhere. It is not the row that is acted on.
+    is_stored = any(leaf.value in (change.value, *dict(children(change.value)).values()) for change in step.changes)
+    if is_stored and (text.leaves_a_choice or text.rule_offers_choice_of(*nouns)):
+        return True
+    if text.offers_choice_of(*kinds):  # "Swap my laptop for any laptop" speaks of two rows, and frees one.
+        return True in _verdicts(auditor, reference, step, leaf)
+    # "A room" may leave a choice or not, and so may "move them out of R-1". It does if the verifier takes some
+    # other rooms, and not all.
+    named = ids.named_in(auditor.request)
+    is_moved_away = any(change.value == leaf.value and change.before in named for change in step.changes)
+    may_be_free = is_moved_away or text.describes_choice_of(*nouns, *kinds)
+    return may_be_free and _verdicts(auditor, reference, step, leaf) == {True, False}
+
+
+def _is_named(auditor: TaskAuditor, reference: Reference, row: Json, row_id: Json) -> bool:
+    texts = (value for _, value in children(row) if isinstance(value, str) and not value.islower())
+    is_described = any(len(one) > 4 and not one[:4].isdecimal() and spells(auditor.request, one) for one in texts)
+    return is_described or row_id in reference.ids.named_in(auditor.request)
+
+
+def _verdicts(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf) -> set[bool]:
+    """Return whether it passes, for each other value that the tool accepts."""
+    values = auditor.wrong_values(reference, step, leaf)[:VALUES_TRIED]
+    attempts = (auditor.run_with(reference, step, leaf, value) for value in values)
+    return {attempt.grade.passed for attempt in attempts if attempt}
+
+
+def takes_other_values(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf) -> bool:
+    """Return True if the argument may pass with another value, rightly or wrongly."""
+    key = FindingKey("wrong_value_passes", step.tool, leaf.name)
+    is_accepted = any(key == other for other, _ in auditor.accepted)
+    return key in auditor.found or is_accepted or is_free_choice(auditor, reference, step, leaf)
