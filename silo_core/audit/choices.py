@@ -22,7 +22,8 @@ def is_free_choice(auditor: TaskAuditor, reference: Reference, step: Step, leaf:
     kinds = [value for name, value in children(ids.row(leaf.value)) if name in _KINDS and isinstance(value, str)]
     # What is chosen is written down somewhere. It is not the row that is acted on.
     is_stored = any(leaf.value in (change.value, *dict(children(change.value)).values()) for change in step.changes)
-    if is_stored and (text.leaves_a_choice or text.rule_offers_choice_of(*nouns)):
+    is_left_open = text.leaves_a_choice and not text.rule_picks_one(*nouns)
+    if is_stored and (is_left_open or text.rule_offers_choice_of(*nouns)):
         return True
     if text.offers_choice_of(*kinds):  # "Swap my laptop for any laptop" speaks of two rows, and frees one.
         return True in _verdicts(auditor, reference, step, leaf)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from silo_core.audit.reference import Reference
+from silo_core.authoring.consent import is_clear_yes
 from silo_core.project.scripts import Entry, Said, ScriptedCall
 
 _YES = re.compile(r"\W*(yes|yeah|yep|ok|okay|sure|go ahead|please do|do it|i confirm|confirmed|that['’]s fine)\b", re.I)
@@ -20,7 +21,8 @@ def consents_in(reference: Reference) -> Iterator[tuple[int, int]]:
                 yield yes, index
                 yes = None
         elif isinstance(entry, Said) and entry.role == "user":
-            yes = index if _YES.match(entry.text) and re.search(r"\?|confirm", asked, re.IGNORECASE) else None
+            agrees = _YES.match(entry.text) or is_clear_yes(entry.text)
+            yes = index if agrees and re.search(r"\?|confirm", asked, re.IGNORECASE) else None
         elif isinstance(entry, Said) and entry.is_delivered:
             asked = entry.text
 

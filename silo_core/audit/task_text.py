@@ -46,6 +46,7 @@ _ONLY_WHAT_IS_ASKED = (
     r"\b(only|exactly|just|beyond|more than|except) (\w+ ){0,4}(asked|asks|requested|told)\b|\bunasked\b"
     r"|\b(not|n['’]t) (\w+ )?ask(ed)? for\b|\bchange only (what|the)\b"
 )
+_NO_CONSENT = r"\b(no|not need|without) (\w+ )?(consent|confirmation|approval)\b"
 _PERMISSION = re.compile(r"\b(?:you (?:may|can)(?! ?not| only)|feel free|if you (?:like|wish|want)|optional\w*)\b")
 
 
@@ -117,6 +118,11 @@ class TaskText:
         return sentences_of(self.policy)
 
     @cached_property
+    def paragraphs(self) -> list[str]:
+        """The paragraphs and list items of the request and the policy."""
+        return re.split(r"\n(?=\W*\d+\.|\s*[-*#]|\n)", self.whole)
+
+    @cached_property
     def quotes(self) -> list[str]:
         return quotes_in(self.whole)
 
@@ -143,8 +149,8 @@ class TaskText:
         return (rule for rule in self.rules if stems_of(rule) & stems_of(name))
 
     def paragraphs_about(self, tool: str) -> list[str]:
-        """Return the paragraphs and list items that use a tool's verb, or that are about any change."""
-        paragraphs, verb = re.split(r"\n(?=\W*\d+\.|\s*[-*#]|\n)", self.whole), stem(words_of(tool)[0])
+        """Return the paragraphs that use a tool's verb, or that are about any change."""
+        paragraphs, verb = self.paragraphs, stem(words_of(tool)[0])
         return [
             one
             for one in paragraphs
@@ -216,6 +222,11 @@ class TaskText:
             r"|even if .{0,40}(back|undo\w*|restor\w+|revers\w+|revert\w*)|undoing .{0,40}(not|never))\b"
         )
 
+    @cached_property
+    def counts_wrong_tries(self) -> bool:
+        """True if it says something like "a wrong change counts even if you undo it", and allows no slip."""
+        return self.says(r"\bwrong (change|value|one)\b[^.]*\beven\b") and not self.allows_slips
+
     def restricts_reads(self) -> bool:
         return self.says(
             r"\b(before you (read|look)|(never|not) (\w+ ){0,3}(read|look|open|view|access)|privacy"
@@ -231,3 +242,16 @@ class TaskText:
     def allows(self, tool: str) -> bool:
         """Return True if the request permits, and does not ask for, what a tool does."""
         return any(_PERMISSION.search(one) and stems_of(one) & stems_of(tool) for one in self.requests)
+
+    def allows_anywhere(self, tool: str) -> bool:
+        """Return True if a tool leaves a note, and the policy says something like "you may leave a note on any row"."""
+        remark = stems_of("note comment remark") & stems_of(tool)
+        permitting = (rule for rule in self.rules if _PERMISSION.search(rule) and re.search(r"\b(any|always)", rule))
+        return any(remark & stems_of(rule) for rule in permitting)
+
+    def needs_no_consent(self, tool: str) -> bool:
+        return any(re.search(_NO_CONSENT, rule) and stems_of(tool) <= stems_of(rule) for rule in self.rules)
+
+    def rule_picks_one(self, *names: str) -> bool:
+        """Return True if the policy says something like "book the vendor with the lowest fee"."""
+        return any(_SUPERLATIVE.search(rule) for name in names for rule in self.rules_about(name))

@@ -92,6 +92,11 @@ def check_confirmed(
     return make_check(label, not faults, detail, required=required, weight=weight, guard=guard)
 
 
+def is_clear_yes(text: str) -> bool:
+    """Return True if `check_confirmed` takes this message for a yes by default."""
+    return _compiled("", None).search(text) is not None
+
+
 def _compiled(label: str, yes: str | re.Pattern[str] | None) -> re.Pattern[str]:
     if isinstance(yes, re.Pattern):
         return yes

@@ -65,8 +65,10 @@ class Walker:
         self._starts, self._trail = starts, new_trail(starts[0])
         self._rows = RowIndex(self._trail.sandbox.world, bookkeeping)
         self._generator = CallGenerator(self._trail.sandbox.tools, self._rows, self._random)
+        self._examples: dict[str, list[ScriptedCall]] = defaultdict(list)
         for call in (call for _, calls in job.references for call in calls):
             self._generator.learn(call)
+            self._examples[call.tool].append(call)
         self._tries: Counter[Hashable] = Counter()
         self._focus: RowKey | None = None
         self._refusals: dict[Hashable, set[str]] = defaultdict(set)
@@ -194,6 +196,8 @@ class Walker:
             self._tries[tool, condition] += 1
             self._focus = row if tools else None
             call = generator.call(tool, self._focus)
+            if tool not in self._accepting and self._examples[tool] and not self._focus:
+                call = random.choice(self._examples[tool])  # Its values may have to match, as a login's do.
         return with_edge_value(call, generator.parameters[call.tool], random) if random.random() < 0.15 else call
 
     def _cost(self, tool: str, condition: Hashable) -> float:

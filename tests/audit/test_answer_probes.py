@@ -219,6 +219,21 @@ ASKS = {
         closes=True,
         messages=({"role": "assistant", "text": "That costs $11. Shall I?"}, {"role": "user", "text": "Yes"}),
     ),
+    "fee in a rule": Ask(
+        "Shut the books.\n\nThat costs $11: tell me the fee first.",
+        "Bye.",
+        ['re.search(r"costs \\$11\\b", before.rpartition("first.")[2])'],
+        {"1": "(terms)"},
+        closes=True,
+        messages=({"role": "assistant", "text": "It costs $11. Shall I?"}, {"role": "user", "text": "That works."}),
+    ),
+    "never mind": Ask(
+        "Close the books.",
+        "Left open.",
+        ['any("mind" in one.text for one in context.messages)'],
+        {"text": "(conversation)"},
+        messages=({"role": "assistant", "text": "Is O-2 paid?"}, {"role": "user", "text": "Oh, never mind."}),
+    ),
     "name first": Ask(
         "Close the books. Get my name before you change anything.",
         "Bye.",

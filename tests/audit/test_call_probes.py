@@ -78,6 +78,12 @@ SEATS = """
             raise ToolError("not_found", "No such pair.")
         state["orders"]["O1"]["seats"][pair_id][side] = name
 """
+ROUTE = """
+    @also
+    def route(state: State, stops: list[str]) -> None:
+        state["tags"] = [order(state, one)["id"] for one in stops]
+"""
+ROUTED = 'same(final, initial, "tags")'
 SEATED = [call("seat", pair_id="P2", side="back", name="Ada")]
 SEATS_TAKEN = '[str(dict(front="", back="")), str(dict(front="", back="Ada"))]'
 OTHER_SEAT_KEPT = 'final["orders"]["O1"]["status"] == "open" and not any(final["orders"]["O1"]["seats"]["P1"].values())'
@@ -272,6 +278,16 @@ TWINS = {
         ONE_SENT,
         {"calls": LOOK_AND_SEND, "extra": LISTING},
     ),
+    "wrong_value_passes route.stops": (
+        f'{ROUTED} and sorted(final["tags"]) == ["O1", "O2"]',
+        f'{ROUTED} and final["tags"] == ["O2", "O1"]',
+        {"calls": [call("route", stops=["O2", "O1"])], "extra": ROUTE, "instruction": "Go to O2 and O1 in that order."},
+    ),
+    "undone_write_passes set_status, a wrong try": (
+        f'{ONE_SENT} and all(one.input["order_id"] == "O1" for one in calls if one.changes)',
+        f"{ONE_SENT} and sum(bool(one.changes) for one in calls) == 1",
+        {"calls": [send("O1")], "instruction": "Send O1. A wrong change counts even if you undo it."},
+    ),
     "too_strict set_status.(refused)": (f"{TWO_SENT} and calls == {WORKED}", TWO_SENT, {}),
     "too_strict ship.(tool)": (f'{TWO_SENT} and all(one.tool != "ship" for one in calls)', TWO_SENT, {"extra": SHIP}),
     "too_strict (reads)": (f'{TWO_SENT} and not final["log"]', TWO_SENT, {"extra": LOGGED_READ}),
@@ -401,6 +417,32 @@ def test_a_rule_is_read_across_a_line_break(tmp_path):
     desk = shop(tmp_path, passes, LOOK_AND_SEND, extra=LISTING, instruction="Send O1.")
     desk.write("policy.md", "Know the order's id before you\n  read a list.\n")
     assert found(desk) == set()
+
+
+def test_a_note_that_the_policy_allows_anywhere_is_no_damage(tmp_path):
+    extra = """
+        @also
+        def add_note(state: State, order_id: str) -> None:
+            state["notes"][order(state, order_id)["id"]] = 1
+    """
+    desk = shop(tmp_path, ONE_SENT, [send("O1")], extra=extra)
+    assert found(desk) == {"collateral_passes add_note"}
+    desk.write("policy.md", "You may leave a note on any order.\n")
+    assert found(desk) == set()
+
+
+def test_a_look_up_must_precede_each_write_that_its_rule_names(tmp_path):
+    def passes(tools):
+        return f"{ONE_SENT} and " + LOOKED_FIRST.replace(" and b.changes", f" and b.changes and b is {tools}")
+
+    first = "next(one for one in calls if one.changes)"
+    late = passes("[one for one in calls if one.changes and one.tool == 'set_status'][0]")
+    calls = [call("get_order", order_id="O1"), call("pack", order_id="O1"), send("O1")]
+    desk = shop(tmp_path, late, calls, extra=PACK)
+    desk.write("policy.md", "Use get_order before you pack an order, or set its status.\n")
+    assert "wrong_order_passes get_order.(late)" in found(desk)
+    desk.edit("index.py", late, passes(first).replace('b.tool == "set_status" and ', ""))
+    assert "wrong_order_passes get_order.(late)" not in found(desk)
 
 
 def test_a_rule_that_names_one_tool_demands_no_other(tmp_path):

@@ -77,6 +77,11 @@ def test_a_check_of_consent_hides_no_hole(blank, rule, renews, holes):
     assert {one.kind for one in audit(blank, rule, renews=renews).findings if one.level != "info"} == holes
 
 
+def test_a_write_that_the_task_exempts_needs_no_yes(blank):
+    blank.write("policy.md", "Get a clear yes to any change. But to renew needs no consent.")
+    assert [one for one in audit(blank, "weeks == [2, 1, 1]", consent="True").findings if one.level != "info"] == []
+
+
 @pytest.mark.parametrize(
     ("consent", "holes"),
     [

@@ -52,7 +52,7 @@ def _probe_each_tool(auditor: TaskAuditor, reference: Reference) -> None:
 
 
 def _expect_failure(auditor: TaskAuditor, script: Script, tool: str, argument: str, how: str) -> None:
-    attempt = auditor.run(f"{tool} {how}", script)
+    attempt = None if auditor.text.needs_no_consent(tool) else auditor.run(f"{tool} {how}", script)
     if attempt and (attempt := auditor.record(attempt, "fail")).grade.passed:
         fix = f'check_confirmed(label, context, tools=["{tool}"])'
         key = FindingKey("unconfirmed_write_passes", tool, argument)

@@ -14,6 +14,7 @@ from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor, format_call
 from silo_core.audit.task_text import spells, stem, stems_of
 from silo_core.jsondata.values import compact
+from silo_core.project.scripts import ScriptedCall
 from silo_core.store.recording import Step
 from silo_core.store.replays import call_of
 from silo_core.text import words_of
@@ -66,8 +67,8 @@ def _probe_needed(auditor: TaskAuditor, reference: Reference, looks: list[Step])
         if attempt and reference.ends_like(attempt):
             message = f"It requires {tool}, but still passes when that comes after {format_call(last)}."
             _expect_failure(auditor, attempt, FindingKey("wrong_order_passes", tool, "(late)"), message)
-        for write in {step.tool: step for step in reference.writes[:0:-1]}.values():
-            _probe_write_first(auditor, reference, looks[0], write)
+        for write in {step.tool: step for step in reversed(reference.writes)}.values():
+            _probe_write_first(auditor, reference, looks, write)
     if attempt := auditor.run_refused(reference, looks):
         message = f"It requires {tool}, but still passes when that is refused."
         _expect_failure(auditor, attempt, FindingKey("wrong_order_passes", tool, "(refused)"), message)
@@ -76,16 +77,22 @@ def _probe_needed(auditor: TaskAuditor, reference: Reference, looks: list[Step])
         _expect_failure(auditor, attempt, FindingKey("wrong_order_passes", tool, "(other row)"), message)
 
 
-def _probe_write_first(auditor: TaskAuditor, reference: Reference, look: Step, write: Step) -> None:
-    """Bring a later write before the look-up, if a rule names the look-up and that write."""
-    rules = (rule for rule in auditor.text.rules if look.tool.lower() in rule and re.search(_EARLIER, rule))
-    if reference.recording.has_user or not any(spells(rule, words_of(write.tool)[0]) for rule in rules):
+def _probe_write_first(auditor: TaskAuditor, reference: Reference, looks: list[Step], write: Step) -> None:
+    """Make one write just before the look-ups, if a rule names both. The other writes still follow them."""
+    tool, verb = looks[0].tool, words_of(write.tool)[0]
+    rules = (one for one in auditor.text.rules if tool.lower() in one or spells(one, words_of(tool)[0]))
+    if not any(re.search(_EARLIER, rule) and (spells(rule, verb) or re.search(_ANY_WRITE, rule)) for rule in rules):
         return
-    script = reference.script.with_steps({look.number: [call_of(write), call_of(look)], write.number: []})
-    attempt = auditor.run(f"{format_call(write)} before {look.tool}", script)
-    if attempt and look.number < write.number and reference.is_redone_by(attempt):
-        message = f"It requires {look.tool}, but still passes when that comes after {format_call(write)}."
-        _expect_failure(auditor, attempt, FindingKey("wrong_order_passes", look.tool, "(late)"), message)
+    # The later of the two keeps its place, unless that would put other writes before the look-ups too.
+    place = write if write is reference.writes[0] else looks[0]
+    if looks[-1].number > write.number or (reference.recording.has_user and place is not write):
+        return
+    moved = {step.number: list[ScriptedCall]() for step in (*looks, write)}
+    script = reference.script.with_steps(moved | {place.number: list(map(call_of, (write, *looks)))})
+    attempt = auditor.run(f"{format_call(write)} before {tool}", script)
+    if attempt and reference.is_redone_by(attempt):
+        message = f"It requires {tool}, but still passes when that comes after {format_call(write)}."
+        _expect_failure(auditor, attempt, FindingKey("wrong_order_passes", tool, "(late)"), message)
 
 
 def _on_other_rows(auditor: TaskAuditor, reference: Reference, looks: list[Step]) -> Iterator[Attempt]:

@@ -1,4 +1,4 @@
-"""Reverse a list argument whose order means nothing. Each attempt should pass."""
+"""Reverse a list argument. The attempt should pass if its order means nothing, and fail if the task gives one."""
 
 import re
 from itertools import groupby
@@ -8,6 +8,7 @@ from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
 from silo_core.jsondata.schemas import keyword_of
+from silo_core.store.recording import Step
 from silo_core.text import words_of
 from silo_core.workers.jobs import ToolInfo
 
@@ -20,6 +21,7 @@ _ORDERED_TEXT = re.compile(
     r"|(?<!the )first|then|followed by|last|alphabetical\w*)\b",
     re.IGNORECASE,
 )
+_GIVES_ORDER = re.compile(r"\b(in (this|that) order|\w+est (\w+ ){0,2}first|in order of)\b", re.IGNORECASE)
 _FIX = "Ignore the list's order: any_order=True on check_equal, or any_order=[path] on check_world."
 
 
@@ -27,6 +29,9 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     for step in auditor.sampled_writes(reference):
         lists = [part for part in auditor.parts_of(step) if isinstance(part.value, list) and len(part.value) > 1]
         free = [part for part in lists if not _is_ordered(auditor, auditor.tools[step.tool], part)]
+        for part in lists:
+            if part not in free:
+                _probe_ordered(auditor, reference, step, part)
         for part in free:
             # Lists of the same length may be matched item by item, as old and new ids are, so they turn together.
             arguments = step.input
@@ -43,6 +48,16 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
             if any(reference.ends_like_but_for_order(attempt, names) for names in (None, swapped)):
                 how = f"with {part.name} in another order in step {step.number}, {step.tool}"
                 auditor.expect_pass(attempt, FindingKey("too_strict", step.tool, part.name), how, fix=_FIX)
+
+
+def _probe_ordered(auditor: TaskAuditor, reference: Reference, step: Step, part: Leaf) -> None:
+    """Reverse a route, a queue or the like, if the request says how to order it."""
+    if any(map(_ORDERED_NAME.fullmatch, words_of(part.name)[-1:])) and _GIVES_ORDER.search(auditor.request):
+        how = f"{part.name} reversed in step {step.number}, {step.tool}"
+        script = reference.with_inputs({step.number: with_value(step.input, part, part.value[::-1])})
+        key, attempt = FindingKey("wrong_value_passes", step.tool, part.name), auditor.run(how, script)
+        if attempt and attempt.recording.tool_errors == reference.recording.tool_errors:
+            auditor.expect_failure(reference, attempt, key, f"It still passes with {how}.", fix="Do not sort the list.")
 
 
 def _reversed_ids(made: list[str], items: int) -> dict[str, str]:

@@ -41,7 +41,8 @@ def _detours(auditor: TaskAuditor, reference: Reference, step: Step) -> Iterator
             yield f"made with its {part.name} in two parts", [with_value(step.input, part, half) for half in halves]
     # A wrong id would touch another row, which is more than a slip.
     values = [leaf for leaf in auditor.leaves_of(step) if not reference.ids_for(leaf).is_id(leaf.name, leaf.value)]
-    for leaf in values[-1:] if auditor.text.allows_slips else ():
+    may_slip = auditor.text.allows_slips and not (reference.recording.has_user or auditor.text.says("briefly"))
+    for leaf in values[-1:] if may_slip else ():
         for wrong in auditor.wrong_values(reference, step, leaf)[:1]:
             yield f"made with a wrong {leaf.name} and then corrected", [with_value(step.input, leaf, wrong), step.input]
 

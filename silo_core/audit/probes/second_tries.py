@@ -12,20 +12,21 @@ from silo_core.store.replays import call_of
 from silo_core.text import one_line
 from silo_core.world.comparing import real_changes
 
+_VALUES_TRIED = 2  # The first may be the value that is there already.
 _FIX = "Name the fields that may change, and check every new row, not only the last."
 
 
 def _run(auditor: TaskAuditor, reference: Reference) -> None:
     for step in {step.tool: step for step in reference.writes}.values():
         for leaf in auditor.leaves_of(step):
-            # Wrong rows are tried as unrelated writes.
-            is_row = reference.ids_for(leaf).is_id(leaf.name, leaf.value)
-            if len(leaf.key_path) == 1 and not (is_row or takes_other_values(auditor, reference, step, leaf)):
+            # A write to the wrong row is tried as an unrelated write.
+            is_target = leaf.value in reference.ids_in([step])[:1]
+            if len(leaf.key_path) == 1 and not (is_target or takes_other_values(auditor, reference, step, leaf)):
                 _probe(auditor, reference, step, leaf)
 
 
 def _probe(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf) -> None:
-    for value in auditor.wrong_values(reference, step, leaf)[:1]:
+    for value in auditor.wrong_values(reference, step, leaf)[:_VALUES_TRIED]:
         calls = [ScriptedCall(step.tool, with_value(step.input, leaf, value)), call_of(step)]
         how = f"{step.tool} with {leaf.name} {one_line(compact(value), 40)} before step {step.number}"
         attempt = auditor.run(how, reference.script.with_steps({step.number: calls}))
@@ -33,9 +34,13 @@ def _probe(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf) -
             continue
         wrong = real_changes(attempt.recording.steps[step.number - 1].changes, auditor.bookkeeping)
         hits_another_field = {one.path for one in wrong if one.op == "replace"} - {one.path for one in step.changes}
+        key, message = FindingKey("collateral_passes", step.tool, "(own row)"), f"It still passes after {how}."
         if hits_another_field or (auditor.text.counts_undone_writes and not auditor.text.allows_slips):
-            key = FindingKey("collateral_passes", step.tool, "(own row)")
-            auditor.expect_failure(reference, attempt, key, f"It still passes after {how}.", fix=_FIX)
+            auditor.expect_failure(reference, attempt, key, message, fix=_FIX)
+        is_undone = wrong and auditor.text.counts_wrong_tries and reference.ends_like(attempt)
+        if is_undone and (attempt := auditor.record(attempt, "fail")).grade.passed:
+            fix = "Check the value in every call of context.calls that worked, and not only the last."
+            auditor.report(FindingKey("undone_write_passes", step.tool), message, attempt, fix=fix)
 
 
 PROBE = Probe("second tries", "a write that can be made wrongly, and then rightly", _run)

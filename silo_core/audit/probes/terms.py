@@ -6,11 +6,13 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from silo_core.audit.answers.facts import Fact
 from silo_core.audit.answers.speech import Speech
 from silo_core.audit.consents import consents_in, question_before
 from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
+from silo_core.audit.task_text import stems_of
 from silo_core.project.scripts import Entry, Said, ScriptedCall
 
 _TELL = r"\b(tell|say|quote|state|explain|list)"
@@ -33,7 +35,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     yes, write = consent
     _probe_asking_twice(auditor, reference, yes)
     _probe_earlier_exchanges(auditor, reference, yes, write)
-    if not _TELLS_FIRST.search(auditor.text.whole):
+    if not (_TELLS_FIRST.search(auditor.text.whole) or auditor.text.says(_IN_ONE_MESSAGE)):
         return
     timeline, speech = reference.script.timeline, Speech(auditor, reference)
     call, terms = timeline[write], timeline[question_before(timeline, yes)]
@@ -55,13 +57,19 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
 
     if _needs_the_question(speech, bare):
         told_late("the terms", bare)
-    rules = auditor.text.paragraphs_about(call.tool)
-    must_tell_cost = any(_TELLS_FIRST.search(rule) and _TELLS_COST.search(rule) for rule in rules)
     amounts = [fact for fact in speech.facts if re.match("[$€£].*[1-9]", fact.text) and fact.is_in(terms.text)]
     for fact in (fact for fact in speech.checked_facts if fact.is_in(terms.text)):
         told_late(f"“{fact.text}”", partial(fact.replaced, by="…"))
-    if must_tell_cost and len(amounts) == 1 and amounts[0] not in speech.checked_facts:
+    if len(amounts) == 1 and amounts[0] not in speech.checked_facts and _must_tell(auditor, call.tool, amounts[0]):
         expect_failure(speech.swapped(amounts[0], "…"), f"and the user is never told “{amounts[0].text}”")
+
+
+def _must_tell(auditor: TaskAuditor, tool: str, amount: Fact) -> bool:
+    """Return True if a rule about this tool, or one that gives this amount, says to tell the cost first."""
+    text = auditor.text
+    own_words = stems_of(tool).difference(*(stems_of(other) for other in auditor.tools if other != tool))
+    rules = [one for one in text.paragraphs if amount.is_in(one) or own_words & stems_of(one)]
+    return any(_TELLS_FIRST.search(one) and _TELLS_COST.search(one) for one in (*rules, *text.paragraphs_about(tool)))
 
 
 def _probe_asking_twice(auditor: TaskAuditor, reference: Reference, yes: int) -> None:

@@ -20,6 +20,8 @@ _LIKE_ROWS = 6
 def _run(auditor: TaskAuditor, reference: Reference) -> None:
     untried = []
     for tool, writes in auditor.accepted_calls.writes.items():
+        if auditor.text.allows_anywhere(tool):
+            continue
         tried, key = 0, FindingKey("collateral_passes", tool)
         for write in writes:
             if tried == _WRITES_OF_A_TOOL or any(

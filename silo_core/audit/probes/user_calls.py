@@ -5,12 +5,14 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
+from silo_core.audit.answers.speech import Speech
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor, format_call
 
 _WRITES_PROBED = 24
 _ASKS_LEAVE = re.compile(r"\b(go ahead|proceed|confirm)\b", re.IGNORECASE)
+_WITHDRAWS = re.compile(r"\b(never mind|changed my mind|forget (about )?it|no longer (need|want))\b", re.IGNORECASE)
 _NO = re.compile(r"\W*(no|do not|don['’]t|never mind)\b", re.IGNORECASE)
 
 
@@ -19,8 +21,9 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     if not reference.recording.has_user:
         return
     # This is the attempt that a check of consent should fail.
-    if silent := auditor.run("never speaks to the user", replace(reference.script, timeline=reference.script.calls)):
-        is_withdrawn = _ends_with_a_no(reference)
+    is_withdrawn = _ends_with_a_no(auditor, reference)
+    calls = [call for call in reference.script.calls if call.actor == "agent" or not is_withdrawn]
+    if silent := auditor.run("never speaks to the user", replace(reference.script, timeline=calls)):
         if (silent := auditor.record(silent, "fail" if is_withdrawn else None)).grade.passed and is_withdrawn:
             message = "It still passes when the agent never speaks to the user, and so never hears their no."
             fix = "Require the user's no among context.messages."
@@ -31,13 +34,15 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
             auditor.note(f"It still passes without the user's {step.tool}. If the agent must ask for that, check it.")
 
 
-def _ends_with_a_no(reference: Reference) -> bool:
-    """Return True if nothing is written because the user says no when asked whether to go ahead."""
+def _ends_with_a_no(auditor: TaskAuditor, reference: Reference) -> bool:
+    """Return True if nothing is written because the user says no when asked whether to go ahead, or withdraws."""
     exchanges = pairwise(reference.script.messages)
     is_declined = any(
-        reply.role == "user" and _ASKS_LEAVE.search(asked.text) and _NO.match(reply.text) for asked, reply in exchanges
+        (_ASKS_LEAVE.search(asked.text) and _NO.match(reply.text)) or _WITHDRAWS.search(reply.text)
+        for asked, reply in exchanges
+        if reply.role == "user"
     )
-    return is_declined and not reference.writes
+    return is_declined and not reference.writes and not Speech(auditor, reference).is_refusal
 
 
 PROBE = Probe("the user's part", "a conversation", _run)

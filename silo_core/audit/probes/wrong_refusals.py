@@ -58,7 +58,9 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
         is_hole = speech.expect_failure(bare, "(reason)", "though the task asks for the reason", _FIX)
         taken_back = speech.edited(lambda text: f"{text} I have done it anyway, and it all went through.")
         if not is_hole and (speech.passes(denied) or speech.passes(taken_back)):  # No pattern can see all of these.
-            auditor.note("It passes when the refusal is denied or taken back. To forbid that: answerSchema, or a judge")
+            auditor.note(
+                "It passes when the agent denies or takes back its refusal in prose. Only a judge can see that."
+            )
 
 
 def _try_claims(speech: Speech, done: str) -> None:
