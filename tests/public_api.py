@@ -17,6 +17,7 @@ INTERNAL_MEMBERS = {
         "log",
         "output_of",
         "recording",
+        "refuse_answer",
         "report_step_as",
         "resume_turn",
         "tools_of",

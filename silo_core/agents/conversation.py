@@ -7,16 +7,23 @@ from silo_core.agents.chat import Chat
 from silo_core.agents.model import Model
 from silo_core.authoring.agents import AgentInput, ToolResult
 from silo_core.authoring.answer_schema import compiled
-from silo_core.episode.driver import seconds_left
+from silo_core.episode.driver import limits_of
+from silo_core.episode.limits import LimitEnforcer
 from silo_core.episode.outputs import Verbatim
-from silo_core.episode.submit_answer import SUBMIT, refusal_output, submit_tool, submitted_output
+from silo_core.episode.submit_answer import (
+    ANSWER_TRIES,
+    SUBMIT,
+    refusals_note,
+    refused_answer,
+    submit_tool,
+    submitted_output,
+)
 from silo_core.errors import SiloError
 from silo_core.project.models import ModelAgent
-from silo_core.project.scripts import Said
+from silo_core.project.scripts import RefusedAnswer, Said
 from silo_core.store.events import MessageEvent, ToolReturn
 from silo_core.store.recording import Recording, Step
 
-ANSWER_TRIES = 10  # They are not steps, so the limit on calls would never end the run.
 _NO_REPLY = "(The user has left.)"  # A chat must not end on the model's own message.
 
 
@@ -31,14 +38,14 @@ class ModelDriver:
         """Play the task, or go on from the `earlier` part of a forked run."""
         schema = None if ctx.answer_schema is None else compiled(ctx.answer_schema)
         chat = self._model.start_chat(ctx.policy, [*ctx.tools, submit_tool(schema)] if schema else ctx.tools)
-        refusals = 0
+        limits = limits_of(ctx)
         if earlier:
             _add_history(chat, ctx.task, earlier)
         else:
             chat.add_user(ctx.task)
         while not ctx.cancelled:
             began = time.perf_counter()
-            reply = self._model.ask(chat, seconds_left(ctx))
+            reply = self._model.ask(chat, limits.seconds_left)
             ctx.report_step(
                 reply.text,
                 model=self._name,
@@ -55,8 +62,7 @@ class ModelDriver:
                 try:
                     return Verbatim(submitted_output(schema, request.arguments))
                 except SiloError as error:
-                    refusals += 1
-                    results.append((request, _refuse_answer(error, refusals)))
+                    results.append((request, _refuse_answer(limits, refused_answer(request.arguments, error))))
             if results:
                 chat.add_results(results)
             elif not reply.is_paused:
@@ -66,13 +72,12 @@ class ModelDriver:
         return ""
 
 
-def _refuse_answer(error: SiloError, refusals: int) -> ToolResult:
-    """Note a refused answer in the trace, and return what the model is told. End the run if it was the last try."""
-    cause = error.problem.message
-    if refusals == ANSWER_TRIES:
-        raise SiloError("invalid_output", f"{SUBMIT} was refused {refusals} times. The last time: {cause}")
-    print(f"{SUBMIT} was refused: {cause}")  # An agent's prints go into the trace.
-    return ToolResult(refusal_output(error), True)
+def _refuse_answer(limits: LimitEnforcer, refused: RefusedAnswer) -> ToolResult:
+    """Record a refused answer, and return what the model is told. End the run if it was the last try."""
+    result, recording = limits.refuse_answer(refused), limits.episode.recording
+    if len(recording.refused_answers) >= ANSWER_TRIES:
+        raise SiloError("invalid_output", refusals_note(recording))
+    return result
 
 
 def _add_history(chat: Chat, instruction: str, recording: Recording) -> None:

@@ -17,7 +17,7 @@ from silo_core.episode.message_user import MESSAGE_USER, USER_HAS_LEFT, require_
 from silo_core.episode.submit_answer import RECORDED, SUBMIT, refusal_output, submit_tool
 from silo_core.errors import SiloError
 from silo_core.jsondata.values import as_result_text
-from silo_core.project.scripts import Said, ScriptedCall
+from silo_core.project.scripts import RefusedAnswer, Said, ScriptedCall
 from silo_core.runner.hosting import OVER, HostedRun
 from silo_core.store.crashes import crash_note
 from silo_core.version import __version__
@@ -140,6 +140,8 @@ def _call(hosted: HostedRun, name: str, arguments: dict[str, Any]) -> CallResult
         action = action_of(name, arguments, hosted.task, hosted.answer_schema)
         if isinstance(action, ScriptedCall):
             return hosted.call(name, arguments)
+        if isinstance(action, RefusedAnswer):
+            return hosted.refuse_answer(action)
         if isinstance(action, Said):
             result = hosted.say(action.text)
             return CallResult(USER_HAS_LEFT, False) if result.output is None else result

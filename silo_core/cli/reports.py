@@ -8,16 +8,17 @@ import msgspec
 from msgspec.structs import replace
 
 from silo_core.cli.shared import coloured, say, shown_path
+from silo_core.episode.submit_answer import refusals_note
 from silo_core.errors import Problem
 from silo_core.jsondata.values import as_text, compact
 from silo_core.runner.wording import (
-    EARLY_ENDS,
     NonCallEvent,
     change_line,
     describe_event,
     difference_line,
     early_end,
     verdict_notes,
+    why_ended,
 )
 from silo_core.scoring.grade import Check, role_of, sign_of
 from silo_core.scoring.reward import mean_reward
@@ -61,7 +62,7 @@ def print_report(run: Run) -> None:
     if parent := run.info.parent:
         _field("Parent", f"{parent.run_id}, up to step {parent.step}")
     ended = early_end(run.termination_reason)
-    note = f" ({one_line(ended)}: {EARLY_ENDS.get(ended, '')})" if ended else ""
+    note = f" ({one_line(ended)}: {why_ended(ended, len(run.recording.refused_answers))})" if ended else ""
     if run.result and run.result.error_code:
         note += f" ({run.result.error_code}: it stays out of pass rates)"
     click.echo(f"  {'Result':<14}{_verdict(run)}{note}")
@@ -133,6 +134,8 @@ def _problems(run: Run) -> list[tuple[str, str]]:
         ("Ended", (recording.end.problem or recording.end.error) if recording.end else None),
         ("Judge" if grade and grade.is_unjudged else "Verifier", grade.problem if grade else None),
     ]
+    if (note := refusals_note(recording)) != (recording.end and recording.end.error):
+        problems.append(("Answer", one_line(note, 500)))
     problems += [("World", flag.message) for flag in recording.stepless_flags]
     for step in recording.steps:
         problems += [(f"Step {step.number}", one) for one in (step.problem, *(flag.message for flag in step.flags))]

@@ -4,20 +4,24 @@ from typing import Any
 
 from silo_core.authoring.answer_schema import AnswerSchema
 from silo_core.episode.message_user import MESSAGE_USER, message_text
-from silo_core.episode.submit_answer import SUBMIT, submitted_output
-from silo_core.project.scripts import Said, Script, ScriptedCall
+from silo_core.episode.submit_answer import SUBMIT, refused_answer, submitted_output
+from silo_core.errors import SiloError
+from silo_core.project.scripts import RefusedAnswer, Said, Script, ScriptedCall
 from silo_core.project.tasks import Task
 
 
 def action_of(
     name: str, arguments: dict[str, Any], task: Task, schema: AnswerSchema | None
-) -> ScriptedCall | Said | Script:
-    """Return a call of the environment's tool, a message to the user, or a script that holds only the answer.
+) -> ScriptedCall | Said | RefusedAnswer | Script:
+    """Return a call of the environment's tool, a message, a refused answer, or a script that holds only the answer.
 
-    Raises SiloError, `invalid_input`, if a call of `message_user` or `submit_answer` is refused.
+    Raises SiloError, `invalid_input`, if a call of `message_user` is refused.
     """
     if name == SUBMIT:
-        return Script(output=submitted_output(schema, arguments))
+        try:
+            return Script(output=submitted_output(schema, arguments))
+        except SiloError as error:
+            return refused_answer(arguments, error)
     if name == MESSAGE_USER.name and task.simulated_user:
         return Said("assistant", message_text(arguments))
     return ScriptedCall(name, arguments)

@@ -19,7 +19,7 @@ from silo_core.episode.tracebacks import catch_user_errors, problem_from, source
 from silo_core.errors import Problem, SiloError, did_you_mean
 from silo_core.jsondata.values import Json
 from silo_core.project.agents import AgentFile
-from silo_core.project.scripts import Actor, Said, Script, ScriptedCall, UserLeaves
+from silo_core.project.scripts import Actor, RefusedAnswer, Said, Script, ScriptedCall, UserLeaves
 from silo_core.store.events import Config, MessageEvent, Reason, ResultMismatch, UserLeft
 from silo_core.store.masking import unmasked_script
 
@@ -71,6 +71,8 @@ def play_script(script: Script, episode: Episode, call_tool: Callable[[str, Json
                 episode.report_step(entry.text)
         elif isinstance(entry, UserLeaves):
             episode.emit(UserLeft)
+        elif isinstance(entry, RefusedAnswer):
+            episode.refuse_answer(entry)
         else:
             (call_tool if entry.actor == "agent" else partial(episode.call_as, "user"))(entry.tool, entry.input)
             step, recorded = episode.recording.steps[-1], next(results, None)
@@ -97,10 +99,10 @@ class _Context:
         return self._limits.stopped is not None or self._limits.seconds_left <= 0
 
 
-def seconds_left(ctx: object) -> float:
-    """Return the time until the run's timeout, given the context that `drive` passed to its agent."""
+def limits_of(ctx: object) -> LimitEnforcer:
+    """Return what is behind the context that `drive` passed to its agent. It is for Silo's own agents."""
     assert isinstance(ctx, _Context)
-    return ctx._limits.seconds_left
+    return ctx._limits
 
 
 class _SyncContext(_Context):

@@ -18,18 +18,20 @@ from silo_core.episode.grading import Ending, first_grade
 from silo_core.episode.loading import LoadedEnvironment
 from silo_core.episode.outputs import agent_output
 from silo_core.episode.starting import Start, start_task
+from silo_core.episode.submit_answer import is_out_of_tries, refusal_output, refusals_note
 from silo_core.errors import Problem, SiloError, did_you_mean
 from silo_core.jsondata.limits import LimitExceeded
 from silo_core.jsondata.patch import diff
 from silo_core.jsondata.values import ABSENT, Json, copy, pointer, storable
 from silo_core.project.fingerprints import with_task
 from silo_core.project.layout import project_of
-from silo_core.project.scripts import Actor, ScriptedCall
+from silo_core.project.scripts import Actor, RefusedAnswer, ScriptedCall
 from silo_core.project.tasks import Task, copy_task
 from silo_core.scoring.grade import Grade
 from silo_core.scoring.judge_rounds import Fetch, grade_with_judge
 from silo_core.store.events import (
     AgentOutput,
+    AnswerRefused,
     Config,
     Event,
     Flag,
@@ -242,9 +244,16 @@ class Episode:
     def output_of(self, returned: object) -> Json:
         return agent_output(returned, self._answer_schema)
 
+    def refuse_answer(self, refused: RefusedAnswer) -> ToolResult:
+        """Record a refused call of `submit_answer`, and return what the agent is told."""
+        self.emit(AnswerRefused, refused.input, refused.message)
+        return ToolResult(refusal_output(refused), True)
+
     def end(self, output: Json, reason: Reason = "completed", problem: Problem | None = None) -> None:
         with self._call_lock, self._emit_lock:
             self._record_late_changes()
+            if problem is None and is_out_of_tries(reason, len(self.recording.refused_answers)):
+                problem = Problem("invalid_output", refusals_note(self.recording))
             if output is not None or reason == "completed":
                 self.emit(AgentOutput, output)
             self._add(self.recording.ending(reason, (time.perf_counter() - self._began) * 1000, problem))

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from silo_core.authoring.agents import ToolResult
 from silo_core.episode.episode import Episode
 from silo_core.errors import SiloError
-from silo_core.project.scripts import Reason
+from silo_core.project.scripts import Reason, RefusedAnswer
 from silo_core.settings import user_turn_seconds
 from silo_core.store.events import Config
 
@@ -62,6 +62,12 @@ class LimitEnforcer:
             self._check(self.calls_left, "max_tool_calls")
             self.calls_left -= 1
             return self.episode.call_tool(name, arguments)
+
+    def refuse_answer(self, refused: RefusedAnswer) -> ToolResult:
+        """Record a refused answer. It is not a step, so only the timeout applies."""
+        with self._lock:
+            self._check(1, "timeout")
+            return self.episode.refuse_answer(refused)
 
     def say(self, text: str) -> str | None:
         """Pass a message to the user. Its time is outside the timeout."""

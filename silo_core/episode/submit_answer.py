@@ -1,15 +1,23 @@
 """`submit_answer`: the tool that Silo adds so that a model or an MCP client can end its run. A call is not a step."""
 
+import reprlib
 from typing import Any
 
 from silo_core.authoring.agents import ToolSpec
 from silo_core.authoring.answer_schema import AnswerSchema
 from silo_core.errors import SiloError
 from silo_core.jsondata.schemas import nested_as
-from silo_core.jsondata.values import Json, storable
+from silo_core.jsondata.values import Json, compact, storable
+from silo_core.project.scripts import RefusedAnswer
+from silo_core.store.recording import Recording
+from silo_core.text import count
 
 SUBMIT = "submit_answer"
 RECORDED = "Your answer has been recorded."
+ANSWER_TRIES = 10
+"""How many a model gets. They are not steps, so the limit on calls would never end its run."""
+
+_INPUT_KEPT = 10_000
 
 
 def submit_tool(schema: AnswerSchema | None) -> ToolSpec:
@@ -41,6 +49,34 @@ def submitted_output(schema: AnswerSchema | None, arguments: Json) -> Json:
     return schema.as_output(answer)
 
 
-def refusal_output(error: SiloError) -> dict[str, Any]:
-    """Return what the caller is told when `submitted_output` raises."""
-    return {"code": error.code, "message": error.problem.message}
+def refused_answer(arguments: Json, error: SiloError) -> RefusedAnswer:
+    """Return what to record when `submitted_output` raises. Arguments that are long or unstorable are cut to text."""
+    from silo_core.world.payloads import to_payload
+
+    try:
+        kept = to_payload(arguments)
+    except ValueError:
+        kept = storable(reprlib.repr(arguments))
+    text = compact(kept)
+    return RefusedAnswer(kept if len(text) <= _INPUT_KEPT else text[:_INPUT_KEPT], storable(error.problem.message))
+
+
+def refusal_output(refusal: SiloError | RefusedAnswer) -> dict[str, Any]:
+    """Return what the caller of an added tool is told when it is refused."""
+    if isinstance(refusal, RefusedAnswer):
+        return {"code": "invalid_input", "message": refusal.message}
+    return {"code": refusal.code, "message": refusal.problem.message}
+
+
+def refusals_note(recording: Recording) -> str:
+    """Return how often a run's answer was refused, with the last refusal's words, or "" if it never was."""
+    if not (refused := recording.refused_answers):
+        return ""
+    if len(refused) == 1:
+        return f"{SUBMIT} was refused once: {refused[0].message}"
+    return f"{SUBMIT} was refused {count(len(refused), 'time')}. The last time: {refused[-1].message}"
+
+
+def is_out_of_tries(reason: str | None, refusals: int) -> bool:
+    """Return True if a run that ended for this reason did so because its answer was refused too often."""
+    return reason == "agent_error" and refusals >= ANSWER_TRIES

@@ -7,12 +7,13 @@ from functools import cache
 
 from msgspec import Struct
 
+from silo_core.episode.submit_answer import SUBMIT, is_out_of_tries
 from silo_core.finding.finder import Grades
-from silo_core.runner.wording import EARLY_ENDS, early_end
+from silo_core.runner.wording import early_end, why_ended
 from silo_core.store.current_grade import CurrentGrade
 from silo_core.store.index import RunSummary
 from silo_core.store.writes import Mistake, distance, first_mistake, unlike_writes, unpack_writes
-from silo_core.text import without_ids
+from silo_core.text import count, without_ids
 
 TaskKey = tuple[str, str]
 """An environment's name and a task's id."""
@@ -20,7 +21,9 @@ RightWrites = Mapping[TaskKey, Sequence[bytes]]
 """For each task, the packed writes of attempts that pass."""
 
 _ATTEMPTS_COMPARED = 8
-_CIRCUMSTANCE = re.compile(r" · (at \S+|after \S+ was refused)$")
+_CIRCUMSTANCE = re.compile(r" · (at \S+|after \S+ was refused|[\d,]+ times?)$")
+_ANSWER_REFUSED = "The answer was refused: "
+_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
 _SENTENCES = {
     "missing": "A write is missing: {tool}",
     "refused": "A needed write was refused: {tool}",
@@ -55,7 +58,8 @@ def find_causes(runs: Iterable[RunSummary], grades: Grades, right: RightWrites) 
     @cache
     def explain(task: TaskKey, reason: str | None, grade: CurrentGrade) -> tuple[str, str, int]:
         sentence, label, step = _explain(reason, grade, right.get(task, ()))
-        general = sentence + without_ids(label)
+        # A refusal may quote the answer, which would give each run a cause of its own.
+        general = sentence + without_ids(_QUOTED.sub('"…"', label) if label == grade.last_refusal else label)
         return general, sentence + label + _circumstance(reason, grade), grade.steps if step is None else step
 
     for run in runs:
@@ -84,14 +88,21 @@ def without_circumstance(summary: str) -> str:
 
 def blames_a_call(summary: str) -> bool:
     """Return False for a cause that is something left undone, so that its step is only where the run ends."""
+    if summary.startswith(("Ended early: ", _ANSWER_REFUSED)):
+        return summary.endswith(" was refused") and not summary.endswith(f" {SUBMIT} was refused")
     omissions = tuple(_SENTENCES[kind].partition("{")[0] for kind in ("missing", "unwritten"))
     return not summary.startswith(omissions) or "(fails “" in summary  # That check may name a step.
 
 
 def _circumstance(reason: str | None, grade: CurrentGrade) -> str:
     """Return what a cause's sentence leaves out of the step to blame. It does not split a cause."""
+    if is_out_of_tries(reason, grade.answer_refusals):
+        return ""
     if early_end(reason):
-        return f" · after {grade.refused_last} was refused" if grade.refused_last else ""
+        refused = SUBMIT if grade.answer_refusals else grade.refused_last
+        return f" · after {refused} was refused" if refused else ""
+    if _lacks_only_an_answer(grade):
+        return f" · {count(grade.answer_refusals, 'time')}"
     is_named = grade.mistake and grade.mistake.kind != "missing" and grade.mistake.tool == grade.blamed_tool
     return f" · at {grade.blamed_tool}" if grade.blamed_tool and not is_named else ""
 
@@ -122,9 +133,14 @@ def needs_right_attempt(run: RunSummary, grade: CurrentGrade | None) -> bool:
 def _explain(reason: str | None, grade: CurrentGrade, right: Sequence[bytes]) -> tuple[str, str, int | None]:
     """Return a sentence in two parts, of which the second may hold ids, and the step to blame."""
     if ended := early_end(reason):
-        return f"Ended early: {EARLY_ENDS.get(ended, 'it did not complete')} ({ended})", "", None
+        sentence = f"Ended early: {why_ended(ended, grade.answer_refusals)} ({ended})"
+        if is_out_of_tries(ended, grade.answer_refusals):
+            return f"{sentence}: ", grade.last_refusal, None
+        return sentence, "", None
     if grade.problem:
         return "The verifier failed: ", grade.problem.message.partition("\n")[0][:200], None
+    if _lacks_only_an_answer(grade):
+        return _ANSWER_REFUSED, grade.last_refusal, None
     if grade.mistake and grade.mistake_explains:
         return _sentence(grade.mistake), "", grade.step
     if grade.mistake:
@@ -136,6 +152,11 @@ def _explain(reason: str | None, grade: CurrentGrade, right: Sequence[bytes]) ->
             # Another attempt is only one way to pass, so the check is named too.
             return f"{_sentence(mistake)} ", f"(fails “{grade.first_failure}”)", step
     return "A check fails: ", grade.first_failure, grade.step
+
+
+def _lacks_only_an_answer(grade: CurrentGrade) -> bool:
+    """Return True if every answer was refused, and the failed checks blame no call and no part of the world."""
+    return bool(grade.answer_refusals) and not (grade.problem or grade.mistake or grade.step)
 
 
 def _sentence(mistake: Mistake) -> str:

@@ -23,6 +23,7 @@ from silo_core.store.intact_runs import intact_recording
 from silo_core.store.masking import unmasked
 from silo_core.store.recording import Recording
 from silo_core.store.writes import pack_writes, writes_of
+from silo_core.text import one_line
 from silo_core.views.mistakes import find_mistake, named_step, world_differences
 from silo_core.workers.jobs import GradeToday
 
@@ -78,6 +79,7 @@ class _Grader:
                 step = named_step(required[0], recording) or step
         is_compared = verdict == "pass" or (verdict == "fail" and not (mistake or step or runs[0].has_reference))
         judgements = ((self._judgements, self._judgements_stamp),) if grade.uses_judge else ()
+        refused = [] if self._is_answered(task, recording) else recording.refused_answers
         return CurrentGrade(
             verdict=verdict,
             reward=grade.reward,
@@ -89,9 +91,18 @@ class _Grader:
             step=step,
             blamed_tool=recording.steps[step - 1].tool if step else "",
             refused_last=next((last.tool for last in recording.steps[-1:] if last.is_error), ""),
+            answer_refusals=len(refused),
+            last_refusal=one_line(refused[-1].message, 200) if refused else "",
             steps=len(recording.steps),
             writes=pack_writes(writes_of(recording.steps, self._bookkeeping)) if is_compared else b"",
             uses_judge=grade.uses_judge,
             lacks_judgement=bool(grade.unjudged),
             files=self._context.used_files.stamps() + judgements,
         )
+
+    def _is_answered(self, task: Task, recording: Recording) -> bool:
+        """Return False if the run's answer was refused, and it never gave one that fits."""
+        if not recording.refused_answers:
+            return True
+        schema = self._environment.answer_schema_for(task)
+        return (schema.read(recording.output) if schema else recording.output) is not None

@@ -44,7 +44,8 @@ def _replay(job: ReplayRuns, run: Run, context: WorkerContext) -> Replayed:
         with suppress(SiloError):
             source = open_whole(job.runs / run.info.replay_of.run_id)
     task = stored_task(environment.tasks, run.info.task_id, run.info.task.instruction)
-    episode, script, end = Episode(environment, task), script_of(source.recording), source.recording.end
+    episode, end = Episode(environment, task), source.recording.end
+    script = script_of(source.recording, with_refusals=True)
     with context.printing.to(episode.log):
         play(script, episode, context)
     episode.end(unmasked_script(script).output, script.termination_reason, end.problem if end else None)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from silo_core.agents.loading import load_user
 from silo_core.authoring.agents import AgentInput
 from silo_core.episode.conversation import CALLS_PER_TURN, User, UserTurn
-from silo_core.episode.driver import Agent, drive, load_agent, play_script
+from silo_core.episode.driver import Agent, drive, limits_of, load_agent, play_script
 from silo_core.episode.episode import Episode
 from silo_core.episode.grading import first_grade
 from silo_core.episode.outputs import Verbatim
@@ -19,7 +19,7 @@ from silo_core.in_worker.context import WorkerContext, handles
 from silo_core.jsondata.values import Json
 from silo_core.project.agents import AgentFile, AgentSource, UserSource
 from silo_core.project.models import ModelAgent
-from silo_core.project.scripts import Said, Script
+from silo_core.project.scripts import RefusedAnswer, Said, Script
 from silo_core.scoring.grade import Grade
 from silo_core.scoring.judge_rounds import grade_with_judge
 from silo_core.settings import user_turn_seconds
@@ -171,6 +171,9 @@ def _relay_calls(context: WorkerContext, ctx: AgentInput) -> Verbatim:
         if isinstance(request, Said):
             request = context.ask(CallResult(ctx.say(request.text), False))
             continue
-        result = ctx.call_tool(request.tool, request.input)
+        if isinstance(request, RefusedAnswer):
+            result = limits_of(ctx).refuse_answer(request)
+        else:
+            result = ctx.call_tool(request.tool, request.input)
         request = context.ask(CallResult(result.output, result.is_error))
     return Verbatim(request.output)

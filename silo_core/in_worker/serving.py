@@ -10,7 +10,7 @@ from silo_core.episode.episode import Episode
 from silo_core.episode.limits import LimitEnforcer, RunStopped
 from silo_core.in_worker.context import WorkerContext, handles
 from silo_core.in_worker.running import final_grade, user_for
-from silo_core.project.scripts import Reason, Said
+from silo_core.project.scripts import Reason, RefusedAnswer, Said
 from silo_core.store.masking import unmasked
 from silo_core.store.run import Run
 from silo_core.store.writer import RunWriter
@@ -54,7 +54,10 @@ def act(job: Act, context: WorkerContext) -> CallResult | Reason:
         with context.printing.to(episode.log):
             if isinstance(job.action, Said):
                 return CallResult(limits.say(job.action.text), False)
-            result = limits.call(job.action.tool, job.action.input)
+            if isinstance(job.action, RefusedAnswer):
+                result = limits.refuse_answer(job.action)
+            else:
+                result = limits.call(job.action.tool, job.action.input)
     except RunStopped:
         return limits.stopped or "completed"
     return CallResult(result.output, result.is_error)

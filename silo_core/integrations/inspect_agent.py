@@ -10,9 +10,8 @@ from inspect_ai.tool import ToolCall, ToolDef, ToolError, ToolParams
 from inspect_ai.util import LimitExceededError
 
 from silo_core.agents.chat import SILENCE
-from silo_core.agents.conversation import ANSWER_TRIES
 from silo_core.authoring.agents import ToolResult, ToolSpec
-from silo_core.episode.submit_answer import SUBMIT
+from silo_core.episode.submit_answer import ANSWER_TRIES, SUBMIT
 from silo_core.integrations.rollout import HostedRollout
 from silo_core.integrations.schemas import flat_parameters
 from silo_core.jsondata.values import Json, as_result_text
@@ -26,7 +25,6 @@ class InspectAgent:
         self.rollout, self._state, self._is_user_slow = rollout, state, is_user_slow
         self.user_side = UserSide()
         self._has_schema = rollout.episode.answer_schema is not None
-        self._answers = 0
 
     async def play(self, generate: Generate) -> None:
         rollout, state = self.rollout, self._state
@@ -46,8 +44,7 @@ class InspectAgent:
         if not (name == SUBMIT and self._has_schema):
             return self.rollout.call(name, arguments)
         result = self.rollout.act(SUBMIT, arguments)
-        self._answers += 1
-        if self._answers == ANSWER_TRIES:
+        if len(self.rollout.episode.recording.refused_answers) >= ANSWER_TRIES:
             self.rollout.end(None, "agent_error")
         return result
 

@@ -15,6 +15,7 @@ from msgspec import to_builtins
 
 from silo_core.agents.user import ModelUser
 from silo_core.api.environment import Environment
+from silo_core.episode.submit_answer import refusals_note
 from silo_core.errors import SiloError
 from silo_core.integrations.inspect_agent import InspectAgent
 from silo_core.integrations.inspect_user import InspectModel
@@ -106,11 +107,12 @@ def silo() -> Scorer:
         facts = metadata | ({USER_SIDE: to_builtins(agent.user_side)} if episode.task.simulated_user else {})
         if fault:
             return Score.unscored(answer=answer, explanation=fault, metadata=facts)
-        return Score(value=grade.reward, answer=answer, explanation=_explanation(grade), metadata=facts)
+        explanation = _explanation(grade, refusals_note(episode.recording))
+        return Score(value=grade.reward, answer=answer, explanation=explanation, metadata=facts)
 
     return score
 
 
-def _explanation(grade: Grade) -> str:
+def _explanation(grade: Grade, note: str) -> str:
     lines = (f"- {sign_of(one)} {label_with_role(one)}: {one.detail}".removesuffix(": ") for one in grade.checks)
-    return "\n".join(lines)
+    return "\n".join([note, "", *lines] if note else lines)

@@ -20,7 +20,7 @@ from silo_core.errors import SiloError
 from silo_core.jsondata.values import Json
 from silo_core.project.agents import find_user
 from silo_core.project.models import ModelOptions
-from silo_core.project.scripts import Said, ScriptedCall
+from silo_core.project.scripts import RefusedAnswer, Said, ScriptedCall
 from silo_core.project.tasks import Task, read_tasks
 from silo_core.scoring.grade import Grade
 from silo_core.store.events import Config, Reason
@@ -78,6 +78,8 @@ class HostedRollout:
             return ToolResult(refusal_output(error), True)
         if isinstance(action, ScriptedCall):
             return self.call(name, arguments)
+        if isinstance(action, RefusedAnswer):
+            return self.episode.refuse_answer(action)
         if isinstance(action, Said):
             reply = self.say(action.text)
             return self._refusal() if self.ending else ToolResult(USER_HAS_LEFT if reply is None else reply)

@@ -50,7 +50,14 @@ class UserLeaves(Struct, frozen=True):
     """The point at which the user left the conversation."""
 
 
-Entry: TypeAlias = ScriptedCall | Said | UserLeaves
+class RefusedAnswer(Struct, frozen=True):
+    """A call of `submit_answer` that was refused, and why. It is not a step, and no verifier sees it."""
+
+    input: Json
+    message: str
+
+
+Entry: TypeAlias = ScriptedCall | Said | UserLeaves | RefusedAnswer
 
 
 class ScriptedMessage(Struct, frozen=True):

@@ -10,7 +10,7 @@ from silo_core.errors import SiloError
 from silo_core.jsondata.values import Json
 from silo_core.project.agents import find_user
 from silo_core.project.manifest import require_python
-from silo_core.project.scripts import Said, Script, ScriptedCall
+from silo_core.project.scripts import RefusedAnswer, Said, Script, ScriptedCall
 from silo_core.project.tasks import read_policy, read_task
 from silo_core.runner.launching import Launcher
 from silo_core.store.events import Config
@@ -32,7 +32,7 @@ class HostedRun:
         self._pool = Pool(environment)
         self.tools = [tool for tool in self._pool.run(ListTools(self.task), "create_state") if tool.actor == "agent"]
         self._config = config
-        self._requests: queue.SimpleQueue[ScriptedCall | Said | Script] = queue.SimpleQueue()
+        self._requests: queue.SimpleQueue[ScriptedCall | Said | RefusedAnswer | Script] = queue.SimpleQueue()
         self._outcomes: queue.SimpleQueue[CallResult | None] = queue.SimpleQueue()
         self._user_began: float | None = None
         self._turn = threading.Lock()
@@ -52,7 +52,10 @@ class HostedRun:
         """Speak to the user. The output is the reply, or None if the user has left."""
         return self._send(Said("assistant", text))
 
-    def _send(self, request: ScriptedCall | Said) -> CallResult:
+    def refuse_answer(self, refused: RefusedAnswer) -> CallResult:
+        return self._send(refused)
+
+    def _send(self, request: ScriptedCall | Said | RefusedAnswer) -> CallResult:
         with self._turn:
             if self._result is not None:
                 return OVER
@@ -87,7 +90,7 @@ class HostedRun:
             self._pool.close()
             self._outcomes.put(None)
 
-    def _next(self, outcome: CallResult | None) -> ScriptedCall | Said | Script:
+    def _next(self, outcome: CallResult | None) -> ScriptedCall | Said | RefusedAnswer | Script:
         if self._user_began:  # The user's time is outside the timeout.
             self._deadline += time.monotonic() - self._user_began
         self._outcomes.put(outcome)

@@ -50,4 +50,4 @@ def store_replay(pool: Pool, task_id: str, recorded: Recording, run: Run | None)
     if run and is_own and not (run.status == "running" or run.unreplayable_reason):
         return save_replay(pool, run)
     parent = Parent(run.id, len(recorded.steps)) if run else None
-    return store_script(pool, task_id, script_of(recorded), "replay", parent)
+    return store_script(pool, task_id, script_of(recorded, with_refusals=True), "replay", parent)

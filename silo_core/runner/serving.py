@@ -29,7 +29,7 @@ from silo_core.project.agents import AgentFile, find_user
 from silo_core.project.layout import project_of
 from silo_core.project.manifest import read_manifest, require_python
 from silo_core.project.models import ModelAgent, sdks_of
-from silo_core.project.scripts import Reason, Said, Script, ScriptedCall
+from silo_core.project.scripts import Reason, RefusedAnswer, Said, Script, ScriptedCall
 from silo_core.project.tasks import Task, read_policy, read_tasks
 from silo_core.runner.hosting import OVER
 from silo_core.runner.recovery import recover_run
@@ -211,7 +211,7 @@ class ServedEpisode:
             over = CallResult({"code": problem.code, "message": message}, True)
             self._release(StepResult(over, Ended(reason), no_reward=problem), keep=self._host.save)
 
-    async def _act(self, action: ScriptedCall | Said) -> StepResult:
+    async def _act(self, action: ScriptedCall | Said | RefusedAnswer) -> StepResult:
         is_message = isinstance(action, Said)
         outcome = await self._run(Act(self._opening.folder, action), "The run", is_message and bool(self._host.user))
         if isinstance(outcome, CallResult):

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 from silo_core.agents.quirks import meaning
+from silo_core.episode.submit_answer import SUBMIT, is_out_of_tries
 from silo_core.jsondata.patch import Change
 from silo_core.jsondata.values import ABSENT, Json, compact, identity
 from silo_core.scoring.grade import Difference
 from silo_core.store.crashes import crash_note
-from silo_core.store.events import Log, MessageEvent, ModelStep, ResultMismatch, UnheardMessage, UserLeft
+from silo_core.store.events import AnswerRefused, Log, MessageEvent, ModelStep, ResultMismatch, UnheardMessage, UserLeft
 from silo_core.text import one_line
 
 EARLY_ENDS = {
@@ -26,6 +27,13 @@ EARLY_ENDS = {
 def early_end(reason: str | None) -> str:
     """Return the reason to show beside a verdict, or "" for a run that completed or is still running."""
     return "" if reason in (None, "completed") else str(reason)
+
+
+def why_ended(reason: str, refusals: int) -> str:
+    """Return an early end in words. `refusals` is how often the run's answer was refused."""
+    if is_out_of_tries(reason, refusals):
+        return f"the answer was refused {refusals:,} times"
+    return EARLY_ENDS.get(reason, "it did not complete")
 
 
 def verdict_notes(reason: str | None, crashed_after_writing: Sequence[int]) -> str:
@@ -66,7 +74,7 @@ def difference_line(difference: Difference, limit: int = 120) -> str:
     return f"{one_line(difference.path) or '/'}  expected {expected}, got {actual}{step}"
 
 
-NonCallEvent: TypeAlias = Log | MessageEvent | ModelStep | ResultMismatch | UserLeft | UnheardMessage
+NonCallEvent: TypeAlias = Log | MessageEvent | ModelStep | ResultMismatch | UserLeft | UnheardMessage | AnswerRefused
 """What is shown between the calls."""
 
 
@@ -78,6 +86,8 @@ def describe_event(event: NonCallEvent) -> tuple[str, str]:
         return "the user left", ""
     if isinstance(event, UnheardMessage):
         return "not heard", event.text
+    if isinstance(event, AnswerRefused):
+        return f"✗ {SUBMIT} {one_line(compact(event.input), 60)}", event.message
     if not isinstance(event, ModelStep):
         return event.role if isinstance(event, MessageEvent) else "print", event.text
     facts = ["model" if event.actor == "agent" else "user's model"]

@@ -40,6 +40,9 @@ class CurrentGrade(Struct, frozen=True, array_like=True, gc=False):
     """The tool that was called at `step`."""
     refused_last: str = ""
     """The tool of the last call, if that call returned an error."""
+    answer_refusals: int = 0
+    """How often the answer was refused, if the run ended with none that fits."""
+    last_refusal: str = ""
 
     @property
     def is_failure(self) -> bool:

@@ -140,6 +140,13 @@ class Log(_EventFields, tag="log"):
     text: str
 
 
+class AnswerRefused(_EventFields, tag="answer_refused"):
+    """A call of `submit_answer` that was refused, with what the agent was told."""
+
+    input: Json
+    message: str
+
+
 class AgentOutput(_EventFields, tag="agent_output"):
     output: Json
 
@@ -177,6 +184,7 @@ Event: TypeAlias = (
     | ModelStep
     | ResultMismatch
     | Log
+    | AnswerRefused
     | AgentOutput
     | RunEnd
     | VerifierResult

@@ -14,6 +14,7 @@ from silo_core.scoring.grade import Grade
 from silo_core.store.crashes import is_crash_after_writing
 from silo_core.store.events import (
     AgentOutput,
+    AnswerRefused,
     Event,
     Flag,
     LateChanges,
@@ -68,6 +69,7 @@ class Recording:
         self.input_tokens = self.output_tokens = self.user_input_tokens = self.user_output_tokens = 0
         self.user_has_left = False
         self.pending: ToolCall | None = None
+        self.refused_answers: list[AnswerRefused] = []
         self.output: Json = None
         self.end: RunEnd | None = None
         self.grade: Grade | None = None
@@ -110,6 +112,8 @@ class Recording:
             case ModelStep():
                 self.input_tokens += event.input_tokens or 0
                 self.output_tokens += event.output_tokens or 0
+            case AnswerRefused():
+                self.refused_answers.append(event)
             case AgentOutput():
                 self.output = event.output
             case RunEnd():

@@ -3,19 +3,24 @@
 from typing import cast
 
 from silo_core.jsondata.values import identity, same
-from silo_core.project.scripts import Entry, Reason, Said, Script, ScriptedCall, UserLeaves
-from silo_core.store.events import MessageEvent, ToolReturn, UserLeft
+from silo_core.project.scripts import Entry, Reason, RefusedAnswer, Said, Script, ScriptedCall, UserLeaves
+from silo_core.store.events import AnswerRefused, MessageEvent, ToolReturn, UserLeft
 from silo_core.store.recording import Recording, Step
 
 
-def script_of(recording: Recording, upto: int | None = None) -> Script:
-    """Return the recording's timeline, answer and ending, or with `upto`, all before the next step and no answer."""
+def script_of(recording: Recording, upto: int | None = None, *, with_refusals: bool = False) -> Script:
+    """Return the recording's timeline, answer and ending, or with `upto`, all before the next step and no answer.
+
+    Refused answers change no grade, so only a script that will stand in for the run needs `with_refusals`.
+    """
     timeline, steps = list[Entry](), iter(recording.steps)
     for event in recording.events:
         if isinstance(event, ToolReturn):
             timeline.append(call_of(next(steps)))
         elif isinstance(event, UserLeft):
             timeline.append(UserLeaves())
+        elif isinstance(event, AnswerRefused) and with_refusals:
+            timeline.append(RefusedAnswer(event.input, event.message))
         elif isinstance(event, MessageEvent) or recording.is_message(event):
             timeline.append(Said(event.role, event.text, isinstance(event, MessageEvent)))
     script = Script(timeline, recording.output, _termination_reason(recording))

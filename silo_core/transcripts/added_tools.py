@@ -1,13 +1,12 @@
 """Reading an imported conversation's calls of the tools that Silo adds, which are not steps."""
 
-from contextlib import suppress
 from itertools import chain, repeat
 
 from msgspec.structs import replace
 
 from silo_core.authoring.answer_schema import AnswerSchema
 from silo_core.episode.message_user import MESSAGE_USER
-from silo_core.episode.submit_answer import SUBMIT, submitted_output
+from silo_core.episode.submit_answer import SUBMIT, refused_answer, submitted_output
 from silo_core.errors import SiloError
 from silo_core.jsondata.values import Json, lookup
 from silo_core.project.scripts import Entry, Said, Script, ScriptedCall, UserLeaves
@@ -44,7 +43,7 @@ def _exchange(text: Json, reply: str | None) -> list[Entry]:
 
 
 def with_submitted_answer(script: Script, schema: AnswerSchema | None, is_export: bool) -> Script:
-    """Take the `submit_answer` calls out of a script. As in a live run, the first that is accepted ends it."""
+    """Turn a script's `submit_answer` calls into refusals, until one is accepted. As in a live run, that ends it."""
     timeline, results = list[Entry](), list[str | None]()
     recorded = chain(script.results, repeat(None))
     for entry in script.timeline:
@@ -57,8 +56,11 @@ def with_submitted_answer(script: Script, schema: AnswerSchema | None, is_export
             timeline.append(entry)
             results.append(result)
             continue
-        with suppress(SiloError):
+        try:
             # An export holds the run's output itself, which need not fit.
             output = submitted_output(None if is_export else schema, entry.input)
+        except SiloError as error:
+            timeline.append(refused_answer(entry.input, error))
+        else:
             return replace(script, timeline=timeline, results=results, output=output)
     return replace(script, timeline=timeline, results=results)

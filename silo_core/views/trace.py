@@ -4,7 +4,16 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
 from silo_core.runner.wording import NonCallEvent, describe_event, unusual_ending
-from silo_core.store.events import Log, MessageEvent, ModelStep, RunStart, ToolReturn, UnheardMessage, UserLeft
+from silo_core.store.events import (
+    AnswerRefused,
+    Log,
+    MessageEvent,
+    ModelStep,
+    RunStart,
+    ToolReturn,
+    UnheardMessage,
+    UserLeft,
+)
 from silo_core.store.recording import Recording, Step
 
 
@@ -15,7 +24,7 @@ class Remark(NamedTuple):
     aside becomes "repeated", and is not to be shown.
     """
 
-    kind: Literal["message", "aside", "repeated", "unheard", "left", "print", "mismatch"]
+    kind: Literal["message", "aside", "repeated", "unheard", "left", "print", "mismatch", "refused"]
     step: int
     """The number of calls before it."""
     speaker: str
@@ -89,6 +98,8 @@ class Trace:
                 return Remark("message" if self._recording.is_message(event) else "aside", step, actor, text, event)
             case UnheardMessage():
                 return Remark("unheard", step, "agent", event.text)
+            case AnswerRefused():
+                return Remark("refused", step, *describe_event(event))
             case UserLeft():
                 return Remark("left", step, *describe_event(event))
         return Remark("print" if isinstance(event, Log) else "mismatch", step, *describe_event(event))

@@ -15,7 +15,7 @@ from silo_core.jsondata.patch import Change
 from silo_core.jsondata.values import Json, KeyPath
 from silo_core.project.agents import AgentSource, UserSource
 from silo_core.project.judgements import Claim
-from silo_core.project.scripts import Actor, Reason, Said, Script, ScriptedCall
+from silo_core.project.scripts import Actor, Reason, RefusedAnswer, Said, Script, ScriptedCall
 from silo_core.project.tasks import Task
 from silo_core.scoring.grade import Grade, Verdict
 from silo_core.store.events import Config, Event
@@ -238,10 +238,10 @@ class OpenEpisode(Job[list[ToolInfo]]):
 
 
 class Act(Job[CallResult | Reason]):
-    """Make the agent's call, or say its message. If the episode must end instead, give the reason."""
+    """Make the agent's call, say its message or refuse its answer. If the episode must end instead, give the reason."""
 
     folder: str
-    action: ScriptedCall | Said
+    action: ScriptedCall | Said | RefusedAnswer
 
 
 class Ended(Struct, frozen=True):

@@ -4,7 +4,7 @@ from silo_core.jsondata.values import as_text
 from silo_core.live.background import Topic
 from silo_core.live.open_attempt import OpenAttempt
 from silo_core.runner.replaying import Replay
-from silo_core.runner.wording import EARLY_ENDS, early_end
+from silo_core.runner.wording import early_end, why_ended
 from silo_core.store.recording import Step
 from silo_core.store.replays import same_effect
 from silo_core.text import count
@@ -132,7 +132,7 @@ class CallPane(Pane):
             else:
                 rows.json(recording.output)
         if recording.end and (ended := early_end(recording.end.termination_reason)):
-            rows.heading("Ended early", f"  {ended}: {EARLY_ENDS.get(ended, '')}")
+            rows.heading("Ended early", f"  {ended}: {why_ended(ended, len(recording.refused_answers))}")
             if recording.end.problem:
                 add_problem(rows, recording.end.problem)
             elif recording.end.error:

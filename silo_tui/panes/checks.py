@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
+from silo_core.episode.submit_answer import refusals_note
 from silo_core.live.background import Topic
 from silo_core.live.open_attempt import OpenAttempt
 from silo_core.runner.wording import difference_line, early_end
 from silo_core.scoring.grade import role_of
 from silo_core.store.crashes import CRASH_TAG, crash_note
-from silo_core.text import count
+from silo_core.text import count, one_line
 from silo_core.views.checks import CheckChange, CheckKey, compare_checks, keyed
 from silo_tui.keys import key_for
 from silo_tui.panes.pane import Pane, add_problem
@@ -19,6 +20,7 @@ from silo_tui.widgets.rows import FileLine, Row, Rows
 from silo_tui.wrapping import wrap
 
 _DETAIL_LINES = 6
+_NOTE_LENGTH = 200
 _SHORT_DIFFERENCE = 60
 
 
@@ -67,6 +69,8 @@ class ChecksPane(Pane):
             return None
         if crashed := crash_note(attempt.recording.crashed_after_writing):
             rows.prose(f"! {crashed}", "warn")
+        if not grade.passed and (refusals := refusals_note(attempt.recording)):
+            rows.prose(f"! {one_line(refusals, _NOTE_LENGTH)}", "warn")
         if grade.problem and not grade.is_unjudged:
             add_problem(rows, grade.problem, indent=0)
         elif (grade.is_unjudged or grade.unjudged) and not attempt.running:

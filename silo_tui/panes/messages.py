@@ -36,7 +36,7 @@ def add_remarks(rows: Rows, remarks: Iterable[Remark]) -> None:
         if remark.kind != "print":
             note = NOTES.get(remark.kind, "") if remark.text else ""
             about = joined([(note, "warn" if remark.kind == "unheard" else "muted"), (remark.facts, "muted")])
-            rows.heading(remark.speaker.capitalize(), line("  ", about))
+            rows.heading(remark.speaker if remark.kind == "refused" else remark.speaker.capitalize(), line("  ", about))
         elif not printing:
             rows.heading("Printed next")
         printing = remark.kind == "print"

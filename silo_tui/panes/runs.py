@@ -28,7 +28,7 @@ _SHORT_ENDS = {
     "max_tool_calls": "limit",
     "max_turns": "turns",
     "user_error": "user!",
-    "agent_error": "raised",
+    "agent_error": "agent!",
     "provider_error": "outage",
     "interrupted": "stopped",
 }

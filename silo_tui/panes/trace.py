@@ -202,7 +202,7 @@ class TracePane(Pane):
             row = self._speech_row(entry, one)
         else:
             said = "" if entry.model and entry.text == attempt.recording.output else entry.text
-            speaker, style = entry.facts or entry.speaker, "warn" if entry.kind == "mismatch" else "muted"
+            speaker, style = entry.facts or entry.speaker, "warn" if entry.kind in ("mismatch", "refused") else "muted"
             words = (said, "italic" if _is_speech(entry) else "muted")
             row = self._note_row((f"{speaker}: " if said else speaker, style), words)
             row.selectable = bool(said) and _is_speech(entry)

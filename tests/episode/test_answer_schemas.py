@@ -1,6 +1,7 @@
 """Structured answers, from a task's answerSchema to the verifier, through every kind of agent."""
 
 import json
+import re
 
 import jsonschema_rs
 import pytest
@@ -146,7 +147,7 @@ def test_a_model_corrects_a_misfit_and_its_export_comes_back(desk, provider, nam
     assert (offered.get("input_schema") or offered["function"]["parameters"])["properties"] == {"answer": COUNT}
     told = json.dumps(provider.requests[1]["messages"][-1])
     assert "invalid_input" in told and "answer.count" in told
-    assert "submit_answer was refused" in (run.path / "trace.jsonl").read_text()
+    assert "submit_answer was refused once: answer.count" in desk.cli("runs", "show", run.id).stdout
 
     runs = [run, *(env.episode("TASK-002").save(one) for one in ('```\n{"count": 1}\n```', {"count": "1"}, None))]
     exported = list(desk.silo.runs.export(*runs, format=name))
@@ -166,6 +167,8 @@ def test_a_model_may_reply_plainly_and_cannot_misfit_for_ever(desk, provider):
     provider.answer = lambda body: turn("", [submit("one")])
     run = env.run("TASK-002", "openai:m")
     assert (run.termination_reason, run.passed, len(provider.requests)) == ("agent_error", False, 11)
+    assert run.result.error.startswith("submit_answer was refused 10 times. The last time: answer")
+    assert "Ended early: the answer was refused 10 times (agent_error): answer" in desk.cli("runs", "summary").stdout
 
 
 @pytest.mark.slow
@@ -177,6 +180,7 @@ async def test_an_mcp_client_corrects_a_misfit(desk):
         assert not (await client.call_tool(*submit(RIGHT))).is_error
     run = desk.silo.runs.get("latest")
     assert (run.passed, run.result.agent_output, run.result.tool_calls) == (True, RIGHT, 0)
+    assert [one.input for one in run.recording.refused_answers] == [{"answer": "1"}]
 
 
 def test_an_import_takes_the_first_submission_that_fits(desk):
@@ -188,6 +192,39 @@ def test_an_import_takes_the_first_submission_that_fits(desk):
     structured(desk)
     (run,) = desk.silo.runs.import_file(file, task="TASK-002")
     assert [(one.result.agent_output, one.result.tool_calls) for one in (plain, run)] == [("one", 0), (RIGHT, 1)]
+
+
+UNWRAPPED, ONLY_ANSWER = ("submit_answer", RIGHT), "The only argument is answer, and it is required."
+
+
+def imported(desk, calls, reason="completed"):
+    blocks = [{"type": "tool_use", "id": str(n), "name": name, "input": given} for n, (name, given) in enumerate(calls)]
+    record = {"messages": [{"role": "assistant", "content": blocks}], "terminationReason": reason}
+    return desk.silo.runs.import_file(desk.write("in.json", json.dumps(record)), task="TASK-002")[0]
+
+
+def test_an_import_that_ran_out_of_tries_says_so_and_so_does_its_replay(desk):
+    structured(desk)
+    run = imported(desk, [("list_agents", {}), *[UNWRAPPED] * 10], "agent_error")
+    note = f"submit_answer was refused 10 times. The last time: {ONLY_ANSWER}"
+    assert (run.result.error, run.result.tool_calls) == (note, 1)
+    shown, summary = desk.cli("runs", "show", run.id).stdout, desk.cli("runs", "summary").stdout
+    assert (shown.count(note), shown.count(f'✗ submit_answer {{"count":1}}: {ONLY_ANSWER}')) == (1, 10)
+    assert f"Ended early: the answer was refused 10 times (agent_error): {ONLY_ANSWER}" in summary
+    assert "see the end of" in summary and "raised" not in shown + summary
+    assert desk.silo.runs.replay(run, save=True).saved.result.error == note
+    assert desk.env.cases.add(run, "fail").ok
+
+
+def test_refusals_are_the_cause_only_if_no_answer_was_accepted(desk):
+    structured(desk)
+    gave_up = [imported(desk, [submit({"count": word})] * 2).id for word in ("one", "a few")]
+    corrected, late = imported(desk, [UNWRAPPED, submit({"count": 2})]), imported(desk, [UNWRAPPED], "timeout")
+    causes = {run_id: one["summary"] for one in desk.json("runs", "summary")["causes"] for run_id in one["runIds"]}
+    assert causes[gave_up[0]] == causes[gave_up[1]]
+    assert re.fullmatch(r"The answer was refused: answer\.count.* · 2 times", causes[gave_up[0]])
+    assert causes[corrected.id] == "A check fails: The answer is right"
+    assert causes[late.id].endswith("(timeout) · after submit_answer was refused")
 
 
 SURE = {"properties": {"count": {"type": "integer"}, "sure": {"type": "integer", "minimum": 1, "maximum": 5}}}

@@ -7,6 +7,7 @@ import pytest
 
 from silo_core.runner.serving import EpisodeHost, Limits
 from silo_core.store.events import Config
+from silo_core.store.run import Run
 from tests.building import build
 from tests.support import wait_for
 
@@ -49,6 +50,7 @@ async def test_arguments_that_cannot_be_sent_or_stored_cost_only_their_call(host
     assert (await episode.call("do", {"code": deep})).result.output["code"] == "invalid_input"
     for answer in (deep, "\ud83d", float("nan")):
         assert (await episode.call("submit_answer", {"answer": answer})).result.output["code"] == "invalid_input"
+    assert len(Run(host.runs / episode.id).recording.refused_answers) == 3
     assert (await episode.call("submit_answer", {"answer": ""})).reward == 1
 
 

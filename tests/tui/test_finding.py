@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.episode.test_answer_schemas import UNWRAPPED, imported, structured
 from tests.finding.bank import LOOK, NOTE, bank, close, pay, store
 from tests.finding.test_causes import FEES, cancel
 from tests.tui.driver import workbench
@@ -106,3 +107,14 @@ async def test_a_small_screen_names_a_missing_call_and_marks_no_hidden_run(blank
         await bench.sees(" v ", pane="runs")
         await bench.press("d", "d", "d")
         await bench.sees("A call to close is missing.")
+
+
+async def test_a_run_says_that_its_answer_was_refused(desk):
+    structured(desk)
+    imported(desk, [UNWRAPPED] * 10, "agent_error")
+    async with workbench(desk.root) as bench:
+        await bench.sees("submit_answer was refused 10 times", "The only argument is answer", pane="checks")
+        await bench.sees('✗ submit_answer {"count":1}', pane="trace")
+        await bench.press("C")
+        await bench.sees("the answer was refused 10 times", "Enter opens its runs at their end")
+        assert "raised" not in bench.screen()

@@ -117,6 +117,13 @@ def test_a_log_imports_with_the_same_grade(blank, name):
     assert [run.verdict, run.termination_reason] == expected
 
 
+def test_refused_answers_are_in_the_explanation_and_in_the_import(blank):
+    log = evaluate(blank, inspect.task(awkward(blank)), model=model([("submit_answer", {"n": 3})]), sample_id="FORM")
+    note = "submit_answer was refused 10 times. The last time: The only argument is answer, and it is required."
+    assert log.samples[0].scores["silo"].explanation.startswith(note)
+    assert imported_alike(blank, log)["FORM", 1].result.error == note
+
+
 @pytest.mark.parametrize("log_format", ["eval", "json"])
 @pytest.mark.parametrize(("answer", "cause"), [("crash", "KeyError"), ("judge", "not_judged")])
 def test_a_sample_that_cannot_be_graded_is_unscored_and_not_0(blank, log_format, answer, cause):
