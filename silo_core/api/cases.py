@@ -6,7 +6,7 @@ from pathlib import Path
 
 from silo_core.errors import Problem, SiloError
 from silo_core.project.agents import agent_label
-from silo_core.project.cases import Case, Expectation, case_files, free_case_name, read_case
+from silo_core.project.cases import Case, Expectation, case_files, free_case_name, read_case, remove_case
 from silo_core.project.layout import project_of
 from silo_core.runner.cases import CaseResult, add_case
 from silo_core.runner.scripts import task_of
@@ -27,7 +27,7 @@ class CaseFile:
 
 
 class Cases:
-    """Adds and lists an environment's cases. Available as `env.cases`; `env.test` runs them.
+    """Adds, lists and removes an environment's cases. Available as `env.cases`; `env.test` runs them.
 
     Example:
         >>> [file.name for file in env.cases.list()]
@@ -67,6 +67,18 @@ class Cases:
     def list(self) -> builtins.list[CaseFile]:
         """Return every case file, including unreadable ones, without running them."""
         return [_read(file) for file in case_files(self._environment)]
+
+    def remove(self, name: str) -> Path:
+        """Delete a case, and return the path of the deleted file. The run that it came from is kept.
+
+        Args:
+            name: The name of an existing case.
+
+        Example:
+            >>> env.cases.remove("ignores-the-age").exists()
+            False
+        """
+        return remove_case(self._environment, name)
 
 
 def _read(file: Path) -> CaseFile:

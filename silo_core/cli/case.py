@@ -2,7 +2,7 @@
 
 import click
 
-from silo_core.cli.completion import environment_names, run_names
+from silo_core.cli.completion import case_names, environment_names, run_names
 from silo_core.cli.shared import (
     Group,
     coloured,
@@ -10,6 +10,7 @@ from silo_core.cli.shared import (
     json_option,
     open_environment,
     open_silo,
+    print_change,
     print_json,
     print_table,
     say,
@@ -96,6 +97,20 @@ def list_cases(env: str | None, as_json: bool) -> None:
         print_table(("CASE", "TASK", "MUST", "CALLS", "NOTE"), rows)
     elif not problems:
         say(_NO_CASES)
+
+
+@case.command()
+@click.argument("name", shell_complete=case_names)
+@env_option
+@json_option
+def remove(name: str, env: str | None, as_json: bool) -> None:
+    """Delete a case's file.
+
+    \b
+    Example:
+      silo case remove ignores-the-age
+    """
+    print_change("Removed", open_environment(env).cases.remove(name), as_json, name=name)
 
 
 @click.command()

@@ -66,6 +66,13 @@ def data_names(project: Project, env: str | None) -> Iterable[str]:
 
 
 @_completer
+def case_names(project: Project, env: str | None) -> Iterable[str]:
+    from silo_core.project.cases import case_files
+
+    return (file.stem for folder in _environment_folders(project, env) for file in case_files(folder))
+
+
+@_completer
 def run_names(project: Project, env: str | None) -> Iterable[str]:
     from silo_core.store.index import run_ids
 

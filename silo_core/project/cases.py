@@ -9,12 +9,13 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from silo_core.errors import SiloError
+from silo_core.errors import SiloError, did_you_mean
 from silo_core.jsondata.files import read_as, read_json, write_atomically
 from silo_core.jsondata.values import Json, copy, encode, lookup, pretty
 from silo_core.project.layout import check_name, entries
 from silo_core.project.renames import Renames, read_renames
 from silo_core.project.scripts import Reason, Script, ScriptedCall, ScriptedMessage, timeline_of
+from silo_core.project.writing import lock_for_edit
 from silo_core.redaction import redact_json
 
 Expectation = Literal["pass", "fail"]
@@ -96,6 +97,17 @@ def update_case(file: Path, case: Case) -> None:
         fields.update({} if old == new else {"tool": new.tool, "input": new.input})
     written.pop("recorded", None)
     write_atomically(file, _formatted(written | {"taskId": case.task_id, "recorded": copy(case.recorded)}))
+
+
+def remove_case(environment: Path, name: str) -> Path:
+    with lock_for_edit(environment):
+        files = case_files(environment)
+        by_name = {file.name: file for file in files} | {file.stem: file for file in files}
+        if (file := by_name.get(name)) is None:
+            hint = did_you_mean(name, (file.stem for file in files)) or " To see them: silo case list"
+            raise SiloError("case_not_found", f'There is no case "{name}".{hint}')
+        file.unlink()
+        return file
 
 
 def set_expectation(file: Path, expect: Expectation) -> None:

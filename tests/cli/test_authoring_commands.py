@@ -20,6 +20,16 @@ def test_task_commands(desk):
     assert "TASK-001" in listed.stdout and "TASK-002" not in listed.stdout and "broken.json:1" in listed.stderr
 
 
+def test_a_case_is_removed_by_its_name_even_if_it_is_unreadable(desk):
+    assert desk.cli("case", "remove", "ignores-the-age").stdout == "Removed cases/ignores-the-age.json\n"
+    file = desk.write("cases/broken.json", "{")
+    assert desk.json("case", "remove", "broken.json")["action"] == "removed" and not file.exists()
+    assert "Did you mean ignores-a-refusal?" in desk.cli("case", "remove", "ignores-a-refusl").stderr
+    outside = desk.cli("case", "remove", "../tasks/TASK-001")
+    assert outside.returncode == 2 and "There is no case" in outside.stderr
+    assert len(desk.env.cases.list()) == 3
+
+
 def test_tool_and_verifier_commands(desk):
     assert "Did you mean TASK-001?" in desk.cli("verifier", "add", "V", "--task", "TSK-001").stderr
     assert [one["id"] for one in desk.json("verifier", "list")["verifiers"]] == ["VER-001", "VER-002", "V"]
