@@ -24,6 +24,7 @@ from silo_tui.wrapping import preview
 
 _NOTICE_STYLES = {"error": "bad", "warning": "warn", "info": "good"}
 _NOTICE_SECONDS = 8
+_AGENT_WIDTH = 40
 
 
 class _Bar(Widget):
@@ -65,7 +66,8 @@ class Header(_Bar):
     def text(self) -> Text:
         attempt = self._session.selection.attempt
         names = self._session.runs.agent_names
-        crumbs: list[Part] = [attempt.environment, attempt.task.id, names.label(attempt.agent)] if attempt else []
+        agent = names.short(attempt.agent, _AGENT_WIDTH) if attempt else ""
+        crumbs: list[Part] = [attempt.environment, attempt.task.id, agent] if attempt else []
         left = _breadcrumbs(crumbs)
         # Alarms always show. Status parts are dropped from the end until the rest fits.
         parts = self._alarms()
@@ -76,7 +78,7 @@ class Header(_Bar):
         room = max(0, self.size.width - right.cell_len)
         if attempt and left.cell_len > room:  # The agent matters more than the environment, which the tree shows.
             spare = room - _breadcrumbs([attempt.task.id]).cell_len - len(" › ")
-            left = _breadcrumbs([attempt.task.id, names.short(attempt.agent, spare)])
+            left = _breadcrumbs([attempt.task.id, names.short(attempt.agent, min(spare, _AGENT_WIDTH))])
         left.truncate(room, overflow="ellipsis", pad=True)
         return line(left, right)
 

@@ -27,6 +27,9 @@ _SHORT_DIFFERENCE = 60
 class ChecksPane(Pane):
     TOPICS = Topic.GRADE | Topic.STEP | Topic.TRACE | Topic.ENVIRONMENTS
     SHOW_CURSOR_UNFOCUSED = False
+    _shown: OpenAttempt | None = None
+    _layout: object = None
+    """What the failed checks' places on screen depended on, when they were last scrolled to."""
 
     def title(self) -> Text:
         attempt, environment = self.attempt, self.session.selection.environment
@@ -77,7 +80,7 @@ class ChecksPane(Pane):
             rows.prose(f"A judgement is missing. {key_for('judge')} fetches it.", "warn")
         changes = [one for one in compare_checks(attempt.recorded, grade) if self.matches(one.check.label)]
         # Where there is no room for every detail, the checks that failed or changed come first.
-        roomy = 2 * len(changes) <= self.content_size.height
+        roomy = len(rows) + 2 * len(changes) <= self.content_size.height
         for change in changes if roomy else sorted(changes, key=lambda one: one.check.passed and one.status == "same"):
             self._add_check(rows, attempt, change, roomy)
         if printed := (attempt.check_history.grades.get(attempt.step) or grade).printed:
@@ -89,10 +92,33 @@ class ChecksPane(Pane):
             rows.hint(f'This project has no environment "{attempt.environment}" to re-grade with.')
         return None
 
+    def rebuild(self) -> None:
+        super().rebuild()
+        self._reveal_failures()
+
+    def on_resize(self) -> None:
+        self._reveal_failures()
+
+    def _reveal_failures(self) -> None:
+        """Scroll to the first failed check with its detail, and to as many of the others as fit.
+
+        It leaves the pane alone while nothing has moved, or while it has the focus and shows the same attempt.
+        """
+        failed = [at for key in self._failed() if (at := self.rows.index_of(key)) is not None]
+        layout = failed, len(self.rows), self.size.height
+        if self.attempt is not self._shown or (failed and layout != self._layout and not self.has_focus):
+            for at in (0, *reversed(failed)):
+                self.show(self.rows, at, reveal=True)
+        self._shown, self._layout = self.attempt, layout
+
+    def _failed(self) -> list[CheckKey]:
+        """Return the checks that did not pass, the required ones first."""
+        checks = keyed(self.attempt.grade if self.attempt else None)
+        return sorted((key for key in checks if not checks[key].passed), key=lambda key: not checks[key].required)
+
     def on_focus(self) -> None:
         """Move the cursor to the first failed check, unless it is on a failed check already."""
-        grade = self.attempt.grade if self.attempt else None
-        failed = [key for key, check in keyed(grade).items() if not check.passed]
+        failed = self._failed()
         if failed and not (self.current and self.current.key in failed):
             self.show(self.rows, self.rows.index_of(failed[0]), reveal=True)
 

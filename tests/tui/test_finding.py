@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.building import build
 from tests.episode.test_answer_schemas import UNWRAPPED, imported, structured
 from tests.finding.bank import LOOK, NOTE, bank, close, pay, store
 from tests.finding.test_causes import FEES, cancel
@@ -113,8 +114,40 @@ async def test_a_run_says_that_its_answer_was_refused(desk):
     structured(desk)
     imported(desk, [UNWRAPPED] * 10, "agent_error")
     async with workbench(desk.root) as bench:
-        await bench.sees("submit_answer was refused 10 times", "The only argument is answer", pane="checks")
+        await bench.sees("submit_answer was refused 10 times", "it is required.", pane="checks")
         await bench.sees('✗ submit_answer {"count":1}', pane="trace")
         await bench.press("C")
         await bench.sees("the answer was refused 10 times", "Enter opens its runs at their end")
         assert "raised" not in bench.screen()
+
+
+LONG_CHECKS = """
+@verifier(id="V")
+def grader(final, initial, context):
+    words = "a detail that takes more than one line of the pane " * 2
+    return [check(f"Check {n}", str(n) != context.agent_output, f"{words}end {n}") for n in range(5)]
+"""
+
+
+async def test_the_failed_check_and_its_detail_are_in_view_in_each_run(blank):
+    env = build(blank, LONG_CHECKS)
+    for answer in "404":
+        env.episode("T").save(answer)
+    async with workbench(blank.root, (150, 42)) as bench:
+        await bench.sees("✗ Check 4", "end 4", pane="checks")
+        await bench.press("C", "enter")
+        seen = set()
+        for _ in range(3):
+            await bench.settle()
+            seen.add(answer := bench.session.selection.attempt.recording.output)
+            await bench.sees(f"✗ Check {answer}", f"end {answer}", pane="checks")
+            await bench.press("full_stop")
+        assert seen == {"0", "4"}
+
+
+async def test_a_long_agent_name_leaves_room_in_the_header(desk):
+    name = "import:mockllm/model@2026-12-31T01-51-11-00-00_parcels_AmMPsHAD2yndtztmZF3vDh#100"
+    desk.env.episode("TASK-002").save("1", agent=name)
+    async with workbench(desk.root, (120, 42)) as bench:
+        header = bench.screen().split("\n")[0]
+        assert "desk › TASK-002 › #100 mockllm/model" in header and "…" in header and "watching" in header
