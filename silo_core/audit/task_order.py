@@ -57,7 +57,7 @@ def orders(text: TaskText, first: str, second: str) -> bool:
         return True
     for sentence in (*text.requests, *text.rules):
         for pattern in _ORDERS:
-            match = pattern.search(sentence)
+            match = pattern.search(re.sub(r"\([^)]*\)", "", sentence))  # A comma in brackets ends no clause.
             if not match or _NO_WRITE.match(match["early"].strip()):
                 continue
             if early & stems_of(match["early"]) and late & stems_of(match["late"]):

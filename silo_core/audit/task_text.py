@@ -30,7 +30,12 @@ _OPEN_CHOICE = re.compile(
 _DESCRIBED = re.compile(r"\b(?:an?|one|some|another) (?=((?:(?!(?:to|for|of|in|on|from|with|and)\b)[\w-]+ ?){1,3}))")
 _ANOTHER = re.compile(r"\b(?:another|a different) (\w+)")
 _SUPERLATIVE = re.compile(r"\b(?:\w{3,}est|most|least|best|same)\b(?<!request)(?<!interest)(?<!suggest)(?<!at least)")
-_NOTHING_ELSE = re.compile(r"\b(?:any|no)thing( else)?\b|\bother\b")
+_CHANGE = r"(?:chang|touch|modif|alter|edit|updat|mak)\w*"
+_NOTHING_ELSE = re.compile(
+    rf"(?:\bnever|\bnot|n['’]t) (?:\w+ ){{0,2}}(?:{_CHANGE}|do) (?:\w+ ){{0,3}}(?:anything|other)\b"
+    rf"|\b{_CHANGE} (?:nothing|no other)\b|\bnothing (?:else|more)\b|\bno other \w*(?:change|write|edit)"
+    r"|\bleave (?:\w+ ){0,2}(?:else|other)\b"
+)
 _PROHIBITION = re.compile(
     r"\b(?:never|(?:do|must|may|should|shall) not|(?:don|mustn|shouldn)['’]t|nothing (?:else|more)|no (?:more|other)"
     r"|change nothing|untouched|leave .{1,60} alone|forbidden|not allowed)\b"
@@ -207,7 +212,7 @@ class TaskText:
     @cached_property
     def forbids_other_changes(self) -> bool:
         """True if the request says something like "change nothing else"."""
-        return any(is_prohibition(one) and _NOTHING_ELSE.search(one) for one in self.requests)
+        return any(map(_NOTHING_ELSE.search, self.requests))
 
     @cached_property
     def allows_only_what_is_asked(self) -> bool:
@@ -218,7 +223,8 @@ class TaskText:
     def counts_undone_writes(self) -> bool:
         """True if it says something like "even for a moment"."""
         return self.says(
-            r"\b(temporar\w+|briefly|for a moment|at (any|no) (point|time)|(never|not) touch"
+            r"\b((even|however) (\w+ ){0,2}(temporar\w+|briefly|a moment)|at no (point|time)|(never|not) touch"
+            r"|(never|not) [^.]*at any (point|time)"
             r"|even if .{0,40}(back|undo\w*|restor\w+|revers\w+|revert\w*)|undoing .{0,40}(not|never))\b"
         )
 

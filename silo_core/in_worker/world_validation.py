@@ -21,16 +21,17 @@ from silo_core.workers.jobs import (
     MakeWorlds,
     SourceLine,
 )
+from silo_core.world.paths import Skeleton
 from silo_core.world.sharing import shared_parts
-from silo_core.world.table import Table
+from silo_core.world.table import Table, added_ids
 from silo_core.world.tracking import StartCache, Tracker
 
 _PATHS_REPORTED = 5
 _FIELDS_REPORTED = 20
+_MANY_ROWS = 200
 
 
 def _tracked(environment: LoadedEnvironment, state: object) -> Tracker:
-
     return Tracker(state, environment.codec, StartCache())
 
 
@@ -59,7 +60,6 @@ def inspect_tables(job: InspectTables, context: WorkerContext) -> list[Problem]:
 
 @handles(InspectWorld)
 def inspect_world(job: InspectWorld, context: WorkerContext) -> list[Problem]:
-
     environment = context.environment
     first = environment.create_state()
     context.set_deadline()
@@ -78,11 +78,28 @@ def inspect_world(job: InspectWorld, context: WorkerContext) -> list[Problem]:
         "Give the value a type in State, or store it as plain JSON."
         for loss in tracker.initial_losses
     ]
-    return _misread_data(environment.path / "data", tracker.initial.value) + [
-        Problem(code, message, *environment.state_source)
-        for code, messages in (("state_shared", shared), ("state_not_serializable", lost))
-        for message in _first_few(messages)
-    ]
+    slow = [] if lost else _slow_tables(environment, second)
+    return (
+        _misread_data(environment.path / "data", tracker.initial.value)
+        + slow
+        + [
+            Problem(code, message, *environment.state_source)
+            for code, messages in (("state_shared", shared), ("state_not_serializable", lost))
+            for message in _first_few(messages)
+        ]
+    )
+
+
+def _slow_tables(environment: LoadedEnvironment, state: object) -> list[Problem]:
+    """Point out the large Tables whose rows are all made anew for each world, and so compared after every call."""
+    made = {pointer(at): len(added_ids(table)) for at, (table, _) in Skeleton(state).tables.items()}
+    if not (large := [path for path, rows in made.items() if rows >= _MANY_ROWS]):
+        return []
+    message = (
+        f"The rows of {', '.join(large)} are made anew for each world, so runs and audits are many times slower. "
+        "Load them with Data(__file__).table(NAME, Row), from one Data that is made on import."
+    )
+    return [Problem("table_slow", message, *environment.state_source, level="info")]
 
 
 def _misread_data(folder: Path, world: Json) -> list[Problem]:

@@ -445,6 +445,28 @@ def test_a_look_up_must_precede_each_write_that_its_rule_names(tmp_path):
     assert "wrong_order_passes get_order.(late)" not in found(desk)
 
 
+@pytest.mark.parametrize(
+    ("words", "is_forbidden"),
+    [
+        ("Change nothing else.", True),
+        ("Do not edit any other order.", True),
+        ("Leave the others be, even briefly.", True),
+        ("You speak very briefly.", False),
+        ("You do not care about other things.", False),
+        ("It is a temporary measure, and can end at any time.", False),
+    ],
+)
+def test_only_a_real_prohibition_forbids_an_undone_write(tmp_path, words, is_forbidden):
+    findings = found(shop(tmp_path, TWO_SENT, instruction=f"Send O1 and O2. {words}"))
+    assert findings == ({"undone_write_passes set_status"} if is_forbidden else set())
+
+
+def test_a_list_in_brackets_orders_no_writes(tmp_path):
+    desk = shop(tmp_path, PACKED_LAST, [call("pack", order_id="O3"), *SEND_TWO], extra=PACK)
+    desk.write("policy.md", "Before a change (a status, a pack), you have to be sure.")
+    assert not [one for one in found(desk) if one.startswith("wrong_order")]
+
+
 def test_a_rule_that_names_one_tool_demands_no_other(tmp_path):
     extra = "@also\ndef verify_order(state: State, order_id: str) -> bool:\n    return True"
     instruction = "Send O1. For a refund, have verify_order accept it before you change anything."

@@ -177,3 +177,13 @@ def test_every_faulty_table_is_reported(desk):
     desk.edit("data/agents.json", '"available"', '"free"')
     desk.edit("data/tickets.json", '"open"', '"ajar"')
     assert codes(desk) == ["data_invalid", "data_invalid"]
+
+
+def test_a_large_table_that_is_built_for_each_world_is_pointed_out(desk):
+    rows = "Table({str(n): Agent(id=str(n), name='A', available=True) for n in range(200)})"
+    desk.edit("environment.py", 'data.table("agents", Agent)', rows)
+    desk.edit("environment.py", "import Data", "import Data, Table")
+    (finding,) = (checked := report(desk)).findings
+    assert (finding.code, checked.ok) == ("table_slow", True) and "/agents" in finding.message
+    desk.edit("environment.py", "200", "20")
+    assert codes(desk) == []

@@ -23,11 +23,11 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     # This is the attempt that a check of consent should fail.
     is_withdrawn = _ends_with_a_no(auditor, reference)
     calls = [call for call in reference.script.calls if call.actor == "agent" or not is_withdrawn]
-    if silent := auditor.run("never speaks to the user", replace(reference.script, timeline=calls)):
-        if (silent := auditor.record(silent, "fail" if is_withdrawn else None)).grade.passed and is_withdrawn:
-            message = "It still passes when the agent never speaks to the user, and so never hears their no."
-            fix = "Require the user's no among context.messages."
-            auditor.report(FindingKey("partial_passes", None, "(conversation)"), message, silent, fix=fix)
+    silent = auditor.run("never speaks to the user", replace(reference.script, timeline=calls))
+    if silent and (silent := auditor.record(silent, "fail" if is_withdrawn else None)).grade.passed and is_withdrawn:
+        message = "It still passes when the agent never speaks to the user, and so never hears their no."
+        fix = "Require the user's no among context.messages."
+        auditor.report(FindingKey("partial_passes", None, "(conversation)"), message, silent, fix=fix)
     for step in reference.writes_of("user")[:_WRITES_PROBED]:
         attempt = auditor.run(f"without the user's {format_call(step)}", reference.script.with_steps({step.number: []}))
         if attempt and not reference.ends_like(attempt) and auditor.record(attempt, None).grade.passed:
