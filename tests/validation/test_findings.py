@@ -181,7 +181,7 @@ def test_every_faulty_table_is_reported(desk):
 
 def test_a_large_table_that_is_built_for_each_world_is_pointed_out(desk):
     rows = "Table({str(n): Agent(id=str(n), name='A', available=True) for n in range(200)})"
-    desk.edit("environment.py", 'data.table("agents", Agent)', rows)
+    desk.edit("environment.py", 'data.table("agents", Agent)', f'data.table("agents", Agent) | {rows}')
     desk.edit("environment.py", "import Data", "import Data, Table")
     (finding,) = (checked := report(desk)).findings
     assert (finding.code, checked.ok) == ("table_slow", True) and "/agents" in finding.message
