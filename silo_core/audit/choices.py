@@ -1,5 +1,7 @@
 """Which rows a task leaves to the agent's choice, going by its words and by what the verifier takes."""
 
+import re
+
 from silo_core.audit.arguments import Leaf
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
@@ -38,7 +40,9 @@ def is_free_choice(auditor: TaskAuditor, reference: Reference, step: Step, leaf:
 def _is_named(auditor: TaskAuditor, reference: Reference, row: Json, row_id: Json) -> bool:
     texts = (value for _, value in children(row) if isinstance(value, str) and not value.islower())
     is_described = any(len(one) > 4 and not one[:4].isdecimal() and spells(auditor.request, one) for one in texts)
-    return is_described or row_id in reference.ids.named_in(auditor.request)
+    first_name = str(dict(children(row)).get("name", "")).partition(" ")[0]
+    is_called = first_name.istitle() and re.search(rf"\b{re.escape(first_name)}\b", auditor.request) is not None
+    return is_described or is_called or row_id in reference.ids.named_in(auditor.request)
 
 
 def _verdicts(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf) -> set[bool]:

@@ -397,6 +397,13 @@ def test_rows_that_the_task_cannot_tell_apart_are_equally_right(tmp_path, instru
     )
 
 
+def test_a_row_that_is_called_by_its_first_name_is_no_free_choice(tmp_path):
+    extra = STAFF.replace('"available": key in ("P1", "P2")', '"name": "Dana Lee" if key == "P1" else "Kim Ito"')
+    passes = f'{REST} and {ONE} == initial["orders"]["O1"] | dict(packer="P1")'
+    calls = [call("assign", order_id="O1", packer_id="P1")]
+    assert found(shop(tmp_path, passes, calls, extra=extra, instruction="Give O1 to Dana. Someone asked.")) == set()
+
+
 def test_the_answer_names_the_row_that_is_tried(tmp_path):
     loaded = f'{ONE} | dict(van="V1") == initial["orders"]["O1"] | dict(van="V1") and {ONE}["van"] != "V3"'
     passes, calls = f'{REST} and {loaded} and {ONE}["van"] in answer', [call("load", order_id="O1", van_id="V1")]
