@@ -1,7 +1,7 @@
 """The handler of the job that replays stored runs, and may store each replay as a run."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from msgspec import UNSET
@@ -21,20 +21,21 @@ from silo_core.store.masking import masked, unmasked_script
 from silo_core.store.recording import Recording
 from silo_core.store.replays import first_divergence, script_of
 from silo_core.store.run import Run, open_whole
-from silo_core.store.run_locks import lock_new_run
+from silo_core.store.run_locks import folder_lock, lock_new_run
 from silo_core.store.writer import write_run
 from silo_core.workers.jobs import Replayed, ReplayRuns
 
 
 @handles(ReplayRuns)
 def replay_runs(job: ReplayRuns, context: WorkerContext) -> Iterator[Replayed | SiloError]:
-    for run_id in job.run_ids:
-        try:
-            yield _replay(job, open_whole(job.runs / run_id), context)
-        except SiloError as error:
-            yield SiloError.of(error.problem)
-        except OSError as error:
-            raise SiloError.from_os(error) from None
+    with folder_lock(job.staging, shared=True) if job.staging else nullcontext():
+        for run_id in job.run_ids:
+            try:
+                yield _replay(job, open_whole(job.runs / run_id), context)
+            except SiloError as error:
+                yield SiloError.of(error.problem)
+            except OSError as error:
+                raise SiloError.from_os(error) from None
 
 
 def _replay(job: ReplayRuns, run: Run, context: WorkerContext) -> Replayed:

@@ -6,7 +6,7 @@ import shutil
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache, partial
 from hashlib import sha256
 from pathlib import Path
@@ -24,6 +24,7 @@ from silo_core.project.tasks import read_tasks
 from silo_core.runner.each_run import ABSENT_ENVIRONMENTS, SkippedRun, on_every_core, python_environment
 from silo_core.store.index import RunSummary, list_runs
 from silo_core.store.run import Run
+from silo_core.store.run_locks import folder_lock
 from silo_core.text import count
 from silo_core.workers.jobs import Replayed, ReplayRuns
 from silo_core.workers.pool import Pool
@@ -167,6 +168,9 @@ def _staging(project: Project) -> Iterator[Path]:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise SiloError("replay_in_progress", "Other replays are being saved. Wait for them to end.") from None
+        # The workers of a host that was killed outlive it by a moment, and may still move a replay in.
+        with suppress(OSError), folder_lock(project.runs / _STAGING, shared=False):
+            pass
         try:
             yield project.runs / _STAGING
         finally:

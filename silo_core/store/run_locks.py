@@ -63,6 +63,18 @@ class RunLocks:
             self.release_first()
 
 
+@contextmanager
+def folder_lock(folder: Path, *, shared: bool) -> Iterator[None]:
+    """Create a folder if need be, wait for a lock on it, and hold that until the block ends."""
+    folder.mkdir(exist_ok=True)
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(handle, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(handle)
+
+
 def is_locked(folder: Path) -> bool:
     try:
         handle = os.open(folder, os.O_RDONLY)

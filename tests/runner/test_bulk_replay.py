@@ -1,12 +1,16 @@
 """One command carries stored runs over a change, and the replays take their parents' places."""
 
 import json
+import re
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
+from silo_core.runner.bulk_replay import _STAGING
+from silo_core.store.run_locks import folder_lock
 from tests import changes
 from tests.changes import contents
 from tests.support import BIN, wait_for
@@ -145,3 +149,14 @@ async def test_a_replay_keeps_its_parents_review(desk):
         await bench.sees("from run_")
         await bench.sees("1.00 · reviewed")
     assert replay.original_id == run.id
+
+
+@pytest.mark.skipif(not Path("/proc/locks").exists(), reason="It sees the wait in /proc/locks.")
+def test_saving_waits_for_the_workers_of_a_killed_replay(desk):
+    desk.env.run("TASK-001", agent="triage")
+    staging = desk.silo.path / "runs" / _STAGING
+    with folder_lock(staging, shared=True):  # As such a worker holds it.
+        process = subprocess.Popen([BIN / "silo", *ALL], cwd=desk.root, stdout=subprocess.DEVNULL)
+        wait_for(lambda: re.search(rf"-> FLOCK .* {process.pid} ", Path("/proc/locks").read_text()))
+        assert not any(run.replay_of for run in counted(desk))
+    assert process.wait() == 0 and all(run.replay_of for run in counted(desk))
