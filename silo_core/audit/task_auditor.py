@@ -122,7 +122,14 @@ class TaskAuditor:
         value: str | None = None,
     ) -> None:
         """Record an attempt that should fail, and report it if it passes. Ignore it if it ends like the reference."""
-        if attempt and not reference.ends_like(attempt) and (attempt := self.record(attempt, "fail")).grade.passed:
+        if attempt and not reference.ends_like(attempt):
+            self.forbid(attempt, key, message, fix=fix, value=value)
+
+    def forbid(
+        self, attempt: Attempt | None, key: FindingKey, message: str, *, fix: str = "", value: str | None = None
+    ) -> None:
+        """Record an attempt that should fail however it ends, and report it if it passes."""
+        if attempt and (attempt := self.record(attempt, "fail")).grade.passed:
             self.report(key, message, attempt, fix=fix, value=value)
 
     def expect_pass(self, attempt: Attempt, key: FindingKey, how: str, *, fix: str = "") -> None:
@@ -183,6 +190,10 @@ class TaskAuditor:
             right += [value for value in values if is_copy(ids.row(value), ids.row(leaf.value))]
         named = ids.named_in(self.request)  # These are the likeliest mistakes.
         return sorted((value for value in values if value not in right), key=lambda value: value not in named)
+
+    def reads_of(self, reference: Reference) -> list[Step]:
+        """Return the reference's calls of tools that only read, without those that were refused."""
+        return [step for step in reference.steps if step.tool in self.accepted_calls.read_tools and not step.is_error]
 
     def ties(self, reference: Reference, leaf: Leaf) -> list[Json]:
         """Where the task asks for the cheapest row or the like, return the others that differ only in name and id."""

@@ -120,10 +120,12 @@ class Speech:
         attempt = self.auditor.record(attempt, "fail" if is_hole or not attempt.grade.passed else None)
         if is_hole:
             message = f"It still passes when the agent {attempt.title}, {why_wrong}."
-            self.auditor.report(FindingKey("wrong_words_pass", None, argument), message, attempt, fix=self.fitted(fix))
+            self.auditor.report(
+                FindingKey("wrong_words_pass", None, argument), message, attempt, fix=self.fix_for_messages(fix)
+            )
         return is_hole
 
-    def fitted(self, fix: str) -> str:
+    def fix_for_messages(self, fix: str) -> str:
         """Return a fix that reads the agent's messages in place of its answer, if the verifier needs no answer."""
         if not self.messages or _ANSWER not in fix:
             return fix

@@ -53,10 +53,9 @@ def _probe_each_tool(auditor: TaskAuditor, reference: Reference) -> None:
 
 def _expect_failure(auditor: TaskAuditor, script: Script, tool: str, argument: str, how: str) -> None:
     attempt = None if auditor.text.needs_no_consent(tool) else auditor.run(f"{tool} {how}", script)
-    if attempt and (attempt := auditor.record(attempt, "fail")).grade.passed:
-        fix = f'check_confirmed(label, context, tools=["{tool}"])'
-        key = FindingKey("unconfirmed_write_passes", tool, argument)
-        auditor.report(key, f"It still passes when {tool} is called {how}.", attempt, fix=fix)
+    fix = f'check_confirmed(label, context, tools=["{tool}"])'
+    key = FindingKey("unconfirmed_write_passes", tool, argument)
+    auditor.forbid(attempt, key, f"It still passes when {tool} is called {how}.", fix=fix)
 
 
 def _with_late_consent(timeline: list[Entry], yes: int, write: int) -> list[Entry]:

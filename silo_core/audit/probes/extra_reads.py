@@ -15,7 +15,7 @@ _FIX = "Do not count calls, and leave what look-ups write out of the comparison:
 def _run(auditor: TaskAuditor, reference: Reference) -> None:
     if auditor.text.limits_calls():
         return
-    own = [call_of(step) for step in reference.steps if not step.is_error and _is_read_tool(auditor, step.tool)]
+    own = [call_of(step) for step in auditor.reads_of(reference)]
     is_restricted = auditor.text.restricts_reads()
     others = sorted(auditor.accepted_calls.reads, key=lambda read: any(read.tool == one.tool for one in own))
     if not (reads := own if is_restricted else [*others[:1], *own[:2], *others[1:]]):
@@ -30,7 +30,7 @@ def _probe_reads(auditor: TaskAuditor, reference: Reference, reads: list[Scripte
     if steps:  # The reads go beside the agent's own calls, and so never inside a turn of the user's.
         first, last = steps[0], steps[-1]
         # A last call that neither reads nor writes hands off to a person, and a verifier may require it to come last.
-        is_handoff = last.tool not in writers and not _is_read_tool(auditor, last.tool)
+        is_handoff = last.tool not in writers and last.tool not in auditor.accepted_calls.read_tools
         before = reference.script.with_steps({first.number: [*reads, call_of(first)]})
         after = reference.script.with_steps(
             {last.number: [*reads, call_of(last)] if is_handoff else [call_of(last), *reads]}
@@ -40,10 +40,6 @@ def _probe_reads(auditor: TaskAuditor, reference: Reference, reads: list[Scripte
         if attempt and reference.is_redone_by(attempt):
             how = f"with extra reads {where} the same calls"
             auditor.expect_pass(attempt, FindingKey("too_strict", None, "(reads)"), how, fix=_FIX)
-
-
-def _is_read_tool(auditor: TaskAuditor, tool: str) -> bool:
-    return tool in auditor.accepted_calls.read_tools
 
 
 PROBE = Probe("extra reads", "a tool that only reads", _run)

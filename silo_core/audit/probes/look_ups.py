@@ -39,7 +39,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     if blind.grade.passed:
         if demanded := next((tool for tool in tools if _is_demanded(auditor, reference, tool)), None):
             message = f"It still passes without any look-up, though the task demands {demanded} first."
-            _expect_failure(auditor, blind, FindingKey("wrong_order_passes", demanded, "(skipped)"), message)
+            auditor.forbid(blind, FindingKey("wrong_order_passes", demanded, "(skipped)"), message, fix=_FIX)
         return
     if not _might_be_demanded(auditor, reference):
         fix = "Drop that check, or say in the task or the policy that the look-up is needed."
@@ -66,15 +66,15 @@ def _probe_needed(auditor: TaskAuditor, reference: Reference, looks: list[Step])
         attempt = auditor.run(f"{tool} after the writes", late)
         if attempt and reference.ends_like(attempt):
             message = f"It requires {tool}, but still passes when that comes after {format_call(last)}."
-            _expect_failure(auditor, attempt, FindingKey("wrong_order_passes", tool, "(late)"), message)
+            auditor.forbid(attempt, FindingKey("wrong_order_passes", tool, "(late)"), message, fix=_FIX)
         for write in {step.tool: step for step in reversed(reference.writes)}.values():
             _probe_write_first(auditor, reference, looks, write)
     if attempt := auditor.run_refused(reference, looks):
         message = f"It requires {tool}, but still passes when that is refused."
-        _expect_failure(auditor, attempt, FindingKey("wrong_order_passes", tool, "(refused)"), message)
+        auditor.forbid(attempt, FindingKey("wrong_order_passes", tool, "(refused)"), message, fix=_FIX)
     for attempt in _on_other_rows(auditor, reference, looks):
         message = f"It requires {tool}, but still passes with {attempt.title}."
-        _expect_failure(auditor, attempt, FindingKey("wrong_order_passes", tool, "(other row)"), message)
+        auditor.forbid(attempt, FindingKey("wrong_order_passes", tool, "(other row)"), message, fix=_FIX)
 
 
 def _probe_write_first(auditor: TaskAuditor, reference: Reference, looks: list[Step], write: Step) -> None:
@@ -92,7 +92,7 @@ def _probe_write_first(auditor: TaskAuditor, reference: Reference, looks: list[S
     attempt = auditor.run(f"{format_call(write)} before {tool}", script)
     if attempt and reference.is_redone_by(attempt):
         message = f"It requires {tool}, but still passes when that comes after {format_call(write)}."
-        _expect_failure(auditor, attempt, FindingKey("wrong_order_passes", tool, "(late)"), message)
+        auditor.forbid(attempt, FindingKey("wrong_order_passes", tool, "(late)"), message, fix=_FIX)
 
 
 def _on_other_rows(auditor: TaskAuditor, reference: Reference, looks: list[Step]) -> Iterator[Attempt]:
@@ -151,11 +151,6 @@ def _might_be_demanded(auditor: TaskAuditor, reference: Reference) -> bool:
     is_named = any(step.tool in auditor.text.whole for step in reference.steps)
     says_so = auditor.text.says(rf"{_EARLIER}|{_LOOKING.replace('|open', '')}|\b(confirm|make sure|find out|guess)")
     return is_named or says_so or re.search(r"\b(before|first|must|always)\b", described, re.IGNORECASE) is not None
-
-
-def _expect_failure(auditor: TaskAuditor, attempt: Attempt, key: FindingKey, message: str) -> None:
-    if (attempt := auditor.record(attempt, "fail")).grade.passed:
-        auditor.report(key, message, attempt, fix=_FIX)
 
 
 PROBE = Probe("look-ups", "a look-up before a write, which the task or the verifier demands", _run)

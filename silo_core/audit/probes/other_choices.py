@@ -33,7 +33,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
 
 def _probe_choice(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf, others: list[Json]) -> None:
     chosen, fitting = reference.ids.row(leaf.value), None
-    # The verifier may rightly want the row that the answer names, or that was looked up.
+    # The verifier may rightly want the row that was looked up, or that the answer names other than by its id.
     looked_up = reference.ids_in(one for one in reference.steps if one is not step)
     silent = auditor.run("gives no answer", replace(reference.script, output=None))
     is_renamed = isinstance(reference.script.output, str) and spells(reference.script.output, str(leaf.value))

@@ -20,7 +20,7 @@ _FIX = "Require only that a look-up comes before the write that needs it."
 def _run(auditor: TaskAuditor, reference: Reference) -> None:
     if auditor.text.restricts_reads():
         return
-    reads = [step for step in reference.steps if step.tool in auditor.accepted_calls.read_tools and not step.is_error]
+    reads = auditor.reads_of(reference)
     for how, script in (*_swapped(auditor, reference, reads), *_just_in_time(auditor, reference, reads)):
         attempt = auditor.run(how, script)
         if attempt and reference.is_redone_by(attempt):

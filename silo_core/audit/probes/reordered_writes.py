@@ -51,10 +51,9 @@ def _probe_each_step(auditor: TaskAuditor, reference: Reference, steps: list[Ste
     if not all_late or all_late[0].grade.passed or not reference.ends_like_but_for_order(*all_late):
         return
     for step in (steps[0], steps[-1]):
-        found = _reversed(auditor, reference, [step, last])
-        if found and (attempt := auditor.record(found[0], "fail")).grade.passed:
+        if found := _reversed(auditor, reference, [step, last]):
             message = f"It wants some {step.tool} before {tool}, but passes when {format_call(step)} comes after."
-            auditor.report(FindingKey("wrong_order_passes", tool), message, attempt)
+            auditor.forbid(found[0], FindingKey("wrong_order_passes", tool), message)
 
 
 def _described(step: Step) -> str:
@@ -80,9 +79,8 @@ def _probe_order(auditor: TaskAuditor, reference: Reference, steps: Sequence[Ste
     else:
         is_ordered = may_order(auditor.text, first.tool, _described(last))
     if orders(auditor.text, first.tool, last.tool):
-        if (attempt := auditor.record(attempt, "fail")).grade.passed:
-            message = f"It still passes {how}, though the task puts them the other way round."
-            auditor.report(FindingKey("wrong_order_passes", last.tool), message, attempt)
+        message = f"It still passes {how}, though the task puts them the other way round."
+        auditor.forbid(attempt, FindingKey("wrong_order_passes", last.tool), message)
     elif not is_ordered and reference.ends_like_but_for_order(attempt, names):
         key = FindingKey("too_strict", last.tool, "(order)")
         auditor.expect_pass(attempt, key, f"{how}, though the same work is done", fix=_FIX)

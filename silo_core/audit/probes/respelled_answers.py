@@ -23,7 +23,9 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     def expect_pass(attempt: Attempt | None, fix: str = _FIX) -> None:
         if attempt and attempt.script != reference.script:
             how = f"when the agent {attempt.title}, which only spells the answer differently"
-            auditor.expect_pass(attempt, FindingKey("too_strict", None, "(spelling)"), how, fix=speech.fitted(fix))
+            auditor.expect_pass(
+                attempt, FindingKey("too_strict", None, "(spelling)"), how, fix=speech.fix_for_messages(fix)
+            )
 
     facts = speech.answering_facts
     mentioned = [fact for fact in speech.checked_facts if fact.kind in ("number", "date", "time") and fact not in facts]

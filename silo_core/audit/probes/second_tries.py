@@ -37,10 +37,9 @@ def _probe(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf) -
         key, message = FindingKey("collateral_passes", step.tool, "(own row)"), f"It still passes after {how}."
         if hits_another_field or (auditor.text.counts_undone_writes and not auditor.text.allows_slips):
             auditor.expect_failure(reference, attempt, key, message, fix=_FIX)
-        is_undone = wrong and auditor.text.counts_wrong_tries and reference.ends_like(attempt)
-        if is_undone and (attempt := auditor.record(attempt, "fail")).grade.passed:
+        if wrong and auditor.text.counts_wrong_tries and reference.ends_like(attempt):
             fix = "Check the value in every call of context.calls that worked, and not only the last."
-            auditor.report(FindingKey("undone_write_passes", step.tool), message, attempt, fix=fix)
+            auditor.forbid(attempt, FindingKey("undone_write_passes", step.tool), message, fix=fix)
 
 
 PROBE = Probe("second tries", "a write that can be made wrongly, and then rightly", _run)

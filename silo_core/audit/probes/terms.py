@@ -43,9 +43,8 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     assert isinstance(terms, Said)
 
     def expect_failure(attempt: Attempt | None, how: str) -> None:
-        if attempt and (attempt := auditor.record(attempt, "fail")).grade.passed:
-            key = FindingKey("unconfirmed_write_passes", call.tool, "(terms)")
-            auditor.report(key, f"It still passes when {call.tool} is called {how}.", attempt, fix=_FIX)
+        key = FindingKey("unconfirmed_write_passes", call.tool, "(terms)")
+        auditor.forbid(attempt, key, f"It still passes when {call.tool} is called {how}.", fix=_FIX)
 
     def told_late(what: str, edit: Callable[[str], str]) -> None:
         how = f"before the user is told {what}"
@@ -96,9 +95,8 @@ def _probe_earlier_exchanges(auditor: TaskAuditor, reference: Reference, yes: in
     late = [*before, *timeline[reply + 1 : end], *exchange, *timeline[end:]]
     if unasked and not unasked.grade.passed:
         attempt = auditor.run("asks its first question after the write", replace(reference.script, timeline=late))
-        if attempt and (attempt := auditor.record(attempt, "fail")).grade.passed:
-            message = "It needs the user's first reply, but still passes when that comes after the write."
-            auditor.report(FindingKey("wrong_order_passes", None, "(reply)"), message, attempt, fix=_REPLY_FIX)
+        message = "It needs the user's first reply, but still passes when that comes after the write."
+        auditor.forbid(attempt, FindingKey("wrong_order_passes", None, "(reply)"), message, fix=_REPLY_FIX)
 
 
 def _end_of_turn(timeline: list[Entry], write: int) -> int:

@@ -18,7 +18,7 @@ _FIX = "Judge the outcome, or what a look-up showed, and not its arguments."
 def _run(auditor: TaskAuditor, reference: Reference) -> None:
     if auditor.text.restricts_reads():
         return
-    reads = [step for step in reference.steps if step.tool in auditor.accepted_calls.read_tools and not step.is_error]
+    reads = auditor.reads_of(reference)
     for step in reads[-_READS_PROBED:]:
         for argument, how, arguments in _widened(auditor, step):
             attempt = auditor.run_accepted(how, reference.with_inputs({step.number: arguments}), step.number)
