@@ -19,27 +19,32 @@ from silo_core.project.tasks import Task
 from silo_core.redaction import masks, replace_in_json
 from silo_core.scoring.grade import has_failed
 from silo_core.store.current_grade import CurrentGrade, file_stamp, pack_grade
-from silo_core.store.intact_runs import intact_recording
+from silo_core.store.intact_runs import read_intact
 from silo_core.store.masking import unmasked
 from silo_core.store.recording import Recording
 from silo_core.store.writes import pack_writes, writes_of
 from silo_core.text import one_line
 from silo_core.views.mistakes import find_mistake, named_step, world_differences
-from silo_core.workers.jobs import GradeToday
+from silo_core.workers.jobs import GradeToday, StampedGrade
 
 
 @handles(GradeToday)
-def grade_today(job: GradeToday, context: WorkerContext) -> Iterator[bytes]:
+def grade_today(job: GradeToday, context: WorkerContext) -> Iterator[StampedGrade]:
     grader, keys, runs = _Grader(context), masks(), str(job.runs)
+    renames, tasks = read_renames(context.path), context.environment.tasks.entries
     for run_id, task_id, tool_calls in job.listed:
+        stamp, recording = read_intact(folder := f"{runs}/{run_id}", tool_calls, renames)
         try:
-            task, recording = grader.read(f"{runs}/{run_id}", task_id, tool_calls)
+            if recording and task_id in tasks:
+                task = grader.task(task_id)
+            else:
+                task, recording = stored_run(context, folder)
             grade = grader.grade(task, unmasked(recording) if keys else recording)
         except SiloError as error:
             grade = CurrentGrade(problem=error.problem, files=context.used_files.stamps())
         if keys:
             grade = msgspec.json.decode(replace_in_json(encode(grade), keys), type=CurrentGrade)
-        yield pack_grade(grade)
+        yield stamp, pack_grade(grade)
 
 
 class _Grader:
@@ -48,15 +53,7 @@ class _Grader:
         self._bookkeeping = bookkeeping_paths(context.path)
         self._judgements = str(context.path / JUDGEMENTS)
         self._judgements_stamp = file_stamp(self._judgements)  # Taken first, so that a later change shows.
-        self._renames = read_renames(context.path)
-        self._task = lru_cache(self._environment.tasks.get)  # A verifier is given a copy.
-
-    def read(self, folder: str, task_id: str, tool_calls: int) -> tuple[Task, Recording]:
-        """Like `stored_run`, but quicker for a run that is undamaged and whose task is still there."""
-        recording = intact_recording(folder, tool_calls, self._renames)
-        if recording and task_id in self._environment.tasks.entries:
-            return self._task(task_id), recording
-        return stored_run(self._context, folder)
+        self.task = lru_cache(self._environment.tasks.get)  # A verifier is given a copy.
 
     def grade(self, task: Task, recording: Recording) -> CurrentGrade:
         self._context.printing.install()  # What the verifier prints is dropped.
@@ -78,23 +75,24 @@ class _Grader:
             if not (differences and explains):
                 step = named_step(required[0], recording) or step
         is_compared = verdict == "pass" or (verdict == "fail" and not (mistake or step or runs[0].has_reference))
+        steps = recording.steps
         judgements = ((self._judgements, self._judgements_stamp),) if grade.uses_judge else ()
         refused = [] if self._is_answered(task, recording) else recording.refused_answers
         return CurrentGrade(
             verdict=verdict,
             reward=grade.reward,
             problem=grade.problem,
-            failed_checks=tuple(check.label for check in failed),
+            failed_checks=tuple([check.label for check in failed]),
             first_failure=required[0].label if required else "",
             mistake=mistake,
             mistake_explains=explains,
             step=step,
-            blamed_tool=recording.steps[step - 1].tool if step else "",
-            refused_last=next((last.tool for last in recording.steps[-1:] if last.is_error), ""),
+            blamed_tool=steps[step - 1].tool if step else "",
+            refused_last=steps[-1].tool if steps and steps[-1].is_error else "",
             answer_refusals=len(refused),
             last_refusal=one_line(refused[-1].message, 200) if refused else "",
-            steps=len(recording.steps),
-            writes=pack_writes(writes_of(recording.steps, self._bookkeeping)) if is_compared else b"",
+            steps=len(steps),
+            writes=pack_writes(writes_of(steps, self._bookkeeping)) if is_compared else b"",
             uses_judge=grade.uses_judge,
             lacks_judgement=bool(grade.unjudged),
             files=self._context.used_files.stamps() + judgements,

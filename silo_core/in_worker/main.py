@@ -33,7 +33,7 @@ from silo_core.in_worker.context import HANDLERS, WorkerContext
 from silo_core.in_worker.log import log
 from silo_core.project.layout import project_of
 from silo_core.workers.channel import Channel
-from silo_core.workers.messages import Done, Item, WorkerInit
+from silo_core.workers.messages import Done, WorkerInit
 
 
 def serve(channel_fd: int, stack_fd: int) -> None:
@@ -87,7 +87,7 @@ def _perform(job: object, context: WorkerContext) -> Done:
         result = HANDLERS[type(job)](job, context)
         if isinstance(result, Iterator):
             for item in result:
-                context.channel.send(Item(item))
+                context.channel.send(item)
         else:
             value = result
     except SiloError as error:

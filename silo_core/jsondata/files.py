@@ -95,13 +95,17 @@ def undecodable(error: UnicodeDecodeError, source: Path | str, first_line: int =
     return SiloError("invalid_json", message, source, first_line + error.object.count(b"\n", 0, error.start))
 
 
-def read_file(file: Path | str, start: int = 0) -> bytes:
-    """Return a file's bytes from `start` on. For a small file, it takes half the time of `Path.read_bytes`."""
+def read_file(file: Path | str, start: int = 0, size: int | None = None) -> bytes:
+    """Return a file's bytes from `start` on. For a small file, it takes half the time of `Path.read_bytes`.
+
+    Knowing the file's `size` saves the read that would find its end.
+    """
     handle, chunks = os.open(file, os.O_RDONLY), []
     try:
         while chunk := os.pread(handle, 1 << 16, start):
             chunks.append(chunk)
-            start += len(chunk)
+            if (start := start + len(chunk)) == size:
+                break
     finally:
         os.close(handle)
     return b"".join(chunks)

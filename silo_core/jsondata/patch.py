@@ -100,7 +100,7 @@ def apply(value: Json, changes: Iterable[Change]) -> Json:
         for name in split(change.path):
             child = parent[key]
             if id(child) not in copies:
-                if not isinstance(child, dict | list):
+                if not isinstance(child, (dict, list)):
                     raise TypeError(f"{change.path} goes through a value that is not an object or a list")
                 child = parent[key] = child.copy()
                 copies[id(child)] = child

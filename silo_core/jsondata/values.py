@@ -49,7 +49,7 @@ def same(a: Json, b: Json) -> bool:
         return True
     if type(a) is not type(b) or a != b:
         return False
-    return not isinstance(a, dict | list) or encode(a) == encode(b) or identity(a) == identity(b)
+    return not isinstance(a, (dict, list)) or encode(a) == encode(b) or identity(a) == identity(b)
 
 
 def identity(value: Json) -> bytes:
@@ -78,6 +78,15 @@ def lookup(value: Json, key_path: Iterable[str]) -> Json:
         else:
             return ABSENT
     return value
+
+
+def replaced(value: Json, key_path: KeyPath, part: Json) -> Json:
+    """Return `value` with `part` in place of what is at `key_path`. Only what lies on that path is copied."""
+    if not key_path:
+        return part
+    key, changed = int(key_path[0]) if type(value) is list else key_path[0], value.copy()
+    changed[key] = part if len(key_path) == 1 else replaced(value[key], key_path[1:], part)
+    return changed
 
 
 def children(value: Json) -> Iterable[tuple[str, Json]]:

@@ -16,9 +16,8 @@ from silo_core.project.tasks import read_tasks
 from silo_core.runner.each_run import python_environment
 from silo_core.runner.regrading import grade_on_every_core
 from silo_core.runner.scripts import grade_of, run_script
-from silo_core.store import formats
 from silo_core.store.cache import WRITE_BATCH_SIZE, Cache, Row
-from silo_core.store.current_grade import CurrentGrade, file_stamp, unpack_grade
+from silo_core.store.current_grade import CurrentGrade, file_stamp, run_stamp, stat_run, unpack_grade
 from silo_core.store.index import RunSummary
 from silo_core.store.recording import Recording
 from silo_core.store.writes import pack_writes, writes_of
@@ -57,14 +56,12 @@ def current_grades(
         if (run := waiting.get(run_id)) and stamp_of.matches(run, stamp) and (grade := stamp_of.if_current(value)):
             del waiting[run_id]
             yield run.run_id, grade
-    # Stamped before they are graded, so that a run which changes meanwhile is graded again.
-    stamps = {run_id: stamp_of.run(run) for run_id, run in waiting.items() if run.fingerprints}
     fresh: list[Row] = []
     try:
-        for run_id, value in grade_on_every_core(pool, list(waiting.values())):
-            grade = stamp_of.unpacked(value)
-            if (stamp := stamps.pop(run_id, "")) and not (grade.problem and grade.problem.code in _TRANSIENT_CODES):
-                fresh.append((run_id, stamp, value))
+        for run_id, (files, value) in grade_on_every_core(pool, list(waiting.values())):
+            run, grade = waiting[run_id], stamp_of.unpacked(value)
+            if files and run.fingerprints and not (grade.problem and grade.problem.code in _TRANSIENT_CODES):
+                fresh.append((run_id, stamp_of.run(run, files), value))
             if len(fresh) == WRITE_BATCH_SIZE:
                 _store(pool, stored, fresh)
             yield run_id, grade
@@ -132,20 +129,18 @@ class _Stamps:
             text = encode(error.problem)
         return sha256(self._key + text).hexdigest()[:20]
 
-    def run(self, run: RunSummary) -> str:
-        """Return a string that changes with the environment, the run's task or its files. "" if one is missing."""
-        folder = f"{self._runs}/{run.run_id}/"
-        try:
-            trace, world = os.stat(folder + formats.TRACE), os.stat(folder + formats.INITIAL_STATE)
-        except OSError:
-            return ""
-        # The world's ctime is no use: it changes whenever another run links to the file.
-        files = trace.st_ctime_ns, trace.st_size, world.st_mtime_ns, world.st_size, run.tool_calls
-        return f"{self.task(run.task_id)} {hash(files):x} {run.status}"
+    def run(self, run: RunSummary, files: int) -> str:
+        """Return a string that changes with the environment, the run's task, or `files`, which is its `run_stamp`."""
+        return f"{self.task(run.task_id)} {files} {run.tool_calls} {run.status}"
 
     def matches(self, run: RunSummary, stamp: str) -> bool:
-        """Return True if this is the run's stamp. After a save none is, which shows without a look at its files."""
-        return stamp.startswith(self.task(run.task_id)) and stamp == self.run(run)
+        """Return True if this is the run's stamp."""
+        if not stamp.startswith(self.task(run.task_id)):  # As after a save, which needs no look at the run's files.
+            return False
+        try:
+            return stamp == self.run(run, run_stamp(*stat_run(f"{self._runs}/{run.run_id}")))
+        except OSError:
+            return False
 
     def if_current(self, value: bytes) -> CurrentGrade | None:
         """Decode a cached grade. Return None if it depends on another file that has changed."""

@@ -8,7 +8,7 @@ from silo_core.runner.each_run import in_one_worker, on_every_core
 from silo_core.scoring.grade import Grade
 from silo_core.store.current_grade import CurrentGrade, pack_grade
 from silo_core.store.index import RunSummary
-from silo_core.workers.jobs import GradeToday, Regrade, RegradeRuns
+from silo_core.workers.jobs import GradeToday, Regrade, RegradeRuns, StampedGrade
 from silo_core.workers.pool import Pool
 
 # Loading an environment costs as much as grading this many runs.
@@ -26,11 +26,11 @@ def regrade_runs(pool: Pool, runs: Sequence[RunSummary]) -> Iterator[Regrade]:
             yield Regrade(run_id, Grade(problem=result))
 
 
-def grade_on_every_core(pool: Pool, runs: Sequence[RunSummary]) -> Iterator[tuple[str, bytes]]:
-    """Yield each run's id and packed grade, roughly in order. Many runs are shared among a worker for each core."""
+def grade_on_every_core(pool: Pool, runs: Sequence[RunSummary]) -> Iterator[tuple[str, StampedGrade]]:
+    """Yield each run's id and grade, roughly in order. Many runs are shared among a worker for each core."""
     for run_id, result in on_every_core(pool, runs, _packed_grades_job, "The verifier", _RUNS_PER_WORKER):
         if isinstance(result, Problem):
-            result = pack_grade(CurrentGrade(None if result.code == "skipped" else "error", problem=result))
+            result = None, pack_grade(CurrentGrade(None if result.code == "skipped" else "error", problem=result))
         yield run_id, result
 
 

@@ -7,6 +7,7 @@ from msgspec import Struct, msgpack
 from silo_core.errors import Problem
 from silo_core.project.task_index import settled_stamp
 from silo_core.scoring.grade import NOT_JUDGED, Verdict
+from silo_core.store import formats
 from silo_core.store.writes import Mistake
 
 StampedFiles = tuple[tuple[str, str], ...]
@@ -72,3 +73,14 @@ def file_stamp(file: str) -> str:
     if stamp := settled_stamp(file):
         return " ".join(map(str, stamp))
     return os.urandom(8).hex() if os.path.exists(file) else ""
+
+
+def stat_run(folder: str) -> tuple[os.stat_result, os.stat_result]:
+    """Return the status of the files that a grade is made from: the trace and the initial world."""
+    return os.stat(f"{folder}/{formats.TRACE}"), os.stat(f"{folder}/{formats.INITIAL_STATE}")
+
+
+def run_stamp(trace: os.stat_result, world: os.stat_result) -> int:
+    """Return a number that any edit of the two files changes."""
+    # The world's ctime is no use: it changes whenever another run links to the file.
+    return hash((trace.st_ctime_ns, trace.st_size, world.st_mtime_ns, world.st_size))

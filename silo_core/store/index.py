@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,8 @@ from silo_core.store.run_locks import is_locked
 
 # Increase the number whenever RunSummary's fields change.
 _CACHE = "runs-8"
-_INTERNED_FIELDS = ("environment", "task_id", "agent", "termination_reason", "fingerprints", "failed_checks")
+_REPEATED_FIELDS = ("environment", "task_id", "agent", "termination_reason", "fingerprints", "failed_checks")
+_repeated_values = attrgetter(*_REPEATED_FIELDS)
 
 AUDIT_PREFIX = "audit_"
 """Audit runs can be opened by id, but are left out of lists and pass rates."""
@@ -197,7 +199,7 @@ def list_runs(project: Project) -> list[RunSummary]:
     cache, folder, renames = Cache(project, _CACHE), str(project.runs), renames_stamp(project)
     cached = {run_id: (stamp, row) for run_id, stamp, row in cache.rows()}
     summaries, fresh = [], list[Row]()
-    shared: dict[object, Any] = {}
+    shared: dict[object, dict[str, Any]] = {}
     for run_id in run_ids(project):
         stamp = _stamp(f"{folder}/{run_id}", renames)
         known_stamp, row = cached.pop(run_id, ("", b""))
@@ -206,7 +208,9 @@ def list_runs(project: Project) -> list[RunSummary]:
             fresh.append((run_id, stamp, encode(summary)))
         if summary:
             # Many runs have equal values in these fields. Sharing them saves a third of the list's memory.
-            repeated = {name: shared.setdefault(value := getattr(summary, name), value) for name in _INTERNED_FIELDS}
+            values = _repeated_values(summary)
+            if (repeated := shared.get(values)) is None:
+                repeated = shared[values] = dict(zip(_REPEATED_FIELDS, values, strict=True))
             summaries.append(msgspec.structs.replace(summary, **repeated))
         if len(fresh) == WRITE_BATCH_SIZE:
             cache.write(fresh)

@@ -86,9 +86,7 @@ class Recording:
         return Recording(self.initial, list(self.events))
 
     def add(self, event: Event) -> None:
-        match event:
-            case RunStart():
-                self.start = event
+        match event:  # The commonest come first.
             case ToolCall():
                 self.pending = event
             case ToolReturn():
@@ -102,6 +100,12 @@ class Recording:
                 if is_crash_after_writing(event):
                     self.crashed_after_writing += (step.number,)
                 self.pending = None
+            case RunStart():
+                self.start = event
+            case AgentOutput():
+                self.output = event.output
+            case RunEnd():
+                self.end = event
             case LateChanges():
                 self._add_late(event)
             case UserLeft():
@@ -114,10 +118,6 @@ class Recording:
                 self.output_tokens += event.output_tokens or 0
             case AnswerRefused():
                 self.refused_answers.append(event)
-            case AgentOutput():
-                self.output = event.output
-            case RunEnd():
-                self.end = event
             case VerifierResult():
                 self.grade = Grade(event.checks, event.problem, event.printed)
         self.events.append(event)
@@ -190,13 +190,15 @@ class Recording:
         try:
             if not self._checkpoints:
                 self._checkpoints[0] = apply(self.initial.value, self.initial_changes)
+            if not (step or stepless):
+                return self._checkpoints[0]
             reached = min(step // _CHECKPOINT_STEPS, len(self._checkpoints) - 1) * _CHECKPOINT_STEPS
             world = self._checkpoints[reached]
             if reached < (latest := self._latest)[0] <= step:
                 reached, world = latest
             while reached < step:
                 stop = min(reached - reached % _CHECKPOINT_STEPS + _CHECKPOINT_STEPS, step)
-                world = apply(world, (change for call in self.steps[reached:stop] for change in call.changes))
+                world = apply(world, [change for call in self.steps[reached:stop] for change in call.changes])
                 reached = stop
                 if stop % _CHECKPOINT_STEPS == 0:
                     self._checkpoints[stop] = world

@@ -24,7 +24,8 @@ def named_step(check: Check, recording: Recording) -> int | None:
 
 def world_differences(recording: Recording, failed: Sequence[Check], bookkeeping: Paths) -> list[TracedDifference]:
     """Return the failed checks' differences in the world. Those in logs and counters count only if alone."""
-    found = [one for check in failed for one in trace_check(recording, check) if one.key_path is not None]
+    traced = [one for check in failed if check.differences for one in trace_check(recording, check)]
+    found = [one for one in traced if one.key_path is not None]
     return [one for one in found if not bookkeeping.cover(one.key_path or ())] or found
 
 

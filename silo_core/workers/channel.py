@@ -4,13 +4,15 @@ import pickle
 import select
 import socket
 import threading
+from collections import deque
 from typing import Any
 
 
 class Channel:
     def __init__(self, connection: socket.socket) -> None:
         self.socket = connection
-        self._received = bytearray()
+        self._whole: deque[bytearray] = deque()
+        self._partial = bytearray()
         self._sending = threading.Lock()
         self._poll = select.poll()
         self._poll.register(connection, select.POLLIN)
@@ -23,16 +25,16 @@ class Channel:
     @property
     def is_drained(self) -> bool:
         """Whether all that has been read from the socket has been received."""
-        return not self._received
+        return not (self._whole or self._partial)
 
     @property
     def has_message(self) -> bool:
         """Whether a whole message has been read from the socket."""
-        return len(self._received) >= 8 + self._length()
+        return bool(self._whole)
 
     def wait(self, seconds: float | None) -> bool:
         """Wait for a whole message, and return whether one came. Raises EOFError once the other side is gone."""
-        while not self.has_message:
+        while not self._whole:
             if not self._poll.poll(None if seconds is None else seconds * 1000):
                 return False
             try:
@@ -41,15 +43,18 @@ class Channel:
                 chunk = b""
             if not chunk:
                 raise EOFError
-            self._received += chunk
+            self._take_in(chunk)
         return True
 
     def receive(self) -> Any:
-        while len(self._received) < (end := 8 + self._length()):
+        if not self._whole:
             self.wait(None)
-        body = self._received[8:end]
-        del self._received[:end]
-        return pickle.loads(body)
+        return pickle.loads(self._whole.popleft())
 
-    def _length(self) -> int:
-        return int.from_bytes(self._received[:8]) if len(self._received) >= 8 else 0
+    def _take_in(self, chunk: bytes) -> None:
+        unsplit, start = self._partial, 0
+        unsplit += chunk
+        while (end := start + 8 + int.from_bytes(unsplit[start : start + 8])) <= len(unsplit):
+            self._whole.append(unsplit[start + 8 : end])
+            start = end
+        del unsplit[:start]

@@ -411,8 +411,12 @@ class RegradeRuns(Job[Iterator[Regrade]]):
     run_ids: list[str]
 
 
-class GradeToday(Job[Iterator[bytes]]):
-    """Like `RegradeRuns`, but give each grade as it is cached: a packed `CurrentGrade`."""
+StampedGrade = tuple[int | None, bytes]
+"""A run's `run_stamp` from before it was read, if its files were there, and its packed `CurrentGrade`."""
+
+
+class GradeToday(Job[Iterator[StampedGrade]]):
+    """Like `RegradeRuns`, but give each grade as it is cached."""
 
     runs: Path
     listed: list[tuple[str, str, int]]

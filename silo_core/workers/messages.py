@@ -1,4 +1,7 @@
-"""The messages, other than jobs, that pass between a host and a worker."""
+"""The messages, other than jobs, that pass between a host and a worker.
+
+Anything else that a worker sends is one result of a job that has many. It resets the host's timeout.
+"""
 
 from pathlib import Path
 
@@ -29,12 +32,6 @@ class WorkerQuestion(Struct):
 
 class Answer(Struct):
     """The host's answer to a WorkerQuestion."""
-
-    value: object
-
-
-class Item(Struct):
-    """One result of a job that has many. It resets the host's timeout."""
 
     value: object
 

@@ -49,7 +49,7 @@ class Pool:
         return view
 
     def is_cancelled(self) -> bool:
-        return any(cancel.is_set() for cancel in self._cancels)
+        return any(map(threading.Event.is_set, self._cancels))
 
     @contextmanager
     def lease(self) -> Iterator[Worker]:

@@ -88,7 +88,7 @@ class Worker:
 
     def stream(self, job: Job[Iterator[T]], doing: str) -> Iterator[T]:
         """Send a job that has many results, and yield them as they come."""
-        return (message.value for message in self._exchange(job, doing, None) if not isinstance(message, Done))
+        return (message for message in self._exchange(job, doing, None) if not isinstance(message, Done))
 
     @property
     def is_waiting(self) -> bool:

@@ -2,7 +2,7 @@
 
 import os
 import reprlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache, cached_property, partial
 from typing import Any, NamedTuple, get_args, get_origin
@@ -114,7 +114,12 @@ class Codec:
         )
 
     def load(self, raw: bytes, detached: Detached | None = None) -> Any:
-        return decode(raw) if self.plain else self.adapter.validator.validate_json(raw, context=detached)
+        return self.parse(raw, context=detached) if detached and not self.plain else self.parse(raw)
+
+    @cached_property
+    def parse(self) -> Callable[..., Any]:
+        """Loads JSON that has no markers."""
+        return decode if self.plain else self.adapter.validator.validate_json
 
     def unchanged(self, thing: object, raw: bytes, last: Capture, detached: Detached | None = None) -> bool:
         """Return True if `thing`, which was just dumped as `raw`, is the same as in the last capture."""

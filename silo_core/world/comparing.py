@@ -8,11 +8,7 @@ from silo_core.jsondata.values import ABSENT, Json, KeyPath, children, identity,
 
 
 def real_changes(changes: Iterable[Change], bookkeeping: Paths) -> list[Change]:
-    return [change for change in changes if not _is_bookkeeping(change, bookkeeping)]
-
-
-def _is_bookkeeping(change: Change, bookkeeping: Paths) -> bool:
-    return bookkeeping.cover(split(change.path))
+    return [change for change in changes if not bookkeeping.cover(split(change.path))]
 
 
 def same_world(a: Json, b: Json, bookkeeping: Paths) -> bool:

@@ -45,9 +45,9 @@ _CACHE_SIZE = 4
 _recent: dict[tuple[int, ...], InitialWorld] = {}
 
 
-def read_world(file: Path | str) -> InitialWorld:
+def read_world(file: Path | str, stat: os.stat_result | None = None) -> InitialWorld:
     """Read a run's initial world. It is cached by inode, because runs with the same world hard-link one file."""
-    stat = os.stat(file)
+    stat = stat or os.stat(file)
     key = (stat.st_dev, stat.st_ino, stat.st_mtime_ns, stat.st_size)
     world = _recent.pop(key, None) or _recent_or_new(Path(file).read_bytes())
     _recent[key] = world

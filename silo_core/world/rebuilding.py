@@ -4,13 +4,15 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from itertools import compress
 from operator import is_not
-from typing import Any, NamedTuple
+from typing import Any
 
+from msgspec import Struct
+from msgspec.structs import replace
 from pydantic import ValidationError
 
 from silo_core.errors import SiloError
-from silo_core.jsondata.patch import Change, apply, apply_in_place, diff
-from silo_core.jsondata.values import Json, KeyPath, decode, encode, lookup, pointer
+from silo_core.jsondata.patch import apply_in_place, diff
+from silo_core.jsondata.values import Json, KeyPath, decode, encode, lookup, pointer, replaced
 from silo_core.world.codec import Codec, Detached, describe_error
 from silo_core.world.initial import InitialWorld
 from silo_core.world.table import StoredRows, Table, table_over
@@ -19,11 +21,10 @@ UNFIT = "world_unfit"
 _MANY_CHANGED = 50
 
 
-class _InitialTable(NamedTuple):
+class _InitialTable(Struct, frozen=True):
     """A Table of the initial world, whose rows are already validated."""
 
     key_path: KeyPath
-    path: str
     rows: dict[str, Json]
     ids: list[str]
     stored: StoredRows
@@ -102,16 +103,15 @@ class Rebuilder:
         return self._build(world, initial, live, held)
 
     def _build(self, world: Json, initial: InitialWorld, live: dict[KeyPath, Table[Any]], held: Json = None) -> Any:
-        detached, markers = Detached(), []
+        detached, skeleton = Detached(), world
         for table in self._tables_of(initial):
             if isinstance(rows := lookup(world, table.key_path), dict):
-                if table.key_path in live and isinstance(last := lookup(held, table.key_path), dict):
-                    table = table._replace(rows=last, ids=[] if last is rows else list(last))
+                if live and table.key_path in live and isinstance(last := lookup(held, table.key_path), dict):
+                    table = replace(table, rows=last, ids=[] if last is rows else list(last))
                 marker = detached.add(table.with_rows(rows, live.get(table.key_path)), table.stored.codec)
-                markers.append(Change("replace", table.path, marker))
+                skeleton = replaced(skeleton, table.key_path, marker)
         try:
-            raw = initial.raw if world is initial.value and not markers else encode(apply(world, markers))
-            return self._codec.load(raw, detached)
+            return self._codec.load(initial.raw if skeleton is initial.value else encode(skeleton), detached)
         except Exception as error:
             raise _unfit(error, world) from None
 
@@ -128,7 +128,7 @@ class Rebuilder:
         for marker, key_path in detached.locate(decode(skeleton)).items():
             if isinstance(rows := lookup(initial.value, key_path), dict):
                 stored = StoredRows({key: encode(row) for key, row in rows.items()}, detached.tables[marker][1])
-                tables.append(_InitialTable(key_path, pointer(key_path), rows, list(rows), stored, {}))
+                tables.append(_InitialTable(key_path, rows, list(rows), stored, {}))
         return tables
 
 

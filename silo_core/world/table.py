@@ -33,7 +33,7 @@ class StoredRows:
         self._captures: dict[str, Capture] = {}
 
     def load(self, key: str) -> Any:
-        return self.codec.load(self.rows[key])
+        return self.codec.parse(self.rows[key])
 
     def capture(self, key: str) -> Capture:
         """Return the stored row as the baseline for comparisons. User code never sees it, so worlds share it."""
@@ -76,13 +76,15 @@ class Table(MutableMapping[str, Row], Detachable):
     __slots__ = ("_added", "_loaded", "_removed", "_stored", "_watched")
 
     def __init__(self, rows: Mapping[str, Row] | Iterable[tuple[str, Row]] = (), **named: Row) -> None:
-        self._stored = _NO_ROWS
+        self._start_from(_NO_ROWS)
+        self.update(rows, **named)
+
+    def _start_from(self, stored: StoredRows) -> None:
+        self._stored = stored
         self._loaded: dict[str, Row] = {}
         self._removed: set[str] = set()  # Stored ids that were deleted. One that is added again is also in _added.
         self._added: dict[str, None] = {}
         self._watched: dict[str, None] = {}  # Ids that the tracker compares after each call, as an ordered set.
-        if rows or named:
-            self.update(rows, **named)
 
     def __getitem__(self, key: str) -> Row:
         if key not in self._loaded:
@@ -114,7 +116,7 @@ class Table(MutableMapping[str, Row], Detachable):
 
     def __iter__(self) -> Iterator[str]:
         stored = filterfalse(self._removed.__contains__, self._stored.rows)
-        return chain(stored, filter(self._added.__contains__, list(self._added)))
+        return chain(stored, filter(self._added.__contains__, list(self._added))) if self._added else stored
 
     def __reversed__(self) -> Iterator[str]:
         stored = filterfalse(self._removed.__contains__, reversed(self._stored.rows))
@@ -215,8 +217,8 @@ class Table(MutableMapping[str, Row], Detachable):
         rows, mapping = codec_for(row_type), codec_for(dict[str, row_type])
 
         def validate(value: object, info: core_schema.ValidationInfo) -> object:
-            if isinstance(info.context, Detached) and isinstance(value, str) and value in info.context.tables:
-                return info.context.tables[value][0]
+            if type(value) is str and isinstance(detached := info.context, Detached) and value in detached.tables:
+                return detached.tables[value][0]
             if isinstance(value, Table) and value._stored.codec.kind == row_type:
                 return value
             if not isinstance(value, Mapping):
@@ -283,8 +285,8 @@ class _Items(_View[Row], ItemsView[str, Row]):
 
 def table_over(stored: StoredRows) -> Table[Any]:
     """Return a new Table that loads its rows from `stored`."""
-    table: Table[Any] = Table()
-    table._stored = stored
+    table: Table[Any] = object.__new__(Table)
+    table._start_from(stored)
     return table
 
 
