@@ -23,6 +23,7 @@ from benchmarks.programs import (
     silo_run,
 )
 from benchmarks.shop import add_conversation, create_shop, write_tasks
+from silo_core.workers.fork_server import SPARE_SECONDS
 
 FIRST_SCREEN = ("Verifiers", "step 4/4", "Every unassigned open ticket")
 LEFT, RIGHT, HOME, END = b"\x1b[D", b"\x1b[C", b"\x1b[H", b"\x1b[F"
@@ -63,7 +64,7 @@ def launching(scratch: Path) -> Iterator[Line]:
     few, many = helpdesk(scratch / "few", runs=10), helpdesk(scratch / "many", runs=50_000)
     with Screen([BIN / "silo-tui"], many) as screen:
         screen.until("Runs · 50,000")
-        peak, at_rest = screen.rest(), megabytes(screen.process.pid)
+        peak, at_rest = screen.rest(), _megabytes_at_rest(screen)
     bare, ten, crowd = in_turn(
         9,
         lambda: launch([sys.executable, "bare_app.py"], SUBJECTS, "bare tree", "bare table"),
@@ -90,6 +91,11 @@ def finding(scratch: Path) -> Iterator[Line]:
     released = [RELEASE / "silo", *regrade[1:]]
     theirs, ours = in_turn(3, partial(seconds, released, desk), partial(seconds, regrade, desk))
     yield faster("Re-grading them all", theirs, ours, 3, "release")
+
+
+def _megabytes_at_rest(screen: Screen) -> float:
+    time.sleep(SPARE_SECONDS + 1)  # For the processes that only validation uses to go.
+    return megabytes(screen.process.pid)
 
 
 def _finding_on_screen(desk: Path) -> Iterator[Line]:
@@ -125,7 +131,7 @@ def _finding_on_screen(desk: Path) -> Iterator[Line]:
         screen.press(b"C")
         screen.until("25,000 of 50,000 runs fail")
         peaks.append(screen.rest())
-        at_rest = megabytes(screen.process.pid)
+        at_rest = _megabytes_at_rest(screen)
     for work, taken in zip(queries, times, strict=True):
         yield within(work, "a step", one_step, taken, 3)
     yield under("… peak memory of the workbench's process, with queries and causes", "", max(peaks), 250, "MB")

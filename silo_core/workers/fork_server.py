@@ -9,6 +9,7 @@ import struct
 import subprocess
 import sys
 import threading
+import time
 from typing import BinaryIO
 
 NUMBER = struct.Struct("q")
@@ -17,6 +18,8 @@ SPAWN = 0  # Any other number is the id of a worker to end.
 # Each seed keeps a fork server alive, so there are few.
 # These were picked for ordering sets of common words differently.
 HASH_SEEDS = (55, 77, 105)
+SPARE_SECONDS = 20.0
+"""How long a fork server with a fixed seed is kept unused. Each holds 27 MB, and takes a third of a second to start."""
 
 
 class ForkServer:
@@ -24,6 +27,8 @@ class ForkServer:
         self._control, theirs = socket.socketpair()
         self._asking = threading.Lock()
         self._unread = 0
+        self._workers: set[int] = set()
+        self.used_at = time.monotonic()
         variables = worker_variables() | {"PYTHONPATH": os.pathsep.join(import_path())}
         if hash_seed is not None:
             variables["PYTHONHASHSEED"] = str(hash_seed)
@@ -46,7 +51,8 @@ class ForkServer:
 
     def spawn(self, fds: list[int]) -> int:
         try:
-            return self._ask(SPAWN, fds)
+            self._workers.add(pid := self._ask(SPAWN, fds))
+            return pid
         except ConnectionError:
             from silo_core.errors import SiloError  # Not at the top, where it would hold up the fork server's start.
 
@@ -61,6 +67,12 @@ class ForkServer:
             with contextlib.suppress(OSError):
                 os.killpg(pid, signal.SIGKILL)
             return -signal.SIGKILL
+        finally:
+            self._workers.discard(pid)
+
+    @property
+    def unused_seconds(self) -> float:
+        return 0.0 if self._workers or self._asking.locked() else time.monotonic() - self.used_at
 
     def close(self) -> None:
         self._control.close()
@@ -75,6 +87,7 @@ class ForkServer:
                 if len(answer := self._control.recv(NUMBER.size, socket.MSG_WAITALL)) < NUMBER.size:
                     raise ConnectionError
                 self._unread -= 1
+            self.used_at = time.monotonic()
             return int(NUMBER.unpack(answer)[0])
 
 
@@ -111,7 +124,18 @@ def shared_fork_server(hash_seed: int | None = None, preload: tuple[str, ...] = 
     with _starting:
         if key not in _servers or not _servers[key].alive:
             _servers[key] = ForkServer(hash_seed, preload)
+            if hash_seed is not None:
+                threading.Thread(target=_close_when_unused, args=(_servers[key],), daemon=True).start()
+        _servers[key].used_at = time.monotonic()
         return _servers[key]
+
+
+def _close_when_unused(server: ForkServer) -> None:
+    while server.alive:
+        time.sleep(max(0.0, SPARE_SECONDS - server.unused_seconds))
+        with _starting:
+            if server.unused_seconds >= SPARE_SECONDS:
+                server.close()
 
 
 @atexit.register
