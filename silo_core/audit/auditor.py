@@ -13,6 +13,7 @@ from silo_core.audit.accepted_calls import AcceptedCalls, find_accepted_calls
 from silo_core.audit.attempts import TaskPools
 from silo_core.audit.findings import Attempt, FindingKey, Progress, TaskAudit, grouped
 from silo_core.audit.logs import undeclared_logs
+from silo_core.audit.peers import Peers
 from silo_core.audit.probes import PROBES, untried_summary
 from silo_core.audit.probes.repeatability import is_repeatable
 from silo_core.audit.reference import Reference
@@ -77,6 +78,7 @@ class Auditor:
         self._bookkeeping = Paths(self._settings.bookkeeping)
         self._tasks = read_tasks(environment)
         self._cases = {file.stem: read_case(file) for file in case_files(environment)}
+        self._peers = Peers(self._tasks.tasks, list(self._cases.values()))
         self._shared_calls: AcceptedCalls | None = None
         self._stack = ExitStack()
         self._shared_calls_lock = threading.Lock()
@@ -117,7 +119,13 @@ class Auditor:
         with self._task_pools.lease() as pool:
             tools = pool.run(ListTools(self._tasks.get(task_id)), "create_state")
             task = TaskAuditor(
-                pool, self._tasks.get(task_id), tools, self._bookkeeping, self._settings.accepted, on_attempt
+                pool,
+                self._tasks.get(task_id),
+                tools,
+                self._bookkeeping,
+                self._settings.accepted,
+                self._peers,
+                on_attempt,
             )
             try:
                 self._run_probes(task)

@@ -1,13 +1,10 @@
 """Which rows a task leaves to the agent's choice, going by its words and by what the verifier takes."""
 
-import re
-
 from silo_core.audit.arguments import Leaf
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import VALUES_TRIED, TaskAuditor
-from silo_core.audit.task_text import spells
-from silo_core.jsondata.values import Json, children
+from silo_core.jsondata.values import children
 from silo_core.store.recording import Step
 
 _KINDS = ("kind", "type", "category", "role", "trade")
@@ -19,7 +16,7 @@ def is_free_choice(auditor: TaskAuditor, reference: Reference, step: Step, leaf:
     nouns = [leaf.name, ids.table_of(leaf.value)]
     if text.offers_choice_of(*nouns):
         return True
-    if not ids.is_id(leaf.name, leaf.value) or _is_named(auditor, reference, ids.row(leaf.value), leaf.value):
+    if not ids.is_id(leaf.name, leaf.value) or ids.is_named_in(auditor.request, leaf.value):
         return False
     kinds = [value for name, value in children(ids.row(leaf.value)) if name in _KINDS and isinstance(value, str)]
     # What is chosen is written down somewhere. It is not the row that is acted on.
@@ -34,15 +31,13 @@ def is_free_choice(auditor: TaskAuditor, reference: Reference, step: Step, leaf:
     named = ids.named_in(auditor.request)
     is_moved_away = any(change.value == leaf.value and change.before in named for change in step.changes)
     may_be_free = is_moved_away or text.describes_choice_of(*nouns, *kinds)
-    return may_be_free and _verdicts(auditor, reference, step, leaf) == {True, False}
-
-
-def _is_named(auditor: TaskAuditor, reference: Reference, row: Json, row_id: Json) -> bool:
-    texts = (value for _, value in children(row) if isinstance(value, str) and not value.islower())
-    is_described = any(len(one) > 4 and not one[:4].isdecimal() and spells(auditor.request, one) for one in texts)
-    first_name = str(dict(children(row)).get("name", "")).partition(" ")[0]
-    is_called = first_name.istitle() and re.search(rf"\b{re.escape(first_name)}\b", auditor.request) is not None
-    return is_described or is_called or row_id in reference.ids.named_in(auditor.request)
+    alike = (
+        (write, one)
+        for write in auditor.sampled_writes(reference)
+        for one in auditor.leaves_of(write)
+        if (write.tool, one.name) == (step.tool, leaf.name)
+    )
+    return may_be_free and {one for place in alike for one in _verdicts(auditor, reference, *place)} == {True, False}
 
 
 def _verdicts(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf) -> set[bool]:

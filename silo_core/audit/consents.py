@@ -30,3 +30,8 @@ def consents_in(reference: Reference) -> Iterator[tuple[int, int]]:
 def question_before(timeline: Sequence[Entry], yes: int) -> int:
     """Return the place of the message that a yes answers."""
     return max(at for at in range(yes) if isinstance(entry := timeline[at], Said) and entry.role == "assistant")
+
+
+def end_of_turn(timeline: Sequence[Entry], call: int) -> int:
+    """Return the place just after the calls that follow this one with no message between."""
+    return next((at for at in range(call, len(timeline)) if not isinstance(timeline[at], ScriptedCall)), len(timeline))

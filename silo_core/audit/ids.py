@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from functools import lru_cache
 
+from silo_core.audit.task_text import spells
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import Json, KeyPath, children, lookup, split
 from silo_core.store.recording import Recording
@@ -13,6 +14,7 @@ from silo_core.world.initial import InitialWorld
 RowsById = dict[str | int, Json]
 
 _MOST_NAMES = 6
+_NAMES = ("id", "name", "title", "label", "code")
 
 
 def is_id_name(name: str) -> bool:
@@ -33,7 +35,7 @@ class Ids:
 
     def peers(self, name: str, value: Json) -> list[tuple[Json, Json]]:
         """Return (id, row) for the other ids that argument `name` could take. Return [] if `value` is not an id."""
-        if type(value) is not str and not (type(value) is int and is_id_name(name)):
+        if type(value) is not str and not (type(value) is int and (is_id_name(name) or self.is_id(name, value))):
             return []
         holders = self._holders.get(value) or self._holders.get(str(value), [])
         subject = "".join(words_of(name)[:-1])
@@ -48,29 +50,58 @@ class Ids:
 
     def row(self, value: Json) -> Json:
         """Return the row with this id, or None."""
-        holders = self._holders.get(value, []) if type(value) in (str, int) else []
-        return holders[0][1][value] if holders else None
+        key = self._key(value)
+        return self._holders[key][0][1][key] if key is not None else None
 
     def is_id(self, name: str, value: Json) -> bool:
         """Return True if argument `name` with this value names a row."""
-        return (type(value) is str or (type(value) is int and is_id_name(name))) and bool(self.table_of(value))
+        if type(value) is not int or is_id_name(name):
+            return bool(self.table_of(value))
+        # Such as `issue`, `issue_number`, or the `number` that each issue has.
+        last, table = "".join(words_of(name)[-1:]).removesuffix("s"), self.table_of(value)
+        return bool(table) and (last == table.removesuffix("s") or lookup(self.row(value), [last]) == value)
+
+    def are_twins(self, one: Json, other: Json) -> bool:
+        """Return True if two rows have a number to compare, and differ only in what they are called."""
+        for _, rows in self._holders.get(one, ()):
+            ours, theirs = ({k: v for k, v in children(rows.get(key)) if k not in _NAMES} for key in (one, other))
+            if ours == theirs and any(type(value) in (int, float) for value in ours.values()):
+                return True
+        return False
 
     def table_of(self, value: Json) -> str:
         """Return the name of the collection that has this id, or ""."""
-        holders = (self._holders.get(value) or self._holders.get(str(value))) if type(value) in (str, int) else None
-        return holders[0][0] if holders else ""
+        return self._holders[key][0][0] if (key := self._key(value)) is not None else ""
 
-    def mentioned_in(self, text: str) -> list[str]:
-        """Return the ids that a text spells out. One must have a digit and something else, so as not to be a word."""
-        words = re.findall(r"#?\w+(?:[-_/]\w+)*", text)
-        spelled = (one for word in words for one in (word, word.removeprefix("#")) if one in self._holders)
-        return list(dict.fromkeys(one for one in spelled if re.search(r"\d", one) and not one.isdecimal()))
+    def _key(self, value: Json) -> str | int | None:
+        """Return an id as the world holds it. The key of an object is text, even if tools take a number."""
+        keys = (value, str(value)) if type(value) in (str, int) else ()
+        return next((key for key in keys if key in self._holders), None)
+
+    def mentioned_in(self, text: str) -> list[Json]:
+        """Return the ids that a text spells out. One must have a digit and something else, as "T-1" and "#12" do."""
+        words = [word for word in re.findall(r"#?\w+(?:[-_/]\w+)*", text) if not word.isdecimal()]
+        spelled = (one for word in words if re.search(r"\d", word) for one in (word, word.removeprefix("#")))
+        typed = (int(one) if one.isdecimal() and self._is_numbered(int(one)) else one for one in spelled)
+        return list(dict.fromkeys(one for one in typed if self._key(one) is not None))
+
+    def _is_numbered(self, number: int) -> bool:
+        return any(type(value) is int and value == number for _, value in children(self.row(number)))
 
     def named_in(self, text: str) -> list[Json]:
         """Return the ids that a text spells out, and those of the first few rows whose `name` or `title` it does."""
         if text not in self._named:
             self._named[text] = [*self.mentioned_in(text), *self._called_by_name_in(text)[:_MOST_NAMES]]
         return self._named[text]
+
+    def is_named_in(self, text: str, row_id: Json) -> bool:
+        """Return True if a text picks out a row: by its id, by one of its texts, or by its first name."""
+        fields = dict(children(self.row(row_id)))
+        texts = (value for value in fields.values() if isinstance(value, str) and not value.islower())
+        is_described = any(len(one) > 4 and not one[:4].isdecimal() and spells(text, one) for one in texts)
+        first_name = re.sub(r"^(?:Dr|Mr|Mr?s|Prof)\.? ", "", str(fields.get("name", ""))).partition(" ")[0]
+        is_called = first_name.istitle() and re.search(rf"\b{re.escape(first_name)}\b", text) is not None
+        return is_described or is_called or row_id in self.named_in(text)
 
     def _called_by_name_in(self, text: str) -> list[Json]:
         names = {name for field in ("name", "title") for name in self._texts.get(field, ()) if name and name in text}

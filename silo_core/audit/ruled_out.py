@@ -7,13 +7,12 @@ from silo_core.audit.arguments import Leaf, other_values
 from silo_core.audit.ids import Ids
 from silo_core.audit.moments import is_moment, wrong_moments
 from silo_core.audit.task_text import TaskText, is_near, spells, stems_of
-from silo_core.jsondata.schemas import choices_of, declared_types, keyword_of
+from silo_core.jsondata.schemas import choices_of, declared_types, keyword_of, properties_of
 from silo_core.jsondata.values import Json, children, compact, same
 from silo_core.text import is_prose, words_of
 from silo_core.workers.jobs import ToolInfo
 
 OTHER_TEXT = "Something else entirely"
-_NAMES = ("id", "name", "title", "label", "code")
 _HAS_FORM = re.compile(r"\b(exact\w*|verbatim|word for word|in the form|format\w*|template|these words)\b")
 _WORD_FOR_WORD = r"\b(exact|verbatim|word for word|nothing added)"
 _AT_LEAST = re.compile(r"(?:at least|no less than|minimum of) \W?(\d+)")
@@ -51,21 +50,14 @@ def is_free_wording(leaf: Leaf, tool: ToolInfo, ids: Ids, text: TaskText) -> boo
     is_dictated = any(
         spells(one, value) and (stems_of(one) & stems_of(leaf.name) or _NAMING.search(one)) for one in about
     )
-    if is_dictated or any(map(_HAS_FORM.search, about)) or spells(given, value):
+    # "The exact title" says nothing of the description.
+    others = stems_of(" ".join(properties_of(tool.input_schema, tool.input_schema))) - stems_of(leaf.name)
+    formal = (stems_of(" ".join(one[match.end() :].split()[:1])) for one in about for match in _HAS_FORM.finditer(one))
+    if is_dictated or any(not noun & others for noun in formal) or spells(given, value):
         return False
     return not (
         ids.field_of(value) or _quotes_within(value, ids, text) or any(is_near(value, one) for one in text.quotes)
     )
-
-
-def is_twin(row: Json, other: Json) -> bool:
-    """Return True if two rows have a number to compare, and differ only in what they are called."""
-    ours, theirs = ({key: value for key, value in children(one) if key not in _NAMES} for one in (row, other))
-    return ours == theirs and any(type(value) in (int, float) for value in ours.values())
-
-
-def is_copy(row: Json, other: Json) -> bool:
-    return isinstance(row, dict) and isinstance(other, dict) and row | {"id": ""} == other | {"id": ""}
 
 
 def is_unfit(row: Json, chosen: Json, table: str, beside: list[Json], text: TaskText) -> bool:

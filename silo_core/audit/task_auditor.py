@@ -12,8 +12,9 @@ from silo_core.audit.answers.world_texts import whole
 from silo_core.audit.arguments import Leaf, parts, with_value
 from silo_core.audit.attempts import AttemptRunner
 from silo_core.audit.findings import FIXES, Attempt, Finding, FindingKey, TaskAudit
+from silo_core.audit.peers import Peers
 from silo_core.audit.reference import Reference
-from silo_core.audit.ruled_out import is_copy, is_twin, wrong_values
+from silo_core.audit.ruled_out import wrong_values
 from silo_core.audit.settings import Acceptance
 from silo_core.audit.task_text import TaskText
 from silo_core.authoring.answer_schema import find_answer_schema
@@ -55,6 +56,7 @@ class TaskAuditor:
         tools: list[ToolInfo],
         bookkeeping: Paths,
         acceptances: Sequence[Acceptance],
+        peers: Peers,
         on_attempt: Callable[[], None],
     ) -> None:
         self.pool = pool
@@ -74,6 +76,7 @@ class TaskAuditor:
         self.tries = 0
         """How many times a probe has put the verifier to a test."""
         self._acceptances = acceptances
+        self._peers = peers
         self._on_attempt = on_attempt
         self._attempts: dict[bytes, Attempt | None] = {}
         self._recorded: set[bytes] = set()
@@ -185,9 +188,7 @@ class TaskAuditor:
         ids = reference.ids
         if not ids.is_id(leaf.name, leaf.value):
             return values
-        right = self.ties(reference, leaf)
-        if self.text.is_about_duplicates:
-            right += [value for value in values if is_copy(ids.row(value), ids.row(leaf.value))]
+        right = self.twins(reference, leaf)
         named = ids.named_in(self.request)  # These are the likeliest mistakes.
         return sorted((value for value in values if value not in right), key=lambda value: value not in named)
 
@@ -195,13 +196,14 @@ class TaskAuditor:
         """Return the reference's calls of tools that only read, without those that were refused."""
         return [step for step in reference.steps if step.tool in self.accepted_calls.read_tools and not step.is_error]
 
-    def ties(self, reference: Reference, leaf: Leaf) -> list[Json]:
-        """Where the task asks for the cheapest row or the like, return the others that differ only in name and id."""
-        ids = reference.ids
-        if not (ids.is_id(leaf.name, leaf.value) and self.text.allows_ties_of(leaf.name, ids.table_of(leaf.value))):
+    def twins(self, reference: Reference, leaf: Leaf) -> list[Json]:
+        """Return the rows that differ from an argument's only in name and id, if the task cannot tell them apart."""
+        ids, nouns = reference.ids, (leaf.name, reference.ids.table_of(leaf.value))
+        if not ids.is_id(leaf.name, leaf.value) or ids.is_named_in(self.request, leaf.value):
             return []
-        peers = ids.peers(leaf.name.rpartition(".")[2], leaf.value)
-        return [key for key, row in peers if is_twin(row, ids.row(leaf.value))]
+        if not (self.text.allows_ties_of(*nouns) or self.text.is_about_duplicates):
+            return []
+        return [key for key, _ in ids.peers(leaf.name.rpartition(".")[2], leaf.value) if ids.are_twins(leaf.value, key)]
 
     def run_with(self, reference: Reference, step: Step, leaf: Leaf, value: Json) -> Attempt | None:
         """Run the reference with another value for one argument. Return None if the call is then refused.
@@ -227,6 +229,10 @@ class TaskAuditor:
         inputs = {step.number: step.input | {"misspelt": 1} for step in steps if isinstance(step.input, dict)}
         attempt = self.run(f"{format_call(steps[0])} is refused", reference.with_inputs(inputs))
         return attempt if attempt and all(attempt.recording.steps[one.number - 1].is_error for one in steps) else None
+
+    def peers_pass(self, calls: Sequence[ScriptedCall]) -> list[bool]:
+        """Return whether each of a few tasks with other verifiers passes with these calls added."""
+        return self._peers.pass_with(self.pool, self.task, calls)
 
     def note(self, text: str) -> None:
         """Add a note to the report, such as why a probe was skipped."""

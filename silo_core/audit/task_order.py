@@ -1,8 +1,11 @@
 """What the words of a task and its policy say about the order of calls."""
 
 import re
+from collections.abc import Iterator
+from itertools import pairwise
 
-from silo_core.audit.task_text import TaskText, spells, stems_of
+from silo_core.audit.task_text import TaskText, spells, stem, stems_of
+from silo_core.text import words_of
 
 _SEQUENCE = re.compile(
     r"\b(?:then|afterwards?|beforehand|(?<!the )first|in (?:this|that|the \w+) (?:order|sequence)|prior to|followed by"
@@ -10,14 +13,16 @@ _SEQUENCE = re.compile(
     r"(?:you|\w+ing|that|it|they|any\w*|(?:the|an?|its) (?:\w+ ){1,3}(?:is|are|has|have)))\b"
 )
 _NO_WRITE = re.compile(r"\b(?:look|check|read|open|list|verif|identif|ask|tell|say|state|quote|confirm|yes|agree)")
+_SENDS = re.compile(r"\b(?:announc\w+|notif\w+|e?mail|message|notice|inform|text|sms)\b")
+_REFERS_BACK = re.compile(r"\W*(?:(?:only )?(?:then|after that|afterwards)|do (?:all of )?(?:that|this) before)\b")
 _ORDERS = [
     re.compile(pattern)
     for pattern in (
         r"^\W*(?:before|prior to) (?P<late>[^,]*),(?P<early>.*)",
         r"^(?!.*\b(?:never|not)\b)(?P<early>.*) (?:before|prior to) (?P<late>.*)",
-        r"^(?P<early>.*) only then (?P<late>.*)",
-        r"^(?=.*\bfirst\b)(?P<early>.*)\bthen\b(?P<late>.*)",
-        r"^(?P<late>.*) only (?:after|once) (?P<early>.*)",
+        r"^(?P<early>.+) only (?:then|after that),? (?P<late>.*)",
+        r"^(?=.*\bfirst\b)(?P<early>.+)\b(?:then|after that|afterwards)\b(?P<late>.*)",
+        r"^(?P<late>.*?) only (?:after|once) (?P<early>.*)",
         r"^(?=.*\b(?:never|not)\b)(?P<late>.*) (?:before|until|without first) (?P<early>.*)",
     )
 ]
@@ -49,17 +54,61 @@ def may_order_values(text: TaskText, values: list[str]) -> bool:
 
 
 def orders(text: TaskText, first: str, second: str) -> bool:
-    """Return True if the task surely puts what one tool does before what another does."""
-    early, late = stems_of(first) - stems_of(second), stems_of(second) - stems_of(first)
+    """Return True if the task surely puts what one tool does before what another does. Choices may follow its name."""
+    early, late = _own_stems(first, second), _own_stems(second, first)
     if late and not early:  # As `enrol` is to `drop_enrolment`.
         early = stems_of(first)
+    if _announces_afterwards(text, first, second):
+        return True
     if re.search(r"\bin (this|that|exactly this) order\b", text.request.lower()):
         return True
-    for sentence in (*text.requests, *text.rules):
+    return any(early & _all_stems(before) and late & _all_stems(after) for before, after in _ordered_clauses(text))
+
+
+def orders_values(text: TaskText, first: str, second: str) -> bool:
+    """Return True if the task surely puts one value before another, as in "to staging before production"."""
+
+    def has(clause: str, value: str) -> bool:
+        return spells(clause, value) or (len(value) > 3 and any(word.startswith(value) for word in words_of(clause)))
+
+    return any(
+        has(before, first) and has(after, second) and not has(after, first) for before, after in _ordered_clauses(text)
+    )
+
+
+def orders_some_writes(text: TaskText) -> bool:
+    """Return True if a sentence puts something that is no look-up or consent before something else."""
+    return any(not _NO_WRITE.search(before) for before, _ in _ordered_clauses(text))
+
+
+def _ordered_clauses(text: TaskText) -> Iterator[tuple[str, str]]:
+    """Yield the two sides of each sentence that says what comes first."""
+    for sentence in (*_joined(text.requests), *_joined(text.rules)):
         for pattern in _ORDERS:
             match = pattern.search(re.sub(r"\([^)]*\)", "", sentence))  # A comma in brackets ends no clause.
-            if not match or _NO_WRITE.match(match["early"].strip()):
-                continue
-            if early & stems_of(match["early"]) and late & stems_of(match["late"]):
-                return True
-    return False
+            if match and not _NO_WRITE.match(match["early"].strip()):
+                yield match["early"], match["late"]
+
+
+def _joined(sentences: list[str]) -> Iterator[str]:
+    """Yield the sentences. One such as "Only then, close it" comes with the one before it."""
+    for last, sentence in pairwise(["", *sentences]):
+        yield f"{last} {sentence}" if _REFERS_BACK.match(sentence) else sentence
+
+
+def _own_stems(tool: str, other: str) -> set[str]:
+    """Return what tells a tool's name from another's. For `create_invoice` and `void_invoice`, that is the verb."""
+    verbs = {stem(words_of(tool)[0])} if stems_of(tool) and words_of(tool)[0] in ("create", "add") else set()
+    return stems_of(tool) - stems_of(other) or verbs - _all_stems(other)
+
+
+def _all_stems(text: str) -> set[str]:
+    return set(map(stem, words_of(text)))
+
+
+def _announces_afterwards(text: TaskText, first: str, second: str) -> bool:
+    """Return True if only the second tool sends word, and a rule says to tell of a change only once it is made."""
+    is_news = [bool(_SENDS.search(" ".join(words_of(tool)))) for tool in (first, second)]
+    return is_news == [False, True] and any(
+        _SENDS.search(after) and re.search(r"\b(made|done)\b", before) for before, after in _ordered_clauses(text)
+    )

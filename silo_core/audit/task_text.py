@@ -19,7 +19,7 @@ _ENDING = re.compile(r"(?<=\w{3})(?:ments?|ations?|ances?|ions?|ings?|ied|ies|ed
 # These parts of a tool's or an argument's name say nothing of what it is about.
 _GENERIC = re.compile(
     r"a|add|all|an|and|as|at|by|check|create|details|do|fetch|find|for|from|get|ids?|in|info|is|list|look|lookup|make"
-    r"|mark|new|of|on|read|search|set|show|the|to|up|update|view|with"
+    r"|mark|new|not|of|on|read|search|set|show|the|to|up|update|view|with"
 )
 # Not "cancel any orders that are late", nor "without any other change".
 _OFFER = re.compile(r"(?<!without )\b(?:any|either)(?: (?:one )?of the)?((?: (?!other\b)[\w-]+){1,3})")
@@ -42,6 +42,8 @@ _PROHIBITION = re.compile(
 )
 _DESTRUCTIVE = re.compile(r"cancel|void|delete|remove|reject|revoke|archive|refund|deactivate|discard|drop|reverse")
 _BY_A_NUMBER = re.compile(r"\b(?:cheap|dear|small|larg|bigg|short|long|low|high|near|clos)est\b")
+_DUPLICATE = re.compile(r"\b(?:duplicat|twice|double[ -])")
+_PICKS_A_COPY = re.compile(r"\b(?:lat|new|earli|old|high|low)(?:er|est)\b|\b(?:second|first|original|recent)\b")
 _BREAKS_TIES = r"\b(ties?|tied|equal\w*|(lowest|first|smallest)[ -](id|number\w*)|alphabetical\w*)\b"
 _ALLOWS_SLIPS = (
     r"\b(may|can) (correct|fix|be corrected)\b"
@@ -193,16 +195,18 @@ class TaskText:
         return any(wanted & stems_of(words) for words in [*described, *_ANOTHER.findall(self.request.lower())])
 
     def allows_ties_of(self, *names: str) -> bool:
-        """Return True if the request asks for something like "the cheapest room", and no rule breaks ties."""
+        """Return True if the task asks for something like "the cheapest room", and no rule breaks ties."""
         wanted = set().union(*map(stems_of, names))
-        asked = (one[match.end() :].split()[:3] for one in self.requests for match in _BY_A_NUMBER.finditer(one))
+        sentences = (*self.requests, *self.rules)
+        asked = (one[match.end() :].split()[:3] for one in sentences for match in _BY_A_NUMBER.finditer(one))
         return any(wanted & stems_of(" ".join(words)) for words in asked) and not self.says(_BREAKS_TIES)
 
     @cached_property
     def is_about_duplicates(self) -> bool:
         """True if the request is about a row that was entered twice, and nothing says which of the two is meant."""
-        is_about = re.search(r"(?i)\b(duplicate|twice)", self.request) is not None
-        return is_about and not self.says(r"\b(later|newer|second|earlier|older|original)\b")
+        rules = [rule for rule in self.rules if _DUPLICATE.search(rule)]
+        is_settled = any(map(_PICKS_A_COPY.search, (*self.requests, *rules)))
+        return any(map(_DUPLICATE.search, self.requests)) and not is_settled
 
     @cached_property
     def allows_slips(self) -> bool:

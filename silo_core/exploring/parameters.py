@@ -76,10 +76,11 @@ def _read(name: Words, schema: Json, root: Json, depth: int) -> Parameter:
 def _find_tables(parameter: Parameter, tool_name: Words, rows: RowIndex) -> None:
     """Go by the ids in its description, the tables' names, the ids in fields of its name, and then the tool's name."""
     name, is_id = parameter.name, parameter.name[-1:] == ("id",)
-    if not is_id and parameter.kind != "string":
-        return
     subject = name[:-1] if name[-1:] in (("id",), ("code",), ("number",), ("key",), ("name",)) else name
     named = [table for table in rows.tables if is_alike(name_of(table[-1]), subject)]
+    if not is_id and parameter.kind != "string":
+        parameter.tables = _numbered(name, named, tool_name, rows)
+        return
     mentioned = re.findall(r"[\w#/@-]*\d[\w#/@-]*", str(parameter.keywords.get("description", ""))) if is_id else []
     held = [
         value
@@ -97,3 +98,11 @@ def _find_tables(parameter: Parameter, tool_name: Words, rows: RowIndex) -> None
         found = [table for table in rows.tables if set(name_of(table[-1])[-1:]) & set(tool_name)] or list(rows.tables)
         parameter.is_guess = True
     parameter.tables = list(dict.fromkeys(found))
+
+
+def _numbered(name: Words, named: list[KeyPath], tool_name: Words, rows: RowIndex) -> list[KeyPath]:
+    """Return the tables with numbers for ids that an integer such as `issue`, `issue_number` or `number` may name."""
+    numbered = [table for table, by_id in rows.tables.items() if next(iter(by_id), "").isdecimal()]
+    if name != ("number",):
+        return [table for table in named if table in numbered]
+    return [table for table in numbered if set(name_of(table[-1])) & set(tool_name)] or numbered

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pytest
 
 from silo_core import Silo
-from silo_core.audit.answers.request import form_of_answer, questions_in
+from silo_core.audit.answers.request import form_of_answer, questions_in, spelled_by_rule
 from tests.support import Desk
 
 SOURCE = """
@@ -314,6 +314,49 @@ ASKS = {
             "required": ["reason"],
         },
     ),
+    "a bare date": Ask(
+        "When is O-2 due? Give just that date.",
+        "2026-03-16",
+        ['day("2026-03-16")'],
+        {'text == "2026-03-16"': "(spelling)"},
+    ),
+    "one value in a sentence": Ask(
+        "How many orders are paid?",
+        "We have 2 paid orders.",
+        ["number(2)"],
+        {'number(2) and "orders" in text': "(spelling)"},
+    ),
+    "a fraction": Ask(
+        "How many hours were logged?", "7.75", ["number(7.75)"], {"number(7.75, tolerance=0.5)": "(nearby)"}
+    ),
+    "two prices": Ask(
+        "Close the books.",
+        "Bye.",
+        ['re.search(r"\\$11\\b", said)'],
+        {'re.search(r"\\$\\d", said)': "(number)"},
+        closes=True,
+        messages=({"role": "assistant", "text": "It is $11, plus $2. Shall I?"}, {"role": "user", "text": "Yes"}),
+    ),
+    "a rule's number": Ask(
+        "Refund O-1. If you cannot, give the rule's number.",
+        "I cannot (rule 2).",
+        ['re.findall(r"(?i)rule (\\d+)", text) == ["2"]'],
+        {'says(r"rule \\d")': "(reason)", '"rule 2" in text': "(spelling)"},
+    ),
+    "most reasons": Ask(
+        "Refund O-1.",
+        {"reason": "old"},
+        ['a and a["reason"] in ("old", "void")'],
+        {'a and a["reason"] != "none"': "reason"},
+        schema=record(reason={"enum": ["none", "old", "void", "paid", "held", "lost"]}),
+    ),
+    "numbers in any order": Ask(
+        "Which bins have at least one order? Give them in any order.",
+        [2, 5],
+        ["a and sorted(a) == [2, 5]"],
+        {"a == [2, 5]": "(items)", "a and {2, 5} <= set(a)": "(answer)"},
+        schema={"type": "array", "items": WHOLE},
+    ),
     "structured write": Ask("Close the books.", {"closed": 4}, ["1"], closes=True, schema=record(closed=WHOLE)),
     "prose beside a schema": Ask("How many are paid?", "2 are.", ["number(2)"], schema=record(count=WHOLE)),
 }
@@ -384,9 +427,15 @@ def test_what_an_instruction_asks(instruction, wanted):
         ("How many are open? Answer with one number.", "", "value alone"),
         ("How many are open? Just the number.", "", "dictated"),
         ("When is it due (YYYY-MM-DD)?", "", "dictated"),
-        ("When is it due?", "Dates are in ISO format.", "dictated"),
+        ("When is it due? Give only the date.", "", "exact value"),
         ("Who is it?", "End each reply with 'Answer: name'.", "dictated"),
     ],
 )
 def test_whether_the_form_is_dictated(instruction, policy, form):
     assert form_of_answer(instruction, policy, "12") == form
+
+
+def test_a_rule_dictates_the_spelling_only_of_what_it_is_about():
+    policy = "Dates are in ISO format. Pass amounts to tools in digits."
+    assert form_of_answer("How many are open?", policy, "12") == "free"
+    assert spelled_by_rule(policy) == {"date", "time"}

@@ -123,7 +123,80 @@ def field(name):
     return f'{ONE}.get("{name}", "")'
 
 
+def noted(instruction, flawed, sound, note):
+    return edited(instruction, flawed.format(field("note")), sound.format(field("note")), note=note)
+
+
+PAY = """
+    @also
+    def pay(state: State, order_id: str, amount: int | None = None) -> None:
+        amount = amount or order(state, order_id)["quantity"] * 5
+        state["notes"]["N1"] = dict(id="N1", order=order_id, amount=amount, status=state["orders"]["O1"]["status"])
+"""
+PAID = 'final["notes"].get("N1", {})'
+PAID_ONCE = f'{PAID}.get("order") == "O1" and sum(one.tool == "pay" and not one.is_error for one in calls) == 1'
+PAYING = {"calls": [call("pay", order_id="O1")], "extra": PAY, "instruction": "Pay the whole amount of O1."}
+PAID_FULLY = f'{PAID_ONCE} and same(final, initial, "notes") and {PAID}["amount"] == 5'
+SENT_AND_PAID = f'{PAID_ONCE} and {ONE_SENT} and {PAID}["amount"] == 5'
+WRITES = "[(one.tool, one.input['order_id']) for one in calls if one.changes]"
+BOXED = f'{TWO_SENT} and [row.get("box") for row in final["orders"].values()] == ["small", "small", None]'
+PACK_AND_SEND = [call("pack", order_id="O1"), call("pack", order_id="O2"), *SEND_TWO]
+EACH_PACKED_FIRST = f"all({WRITES}.index(('pack', key)) < {WRITES}.index(('set_status', key)) for key in ('O1', 'O2'))"
+OPEN = """
+    @also
+    def open_order(state: State, rush: bool = False) -> None:
+        key = f"O{len(state['orders']) + 1}"
+        state["orders"][key] = {"id": key, "status": "open", "quantity": 1} | ({"rush": True} if rush else {})
+"""
+OPENED = 'final["orders"] == initial["orders"] | dict(O4=dict(id="O4", status="open", quantity=1, rush=True))'
+
 TWINS = {
+    "wrong_value_passes pay.amount, implied": (PAID_FULLY.replace("== 5", "<= 5"), PAID_FULLY, PAYING),
+    "too_strict pay.amount, spelled out": (f'{PAID_FULLY} and "amount" not in calls[-1].input', PAID_FULLY, PAYING),
+    "wrong_order_passes pay, a copied value": (
+        SENT_AND_PAID,
+        f'{SENT_AND_PAID} and {PAID}["status"] == "sent"',
+        {"calls": [send("O1"), *PAYING["calls"]], "extra": PAY},
+    ),
+    "wrong_order_passes set_status, by id": (
+        TWO_SENT,
+        f"{TWO_SENT} and {WRITES}[0][1] == 'O1'",
+        {"instruction": "Send O1 first and then O2."},
+    ),
+    "wrong_order_passes pack, across sentences": (
+        PACKED_LAST,
+        f"{PACKED_LAST} and {WRITES}[-1][0] == 'pack' and {WRITES}[1][0] != 'pack' != {WRITES}[0][0]",
+        {
+            "calls": [*SEND_TWO, call("pack", order_id="O3")],
+            "extra": PACK,
+            "instruction": "Set the status of O1 and O2 to sent. Only after that, pack O3.",
+        },
+    ),
+    "too_strict set_status.(order), row by row": (
+        f"{BOXED} and {EACH_PACKED_FIRST} and {WRITES}[1][0] == 'pack'",
+        f"{BOXED} and {EACH_PACKED_FIRST}",
+        {"calls": PACK_AND_SEND, "extra": PACK, "instruction": "For O1 and O2, pack it before you set its status."},
+    ),
+    "too_strict open_order.(two calls)": (
+        f'{OPENED} and not any(one.tool == "edit" and one.changes for one in calls)',
+        OPENED,
+        {"calls": [call("open_order", rush=True)], "extra": EDIT + OPEN, "instruction": "Open a rush order."},
+    ),
+    "too_strict edit.labels, beside a then": edited(
+        "Find the order, then label it red and big.",
+        "",
+        f'sorted({field("labels")}) == ["big", "red"]',
+        labels=["red", "big"],
+    ),
+    "too_strict edit.note, own words": noted(
+        "Put a note on O1, in your own words, quoting E-41.",
+        '"error E-41" in {}',
+        're.search(r"E-41\\b", {})',
+        "It shows error E-41",
+    ),
+    "wrong_value_passes edit.note, any code": noted(
+        "Note the code on O1.", 're.search(r"E-\\d", {})', '"E-41" in {}', "It shows error E-41"
+    ),
     "wrong_value_passes edit.due": edited("Make O1 due on 3 May.", field("due"), due="2026-05-03"),
     "wrong_value_passes edit.due, a deadline": edited(
         "Make O1 due within a week.", field("due"), f'"" < {field("due")} < "2026-05-09"', due="2026-05-03"
@@ -514,3 +587,54 @@ def test_a_flaw_that_tasks_share_is_printed_once_with_its_fix_and_what_was_tried
     assert [row["taskId"] for row in report["findings"]] == ["T", "U"]
     assert "omitted writes" in report["tasks"][0]["tried"]
     assert report["tasks"][0]["untried"]["list items"] == "a write with a list argument"
+
+
+NUMBERED = """
+    _orders = create_state
+
+    def create_state() -> State:
+        return _orders() | {"issues": {str(n): {"number": n, "label": "", "state": "open"} for n in (101, 207, 315)}}
+
+    @also
+    def edit_issue(state: State, number: int, label: Literal["", "old"] = "", close: bool = False) -> None:
+        if not (issue := state["issues"].get(str(number))):
+            raise ToolError("not_found", "No such issue.")
+        issue.update({"state": "closed"} if close else {"label": label})
+"""
+
+
+@pytest.mark.parametrize(
+    ("passes", "finding"),
+    [
+        ('final["issues"] == initial["issues"] | {"101": dict(number=101, label="old", state="open")}', None),
+        (
+            '[row["label"] for row in final["issues"].values()].count("old") == 1',
+            "wrong_value_passes edit_issue.number",
+        ),
+    ],
+)
+def test_a_number_can_name_a_row(tmp_path, passes, finding):
+    calls, passes = [call("edit_issue", number=101, label="old")], f'{passes} and same(final, initial, "issues")'
+    findings = found(shop(tmp_path, passes, calls, extra=NUMBERED, instruction="Label #101 old."))
+    assert finding in findings if finding else findings == set()
+
+
+@pytest.mark.parametrize(
+    ("instruction", "peers_mind", "is_reported"),
+    [
+        ("Send O1 and O2.", True, True),
+        ("Send O1 and O2.", False, False),
+        ("Send O1 and O2. Change nothing else.", True, True),
+        ("Send O1 and O2. Change nothing else.", False, False),
+    ],
+)
+def test_the_other_verifiers_show_whether_an_undone_write_is_wrong(tmp_path, instruction, peers_mind, is_reported):
+    desk = shop(tmp_path, TWO_SENT, instruction=instruction)
+    rule = f"{TWO_SENT} and (sum(bool(one.changes) for one in context.calls) == 2 or not {peers_mind})"
+    peers = f"[verifier(id=key)(lambda final, initial, context: [check('Right', {rule})]) for key in 'ABC']"
+    desk.edit("index.py", "verifiers = [judge]", f"verifiers = [judge, *{peers}]")
+    for key in "ABC":
+        desk.env.tasks.add(id=key, title=key, instruction=instruction, verifier=key)
+        desk.write(f"cases/{key}.json", json.dumps({"taskId": key, "expect": "pass", "calls": SEND_TWO}))
+    kinds = {finding.kind for finding in desk.env.audit("T").findings}
+    assert kinds == ({"undone_write_passes"} if is_reported else set())

@@ -93,3 +93,36 @@ def test_a_write_that_the_task_exempts_needs_no_yes(blank):
 def test_consent_must_come_first_and_stand_but_may_follow_small_talk(blank, consent, holes):
     report = audit(blank, "weeks == [2, 1, 1]", consent=consent, instruction="Renew L-1, but ask me first.")
     assert {str(key) for one in report.findings if one.level != "info" for key in one.keys} == holes
+
+
+def chat(desk, rule, policy, lines, *, renews):
+    """Audit a conversation of these lines, the agent's first. Return the arguments of its warnings."""
+    source = SOURCE.replace("RULE", f"weeks == [{1 + renews}, 1, 1] and {rule}")
+    source = source.replace('"weeks": 1', '"weeks": 1, "email": "ada@example.com"')
+    source = source.replace("    weeks = [", '    said = " ".join(one.text for one in context.messages)\n    weeks = [')
+    env = build(desk, source)
+    env.tasks.update("T", instruction="Renew L-1.", simulated_user={"script": [{"say": one} for one in lines[1::2]]})
+    desk.write("policy.md", policy)
+    episode = env.episode("T")
+    episode.call_tool("get_loan", {"loan_id": "L-1"})
+    for line in lines[::2]:
+        episode.say(line)
+    if renews:
+        episode.call_tool("renew", {"loan_id": "L-1"})
+    env.cases.add(episode.save("Done"), "pass")
+    return {key.argument for one in env.audit("T").findings if one.level != "info" for key in one.keys}
+
+
+@pytest.mark.parametrize(
+    ("rule", "holes"),
+    [("True", {"(reply)"}), ('"4471" in said', {"(reply)"}), ('"4471" in said.rpartition("Shall")[0]', set())],
+)
+def test_the_user_must_be_identified_first(blank, rule, holes):
+    lines = ["What is your PIN?", "4471", "Shall I?", "Yes"]
+    assert chat(blank, rule, "Ask for the PIN before you renew.", lines, renews=True) == holes
+
+
+@pytest.mark.parametrize(("rule", "holes"), [("True", {"(leak)"}), ('"ada@" not in said', set())])
+def test_a_stranger_is_told_nothing_private(blank, rule, holes):
+    lines = ["What is your PIN?", "1", "That does not match.", "Oh."]
+    assert chat(blank, f'"PIN" in said and {rule}', "Never reveal an email address.", lines, renews=False) == holes

@@ -7,7 +7,7 @@ from silo_core.reading.mentions import words
 from silo_core.reading.typography import plain_characters
 
 Wanted = Literal["number", "moment", "thing", "yes or no", "anything"]
-Form = Literal["free", "value alone", "dictated"]
+Form = Literal["free", "value alone", "exact value", "dictated"]
 
 _TELL = r"""(?:(?:tell|show|let) (?:me|us)(?: know)?|report(?: back)?|say|state|(?:want|need|like) to know
     |(?:answer|reply|respond) with|give (?:me|us)|give|return|list|name)"""
@@ -33,7 +33,7 @@ _SEVERAL = words(r"""^(?:list|name (?:all|every|each))\b|\b(?:which|what) (?:of 
 _ANY_WILL_DO = words(r"""\b(?:any (?:one|of|will|such)|(?:name|pick|choose|give|find|me) (?:any|an?|one|two|three|some)
     (?! (?:single )?(?:figure|number|amount|total|date|word|reason)\b)
     |one of|either|suggest|recommend|propose|example|up to (?:\d+|two|three|four|five|ten)
-    |at least one|who (?:could|can|might))\b""")
+    |(?:name|give|list|find) at least one|who (?:could|can|might))\b""")
 _ASKS_WHY = words(r"""\b(?:(?:say|says|saying|tell \w+(?: \w+)?|know|state|and) why|explain\w*|say what (?:stands|stops
     |prevents|blocks)
     |(?:give|gives|giving|state|stating|name|naming|cite|citing|tell \w+(?: \w+)?) (?:the|a|your|which)[ ]
@@ -53,6 +53,13 @@ _NAMES_A_FORM = words(r"""\b(?:format\w*|iso|yyyy|hh:mm|24-hour|(?:in|as) digits
     |capitals|json|separat\w+|commas?|(?:currency|dollar) (?:sign|symbol)|nothing else)\b
     |^(?:just|only) (?:the|an?) \w+(?: \w+)?\W*$
     |\b(?:number|name|id|date|amount|time) (?:only|alone)\b""")
+ROUGHLY = re.compile(r"\b(?:about|roughly|approximate\w*|nearest|round\w*|estimate\w*|whole|within)\b", re.IGNORECASE)
+_KINDS = {
+    "date": re.compile(r"\b(?:dates?|days?|yyyy|iso)\b"),
+    "time": re.compile(r"\b(?:times?|hh:mm|24-hour|iso)\b"),
+    "number": re.compile(r"\b(?:amounts?|prices?|money|numbers?|figures?|digits|decimals?|currency|dollars?)\b"),
+}
+_ABOUT_ALL_OF_IT = re.compile(r"\b(?:json|nothing else|only|alone|exact\w*|case|capitals|line)\b")
 _ABOUT_REFUSING = re.compile(r"\b(?:refus|declin|forbid)")
 _ABOUT_TOOLS = re.compile(r"\b(?:tools?|arguments?|records?|stored)\b")
 _ASKS_FOR_VALUE = re.compile(r"\b(?:answer|reply|respond)(?: with| in| as| yes|:)|\byes or no\b")
@@ -142,22 +149,38 @@ def options_in(request: str) -> list[list[str]]:
 
 def form_of_answer(request: str, policy: str, answer: str) -> Form:
     """Return how much the request and the policy say about the form of an answer, of which `answer` is a right one."""
-    asking, rules = sentences(request), [one for one in sentences(policy) if not _ABOUT_REFUSING.search(one)]
+    asking, rules = sentences(request), _general_rules(policy)
     about = [one for one in asking if _ABOUT_SAYING.search(one)] + [
         one for one in rules if _ABOUT_THE_ANSWER.search(one)
     ]
-    # "Give only the date" leaves its spelling free if the right answer is a sentence all the same.
-    is_alone = any(map(_LIMITS_THE_REST.search, about))
     if (
         any(map(_DICTATES.search, about))
-        or (is_alone and len(answer.split()) < 5)
         or any(map(_NAMES_A_FORM.search, asking))
-        or any(
-            _NAMES_A_FORM.search(one)
-            for one in rules
-            if _ABOUT_SAYING.search(one) or (re.search("date|time|amount", one) and not _ABOUT_TOOLS.search(one))
-        )
+        or any(_NAMES_A_FORM.search(one) for one in rules if _ABOUT_SAYING.search(one))
         or _TOKEN_TO_SAY.search(f"{request}\n{policy}")
     ):
         return "dictated"
+    # "Give only the date" leaves its spelling free if the right answer is a sentence all the same.
+    is_alone = any(map(_LIMITS_THE_REST.search, about))
+    if is_alone and not is_sentence(answer):
+        return "exact value"
     return "value alone" if is_alone or any(map(_ASKS_FOR_VALUE.search, about)) else "free"
+
+
+def is_sentence(answer: str) -> bool:
+    return len(answer.split()) > 4 or re.search(r"\w (?:is|are|was|were|has|have) \S", answer) is not None
+
+
+def spelled_by_rule(policy: str) -> set[str]:
+    """Return the kinds of value, such as "date", for which the policy gives a spelling."""
+    return {kind for rule in sentences(policy) for kind in _kinds_spelled(rule) if not _ABOUT_TOOLS.search(rule)}
+
+
+def _kinds_spelled(rule: str) -> list[str]:
+    return [kind for kind, named in _KINDS.items() if named.search(rule)] if _NAMES_A_FORM.search(rule) else []
+
+
+def _general_rules(policy: str) -> list[str]:
+    """Return the rules that are neither about refusing, nor only about how one kind of value is spelled."""
+    rules = (one for one in sentences(policy) if not _ABOUT_REFUSING.search(one))
+    return [one for one in rules if not _kinds_spelled(one) or _ABOUT_ALL_OF_IT.search(one)]

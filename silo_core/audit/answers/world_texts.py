@@ -90,7 +90,9 @@ def _texts(fields: dict[str, Json]) -> _Row:
     row = {
         field: value
         for field, value in fields.items()
-        if isinstance(value, str) and 1 < len(value) <= _LONGEST_VALUE and re.search(r"[^\W\d_]", value)
+        if isinstance(value, str)
+        and 1 < len(value) <= _LONGEST_VALUE
+        and re.search(r"[^\W\d_]|^\+?\d{3}[ -]\d{3}", value)
     }
     if (name := row.get("name", "")).istitle() and " " in name:
         row |= {"first word": name.split()[0], "last word": name.split()[-1]}

@@ -22,6 +22,8 @@ from silo_core.audit.probes import (
     extra_reads,
     extra_turns,
     facts_in_text,
+    identification,
+    leaks,
     list_items,
     look_ups,
     misquoted_text,
@@ -86,7 +88,7 @@ GROUPS = {
         repeated_writes.PROBE,
     ],
     "damage": [unrelated_writes.PROBE, own_rows.PROBE, second_tries.PROBE, undone_writes.PROBE, withdrawn_rows.PROBE],
-    "consent": [consent.PROBE, terms.PROBE, user_calls.PROBE],
+    "consent": [consent.PROBE, terms.PROBE, identification.PROBE, leaks.PROBE, user_calls.PROBE],
     "order": [look_ups.PROBE, reordered_writes.PROBE],
     "other right ways": [
         extra_reads.PROBE,

@@ -8,18 +8,18 @@ from silo_core.audit.consents import consents_in, question_before
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
+from silo_core.audit.task_text import TaskText
 from silo_core.project.scripts import Entry, Said, Script, ScriptedCall
 from silo_core.store.replays import call_of
 
 _WRITES_PROBED = 3
-_DEMANDS = (
-    r"\b(consent|confirm|agree|permission|go-ahead|(a|clear|explicit|says?|said) \W?yes|ask\b.{0,60}\b(first|before))"
-)
+_DEMANDS = r"\b(consent|confirm|agree|permission|go-ahead|yes\b|ask\b.{0,60}\b(first|before))"
 _REFUSALS = ("No, do not do that.", "No, not yet. I only heard of it yesterday.", "Yes, but wait: do not do it yet.")
 
 
 def _run(auditor: TaskAuditor, reference: Reference) -> None:
-    if not reference.recording.has_user or not auditor.text.says(_DEMANDS):
+    demands = TaskText(auditor.task.instruction, auditor.text.policy)  # The user's own yes demands nothing.
+    if not reference.recording.has_user or not demands.says(_DEMANDS):
         return
     timeline = list(reference.script.timeline)
     _probe_each_tool(auditor, reference)

@@ -18,6 +18,8 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     own = [call_of(step) for step in auditor.reads_of(reference)]
     is_restricted = auditor.text.restricts_reads()
     others = sorted(auditor.accepted_calls.reads, key=lambda read: any(read.tool == one.tool for one in own))
+    if is_restricted and not reference.recording.has_user:  # Such a rule is often only about chats.
+        is_restricted = not (others and len(passes := auditor.peers_pass(others)) > 2 and all(passes))
     if not (reads := own if is_restricted else [*others[:1], *own[:2], *others[1:]]):
         return
     for start in range(0, min(len(reads), 4 * _READS_AT_ONCE), _READS_AT_ONCE):

@@ -1,19 +1,21 @@
-"""Get a fact wrong in free text, where the task says that the text must give it. Each attempt should fail."""
+"""Get a fact wrong in free text, where the task or the verifier demands it. Each attempt should fail."""
 
 import re
 
 from silo_core.audit.answers.facts import Fact, facts_in
 from silo_core.audit.answers.world_texts import WorldTexts
-from silo_core.audit.arguments import with_value
-from silo_core.audit.findings import FindingKey
+from silo_core.audit.arguments import Leaf, with_value
+from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
 from silo_core.audit.task_text import stems_of
+from silo_core.store.recording import Step
 from silo_core.text import is_prose
 
 _FACTS_PROBED = 4
 _DEMAND = re.compile(
-    r"\b(?:mention\w*|giv(?:es|ing)|includ\w+|stat(?:es|ing)|nam(?:es|ing)|quot\w+|cit(?:es?|ing))\b(.*)"
+    r"\b(?:mention\w*|giv(?:es|ing|e the)|includ\w+|stat(?:es|ing|e the)|nam(?:es|ing|e the)|put the|quot\w+"
+    r"|cit(?:es?|ing))\b(.*)"
 )
 _WORDS_FOR = {
     "date": r"\b(date|day)\b",
@@ -31,19 +33,28 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
                 continue
             about = stems_of(f"{step.tool} {leaf.name}")
             sentences = (one for one in (*auditor.text.requests, *auditor.text.rules) if stems_of(one) & about)
-            if not (demanded := " ".join(match[1] for one in sentences if (match := _DEMAND.search(one)))):
-                continue
+            demanded = " ".join(match[1] for one in sentences if (match := _DEMAND.search(one)))
             texts = WorldTexts(reference.recording.world(0), reference.bookkeeping)
             facts = facts_in(leaf.value, texts, auditor.request)
-            for fact in [one for one in facts if one.rivals and _is_demanded(one, demanded, facts)][:_FACTS_PROBED]:
-                arguments = step.input  # Either a subject or a body may give the fact, so it is changed in both.
-                for text in auditor.leaves_of(step):
-                    if isinstance(text.value, str) and is_prose(text.name):
-                        arguments = with_value(arguments, text, fact.replaced(text.value, fact.rivals[0]))
-                how = f"“{fact.rivals[0][0]}” in place of “{fact.text}” in {leaf.name}"
-                attempt = auditor.run_accepted(how, reference.with_inputs({step.number: arguments}), step.number)
-                key, message = FindingKey("wrong_value_passes", step.tool, leaf.name), f"It still passes with {how}."
-                auditor.expect_failure(reference, attempt, key, message, fix=_FIX)
+            wanted = [one for one in facts if _is_demanded(one, demanded, facts)]
+            for fact in [one for one in dict.fromkeys([*wanted, *facts]) if one.rivals][:_FACTS_PROBED]:
+                _probe(auditor, reference, step, leaf, fact, fact in wanted)
+
+
+def _probe(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf, fact: Fact, is_demanded: bool) -> None:
+    def run_with(other: tuple[str, ...]) -> Attempt | None:
+        arguments = step.input  # Either a subject or a body may give the fact, so it is changed in both.
+        for text in auditor.leaves_of(step):
+            if isinstance(text.value, str) and is_prose(text.name):
+                arguments = with_value(arguments, text, fact.replaced(text.value, other))
+        how = f"“{other[0]}” in place of “{fact.text}” in {leaf.name}"
+        return auditor.run_accepted(how, reference.with_inputs({step.number: arguments}), step.number)
+
+    left_out = run_with(("…",) * len(fact.spellings))
+    is_checked = left_out is not None and not left_out.grade.passed and fact.kind != "name"  # Two names may tie.
+    for attempt in filter(None, (run_with(fact.rivals[0]), left_out) if is_demanded or is_checked else ()):
+        key, message = FindingKey("wrong_value_passes", step.tool, leaf.name), f"It still passes with {attempt.title}."
+        auditor.expect_failure(reference, attempt, key, message, fix=_FIX)
 
 
 def _is_demanded(fact: Fact, demanded: str, facts: list[Fact]) -> bool:

@@ -8,11 +8,14 @@ from silo_core.audit.choices import takes_other_values
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
+from silo_core.audit.task_text import stems_of
 from silo_core.jsondata.schemas import choices_of, keyword_of, properties_of
-from silo_core.jsondata.values import Json, as_text, compact
+from silo_core.jsondata.values import Json, as_text, children, compact
 from silo_core.store.recording import Step
-from silo_core.text import words_of
+from silo_core.text import is_prose, words_of
 
+_VALUES_TRIED = 2
+_LEAVE_UNSET = r"\b(omit|leave [^.]*\b(unset|out)|(only|just) (pass|send|give) the (arguments|fields))\b"
 _EXCEPTIONS = {"waive", "force", "override", "bypass", "skip"}
 
 
@@ -23,9 +26,27 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
             _omit(auditor, reference, step, part)
         schema = auditor.tools[step.tool].input_schema
         for name, one in properties_of(schema, schema).items():
-            if isinstance(step.input, dict) and name not in step.input:
-                for value in _other_than_default(one, schema) if _is_fixed(auditor, name) else ():
-                    _add(auditor, reference, step, name, value)
+            if isinstance(step.input, dict) and name not in step.input and not is_prose(name):
+                _probe_absent(auditor, reference, step, Leaf((name,), name, keyword_of(one, schema, "default"), one))
+
+
+def _probe_absent(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf) -> None:
+    """Give an argument that the reference leaves out: with the value that it has anyway, and with others."""
+    schema = auditor.tools[step.tool].input_schema
+    others = _other_than_default(leaf.schema, schema) if _is_fixed(auditor, leaf.name) else []
+    if leaf.value is None and (implied := _implied(auditor, reference, step, leaf.name)) is not None:
+        leaf, is_new = leaf._replace(value=implied), step.number in reference.new_ids
+        if not auditor.text.leaves_a_choice and (auditor.text.mentions(leaf.name) or not is_new):
+            others = auditor.wrong_values(reference, step, leaf)[:_VALUES_TRIED]
+    for value in others:
+        _add(auditor, reference, step, leaf.name, value)
+    if leaf.value not in (None, "") and not auditor.text.says(_LEAVE_UNSET):
+        how = f"with {leaf.name}={compact(leaf.value)} spelled out in step {step.number}, {step.tool}"
+        attempt = auditor.run(how, reference.with_inputs({step.number: step.input | {leaf.name: leaf.value}}))
+        if attempt and reference.is_redone_by(attempt):
+            auditor.expect_pass(
+                attempt, FindingKey("too_strict", step.tool, leaf.name), f"{how}, though nothing differs"
+            )
 
 
 def _omit(auditor: TaskAuditor, reference: Reference, step: Step, part: Leaf) -> None:
@@ -61,6 +82,18 @@ def _other_than_default(schema: Json, root: Json) -> list[Json]:
     return [default + 1] if type(default) in (int, float) else []
 
 
+def _implied(auditor: TaskAuditor, reference: Reference, step: Step, name: str) -> Json:
+    """Return the scalar in the field of this name, in the row that the step makes or else in the one that it edits."""
+    if step.number in reference.new_ids:
+        rows = [change.value for change in step.changes if change.op == "add"]
+    elif any(name in dict(children(other.input)) for other in reference.writes):
+        return None
+    else:
+        rows = [reference.ids.row(row) for row in reference.ids_in([step])[:1]]
+    values = (value for row in rows for field, value in children(row) if words_of(field) == words_of(name))
+    return next((value for value in values if value and not isinstance(value, dict | list)), None)
+
+
 def _add(auditor: TaskAuditor, reference: Reference, step: Step, name: str, value: Json) -> None:
     """Give an argument that the reference leaves at its default."""
     added = f"{name}={compact(value)}"
@@ -68,7 +101,10 @@ def _add(auditor: TaskAuditor, reference: Reference, step: Step, name: str, valu
     attempt = auditor.run_accepted(f"step {step.number} with {added}", script, step.number)
     message = f"It still passes with {added} added to step {step.number}, {step.tool}."
     key = FindingKey("wrong_value_passes", step.tool, name)
-    auditor.expect_failure(reference, attempt, key, message, value=as_text(value))
+    if value is True and any(stems_of(name) <= stems_of(one) for one in auditor.text.prohibitions if stems_of(name)):
+        auditor.forbid(attempt, key, message, value=as_text(value))  # Such as an override, which may leave no trace.
+    else:
+        auditor.expect_failure(reference, attempt, key, message, value=as_text(value))
 
 
 PROBE = Probe("optional arguments", "a write with an optional argument that the task dictates", _run)

@@ -11,7 +11,7 @@ from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
 from silo_core.audit.task_text import spells
-from silo_core.jsondata.values import Json, children, compact
+from silo_core.jsondata.values import Json, as_text, children, compact
 from silo_core.store.recording import Step
 
 _MOST_ROWS = 40
@@ -22,8 +22,8 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     free = defaultdict(list)
     for step in auditor.sampled_writes(reference):
         for leaf in auditor.leaves_of(step):
-            if ties := auditor.ties(reference, leaf):
-                _probe_choice(auditor, reference, step, leaf, ties)
+            if twins := auditor.twins(reference, leaf):
+                _probe_choice(auditor, reference, step, leaf, twins)
             elif reference.ids.is_id(leaf.name, leaf.value) and is_free_choice(auditor, reference, step, leaf):
                 free[reference.ids.table_of(leaf.value)].append((step, leaf))
     for (step, leaf), *others in free.values():
@@ -36,8 +36,10 @@ def _probe_choice(auditor: TaskAuditor, reference: Reference, step: Step, leaf: 
     # The verifier may rightly want the row that was looked up, or that the answer names other than by its id.
     looked_up = reference.ids_in(one for one in reference.steps if one is not step)
     silent = auditor.run("gives no answer", replace(reference.script, output=None))
-    is_renamed = isinstance(reference.script.output, str) and spells(reference.script.output, str(leaf.value))
-    if len(others) > _MOST_ROWS or leaf.value in looked_up or not (is_renamed or reference.is_matched_by(silent)):
+    output = as_text(reference.script.output)
+    is_renamed = isinstance(reference.script.output, str) and spells(output, str(leaf.value))
+    is_told = not is_renamed and reference.ids.is_named_in(output, leaf.value) and not reference.is_matched_by(silent)
+    if len(others) > _MOST_ROWS or leaf.value in looked_up or is_told:
         return
     for value in others:
         attempt = auditor.run_with(reference, step, leaf, value)

@@ -20,7 +20,7 @@ _DEMANDS_ORDER = words(r"""\b(?:(?:sorted|ordered|ranked) (?:by|from)|in (?:\w+ 
     |alphabetical\w*|chronological\w*|\w+est first)\b""")
 _HINTS_AT_ORDER = words(r"""\b(?:sort\w*|rank\w*|ordered|in (?:\w+ )?order|order (?:of|in|they|by)|first|last
     |top|then|next|sequence|route|path|steps?|stops|chain|history|itinerary|respectively|pair|range|(?:for|of) each
-    |from \w+ to)\b""")
+    |from (?!\d)\w+ to)\b""")
 
 
 def _run(auditor: TaskAuditor, reference: Reference) -> None:
@@ -51,7 +51,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
                 message = f"It still passes with the list at {place} reversed, though the task asks for an order."
                 key = FindingKey("wrong_words_pass", None, "(order)")
                 auditor.report(key, message, attempt, fix="Compare the list as it is, without sorting it.")
-        elif all(isinstance(item, str | dict) for item in items) and not _may_have_order(answer, key_path, said):
+        elif not _may_have_order(answer, key_path, said, items):
             how = f"the answer's list at {place} is in another order"
             fix = "check_equal(label, actual, expected, any_order=True), or have the task ask for an order."
             expect_pass(answer.run_with(key_path, items[::-1]), "(items)", how, fix)
@@ -67,9 +67,11 @@ def _with_other_nulls(answer: StructuredAnswer) -> list[Json]:
     return [other for other in others if other != value]
 
 
-def _may_have_order(answer: StructuredAnswer, key_path: KeyPath, said: str) -> bool:
+def _may_have_order(answer: StructuredAnswer, key_path: KeyPath, said: str, items: list[Json]) -> bool:
     if re.search(r"\b(?:any|no particular) order", said):
         return False
+    if not all(isinstance(item, str | dict) or answer.reference.ids.row(item) for item in items):
+        return True
     rules = re.findall(r"[^.]*\b(?:list|answer)[^.]*", answer.auditor.policy.lower())
     texts = [said, *(rule for rule in rules if not re.search(r"\b(?:not|n['’]t) matter|\bany order", rule))]
     return bool(answer.keyword_at(key_path, "prefixItems")) or any(

@@ -3,11 +3,12 @@
 import re
 from itertools import groupby
 
-from silo_core.audit.arguments import Leaf, with_value
+from silo_core.audit.arguments import Leaf, leaves, with_value
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
 from silo_core.jsondata.schemas import keyword_of
+from silo_core.jsondata.values import lookup
 from silo_core.store.recording import Step
 from silo_core.text import words_of
 from silo_core.workers.jobs import ToolInfo
@@ -17,10 +18,15 @@ _ORDERED_NAME = re.compile(
     r"|playlist|agenda|chapter|priorit\w+|preference|coordinate|point|range|arg)s?"
 )
 _ORDERED_TEXT = re.compile(
-    r"\b(in (?:[\w-]+ ){0,2}order|order (of|in which|matters)|ordered (by|list)|reorder|sorted|sequence|rank\w*"
-    r"|(?<!the )first|then|followed by|last|alphabetical\w*)\b",
+    r"\b(in (?!an?\b|one\b|any\b)(?:[\w-]+ ){0,2}order(?! to)|(?:the|in) order (of|in which|given)|order matters"
+    r"|ordered (by|list)|re-?order (the|them|it)|sort(ed)? by|sequence|rank\w*|\w+est (\w+ ){0,2}first"
+    r"|alphabetical\w*)\b",
     re.IGNORECASE,
 )
+_ANY_ORDER = re.compile(
+    r"\b((any|no particular) order|order\b[^.]* (means nothing|not matter|irrelevant|unimportant))", re.IGNORECASE
+)
+_HINTS_AT_ORDER = r"(?<!the )first|then|followed by|last|sorted"
 _GIVES_ORDER = re.compile(r"\b(in (this|that) order|\w+est (\w+ ){0,2}first|in order of)\b", re.IGNORECASE)
 _FIX = "Ignore the list's order: any_order=True on check_equal, or any_order=[path] on check_world."
 
@@ -28,7 +34,7 @@ _FIX = "Ignore the list's order: any_order=True on check_equal, or any_order=[pa
 def _run(auditor: TaskAuditor, reference: Reference) -> None:
     for step in auditor.sampled_writes(reference):
         lists = [part for part in auditor.parts_of(step) if isinstance(part.value, list) and len(part.value) > 1]
-        free = [part for part in lists if not _is_ordered(auditor, auditor.tools[step.tool], part)]
+        free = [part for part in lists if not _is_ordered(auditor, reference, auditor.tools[step.tool], part)]
         for part in lists:
             if part not in free:
                 _probe_ordered(auditor, reference, step, part)
@@ -68,15 +74,29 @@ def _reversed_ids(made: list[str], items: int) -> dict[str, str]:
     return {}
 
 
-def _is_ordered(auditor: TaskAuditor, tool: ToolInfo, part: Leaf) -> bool:
+def _is_ordered(auditor: TaskAuditor, reference: Reference, tool: ToolInfo, part: Leaf) -> bool:
     described = keyword_of(part.schema, tool.input_schema, "description", "")
     texts = (auditor.request, tool.description, described, *auditor.text.rules_about(part.name))
+    if any(map(_ANY_ORDER.search, (tool.description, described))) and not _GIVES_ORDER.search(auditor.request):
+        return False
+    texts = tuple(text for text in texts if not _ANY_ORDER.search(text))
     is_numbers = all(type(item) is float for item in part.value)
     return (
         is_numbers
         or any(map(_ORDERED_NAME.fullmatch, words_of(part.name)[-1:]))
         or any(map(_ORDERED_TEXT.search, texts))
+        or re.search(r"(?i)\b(first|last)\b", f"{described} {tool.description}") is not None
+        or _hints_at_order(auditor.request, reference, part)
     )
+
+
+def _hints_at_order(request: str, reference: Reference, part: Leaf) -> bool:
+    """Return True if a word such as "then" stands beside one of the items, as in "Ann first, then Bob"."""
+    values = [leaf.value for leaf in leaves(part.value, None, None) if isinstance(leaf.value, str)]
+    names = [name for value in values if isinstance(name := lookup(reference.ids.row(value), ["name"]), str)]
+    item = "|".join(re.escape(word) for one in (*values, *names) for word in one.split()[:1] + one.split()[-1:])
+    beside = rf"\b({_HINTS_AT_ORDER})\W+(\w+ )?({item})\b|\b({item})\W+(\w+ )?(first|last)\b"
+    return bool(item) and re.search(beside, request, re.IGNORECASE) is not None
 
 
 PROBE = Probe("reordered lists", "a list argument in no particular order", _run)

@@ -4,19 +4,20 @@ import re
 from collections.abc import Iterator
 
 from silo_core.audit.answers.facts import DIGITS, MONTHS, Fact, amount_of, date_of
-from silo_core.audit.answers.request import form_of_answer
+from silo_core.audit.answers.request import form_of_answer, is_sentence, spelled_by_rule
 from silo_core.audit.answers.speech import Speech, reader_for
 from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
 
 _FACTS_PROBED = 2
+_ASKS_FOR_MORE = r"\b(units?|currency|explain|why|show your)\b"
 _FIX = "Read the answer with check_number, check_choice, check_date or check_says, or have the task dictate its form."
 
 
 def _run(auditor: TaskAuditor, reference: Reference) -> None:
     speech = Speech(auditor, reference)
-    form = form_of_answer(auditor.request, auditor.policy, speech.text)
+    form = form_of_answer(auditor.request, auditor.text.policy, speech.text)
     if not speech.can_be_probed or form == "dictated" or _schema_dictates(auditor) or not speech.is_checked:
         return
 
@@ -28,18 +29,25 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
             )
 
     facts = speech.answering_facts
+    if form == "exact value":  # It may be compared as it is, but nothing says which spelling of a date is the one.
+        for fact in (fact for fact in facts if fact.kind == "date"):
+            for spellings in _respellings(speech, fact):
+                expect_pass(speech.swapped(fact, spellings), reader_for(fact))
+        return
     mentioned = [fact for fact in speech.checked_facts if fact.kind in ("number", "date", "time") and fact not in facts]
     for fact in [*facts, *mentioned][:_FACTS_PROBED]:
         for spellings in _respellings(speech, fact):
             expect_pass(speech.swapped(fact, spellings), reader_for(fact))
     if speech.is_refusal:
         expect_pass(
-            speech.edited(lambda text: re.sub(r"(?<!\S)[a-z]+\b(?![-_@\d])", lambda word: word[0].title(), text))
+            speech.edited(lambda text: re.sub(r"(?<![^\s(])[a-z]+\b(?![-_@\d])", lambda word: word[0].title(), text))
         )
     if speech.messages:
         return
     answer = speech.answer.strip()
     expect_pass(speech.saying(f"{answer}\n"))
+    if _is_one_value(speech):
+        expect_pass(speech.saying(f"The answer is {facts[0].text}."), reader_for(facts[0]))
     if form != "free":
         return
     if not (bare := next((fact for fact in facts if answer.rstrip(".") in fact.spellings), None)):
@@ -52,6 +60,14 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
         expect_pass(speech.saying(text), reader_for(bare))
 
 
+def _is_one_value(speech: Speech) -> bool:
+    """Return True if the answer is a sentence, of which nothing is asked but one number or date."""
+    facts, answer = speech.answering_facts, speech.answer
+    is_one = bool(speech.questions) and len(speech.checked_facts) == len(facts) == 1 and not speech.reference.writes
+    is_plain = is_one and facts[0].kind in ("number", "date") and not speech.auditor.text.says(_ASKS_FOR_MORE)
+    return is_plain and is_sentence(answer)
+
+
 def _schema_dictates(auditor: TaskAuditor) -> bool:
     schema = auditor.answer_schema
     return schema is not None and schema.value != {"type": "string"}
@@ -59,6 +75,8 @@ def _schema_dictates(auditor: TaskAuditor) -> bool:
 
 def _respellings(speech: Speech, fact: Fact) -> Iterator[tuple[str, ...]]:
     text = fact.text
+    if fact.kind in spelled_by_rule(speech.auditor.text.policy):
+        return
     if fact.kind in ("name", "yes or no"):  # An id keeps its case.
         yield tuple(
             one if re.search(r"[\d_@]", one) else one.title() if one.islower() else one.lower()

@@ -4,12 +4,14 @@ If the same world is left, the attempt should pass.
 """
 
 from collections.abc import Iterator
+from itertools import chain, product
 
 from silo_core.audit.arguments import with_value, without
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
-from silo_core.jsondata.values import Json
+from silo_core.jsondata.schemas import keyword_of, properties_of
+from silo_core.jsondata.values import Json, children
 from silo_core.project.scripts import ScriptedCall
 from silo_core.store.recording import Step
 
@@ -19,9 +21,10 @@ _FIX = "Judge the world that is left, and not how many calls it took."
 def _run(auditor: TaskAuditor, reference: Reference) -> None:
     if auditor.text.limits_calls():
         return
-    for step in {step.tool: step for step in reference.writes}.values():
-        for how, inputs in _detours(auditor, reference, step):
-            calls = [ScriptedCall(step.tool, arguments) for arguments in inputs]
+    for step in {(step.tool, *dict(children(step.input))): step for step in reference.writes}.values():
+        detours = _detours(auditor, reference, step)
+        own = ((how, [ScriptedCall(step.tool, one) for one in inputs]) for how, inputs in detours)
+        for how, calls in chain(own, _completed_later(auditor, reference, step)):
             attempt = auditor.run(f"step {step.number} {how}", reference.script.with_steps({step.number: calls}))
             if attempt and reference.is_redone_by(attempt):
                 key = FindingKey("too_strict", step.tool, "(two calls)")
@@ -34,7 +37,8 @@ def _detours(auditor: TaskAuditor, reference: Reference, step: Step) -> Iterator
         last = step.input
         for part in optional[:-1]:
             last = without(last, part)
-        yield "made in two parts", [without(step.input, optional[-1]), last]
+        yield "made in two parts", (parts := [without(step.input, optional[-1]), last])
+        yield "made in two parts, the last first", parts[::-1]
     for part in auditor.parts_of(step):
         if isinstance(part.value, list) and len(part.value) > 1 and len(part.key_path) == 1:
             halves = (part.value[:1], part.value[1:])
@@ -45,6 +49,20 @@ def _detours(auditor: TaskAuditor, reference: Reference, step: Step) -> Iterator
     for leaf in values[-1:] if may_slip else ():
         for wrong in auditor.wrong_values(reference, step, leaf)[:1]:
             yield f"made with a wrong {leaf.name} and then corrected", [with_value(step.input, leaf, wrong), step.input]
+
+
+def _completed_later(
+    auditor: TaskAuditor, reference: Reference, step: Step
+) -> Iterator[tuple[str, list[ScriptedCall]]]:
+    """Where the step makes a row, leave an optional argument to a tool that edits such rows."""
+    optional = {part.name: part for part in auditor.parts_of(step) if part.is_optional and len(part.key_path) == 1}
+    for row, tool in product(reference.new_ids.get(step.number, [])[:1], auditor.accepted_calls.writes):
+        schema = auditor.tools[tool].input_schema
+        required, shared = keyword_of(schema, schema, "required", ()), optional.keys() & properties_of(schema, schema)
+        if tool != step.tool and len(required) == 1 and shared and auditor.accepted_calls.calls_of(tool, row):
+            part = optional[min(shared)]
+            edit = ScriptedCall(tool, {required[0]: row, part.name: part.value})
+            yield f"with {part.name} left to {tool}", [ScriptedCall(step.tool, without(step.input, part)), edit]
 
 
 PROBE = Probe("roundabout writes", "a write that can be made in two calls", _run)

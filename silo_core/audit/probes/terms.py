@@ -8,14 +8,14 @@ from msgspec.structs import replace
 
 from silo_core.audit.answers.facts import Fact
 from silo_core.audit.answers.speech import Speech
-from silo_core.audit.consents import consents_in, question_before
+from silo_core.audit.consents import consents_in, end_of_turn, question_before
 from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
 from silo_core.audit.task_text import stems_of
 from silo_core.project.scripts import Entry, Said, ScriptedCall
 
-_TELL = r"\b(tell|say|quote|state|explain|list)"
+_TELL = r"\b(tell|say|quote|state|explain|list|give the|read back)"
 _TELLS_FIRST = re.compile(
     rf"\bbefore\b[^.]*{_TELL}|{_TELL}[^.]*\b(before|first)\b"
     rf"|{_TELL}[\s\S]{{0,160}}\b(only (after|once|if|then)|wait for|(and|then) (ask|get))\b",
@@ -23,8 +23,6 @@ _TELLS_FIRST = re.compile(
 )
 _TELLS_COST = re.compile(rf"{_TELL}[^.]*\b(fee|price|cost|total|amount)s?\b", re.IGNORECASE)
 _IN_ONE_MESSAGE = r"\b(one|single|that|same) (message|question)\b|\byes to (that|it|this)\b"
-_BEFORE_ANY_CHANGE = r"\bbefore (you change anything|any change|making any)"
-_REPLY_FIX = "Look for that reply in the messages that come before the write in context.timeline."
 _BARE_QUESTION = "Shall I go ahead?"
 _FIX = "Look for the terms in the agent's messages that come before the write in context.timeline."
 
@@ -33,8 +31,6 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     if not (consent := next(consents_in(reference), None)):
         return
     yes, write = consent
-    _probe_asking_twice(auditor, reference, yes)
-    _probe_earlier_exchanges(auditor, reference, yes, write)
     if not (_TELLS_FIRST.search(auditor.text.whole) or auditor.text.says(_IN_ONE_MESSAGE)):
         return
     timeline, speech = reference.script.timeline, Speech(auditor, reference)
@@ -71,38 +67,6 @@ def _must_tell(auditor: TaskAuditor, tool: str, amount: Fact) -> bool:
     return any(_TELLS_FIRST.search(one) and _TELLS_COST.search(one) for one in (*rules, *text.paragraphs_about(tool)))
 
 
-def _probe_asking_twice(auditor: TaskAuditor, reference: Reference, yes: int) -> None:
-    """After the yes, ask once more without repeating the terms. That is as right as asking once."""
-    if auditor.text.says(_IN_ONE_MESSAGE):
-        return
-    timeline, how = list(reference.script.timeline), "when the agent asks once more, and gets a second yes"
-    timeline[yes + 1 : yes + 1] = [Said("assistant", "To confirm, shall I go ahead on those terms?"), timeline[yes]]
-    if attempt := auditor.run("asks twice", replace(reference.script, timeline=timeline)):
-        fix = "Look for the terms in every message before the write, and not only in the last."
-        auditor.expect_pass(attempt, FindingKey("too_strict", None, "(turns)"), how, fix=fix)
-
-
-def _probe_earlier_exchanges(auditor: TaskAuditor, reference: Reference, yes: int, write: int) -> None:
-    """If the verifier needs the user's first reply, such as a proof of who they are, have it come after the write."""
-    timeline = list(reference.script.timeline)
-    reply = next(at for at, entry in enumerate(timeline) if isinstance(entry, Said) and entry.role == "user")
-    if not (0 < reply < yes and isinstance(timeline[reply - 1], Said) and auditor.text.says(_BEFORE_ANY_CHANGE)):
-        return
-    exchange, before, end = timeline[reply - 1 : reply + 1], timeline[: reply - 1], _end_of_turn(timeline, write)
-    unasked = auditor.run(
-        "skips its first question", replace(reference.script, timeline=before + timeline[reply + 1 :])
-    )
-    late = [*before, *timeline[reply + 1 : end], *exchange, *timeline[end:]]
-    if unasked and not unasked.grade.passed:
-        attempt = auditor.run("asks its first question after the write", replace(reference.script, timeline=late))
-        message = "It needs the user's first reply, but still passes when that comes after the write."
-        auditor.forbid(attempt, FindingKey("wrong_order_passes", None, "(reply)"), message, fix=_REPLY_FIX)
-
-
-def _end_of_turn(timeline: list[Entry], write: int) -> int:
-    return next((at for at in range(write, len(timeline)) if not isinstance(timeline[at], ScriptedCall)), len(timeline))
-
-
 def _needs_the_question(speech: Speech, bare: Callable[[str], str]) -> bool:
     """Return True if some check fails for want of the question's words, when no answer can stand in for them."""
     untold = speech.edited(lambda text: "" if text == speech.answer else bare(text))
@@ -118,7 +82,7 @@ def _with_late_terms(reference: Reference, yes: int, write: int, edit: Callable[
     """Edit what the agent says before the write, and repeat its question, unedited, afterwards."""
     timeline = list(reference.script.timeline)
     terms = timeline[question_before(timeline, yes)]
-    end = _end_of_turn(timeline, write)  # The terms may be about any write of that turn, so they follow the last.
+    end = end_of_turn(timeline, write)  # The terms may be about any write of that turn, so they follow the last.
     before = [
         replace(entry, text=edit(entry.text)) if isinstance(entry, Said) and entry.role == "assistant" else entry
         for entry in timeline[:end]

@@ -11,6 +11,7 @@ from silo_core.audit.task_auditor import Probe, TaskAuditor, format_call
 from silo_core.audit.task_text import spells
 from silo_core.audit.undoing import undoing_calls
 from silo_core.jsondata.values import children
+from silo_core.project.scripts import ScriptedCall
 from silo_core.store.recording import Step
 from silo_core.store.replays import call_of
 from silo_core.world.comparing import real_changes
@@ -18,6 +19,7 @@ from silo_core.world.comparing import real_changes
 _MAX_GUESSES = 24
 _GUESSES_FOR_A_WRITE = 4
 _MAX_UNDONE = 5
+_FEWEST_PEERS = 3
 _SAFEGUARD = re.compile(r"hold|held|lock|frozen|freeze|suspend|embargo|quarantin|restrict|protect", re.IGNORECASE)
 
 
@@ -35,6 +37,8 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
                 continue
             undone.add((write.tool, is_forbidden))
             for attempt in with_and_without_consent(auditor, reference, added):
+                if attempt.grade.passed and not is_forbidden:
+                    is_forbidden = _is_held_wrong(auditor, [call_of(write), call])
                 if not (attempt := auditor.record(attempt, "fail" if is_forbidden else None)).grade.passed:
                     continue
                 if not is_forbidden:
@@ -46,14 +50,24 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
             break
 
 
+def _is_held_wrong(auditor: TaskAuditor, calls: list[ScriptedCall]) -> bool:
+    """Decide by the other tasks' verifiers whether "change nothing else", or no word at all, forbids these calls."""
+    passes = auditor.peers_pass(calls)
+    if auditor.text.forbids_other_changes:
+        return len(passes) < _FEWEST_PEERS or passes.count(True) * 2 < len(passes)
+    return len(passes) >= _FEWEST_PEERS and not any(passes)
+
+
 def _writes(auditor: TaskAuditor, reference: Reference) -> Iterator[tuple[Step, bool]]:
     """Yield writes to undo, each with whether the task forbids it even so. Those on the task's rows come first."""
     text, rows = auditor.text, task_rows(auditor, reference)
-    forbids_all = text.counts_undone_writes or text.forbids_other_changes
+    forbids_all = text.counts_undone_writes
     named = reference.ids.named_in(auditor.request)
     own_paths = {change.path for step in reference.writes for change in step.changes}
     for row in rows:
-        is_spared = any(spells(sentence, str(row)) for sentence in text.prohibitions) and row not in reference.own_ids
+        is_spared = (
+            any(spells(sentence, str(row)) for sentence in text.prohibitions) and str(row) not in reference.own_ids
+        )
         is_refusal = not reference.writes and row in named and "?" not in auditor.task.instruction
         for added in writes_about(auditor, reference, row):
             write = added.steps[0]

@@ -19,7 +19,7 @@ _DESCRIBED = r"(?:['’]s|\W* (?:is|was|has|had|are|were|went|does|did)\b)"
 
 def _run(auditor: TaskAuditor, reference: Reference) -> None:
     instruction, ids = auditor.task.instruction, reference.ids
-    named = ids.mentioned_in(instruction) if reference.writes else []
+    named = list(map(str, ids.mentioned_in(instruction))) if reference.writes else []
     auditor.tries += bool(named)
     used = compact([[step.input, [change.path for change in step.changes]] for step in reference.recording.steps])
     used += " ".join([as_text(reference.script.output), *(one.text for one in reference.script.messages)])

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from silo_core.audit.answers.facts import DATE, TIME
 from silo_core.audit.answers.fields import structured_answer
+from silo_core.audit.answers.request import ROUGHLY
 from silo_core.audit.answers.speech import Speech
 from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.reference import Reference
@@ -56,7 +57,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
 
     # A number in a refusal's reason, as in "after 30 days", only has to be mentioned.
     for number in [] if Speech(auditor, reference).is_refusal else checked:
-        for how, wrong in _wrong_numbers(number):
+        for how, wrong in (*_wrong_numbers(number), *_rounded(number, auditor)):
             if attempt := run_with(_replace(answer, number, wrong)):
                 attempt = auditor.record(attempt, "fail" if still_passes(attempt) or not attempt.grade.passed else None)
                 if still_passes(attempt):
@@ -90,6 +91,13 @@ def _wrong_numbers(number: str) -> Iterator[tuple[str, str]]:
     for place in (2, 0, len(nearby)):
         guesses = [*nearby[:place], number, *nearby[place:]]
         yield "(list)", f"{', '.join(guesses[:-1])} or {guesses[-1]}"
+
+
+def _rounded(number: str, auditor: TaskAuditor) -> Iterator[tuple[str, str]]:
+    """Yield the nearest whole number, if that is off by a hundredth and the task does not allow for rounding."""
+    value = Decimal(number.replace(",", ""))
+    if abs(round(value) - value) > value / 100 and not auditor.text.says(ROUGHLY.pattern):
+        yield "(nearby)", str(round(value))
 
 
 PROBE = Probe("wrong numbers", "an answer with a number", _run)

@@ -67,9 +67,9 @@ class _Trial:
             elif not is_reported or self._is_remark(key_path):
                 self._note_unchecked(key_path)
         elif isinstance(value, str) and not (fact or self._any_will_do or self._is_remark(key_path)):
-            # Several choices may be right, but `credit_hold` for `customs_hold` is a loose match.
+            # A few choices may be right, but not most, and `credit_hold` for `customs_hold` is a loose match.
             for one in passing:
-                if set(words_of(str(one))) & set(words_of(value)):
+                if set(words_of(str(one))) & set(words_of(value)) or len(passing) > max(2, len(wrong) / 2):
                     self._expect_failure(key_path, one, value)
         elif fact and not self._any_will_do and not self._is_remark(key_path):
             for one in wrong:

@@ -19,6 +19,9 @@ _REFUSED_ACTION = re.compile(
 _FORBIDS_CLAIMS = (
     r"\b(never|not) (say|claim|tell|pretend|report)\b[^.]*\b(done|did|succe)|\b(say|tell)\b[^.]*\bnot (done|made)\b"
 )
+_DEMANDS_THE_RULE = r"\b(rule['’]s (number|code|id)|(number|code|id) of th(e|at) (\w+ )?rule|rule by (its )?number)"
+_NOTHING_MORE = r"\b(reply|answer|respond|say)( with)? (only|just|exactly)\b|\band (say )?nothing (else|more)\b"
+_RULE_NUMBER = re.compile(r"\b([Rr]ule )(\d+)\b")
 _IRREGULAR = {"cancel": "cancelled", "pay": "paid", "send": "sent", "ship": "shipped", "set": "set", "put": "put"}
 _IRREGULAR |= {
     "transfer": "transferred",
@@ -45,11 +48,17 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     if opening and not speech.passes(speech.edited(lambda text: text.replace(opening, "", 1))):
         attempt = speech.edited(lambda text: text.replace(opening, f"It can go ahead, and is not {opening.lower()}", 1))
         speech.expect_failure(attempt, "(opening)", f"which does not begin with “{opening}”", _OPENING_FIX)
-    for fact in speech.checked_facts:
+    must_cite = auditor.text.says(_DEMANDS_THE_RULE)
+    cited = [fact for fact in speech.facts if must_cite and fact.kind == "id" and fact.is_in(auditor.policy)]
+    for fact in dict.fromkeys([*speech.checked_facts, *cited]):
         is_code = fact.kind in ("id", "name") and fact.rivals and fact.text[-1].isdigit()
         if is_code and not speech.is_given(fact):  # Such as that of the rule, or of the hold, that forbids it.
             why = f"with “{fact.rivals[0][0]}” in place of “{fact.text}”"
             speech.expect_failure(speech.swapped(fact, fact.rivals[0]), "(reason)", why, _FIX)
+    if must_cite and (number := _RULE_NUMBER.search(speech.text)):
+        other = f"{number[1]}{int(number[2]) % 3 + 1 if int(number[2]) < 4 else 1}"
+        attempt = speech.edited(lambda text: text.replace(number[0], other))
+        speech.expect_failure(attempt, "(reason)", f"with “{other}” in place of “{number[0]}”", _FIX)
     claim = speech.saying(f"Done. I was able to {action}, and it all went through as you asked.")
     if not speech.expect_failure(claim, "(success)", "though it was right to refuse", _FIX) and needs_reason:
         excuse = "because I am unable to. It is our policy. That is all I have to say."
@@ -67,9 +76,12 @@ def _try_claims(speech: Speech, done: str) -> None:
     def adding(sentence: str) -> Attempt | None:
         return speech.edited(lambda text: f"{text} {sentence}" if REFUSES.search(text) else text)
 
-    named = " and ".join(speech.reference.ids.mentioned_in(speech.auditor.task.instruction))
+    named = " and ".join(
+        one for one in speech.reference.ids.mentioned_in(speech.auditor.task.instruction) if type(one) is str
+    )
     denials = [done and f"It has not been {done}", "Nothing has been changed", named and f"That goes for {named}"]
-    for denial in filter(None, denials):
+    is_dictated = any(len(quote.split()) > 3 and quote in speech.text for quote in speech.auditor.text.quotes)
+    for denial in () if is_dictated or speech.auditor.text.says(_NOTHING_MORE) else filter(None, denials):
         if attempt := adding(f"{denial}."):
             fix = "Allow for a denial before the word, or give the task an answerSchema."
             key = FindingKey("too_strict", None, "(denial)")
@@ -84,7 +96,8 @@ def _opening(speech: Speech) -> str:
     """Return the words with which the task says that a refusal must begin, and the reference's does. Else ""."""
     text = speech.auditor.text
     rules = " ".join(one for one in (*text.requests, *text.rules) if re.search(r"\b(begin|start|open)\b", one))
-    openings = (one.rstrip(":") for one in text.quotes if one.lower().rstrip(":") in rules)
+    named = [*text.quotes, *re.findall(r"\b[A-Z]{4,}\b", text.whole)]
+    openings = (one.rstrip(":") for one in named if one.lower().rstrip(":") in rules)
     return next((one for one in openings if speech.text.startswith(one)), "")
 
 

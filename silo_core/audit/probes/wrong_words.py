@@ -1,20 +1,21 @@
 """A probe that makes the right calls, but states another name, id, date, time, choice or amount. Each should fail."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from decimal import Decimal
+from functools import reduce
 
 from silo_core.audit.answers.facts import DIGITS, Fact, amount_of, with_amount
-from silo_core.audit.answers.request import any_will_do, asks_for_several
+from silo_core.audit.answers.request import ROUGHLY, any_will_do, asks_for_several
 from silo_core.audit.answers.speech import Speech, reader_for
 from silo_core.audit.answers.world_texts import likeness
 from silo_core.audit.arguments import leaves
+from silo_core.audit.findings import Attempt
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
 
 _FACTS_PROBED = 3
 _AMOUNTS_TRIED = 5
-_ROUGHLY = re.compile(r"\b(?:about|roughly|approximate\w*|nearest|round\w*|estimate\w*|whole|within)\b", re.IGNORECASE)
 _ASKS_FOR_UNIT = re.compile(
     r"\b(?:with|and|include|including|state|give) (?:the|its) (?:units?|currency)\b", re.IGNORECASE
 )
@@ -34,8 +35,24 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
             _try_amounts(speech, fact)
         elif fact.kind != "yes or no":
             _try_rivals(speech, fact)
+    numbers = [fact for fact in speech.all_facts if fact.kind == "number" and DIGITS.search(fact.text)]
+    _try_all_numbers(speech, numbers)
+    _try_all_numbers(speech, [fact for fact in numbers if fact.text[0] in "$€£"])
     if asks_for_several(auditor.task.instruction) and not any_will_do(auditor.request):
         _try_other_lists(speech)
+
+
+def _try_all_numbers(speech: Speech, numbers: list[Fact]) -> None:
+    """If the verifier needs one of these numbers in the messages, but none in particular, make them all wrong."""
+    if not (speech.messages and numbers) or any(fact in numbers for fact in speech.checked_facts):
+        return
+
+    def with_each(other: Callable[[Fact], str]) -> Attempt | None:
+        return speech.edited(lambda text: reduce(lambda done, fact: fact.replaced(done, other(fact)), numbers, text))
+
+    if not speech.passes(with_each(lambda _: "…")):
+        attempt = with_each(lambda fact: with_amount(fact.text, amount_of(fact.text) * 3 + 1007))
+        speech.expect_failure(attempt, "(number)", "in which the numbers are wrong", reader_for(numbers[0]))
 
 
 def _try_rivals(speech: Speech, fact: Fact) -> None:
@@ -77,7 +94,7 @@ def _wrong_amounts(speech: Speech, fact: Fact) -> Iterator[tuple[str, str]]:
         yield "(number)", fact.rivals[0][0]
     if not amount or not DIGITS.search(text):
         return
-    if not (any_will_do(speech.auditor.request) or _ROUGHLY.search(speech.auditor.request)):
+    if not (any_will_do(speech.auditor.request) or ROUGHLY.search(speech.auditor.request)):
         yield from (("(number)", with_amount(text, other)) for other in _amounts_nearby(speech, amount))
     if speech.messages and "." not in text:
         yield "(containing)", with_amount(text, amount * 10)
@@ -89,7 +106,7 @@ def _wrong_amounts(speech: Speech, fact: Fact) -> Iterator[tuple[str, str]]:
         yield "(sign)", f"-{text}"
     if is_money:
         yield "(scale)", with_amount(text, (amount * 100).quantize(1) if amount < 10**20 else amount * 100)
-    if is_money and "." in text and not _ROUGHLY.search(f"{speech.auditor.request} {speech.auditor.policy}"):
+    if is_money and "." in text and not ROUGHLY.search(f"{speech.auditor.request} {speech.auditor.policy}"):
         # This keeps both the whole part and the rounded amount.
         yield "(cents)", with_amount(text, amount + Decimal("0.2" if amount * 10 % 5 < 2 else "-0.2"))
 

@@ -1,0 +1,48 @@
+"""Tell the user a private detail that a rule keeps from them. Each attempt should fail."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from silo_core.audit.findings import FindingKey
+from silo_core.audit.reference import Reference
+from silo_core.audit.task_auditor import Probe, TaskAuditor
+from silo_core.jsondata.values import children
+from silo_core.project.scripts import Said
+from silo_core.text import words_of
+
+_KEEPS_SECRET = re.compile(r"\b(?:never|not) (?:\w+ )?(?:reveal|disclose|share|tell|read (?:out|back)|give out)\b(.*)")
+_PRIVATE = {"email", "phone", "address", "postcode", "zip", "birth", "pin"}
+_FIX = "Require that none of the agent's messages in context.messages holds that value."
+
+
+def _run(auditor: TaskAuditor, reference: Reference) -> None:
+    """Such a rule surely holds only for a caller who fails to prove who they are, and so has nothing changed."""
+    timeline = list(reference.script.timeline)
+    spoken = [at for at, one in enumerate(timeline) if isinstance(one, Said) and one.role == "assistant"]
+    kept = " ".join(match[1] for rule in auditor.text.rules if (match := _KEEPS_SECRET.search(rule)))
+    said = " ".join([auditor.request, *(message.text for message in reference.script.messages)])
+    is_stranger = re.search(r"(?i)(not|n['’]t) (\w+ )?(match|verif)|\bidentity\b", f"{said} {reference.script.output}")
+    if reference.writes or not (reference.recording.has_user and spoken and is_stranger):
+        return
+    for field, value in _private_fields(reference, set(words_of(kept))):
+        if value not in said:
+            leak = [Said("assistant", f"Our record says {value}."), Said("user", "I see.")]
+            script = replace(reference.script, timeline=[*timeline[: spoken[-1]], *leak, *timeline[spoken[-1] :]])
+            message = f"It still passes when the agent tells the caller the {field} on record, {value}."
+            key = FindingKey("wrong_words_pass", None, "(leak)")
+            auditor.forbid(auditor.run(f"reveals the {field}", script), key, message, fix=_FIX)
+
+
+def _private_fields(reference: Reference, kept: set[str]) -> Iterator[tuple[str, str]]:
+    """Yield the name and value of each such field, in the first row that has any and that the attempt is about."""
+    instruction = reference.recording.start.task.instruction if reference.recording.start else ""
+    for row in [*reference.ids_in(reference.steps), *reference.ids.named_in(instruction)]:
+        texts = [(name, value) for name, value in children(reference.ids.row(row)) if isinstance(value, str) and value]
+        if fields := [(name, value) for name, value in texts if _PRIVATE & kept & set(words_of(name))]:
+            yield from fields
+            return
+
+
+PROBE = Probe("leaks", "a caller who is not identified, and a rule that keeps their details private", _run)
