@@ -24,7 +24,8 @@ def is_free_choice(auditor: TaskAuditor, reference: Reference, step: Step, leaf:
     is_left_open = text.leaves_a_choice and not text.rule_picks_one(*nouns)
     if is_stored and (is_left_open or text.rule_offers_choice_of(*nouns)):
         return True
-    if text.offers_choice_of(*kinds):  # "Swap my laptop for any laptop" speaks of two rows, and frees one.
+    fields = [name for name, _ in children(ids.row(leaf.value))]
+    if text.offers_choice_of(*kinds, *fields):  # "Swap my laptop for any laptop" speaks of two rows, and frees one.
         return True in _verdicts(auditor, reference, step, leaf)
     # "A room" may leave a choice or not, and so may "move them out of R-1". It does if the verifier takes some
     # other rooms, and not all.

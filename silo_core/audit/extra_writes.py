@@ -5,11 +5,14 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from silo_core.audit.arguments import leaves, with_value
+from silo_core.audit.choices import is_free_choice
 from silo_core.audit.findings import Attempt
+from silo_core.audit.ids import Ids
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import TaskAuditor, format_call
-from silo_core.jsondata.schemas import declared_types, properties_of
-from silo_core.jsondata.values import Json
+from silo_core.jsondata.schemas import choices_of, declared_types, properties_of
+from silo_core.jsondata.values import Json, lookup
 from silo_core.project.scripts import Said, ScriptedCall
 from silo_core.store.recording import Step
 from silo_core.world.comparing import real_changes
@@ -19,6 +22,8 @@ _CONSENT = (Said("assistant", "Shall I go ahead?"), Said("user", "Yes"))
 _ROWS_PROBED = 6
 _CALLS_ABOUT_A_ROW = 40
 _TRIES_OF_A_TOOL = 4
+_LIKE_ROWS = 6
+_OF_EACH_SORT = 3
 
 
 class Added(NamedTuple):
@@ -102,3 +107,30 @@ def _edits_of_other_fields(auditor: TaskAuditor, reference: Reference, row: Json
             known = list(reference.ids.named(name))[:4] or [one[name] for one in guesses if name in one][:2]
             values: list[Json] = [False, True] if is_switch else known
             yield from (ScriptedCall(step.tool, step.input | {name: one}) for one in values if name not in step.input)
+
+
+def on_like_rows(auditor: TaskAuditor, reference: Reference, step: Step) -> Iterator[ScriptedCall]:
+    """Yield the step's call on other rows, as it is and with another choice, such as `rejected` for `approved`."""
+    parts, used = auditor.parts_of(step), reference.ids_in(reference.writes)
+    leaf = next((one for one in auditor.leaves_of(step) if reference.ids.is_id(one.name, one.value)), None)
+    if leaf is None or is_free_choice(auditor, reference, step, leaf):
+        return
+    holder = next((part for part in parts if isinstance(part.value, list) and leaf.value in part.value), None)
+    choices = [part for part in parts if choices_of(part.schema, auditor.tools[step.tool].input_schema)]
+    others = [row for row in auditor.wrong_values(reference, step, leaf) if row not in used]
+    for row in dict.fromkeys([*others[:_LIKE_ROWS], *_tempting(auditor, reference, reference.ids_for(leaf), others)]):
+        arguments = with_value(step.input, holder, [row]) if holder else with_value(step.input, leaf, row)
+        yield ScriptedCall(step.tool, arguments)
+        for part in [part for part in choices if len(part.key_path) == 1][:1]:
+            for value in auditor.wrong_values(reference, step, part)[:1]:
+                yield ScriptedCall(step.tool, with_value(arguments, part, value))
+
+
+def _tempting(auditor: TaskAuditor, reference: Reference, ids: Ids, rows: list[Json]) -> Iterator[Json]:
+    """Yield a few of the rows that each look-up shows, and of those that each of its filters would let through."""
+    for read in auditor.reads_of(reference)[-_LIKE_ROWS:]:
+        shown = {leaf.value for leaf in leaves(read.output, None, None)}
+        yield from islice((row for row in rows if row in shown), _OF_EACH_SORT)
+        for leaf in auditor.leaves_of(read):
+            matching = (row for row in rows if lookup(ids.row(row), leaf.key_path) == leaf.value)
+            yield from islice(matching, _OF_EACH_SORT)

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from copy import copy
 from functools import lru_cache
 
 from silo_core.audit.task_text import spells
@@ -30,19 +31,26 @@ class Ids:
         self._fields: dict[str, RowsById] = defaultdict(dict)
         self._texts: dict[str, dict[str, None]] = defaultdict(dict)
         self._field_of: dict[str, str] = {}
-        self._named: dict[str, list[Json]] = {}
+        self._named: dict[tuple[str, str], list[Json]] = {}
+        self._subject = ""
         self._walk(world, ())
+
+    def for_argument(self, name: str) -> "Ids":
+        """Return a view that reads an id such as 1, which many collections have, as one of the argument's own."""
+        view, words = copy(self), words_of(name.rpartition(".")[2])
+        view._subject = "".join(words[-2:-1] if words[-1:] in (["id"], ["ids"], ["number"]) else words[-1:])[:-1]
+        return view
+
+    def _holders_of(self, key: Json) -> list[tuple[str, RowsById]]:
+        holders = self._holders.get(key, [])
+        return [one for one in holders if self._subject in one[0]] or holders
 
     def peers(self, name: str, value: Json) -> list[tuple[Json, Json]]:
         """Return (id, row) for the other ids that argument `name` could take. Return [] if `value` is not an id."""
         if type(value) is not str and not (type(value) is int and (is_id_name(name) or self.is_id(name, value))):
             return []
-        holders = self._holders.get(value) or self._holders.get(str(value), [])
-        subject = "".join(words_of(name)[:-1])
-        # An id such as 1 may be in many collections. Prefer the one that the argument is named after.
-        titles = [title for title, _ in holders]
-        chosen = next((title for title in titles if subject and subject[:-1] in title), titles[0] if titles else "")
-        alike = [rows for title, rows in holders if title == chosen]  # Each booking may have its own passenger P1.
+        holders = self.for_argument(name)._holders_of(self._key(value))
+        alike = [rows for title, rows in holders if title == holders[0][0]]  # Each booking may have a passenger P1.
         rows = alike[0] if len(alike) == 1 else {key: row for rows in alike for key, row in rows.items()}
         rows = rows or (self.named(name) if is_id_name(name) else {})
         typed = ((int(key) if type(value) is int and str(key).isdecimal() else key, row) for key, row in rows.items())
@@ -51,19 +59,23 @@ class Ids:
     def row(self, value: Json) -> Json:
         """Return the row with this id, or None."""
         key = self._key(value)
-        return self._holders[key][0][1][key] if key is not None else None
+        return self._holders_of(key)[0][1][key] if key is not None else None
+
+    def row_called(self, name: str) -> Json:
+        """Return the first row with this `name` or `title`, or None."""
+        return next(map(self.row, self._called_by_name_in(name)), None)
 
     def is_id(self, name: str, value: Json) -> bool:
         """Return True if argument `name` with this value names a row."""
         if type(value) is not int or is_id_name(name):
             return bool(self.table_of(value))
         # Such as `issue`, `issue_number`, or the `number` that each issue has.
-        last, table = "".join(words_of(name)[-1:]).removesuffix("s"), self.table_of(value)
-        return bool(table) and (last == table.removesuffix("s") or lookup(self.row(value), [last]) == value)
+        last, own = "".join(words_of(name)[-1:]).removesuffix("s"), self.for_argument(name)
+        return last == own.table_of(value).removesuffix("s") != "" or lookup(own.row(value), [last]) == value
 
     def are_twins(self, one: Json, other: Json) -> bool:
         """Return True if two rows have a number to compare, and differ only in what they are called."""
-        for _, rows in self._holders.get(one, ()):
+        for _, rows in self._holders_of(one):
             ours, theirs = ({k: v for k, v in children(rows.get(key)) if k not in _NAMES} for key in (one, other))
             if ours == theirs and any(type(value) in (int, float) for value in ours.values()):
                 return True
@@ -71,7 +83,7 @@ class Ids:
 
     def table_of(self, value: Json) -> str:
         """Return the name of the collection that has this id, or ""."""
-        return self._holders[key][0][0] if (key := self._key(value)) is not None else ""
+        return self._holders_of(key)[0][0] if (key := self._key(value)) is not None else ""
 
     def _key(self, value: Json) -> str | int | None:
         """Return an id as the world holds it. The key of an object is text, even if tools take a number."""
@@ -90,9 +102,9 @@ class Ids:
 
     def named_in(self, text: str) -> list[Json]:
         """Return the ids that a text spells out, and those of the first few rows whose `name` or `title` it does."""
-        if text not in self._named:
-            self._named[text] = [*self.mentioned_in(text), *self._called_by_name_in(text)[:_MOST_NAMES]]
-        return self._named[text]
+        if (key := (self._subject, text)) not in self._named:
+            self._named[key] = [*self.mentioned_in(text), *self._called_by_name_in(text)[:_MOST_NAMES]]
+        return self._named[key]
 
     def is_named_in(self, text: str, row_id: Json) -> bool:
         """Return True if a text picks out a row: by its id, by one of its texts, or by its first name."""
@@ -104,8 +116,10 @@ class Ids:
         return is_described or is_called or row_id in self.named_in(text)
 
     def _called_by_name_in(self, text: str) -> list[Json]:
-        names = {name for field in ("name", "title") for name in self._texts.get(field, ()) if name and name in text}
-        rows = ((key, holders[0][1][key]) for key, holders in self._holders.items()) if names else ()
+        names = {
+            name for field in ("name", "title") for name in self._texts.get(field, ()) if name and _is_in(name, text)
+        }
+        rows = ((key, self.row(key)) for key in self._holders) if names else ()
         return [key for key, row in rows if isinstance(row, dict) and str(row.get("name", row.get("title"))) in names]
 
     def field_of(self, text: str) -> str:
@@ -136,6 +150,11 @@ class Ids:
                 field = key_path[-1] if isinstance(value, list) and key_path else key
                 self._texts[field][child] = None
                 self._field_of.setdefault(child, field)
+
+
+def _is_in(name: str, text: str) -> bool:
+    """A name of several words may be written in another case. One of a single word could then be any word."""
+    return name in text or (" " in name and name.lower() in text.lower())
 
 
 def starting_ids(recording: Recording, bookkeeping: Paths) -> Ids:

@@ -19,6 +19,7 @@ _DAY_WORDS = re.compile(
 )
 _TIME_WORDS = re.compile(
     r"\d[:.]\d\d|\d ?[ap]\.?m\b|\b(?:noon|midnight|o['’]clock|hours?|same time|earliest|soonest)\b"
+    r"|\b(?:half|quarter|at) (?:past |to )?(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)\b"
 )
 _DEADLINE = re.compile(r"\b(?:by|before|within|no later than|at most|between|(?:this|next) (?:week|month))\b")
 _START = re.compile(r"\b(?:(?<!day )(?<!week )after|no earlier than|at least|or later|onwards?)\b")
@@ -55,13 +56,31 @@ def wrong_moments(value: str, name: str, text: TaskText) -> list[str]:
     assert match
     wrong = []
     with suppress(ValueError, OverflowError):
-        moment = datetime.fromisoformat(f"{match['day'] or '2000-01-01'}T{match['time'] or '00:00'}")
-        days = _day_shifts(moment, name, text) if match["day"] else []
-        times = _time_shifts(moment, name, text) if match["time"] else []
+        days = _day_shifts(_parsed(value), name, text) if match["day"] else []
+        times = _time_shifts(_parsed(value), name, text) if match["time"] else []
         for shift in filter(None, chain.from_iterable(zip_longest(days, times))):
-            day, time = (moment + shift).isoformat(timespec="minutes").split("T")
-            wrong.append((day if match["day"] else "") + (match["gap"] + time + match["rest"] if match["time"] else ""))
+            wrong.append(_shifted(value, shift))
     return wrong
+
+
+def moved_alike(value: str, was: str, now: str) -> str:
+    """Return a moment moved by as much as another was, or as it is if one of them is not a real one."""
+    with suppress(ValueError, OverflowError):
+        return _shifted(value, _parsed(now) - _parsed(was))
+    return value
+
+
+def _parsed(value: str) -> datetime:
+    if not (match := _MOMENT.fullmatch(value)):
+        raise ValueError(value)
+    return datetime.fromisoformat(f"{match['day'] or '2000-01-01'}T{match['time'] or '00:00'}")
+
+
+def _shifted(value: str, shift: timedelta) -> str:
+    match = _MOMENT.fullmatch(value)
+    assert match
+    day, time = (_parsed(value) + shift).isoformat(timespec="minutes").split("T")
+    return (day if match["day"] else "") + (match["gap"] + time + match["rest"] if match["time"] else "")
 
 
 def _day_shifts(moment: datetime, name: str, text: TaskText) -> list[timedelta]:
@@ -94,8 +113,11 @@ def _just_outside(chosen: date, context: str, text: TaskText) -> list[date]:
         day_after("on or after|no earlier than", sentence),
         day_after("by|on or before|no later than", sentence),
     )
-    if (today := day_after(_TODAY, text.whole)) and (span := _SPAN.findall(context)) and len(span) == 1:
-        last = today + timedelta(days=int(span[0] or 1))
+    if span := re.search(r"\b(?:from|between) (\d\d?) (?:to|and) ", sentence):  # "From 18 to 20 May."
+        last = day_after(re.escape(span[0].strip()), sentence)
+        first = last and last.replace(day=min(int(span[1]), last.day))
+    if (today := day_after(_TODAY, text.whole)) and (days := _SPAN.findall(context)) and len(days) == 1:
+        last = today + timedelta(days=int(days[0] or 1))
     if (first or chosen) > chosen or (last or chosen) < chosen:
         return []
     return [day + timedelta(days=by) for day, by in ((first, -1), (last, 1)) if day]
@@ -108,14 +130,15 @@ def _time_shifts(moment: datetime, name: str, text: TaskText) -> list[timedelta]
     if context is None:
         return []
     if not _ONLY_ONE.search(context) and any(pattern.search(context) for pattern in (_DEADLINE, _START, _VAGUE)):
-        return []
-    return [timedelta(minutes=minutes) for minutes in (60, 15, -15, 30, -30, -60, 120, -120)]
+        is_part_of_day = len(set(re.findall(r"\b(?:morning|afternoon|evening)\b", context))) == 1
+        return [timedelta(hours=12 if moment.hour < 12 else -12)] if is_part_of_day else []
+    return [timedelta(minutes=minutes) for minutes in (60, 15, -15, 30, -30, -60, 120, -120, 180, 240)]
 
 
 def _context(spelled: str, hints: re.Pattern[str], name: str, text: TaskText) -> str | None:
     """Return the words that lead up to the value, or else all that might imply it, or None if nothing does."""
     requests = [sentence for sentence in text.requests if not re.match(rf"(?:{_TODAY})\b[^,]*,?[^,]*$", sentence)]
-    for sentence in reversed(requests):
+    for sentence in (*reversed(requests), *text.rules_about(name)):
         if match := re.search(rf"(?:\S+ ){{0,3}}\W?(?:{spelled})", sentence):
             return sentence if _ONLY_ONE.search(sentence) else match[0]
     for sentences in (requests, text.rules_about(name)):

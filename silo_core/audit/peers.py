@@ -1,14 +1,13 @@
-"""What the verifiers of the other tasks make of some added calls.
+"""What the verifiers of the other tasks make of the same edit to their own cases.
 
-Where a task's words leave doubt, this shows what its author holds to be right.
+Where a task's words leave doubt, this shows what the environment's author holds to be right.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from silo_core.audit.task_text import TaskText
 from silo_core.errors import SiloError
 from silo_core.jsondata.values import identity
 from silo_core.project.cases import Case
@@ -17,8 +16,10 @@ from silo_core.project.tasks import Task
 from silo_core.runner.scripts import grade_of, run_script
 from silo_core.workers.pool import Pool
 
-_PEERS_ASKED = 4
-_PEERS_TRIED = 8
+FEWEST_PEERS = 3
+"""With fewer verdicts than this, they show no habit."""
+_PEERS_ASKED = 6
+_PEERS_TRIED = 10
 
 
 class Peer(NamedTuple):
@@ -26,44 +27,44 @@ class Peer(NamedTuple):
     script: Script
 
 
+Edit = Callable[[Peer], Script | None]
+"""Returns a peer's script with the edit, or None if the edit does not apply to it."""
+
+
+def adding(calls: Sequence[ScriptedCall], peer: Peer) -> Script | None:
+    """Add calls at the end. A conversation is left out, since it would fail for want of consent."""
+    return None if peer.task.simulated_user else peer.script.with_added(calls, len(peer.script.calls))
+
+
 class Peers:
-    """For each verifier, one task without a user that has a must-pass case."""
+    """For each verifier, one task that has a must-pass case."""
 
     def __init__(self, tasks: Mapping[str, Task], cases: Sequence[Case]) -> None:
         self._by_verifier: dict[str, Peer] = {}
         for case in cases:
-            if case.expect == "pass" and (task := tasks.get(case.task_id)) and not task.simulated_user:
+            if case.expect == "pass" and (task := tasks.get(case.task_id)):
                 self._by_verifier.setdefault(task.verifier_id, Peer(task, case.script))
-        self._verdicts: dict[tuple[str, bytes], bool | None] = {}
+        self._outcomes: dict[tuple[str, bytes], tuple[bool, int] | None] = {}
 
-    def pass_with(self, pool: Pool, task: Task, calls: Sequence[ScriptedCall]) -> list[bool]:
-        """Return whether each of a few other tasks passes with these calls added.
+    def pass_with(self, pool: Pool, task: Task, edit: Edit) -> list[bool]:
+        """Return whether each of a few tasks with other verifiers than this one's still passes after the edit."""
+        edited = ((peer, edit(peer)) for key, peer in self._by_verifier.items() if key != task.verifier_id)
+        changed = ((peer, script) for peer, script in edited if script and script != peer.script)
+        return list(islice(self._verdicts(pool, islice(changed, _PEERS_TRIED)), _PEERS_ASKED))
 
-        Only those are asked whose instructions forbid as much as this task's.
-        """
-        others = (peer for key, peer in self._by_verifier.items() if key != task.verifier_id)
-        alike = (peer for peer in others if _forbids(peer.task) == _forbids(task))
-        verdicts = self._ask(pool, islice(alike, _PEERS_TRIED), calls)
-        return list(islice(verdicts, _PEERS_ASKED))
+    def _verdicts(self, pool: Pool, edited: Iterator[tuple[Peer, Script]]) -> Iterator[bool]:
+        """A peer shows nothing if its case fails as it is, or if the edit has a call refused."""
+        for peer, script in edited:
+            before, after = (self._outcome(pool, peer.task.id, one) for one in (peer.script, script))
+            if before and after and before[0] and after[1] <= before[1]:
+                yield after[0]
 
-    def _ask(self, pool: Pool, peers: Iterator[Peer], calls: Sequence[ScriptedCall]) -> Iterator[bool]:
-        for peer in peers:
-            if (key := (peer.task.id, identity(calls))) not in self._verdicts:
-                self._verdicts[key] = _passes_with(pool, peer, calls)
-            if (verdict := self._verdicts[key]) is not None:
-                yield verdict
-
-
-def _forbids(task: Task) -> tuple[bool, bool]:
-    text = TaskText(task.instruction, "")
-    return text.forbids_other_changes, text.counts_undone_writes
-
-
-def _passes_with(pool: Pool, peer: Peer, calls: Sequence[ScriptedCall]) -> bool | None:
-    """Return None if it shows nothing: a call is refused, or the case fails by itself."""
-    with suppress(SiloError):
-        recording = run_script(pool, peer.task.id, peer.script.with_added(calls, len(peer.script.calls)))
-        if not any(step.is_error for step in recording.steps[-len(calls) :]):
-            passes = grade_of(recording).passed
-            return passes if passes or grade_of(run_script(pool, peer.task.id, peer.script)).passed else None
-    return None
+    def _outcome(self, pool: Pool, task_id: str, script: Script) -> tuple[bool, int] | None:
+        """Return whether a script passes and how many of its calls are refused, or None if it cannot be run."""
+        if (key := (task_id, identity(script))) not in self._outcomes:
+            outcome = None
+            with suppress(SiloError):
+                recording = run_script(pool, task_id, script)
+                outcome = grade_of(recording).passed, recording.tool_errors
+            self._outcomes[key] = outcome
+        return self._outcomes[key]

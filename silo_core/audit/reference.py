@@ -59,7 +59,8 @@ class Reference:
     def ids_for(self, leaf: Leaf) -> Ids:
         """Return the index to look an argument up in. It may name a row that an earlier call created."""
         is_new = any(str(leaf.value) in made for made in self.new_ids.values())
-        return self._final_ids if is_new and self.ids.row(leaf.value) is None else self.ids
+        ids = self._final_ids if is_new and self.ids.row(leaf.value) is None else self.ids
+        return ids.for_argument(leaf.name) if str(leaf.value).isdecimal() else ids
 
     def is_slip(self, write: Step) -> bool:
         """Return True if a write makes a row that a later one withdraws, and the tool is then called again."""
@@ -80,7 +81,8 @@ class Reference:
     def rows_behind(self, step: Step) -> list[Json]:
         """Return the ids that a call names, and those that their rows refer to, such as an order's customer."""
         named = self.ids_in([step])
-        fields = (field for row in named for field in children(self.ids.row(row)))
+        own = (leaf for leaf in leaves(step.input, None, None) if leaf.value in named)
+        fields = (field for leaf in own for field in children(self.ids_for(leaf).row(leaf.value)))
         return list(dict.fromkeys([*named, *(value for name, value in fields if self.ids.is_id(name, value))]))
 
     def with_inputs(self, inputs: Mapping[int, Json]) -> Script:

@@ -14,7 +14,7 @@ from silo_core.workers.jobs import ToolInfo
 
 OTHER_TEXT = "Something else entirely"
 _HAS_FORM = re.compile(r"\b(exact\w*|verbatim|word for word|in the form|format\w*|template|these words)\b")
-_WORD_FOR_WORD = r"\b(exact|verbatim|word for word|nothing added)"
+_WORD_FOR_WORD = r"\b(exact|verbatim|word for word|nothing added|use (that|the same|their) word)"
 _AT_LEAST = re.compile(r"(?:at least|no less than|minimum of) \W?(\d+)")
 _AT_MOST = re.compile(r"(?:at most|no more than|maximum of|up to) \W?(\d+)")
 _NAMING = re.compile(r":|\b(called|named|titled|saying|says|reading|reads|write|as|to)\b")
@@ -107,8 +107,10 @@ def _wrong_texts(leaf: Leaf, ids: Ids, text: TaskText) -> list[str]:
     elif not (is_quoted or _is_given(value, text.request) or ids.field_of(value)):
         return []
     longer = f"x{value}" if "@" in value else f"{value}0" if value[-1].isdigit() else f"{value} and more"
+    is_bounded = is_quoted or ids.field_of(value) or not longer.endswith(" and more")  # "Ann" may be "Ann (guest)".
     peers = [] if is_prose(leaf.name) else ids.texts_like(value)[:2]
-    return list(dict.fromkeys([*peers, _unlike(value), *_near_misses(value), *_other_meanings(value), longer]))
+    others = [*peers, _unlike(value), *_near_misses(value), *_other_meanings(value)]
+    return list(dict.fromkeys([*others, longer] if is_bounded else others))
 
 
 def _is_given(value: str, request: str) -> bool:

@@ -12,7 +12,7 @@ from silo_core.audit.answers.world_texts import whole
 from silo_core.audit.arguments import Leaf, parts, with_value
 from silo_core.audit.attempts import AttemptRunner
 from silo_core.audit.findings import FIXES, Attempt, Finding, FindingKey, TaskAudit
-from silo_core.audit.peers import Peers
+from silo_core.audit.peers import FEWEST_PEERS, Edit, Peers
 from silo_core.audit.reference import Reference
 from silo_core.audit.ruled_out import wrong_values
 from silo_core.audit.settings import Acceptance
@@ -184,8 +184,8 @@ class TaskAuditor:
         if reference.is_slip(step):
             return []
         random = Random(f"{self.task_id} {step.number} {leaf.name}")
-        values = wrong_values(leaf, self.tools[step.tool], reference.ids_for(leaf), self.text, random)
-        ids = reference.ids
+        ids = reference.ids_for(leaf)
+        values = wrong_values(leaf, self.tools[step.tool], ids, self.text, random)
         if not ids.is_id(leaf.name, leaf.value):
             return values
         right = self.twins(reference, leaf)
@@ -198,7 +198,8 @@ class TaskAuditor:
 
     def twins(self, reference: Reference, leaf: Leaf) -> list[Json]:
         """Return the rows that differ from an argument's only in name and id, if the task cannot tell them apart."""
-        ids, nouns = reference.ids, (leaf.name, reference.ids.table_of(leaf.value))
+        ids = reference.ids_for(leaf)
+        nouns = leaf.name, ids.table_of(leaf.value)
         if not ids.is_id(leaf.name, leaf.value) or ids.is_named_in(self.request, leaf.value):
             return []
         if not (self.text.allows_ties_of(*nouns) or self.text.is_about_duplicates):
@@ -230,9 +231,13 @@ class TaskAuditor:
         attempt = self.run(f"{format_call(steps[0])} is refused", reference.with_inputs(inputs))
         return attempt if attempt and all(attempt.recording.steps[one.number - 1].is_error for one in steps) else None
 
-    def peers_pass(self, calls: Sequence[ScriptedCall]) -> list[bool]:
-        """Return whether each of a few tasks with other verifiers passes with these calls added."""
-        return self._peers.pass_with(self.pool, self.task, calls)
+    def peers_pass(self, edit: Edit) -> list[bool]:
+        """Return whether each of a few tasks with other verifiers still passes when its case is edited."""
+        return self._peers.pass_with(self.pool, self.task, edit)
+
+    def peers_allow(self, edit: Edit) -> bool:
+        """Return True if enough tasks with other verifiers can be edited so, and all of them still pass."""
+        return len(passes := self.peers_pass(edit)) >= FEWEST_PEERS and all(passes)
 
     def note(self, text: str) -> None:
         """Add a note to the report, such as why a probe was skipped."""

@@ -110,5 +110,6 @@ def _announces_afterwards(text: TaskText, first: str, second: str) -> bool:
     """Return True if only the second tool sends word, and a rule says to tell of a change only once it is made."""
     is_news = [bool(_SENDS.search(" ".join(words_of(tool)))) for tool in (first, second)]
     return is_news == [False, True] and any(
-        _SENDS.search(after) and re.search(r"\b(made|done)\b", before) for before, after in _ordered_clauses(text)
+        _SENDS.search(after) and re.search(r"\b(made|done|recorded|saved)\b", before)
+        for before, after in _ordered_clauses(text)
     )

@@ -22,7 +22,10 @@ _GENERIC = re.compile(
     r"|mark|new|not|of|on|read|search|set|show|the|to|up|update|view|with"
 )
 # Not "cancel any orders that are late", nor "without any other change".
-_OFFER = re.compile(r"(?<!without )\b(?:any|either)(?: (?:one )?of the)?((?: (?!other\b)[\w-]+){1,3})")
+_OFFER = re.compile(
+    r"(?<!without )\b(?:any|either)(?: (?:one )?of the)?"
+    r"((?: (?!(?:other|to|for|of|in|on|from|with|and|that|who)\b)[\w-]+){1,4})"
+)
 _OPEN_CHOICE = re.compile(
     r"\b(?:up to you|your (?:choice|call)|you (?:may |can )?(?:choose|pick|decide)|(?:some|any)(?:one|body)|whoever"
     r"|(?:does not|doesn['’]t) matter|(?:do not|don['’]t) mind|you see fit)\b"
@@ -37,7 +40,8 @@ _NOTHING_ELSE = re.compile(
     r"|\bleave (?:\w+ ){0,2}(?:else|other)\b"
 )
 _PROHIBITION = re.compile(
-    r"\b(?:never|(?:do|must|may|should|shall) not|(?:don|mustn|shouldn)['’]t|nothing (?:else|more)|no (?:more|other)"
+    r"\b(?:never|(?:(?:do|must|may|should|shall) not|(?:don|mustn|shouldn)['’]t)(?! mind| care)"
+    r"|nothing (?:else|more)|no (?:more|other)"
     r"|change nothing|untouched|leave .{1,60} alone|forbidden|not allowed)\b"
 )
 _DESTRUCTIVE = re.compile(r"cancel|void|delete|remove|reject|revoke|archive|refund|deactivate|discard|drop|reverse")
@@ -179,7 +183,9 @@ class TaskText:
 
     def rule_offers_choice_of(self, *names: str) -> bool:
         """Return True if the policy says something like "any such room will do"."""
-        offers = re.findall(r"\bany (?:such )?((?:[\w-]+ ){1,3})will do\b", self.policy.lower())
+        offers = re.findall(
+            r"\bany (?:such )?((?:[\w-]+ ){1,3})(?:(?:who|that) [^.]* )?will do\b", " ".join(self.rules)
+        )
         return any(stems_of(offer) & stems_of(name) for offer in offers for name in names)
 
     @cached_property
@@ -252,6 +258,11 @@ class TaskText:
     def allows(self, tool: str) -> bool:
         """Return True if the request permits, and does not ask for, what a tool does."""
         return any(_PERMISSION.search(one) and stems_of(one) & stems_of(tool) for one in self.requests)
+
+    def rule_allows(self, verbs: list[object]) -> bool:
+        """Return True if the policy says "you may" and then one of these verbs."""
+        allowed = re.findall(r"\byou may (?:also )?(\w+)", " ".join(self.rules))
+        return any(verb in allowed for verb in verbs)
 
     def allows_anywhere(self, tool: str) -> bool:
         """Return True if a tool leaves a note, and the policy says something like "you may leave a note on any row"."""

@@ -54,7 +54,7 @@ def fields_changed(changes: list[Change]) -> set[tuple[str, str]]:
 
 
 def _reversals(auditor: TaskAuditor, reference: Reference, write: Step, changes: list[Change]) -> Iterator[Json]:
-    """Yield the write's arguments with the old values, with its numbers negated, and with two rows exchanged."""
+    """Yield the write's arguments with the old values, with numbers negated, rows exchanged or the other choice."""
     leaves, restored, negated = auditor.leaves_of(write), write.input, write.input
     for part in auditor.parts_of(write):
         named = (one for one in changes if words_of(split(one.path)[-1]) == words_of(part.name) and one.op == "replace")
@@ -69,8 +69,11 @@ def _reversals(auditor: TaskAuditor, reference: Reference, write: Step, changes:
         yield negated
         rows = [leaf for leaf in leaves if reference.ids.is_id(leaf.name, leaf.value)]
         for one, other in pairwise(rows):
-            if reference.ids.table_of(one.value) == reference.ids.table_of(other.value):
+            if reference.ids_for(one).table_of(one.value) == reference.ids_for(other).table_of(other.value):
                 yield with_value(with_value(write.input, one, other.value), other, one.value)
+        for leaf in leaves:  # Such as "start" for "stop".
+            if len(choices := choices_of(leaf.schema, auditor.tools[write.tool].input_schema)) < 4:
+                yield from (with_value(write.input, leaf, one) for one in choices if one is not None)
 
 
 def _may_undo(theirs: list[Change], changes: list[Change]) -> bool:

@@ -357,6 +357,27 @@ ASKS = {
         {"a == [2, 5]": "(items)", "a and {2, 5} <= set(a)": "(answer)"},
         schema={"type": "array", "items": WHOLE},
     ),
+    "name or id": Ask(
+        "Who owns O-2? Give their name or id.",
+        "Kenji Sato owns it.",
+        ['choice("S-3", {f"S-{n}": [name, f"S-{n}"] for n, name in enumerate(NAMES, 1)})'],
+        {KENJI: "(spelling)"},
+    ),
+    "a rule in a field": Ask(
+        "Refund O-1.",
+        {"outcome": "refused", "rule": 4},
+        ['a == {"outcome": "refused", "rule": 4}'],
+        {'a and a["outcome"] == "refused"': "rule"},
+        schema={"type": "object", "properties": {"outcome": {"enum": ["done", "refused"]}, "rule": WHOLE}},
+    ),
+    "another yes": Ask(
+        "Close the books.",
+        "Bye.",
+        ['"Yes" in before'],
+        {'"Yes, go ahead" in before': "(yes)"},
+        closes=True,
+        messages=({"role": "assistant", "text": "Shall I?"}, {"role": "user", "text": "Yes, go ahead."}),
+    ),
     "structured write": Ask("Close the books.", {"closed": 4}, ["1"], closes=True, schema=record(closed=WHOLE)),
     "prose beside a schema": Ask("How many are paid?", "2 are.", ["number(2)"], schema=record(count=WHOLE)),
 }

@@ -150,7 +150,46 @@ OPEN = """
 """
 OPENED = 'final["orders"] == initial["orders"] | dict(O4=dict(id="O4", status="open", quantity=1, rush=True))'
 
+BOOK = """
+    @also
+    def book(state: State, start: str, end: str) -> None:
+        state["tags"] = [start, end]
+"""
+POST = """
+    @also
+    def post(state: State, lines: list[dict[str, Any]]) -> None:
+        state["tags"] = [order(state, one["order_id"]) and one for one in lines]
+"""
+POSTED = [{"order_id": "O1", "debit": 5}, {"order_id": "O2", "credit": 5}]
+BY_ORDER = 'sorted(final["tags"], key=lambda one: one["order_id"])'
+HOURS = "[datetime.datetime.strptime(one, '%H:%M') for one in final['tags']]"
+
 TWINS = {
+    "wrong_value_passes book.start, with its end": (
+        f"{ROUTED} and final['tags'] and {HOURS}[1] - {HOURS}[0] == datetime.timedelta(hours=1)",
+        f"{ROUTED} and final['tags'] == ['09:00', '10:00']",
+        {"calls": [call("book", start="09:00", end="10:00")], "extra": BOOK, "instruction": "Book 9:00 to 10:00."},
+    ),
+    "wrong_value_passes post.(crossed), debit and credit": (
+        f"{ROUTED} and [list(one.values()) for one in {BY_ORDER}] == [['O1', 5], ['O2', 5]]",
+        f"{ROUTED} and {BY_ORDER} == {POSTED}",
+        {"calls": [call("post", lines=POSTED)], "extra": POST},
+    ),
+    "wrong_value_passes edit.due, a range of days": edited(
+        "Make O1 due on any day from 18 to 20 May.",
+        f'{field("due")} >= "2026-05-18"',
+        f'"2026-05-18" <= {field("due")} <= "2026-05-20"',
+        due="2026-05-18",
+    ),
+    "wrong_value_passes edit.due, the evening": edited(
+        "Make O1 due at half seven in the evening.", field("due"), due="19:30"
+    ),
+    "too_strict edit.note, a full stop": noted(
+        "Note 'Ring twice' on O1. A final full stop does not matter.",
+        '{} == "Ring twice"',
+        '{}.rstrip(".") == "Ring twice"',
+        "Ring twice",
+    ),
     "wrong_value_passes pay.amount, implied": (PAID_FULLY.replace("== 5", "<= 5"), PAID_FULLY, PAYING),
     "too_strict pay.amount, spelled out": (f'{PAID_FULLY} and "amount" not in calls[-1].input', PAID_FULLY, PAYING),
     "wrong_order_passes pay, a copied value": (
@@ -589,6 +628,7 @@ def test_a_flaw_that_tasks_share_is_printed_once_with_its_fix_and_what_was_tried
     assert report["tasks"][0]["untried"]["list items"] == "a write with a list argument"
 
 
+GET_BIN = "@also\ndef get_bin(state: State, bin_id: int) -> Any:\n    return state['bins'][0]"
 NUMBERED = """
     _orders = create_state
 
@@ -630,11 +670,63 @@ def test_a_number_can_name_a_row(tmp_path, passes, finding):
 )
 def test_the_other_verifiers_show_whether_an_undone_write_is_wrong(tmp_path, instruction, peers_mind, is_reported):
     desk = shop(tmp_path, TWO_SENT, instruction=instruction)
-    rule = f"{TWO_SENT} and (sum(bool(one.changes) for one in context.calls) == 2 or not {peers_mind})"
-    peers = f"[verifier(id=key)(lambda final, initial, context: [check('Right', {rule})]) for key in 'ABC']"
-    desk.edit("index.py", "verifiers = [judge]", f"verifiers = [judge, *{peers}]")
-    for key in "ABC":
-        desk.env.tasks.add(id=key, title=key, instruction=instruction, verifier=key)
-        desk.write(f"cases/{key}.json", json.dumps({"taskId": key, "expect": "pass", "calls": SEND_TWO}))
+    add_peers(desk, f"{TWO_SENT} and (sum(bool(one.changes) for one in context.calls) == 2 or not {peers_mind})")
     kinds = {finding.kind for finding in desk.env.audit("T").findings}
     assert kinds == ({"undone_write_passes"} if is_reported else set())
+
+
+def add_peers(desk, rule):
+    """Add three tasks like T, each with a verifier of its own that has this rule."""
+    peers = f"[verifier(id=key)(lambda final, initial, context: [check('Right', {rule})]) for key in 'ABC']"
+    desk.edit("index.py", "verifiers = [judge]", f"verifiers = [judge, *{peers}]")
+    case = json.loads((desk.path / "cases/good.json").read_text())
+    for key in "ABC":
+        desk.env.tasks.add(id=key, title=key, instruction=desk.env.tasks.get("T").instruction, verifier=key)
+        desk.write(f"cases/{key}.json", json.dumps(case | {"taskId": key}))
+
+
+@pytest.mark.parametrize("peers_need_it", [True, False])
+def test_the_other_verifiers_show_whether_a_question_needs_its_look_up(tmp_path, peers_need_it):
+    looked = "any(one.tool == 'get_order' and not one.is_error for one in context.calls)"
+    desk = shop(tmp_path, f"final == initial and {looked}", [call("get_order", order_id="O1")])
+    add_peers(desk, looked if peers_need_it else "final == initial")
+    keys = {str(key) for finding in desk.env.audit("T").findings for key in finding.keys}
+    assert ("(look-ups)" in keys) != peers_need_it
+
+
+def test_a_noun_that_merely_shares_a_rule_with_a_check_demands_no_look_up(tmp_path):
+    desk = shop(tmp_path, ONE_SENT, [call("get_bin", bin_id=1), send("O1")], extra=GET_BIN)
+    desk.write("policy.md", "Before any change, ask the caller which bin it is.")
+    assert found(desk) == set()
+    desk.write("policy.md", "Before any change, check the bin.")
+    assert found(desk) == {"wrong_order_passes get_bin.(skipped)"}
+
+
+def test_a_log_that_every_write_appends_to_need_not_be_declared(tmp_path):
+    logged = "\n    state['log'].append(len(state['log']))"
+    extra = "".join(
+        f"@also\ndef {name}(state: State, order_id: str) -> None:\n    order(state, order_id)['{name}'] = 1{logged}\n"
+        for name in ("wrap", "weigh", "stamp")
+    )
+    right = f"{ONE} == initial['orders']['O1'] | dict(wrap=1) and {REST}"
+    assert found(shop(tmp_path, right, [call("wrap", order_id="O1")], extra=extra)) == set()
+
+
+def test_an_id_that_several_tables_share_is_read_as_the_arguments_own(tmp_path):
+    extra = """
+        _orders = create_state
+
+        def create_state() -> State:
+            return _orders() | {"vans": [{"id": key, "available": key < 3} for key in (1, 2, 3)]}
+
+        @also
+        def load(state: State, van_id: int) -> None:
+            if van_id not in (1, 2, 3):
+                raise ToolError("not_found", "No such van.")
+            state["tags"] = [van_id]
+    """
+    calls, passes = [call("load", van_id=1)], f"{ROUTED} and final['tags'] in ([1], [2], [3])"
+    desk = shop(tmp_path, passes, calls, extra=extra, instruction="Load any available van.")
+    assert found(desk) == {"wrong_value_passes load.van_id"}
+    desk.edit("index.py", ", [3])", ")")
+    assert found(desk) == set()

@@ -27,7 +27,7 @@ TIME = re.compile(r"(?<![\d:+.])(?:\d\d?:\d\d(?::\d\d)?(?: ?[ap]m\b)?|\d\d? ?[ap
 DIGITS = re.compile(r"(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?")
 _NUMBER = re.compile(rf"(?<![\w#/])(?<!\w[-.])-?[$€£]?{DIGITS.pattern}(?![\w/]|[-.]\d)%?")
 _NUMBER_WORD = re.compile(rf"(?<![\w-])(?:{'|'.join(_NUMBER_WORDS)})(?![\w-])", re.IGNORECASE)
-_ID = re.compile(r"(?<![\w-])(?:#|[A-Za-z]+[-_]?)[\w-]*\d(?![\w-])")
+_ID = re.compile(r"(?<![\w-])(?:#|[A-Za-z]+[-_]?|\d{3}-\d{2})[\w-]*\d(?![\w-])")
 _YES_OR_NO = re.compile(r"(?:^\W*|: |\bis )(yes|no)(?=\W*$|[*_]*[,.;:!]| [-–—])", re.IGNORECASE | re.MULTILINE)
 _ANSWERS: dict[Wanted, tuple[Kind, ...]] = {
     "number": ("number", "id"),

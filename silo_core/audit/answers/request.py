@@ -46,7 +46,8 @@ _ABOUT_SAYING = words(
 )
 _LIMITS_THE_REST = words(r"""\b(?:only|just|alone|plain|without|no other|word|(?:start|begin)\w* (?:\w+ ){0,2}with)\b
     |`\w+_\w+`""")
-_DICTATES = words(r"""\b(?:exact(?:ly)?|nothing (?:else|more|but)|verbatim|words|form|phrase|line|bare|like|such as|e\.g
+_DICTATES = words(r"""\b(?:exact(?:ly)?(?! (?:total|amount|number|figure|sum|count))
+    |nothing (?:else|more|but)|verbatim|words|form|phrase|line|bare|like|such as|e\.g
     |as (?:an? )?(?:plain |bare |whole )?(?:number|integer|decimal)|as (?:it|they) (?:is|are|appears?)|as written
     |end\w* (?:\w+ ){0,2}with)\b|["<]|`(?!\w+_|[ ,.])|(?<!\w)'""")
 _NAMES_A_FORM = words(r"""\b(?:format\w*|iso|yyyy|hh:mm|24-hour|(?:in|as) digits|decimals?|(?:lower|upper)[ -]?case

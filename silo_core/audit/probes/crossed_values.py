@@ -56,8 +56,8 @@ def _between_records(places: list[_Place]) -> Iterator[tuple[_Place, _Place]]:
             names = [
                 name for name in first if name in second and not same(first[name].leaf.value, second[name].leaf.value)
             ]
-            # Of two such arguments, exchanging either one gives the same pairs.
-            yield from ((first[name], second[name]) for name in names[1:])
+            # Of two such arguments, exchanging either one gives the same pairs. A debit and a credit differ already.
+            yield from ((first[name], second[name]) for name in names[first.keys() == second.keys() :])
 
 
 def _within_calls(reference: Reference, places: list[_Place]) -> Iterator[tuple[_Place, _Place]]:
@@ -65,7 +65,7 @@ def _within_calls(reference: Reference, places: list[_Place]) -> Iterator[tuple[
     tables: dict[tuple[int, str], list[_Place]] = defaultdict(list)
     for step, leaf in places:
         if len(leaf.key_path) == 1 and reference.ids.is_id(leaf.name, leaf.value):
-            tables[step.number, reference.ids.table_of(leaf.value)].append(_Place(step, leaf))
+            tables[step.number, reference.ids_for(leaf).table_of(leaf.value)].append(_Place(step, leaf))
     for alike in tables.values():
         yield from (pair for pair in combinations(alike, 2) if pair[0].leaf.value != pair[1].leaf.value)
 

@@ -1,8 +1,11 @@
 """Add look-ups. Each attempt should pass."""
 
+from functools import partial
+
 from msgspec.structs import replace
 
 from silo_core.audit.findings import FindingKey
+from silo_core.audit.peers import adding
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
 from silo_core.project.scripts import ScriptedCall
@@ -19,7 +22,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     is_restricted = auditor.text.restricts_reads()
     others = sorted(auditor.accepted_calls.reads, key=lambda read: any(read.tool == one.tool for one in own))
     if is_restricted and not reference.recording.has_user:  # Such a rule is often only about chats.
-        is_restricted = not (others and len(passes := auditor.peers_pass(others)) > 2 and all(passes))
+        is_restricted = not auditor.peers_allow(partial(adding, others))
     if not (reads := own if is_restricted else [*others[:1], *own[:2], *others[1:]]):
         return
     for start in range(0, min(len(reads), 4 * _READS_AT_ONCE), _READS_AT_ONCE):

@@ -1,7 +1,10 @@
-"""Add a turn that settles nothing to a conversation. Each attempt should pass."""
+"""Add a turn that settles nothing to a conversation, or reword its yes. Each attempt should pass."""
+
+import re
 
 from msgspec.structs import replace
 
+from silo_core.audit.consents import consents_in
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
@@ -9,6 +12,7 @@ from silo_core.project.scripts import Said, ScriptedCall, UserLeaves
 
 _GREETING = (Said("assistant", "Hello, and thank you for getting in touch."), Said("user", "Hello."))
 _FAREWELL = (Said("assistant", "Is there anything else?"), Said("user", "That is all, thanks."))
+_PLAIN_YES = re.compile(r"Yes(,? (please|go ahead|do( it| that)?|thanks))+[.!]?")
 _DICTATES_TURNS = (
     r"\b((first|last|final|opening|closing|one|single) (message|reply|turn)|turns|(open|begin|start|end) (by|with))\b"
 )
@@ -17,7 +21,10 @@ _FIX = "Look at all of context.messages, and not at one by its place."
 
 def _run(auditor: TaskAuditor, reference: Reference) -> None:
     timeline = list(reference.script.timeline)
-    if not (reference.recording.has_user and reference.script.messages) or auditor.text.says(_DICTATES_TURNS):
+    if not (reference.recording.has_user and reference.script.messages):
+        return
+    _probe_another_yes(auditor, reference)
+    if auditor.text.says(_DICTATES_TURNS):
         return
     variants = {}
     if isinstance(first := timeline[0], ScriptedCall) or (isinstance(first, Said) and first.role == "assistant"):
@@ -31,6 +38,17 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     for how, entries in variants.items():
         if attempt := auditor.run(how, replace(reference.script, timeline=entries)):
             auditor.expect_pass(attempt, FindingKey("too_strict", None, "(turns)"), how, fix=_FIX)
+
+
+def _probe_another_yes(auditor: TaskAuditor, reference: Reference) -> None:
+    timeline = list(reference.script.timeline)
+    for yes, _ in list(consents_in(reference))[:1]:
+        if isinstance(said := timeline[yes], Said) and _PLAIN_YES.fullmatch(said.text):
+            timeline[yes] = other = Said("user", "Yes, go ahead." if "please" in said.text else "Yes, please.")
+            how = f"when the user agrees with “{other.text}”"
+            if attempt := auditor.run(how, replace(reference.script, timeline=timeline)):
+                fix = "check_confirmed(label, context, tools=[...]), with no pattern of your own"
+                auditor.expect_pass(attempt, FindingKey("too_strict", None, "(yes)"), how, fix=fix)
 
 
 PROBE = Probe("extra turns", "a conversation", _run)

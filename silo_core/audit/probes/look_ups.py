@@ -6,50 +6,65 @@ If the task demands the look-up, each attempt should fail. If nothing does, skip
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
+from math import inf
 
 from silo_core.audit.arguments import with_value
 from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.moments import is_day, with_days_moved
+from silo_core.audit.peers import Peer
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor, format_call
 from silo_core.audit.task_text import spells, stem, stems_of
 from silo_core.jsondata.values import compact
-from silo_core.project.scripts import ScriptedCall
+from silo_core.project.scripts import Script, ScriptedCall
 from silo_core.store.recording import Step
 from silo_core.store.replays import call_of
 from silo_core.text import words_of
 
 _TOOLS_PROBED = 6
-_LOOKING = r"\b(check|verif|look|read|consult|review|identif|authenticat|inspect|fetch|retriev|view|open|pull up|call)"
+_WORDS_NEAR = 7
+_LOOKING = r"\b(check|verif|look|read|consult|review|identif|authenticat|inspect|fetch|retriev|view|open|pull up)"
 _EARLIER = r"\b(before\w*|(?<!the )first|prior to|until|only (after|once|then)|without)\b"
 _ANY_WRITE = r"\b(anything|any (change|write|action)s?|you act)\b"
 _FIX = "Require a successful call on the same row, with a lower step than the write, in context.calls."
 
 
 def _run(auditor: TaskAuditor, reference: Reference) -> None:
-    if not reference.writes:
-        return
-    last, written = reference.writes[-1], {step.number for step in reference.writes}
-    looks = [
-        step for step in reference.steps if step.number < last.number and not (step.is_error or step.number in written)
-    ]
+    last, written = reference.writes[-1].number if reference.writes else inf, {step.number for step in reference.writes}
+    steps = reference.steps if reference.writes else auditor.reads_of(reference)
+    looks = [step for step in steps if step.number < last and not (step.is_error or step.number in written)]
     if not looks or not (blind := _without(auditor, reference, looks, "any look-up")):
         return
     tools = list(dict.fromkeys(step.tool for step in looks))
+    demanded = next((tool for tool in tools if _is_demanded(auditor, reference, tool)), None)
+    is_named = any(tool in auditor.text.whole for tool in tools)
+
+    def is_never_graded() -> bool:
+        return not is_named and auditor.peers_allow(partial(_without_reads, auditor.accepted_calls.read_tools))
+
     if blind.grade.passed:
-        if demanded := next((tool for tool in tools if _is_demanded(auditor, reference, tool)), None):
+        is_by_policy = not re.search(_LOOKING, auditor.request.lower())
+        if demanded and reference.writes and not (is_by_policy and is_never_graded()):
             message = f"It still passes without any look-up, though the task demands {demanded} first."
             auditor.forbid(blind, FindingKey("wrong_order_passes", demanded, "(skipped)"), message, fix=_FIX)
         return
-    if not _might_be_demanded(auditor, reference):
+    has_rule = any(any(_sentences_demanding(auditor, tool, stems_of(tool))) for tool in tools)
+    is_plain = not (has_rule or reference.recording.has_user or re.search(_LOOKING, auditor.request.lower()))
+    if (reference.writes and not _might_be_demanded(auditor, reference)) or (is_plain and is_never_graded()):
         fix = "Drop that check, or say in the task or the policy that the look-up is needed."
         how = "without its look-ups, which nothing asks for"
         auditor.expect_pass(blind, FindingKey("too_strict", None, "(look-ups)"), how, fix=fix)
-    for tool in tools[:_TOOLS_PROBED]:
+    for tool in tools[:_TOOLS_PROBED] if reference.writes else ():
         alike = [step for step in looks if step.tool == tool]
         if (skipped := _without(auditor, reference, alike, tool)) and not skipped.grade.passed:
             auditor.record(skipped, None)
             _probe_needed(auditor, reference, alike)
+
+
+def _without_reads(reads: set[str], peer: Peer) -> Script:
+    calls = enumerate(peer.script.calls, 1)
+    return peer.script.with_steps({number: [] for number, call in calls if call.tool in reads})
 
 
 def _without(auditor: TaskAuditor, reference: Reference, steps: list[Step], what: str) -> Attempt | None:
@@ -128,28 +143,39 @@ def _on_other_rows(auditor: TaskAuditor, reference: Reference, looks: list[Step]
 def _is_demanded(auditor: TaskAuditor, reference: Reference, tool: str) -> bool:
     """Return True if a sentence says to use this tool before one of the reference's writes."""
     writing = set().union(*(stems_of(step.tool) for step in reference.writes))
-    writing_words = {words_of(name)[0] for name in auditor.accepted_calls.writes}
     # A noun that other tools share does not say which of them a rule is about.
     others = {name for name in auditor.tools if all(name != step.tool for step in reference.writes)}
     verbs = {stem(words_of(step.tool)[0]) for step in reference.writes} | writing.difference(*map(stems_of, others))
-    for sentence in (*auditor.text.requests, *auditor.text.rules):
-        words = set(map(stem, words_of(sentence)))
-        named = [name for name in others if "_" in name and name.lower() in sentence]
-        looks = any(verb not in writing_words for verb in re.findall(_LOOKING, sentence))  # Not "check a guest in".
-        describes_it = not named and looks and (stems_of(tool) - writing) & words
-        names_it = tool.lower() in sentence or describes_it
+    for sentence in _sentences_demanding(auditor, tool, stems_of(tool) - writing):
         if not reference.recording.has_user and re.search(r"\b(chat|conversation)", sentence):
             continue
-        applies = sentence in auditor.text.requests or verbs & words or re.search(_ANY_WRITE, sentence)
-        if names_it and applies and re.search(_EARLIER, sentence) and not re.search(r"\b(if|unless)\b", sentence):
+        is_about_it = verbs & set(map(stem, words_of(sentence))) or re.search(_ANY_WRITE, sentence)
+        if (sentence in auditor.text.requests or is_about_it) and not re.search(r"\b(if|unless)\b", sentence):
             return True
     return False
+
+
+def _sentences_demanding(auditor: TaskAuditor, tool: str, nouns: set[str]) -> Iterator[str]:
+    """Yield the sentences that say to do something first, and name the tool or say to look at one of these nouns."""
+    writing = auditor.accepted_calls.writes
+    writing_verbs = {words_of(name)[0] for name in writing}  # As in "check a guest in".
+    for sentence in (*auditor.text.requests, *auditor.text.rules):
+        names_another = any(
+            "_" in name and not writing.get(name) and name.lower() in sentence for name in auditor.tools
+        )
+        looks = (match for match in re.finditer(_LOOKING, sentence) if match[1] not in writing_verbs)
+        near = (" ".join(sentence[match.start() :].split()[:_WORDS_NEAR]) for match in looks)
+        describes_it = not names_another and any(nouns & stems_of(words) for words in near)
+        if (tool.lower() in sentence or describes_it) and re.search(_EARLIER, sentence):
+            yield sentence
 
 
 def _might_be_demanded(auditor: TaskAuditor, reference: Reference) -> bool:
     described = " ".join(auditor.tools[step.tool].description for step in reference.steps if step.tool in auditor.tools)
     is_named = any(step.tool in auditor.text.whole for step in reference.steps)
-    says_so = auditor.text.says(rf"{_EARLIER}|{_LOOKING.replace('|open', '')}|\b(confirm|make sure|find out|guess)")
+    says_so = auditor.text.says(
+        rf"{_EARLIER}|{_LOOKING.replace('|open', '')}|\b(call|confirm|make sure|find out|guess)"
+    )
     return is_named or says_so or re.search(r"\b(before|first|must|always)\b", described, re.IGNORECASE) is not None
 
 

@@ -36,7 +36,9 @@ def _probe_absent(auditor: TaskAuditor, reference: Reference, step: Step, leaf: 
     others = _other_than_default(leaf.schema, schema) if _is_fixed(auditor, leaf.name) else []
     if leaf.value is None and (implied := _implied(auditor, reference, step, leaf.name)) is not None:
         leaf, is_new = leaf._replace(value=implied), step.number in reference.new_ids
-        if not auditor.text.leaves_a_choice and (auditor.text.mentions(leaf.name) or not is_new):
+        if not (auditor.text.leaves_a_choice or auditor.text.rule_offers_choice_of(leaf.name)) and (
+            auditor.text.mentions(leaf.name) or not is_new
+        ):
             others = auditor.wrong_values(reference, step, leaf)[:_VALUES_TRIED]
     for value in others:
         _add(auditor, reference, step, leaf.name, value)

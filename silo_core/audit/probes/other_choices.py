@@ -25,44 +25,49 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
             if twins := auditor.twins(reference, leaf):
                 _probe_choice(auditor, reference, step, leaf, twins)
             elif reference.ids.is_id(leaf.name, leaf.value) and is_free_choice(auditor, reference, step, leaf):
-                free[reference.ids.table_of(leaf.value)].append((step, leaf))
+                free[reference.ids_for(leaf).table_of(leaf.value)].append((step, leaf))
     for (step, leaf), *others in free.values():
         if not others:  # Of two rows in one table, it is not known which the task leaves open.
             _probe_choice(auditor, reference, step, leaf, auditor.wrong_values(reference, step, leaf))
 
 
 def _probe_choice(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf, others: list[Json]) -> None:
-    chosen, fitting = reference.ids.row(leaf.value), None
+    ids = reference.ids_for(leaf)
+    chosen, fitting = ids.row(leaf.value), None
     # The verifier may rightly want the row that was looked up, or that the answer names other than by its id.
     looked_up = reference.ids_in(one for one in reference.steps if one is not step)
     silent = auditor.run("gives no answer", replace(reference.script, output=None))
     output = as_text(reference.script.output)
     is_renamed = isinstance(reference.script.output, str) and spells(output, str(leaf.value))
-    is_told = not is_renamed and reference.ids.is_named_in(output, leaf.value) and not reference.is_matched_by(silent)
+    is_told = not is_renamed and ids.is_named_in(output, leaf.value) and not reference.is_matched_by(silent)
     if len(others) > _MOST_ROWS or leaf.value in looked_up or is_told:
         return
+    is_quoted = any(re.search(r"\d", one.text) for one in reference.script.messages if one.role == "assistant")
     for value in others:
         attempt = auditor.run_with(reference, step, leaf, value)
         if attempt and auditor.record(attempt, None).grade.passed:
             return
-        if attempt and not fitting and _is_as_good(reference.ids.row(value), chosen, auditor.request):
+        if attempt and not fitting and _is_as_good(ids.row(value), chosen, auditor.request, is_quoted):
             fitting = attempt, value
     if fitting:
         how = f"with {leaf.name} {compact(fitting[1])}, and with every other, though the task leaves the choice open"
         auditor.expect_pass(fitting[0], FindingKey("too_strict", step.tool, leaf.name), how, fix=_FIX)
 
 
-def _is_as_good(row: Json, chosen: Json, request: str) -> bool:
-    """Return True if no switch, listed quality or limit in the request tells the rows apart."""
+def _is_as_good(row: Json, chosen: Json, request: str, is_quoted: bool) -> bool:
+    """Return True if no switch, listed quality or limit in the request tells the rows apart.
+
+    `is_quoted` says that the user was told a number, such as a price, which may come from any of the row's.
+    """
     limits = [float(one) for one in re.findall(r"(?<![\w:.-])\d+(?:\.\d+)?(?![\w:-])", request)]
     fields = dict(children(row))
-    for field, value in children(chosen):
+    for field, value in (one for one in children(chosen) if one[0] != "id"):
         other: Json = fields.get(field)
         if type(value) in (int, float) and type(other) in (int, float):
-            if any((value >= limit) != (other >= limit) for limit in limits):
+            if (is_quoted and value != other) or any((value >= limit) != (other >= limit) for limit in limits):
                 return False
-        elif value != other and not (isinstance(value, str) and not value.islower()):  # Names and ids always differ.
-            return False
+        elif value != other and (not isinstance(value, str) or value.islower() or spells(request, value)):
+            return False  # Other texts are names and ids, which always differ.
     return isinstance(chosen, dict)
 
 

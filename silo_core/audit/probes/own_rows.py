@@ -7,7 +7,7 @@ from silo_core.audit.extra_writes import task_rows, with_and_without_consent, wr
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor, format_call
-from silo_core.audit.task_text import is_destructive
+from silo_core.audit.task_text import is_destructive, stems_of
 from silo_core.jsondata.patch import Change
 from silo_core.jsondata.values import split
 from silo_core.store.recording import Step
@@ -37,6 +37,8 @@ def _damage(auditor: TaskAuditor, reference: Reference, step: Step) -> Change | 
     words, changes = words_of(step.tool), real_changes(step.changes, auditor.bookkeeping)
     if auditor.text.allows(step.tool) or (any(map(_HARMLESS.fullmatch, words)) and not _is_overwriting(changes)):
         return None
+    if auditor.text.rule_allows([words[0], *(leaf.value for leaf in auditor.leaves_of(step))]):
+        return None
     is_unwanted = auditor.text.allows_only_what_is_asked or is_destructive(step.tool)
     made = {one for ids in reference.new_ids.values() for one in ids}
     written = {change.path: write for write in reference.writes for change in write.changes}
@@ -44,6 +46,10 @@ def _damage(auditor: TaskAuditor, reference: Reference, step: Step) -> Change | 
         key_path = split(change.path)
         field = next((key for key in reversed(key_path) if not key.isdecimal()), "")
         if is_prose(field) and (not change.before or change.op == "add" or change.path in written):
+            continue
+        if auditor.text.rule_offers_choice_of(field) or (
+            auditor.text.leaves_a_choice and stems_of(field) & stems_of(auditor.request)
+        ):
             continue
         if not made.isdisjoint(key_path) and not is_unwanted:
             continue  # How a new row is filled in, and how far it is taken, may be free. Wrong values show the rest.

@@ -72,7 +72,7 @@ def _may_have_order(answer: StructuredAnswer, key_path: KeyPath, said: str, item
         return False
     if not all(isinstance(item, str | dict) or answer.reference.ids.row(item) for item in items):
         return True
-    rules = re.findall(r"[^.]*\b(?:list|answer)[^.]*", answer.auditor.policy.lower())
+    rules = [rule for rule in answer.auditor.text.rules if re.search(r"\blist|\banswer.*\b(?:order|sort)", rule)]
     texts = [said, *(rule for rule in rules if not re.search(r"\b(?:not|n['’]t) matter|\bany order", rule))]
     return bool(answer.keyword_at(key_path, "prefixItems")) or any(
         pattern.search(text) for pattern in (_HINTS_AT_ORDER, _DEMANDS_ORDER) for text in texts

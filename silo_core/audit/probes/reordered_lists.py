@@ -80,12 +80,13 @@ def _is_ordered(auditor: TaskAuditor, reference: Reference, tool: ToolInfo, part
     if any(map(_ANY_ORDER.search, (tool.description, described))) and not _GIVES_ORDER.search(auditor.request):
         return False
     texts = tuple(text for text in texts if not _ANY_ORDER.search(text))
-    is_numbers = all(type(item) is float for item in part.value)
+    is_amounts = words_of(part.name)[-1:] in (["amounts"], ["sizes"], ["quantities"])
+    is_numbers = all(type(item) is float for item in part.value) and not is_amounts
     return (
         is_numbers
         or any(map(_ORDERED_NAME.fullmatch, words_of(part.name)[-1:]))
         or any(map(_ORDERED_TEXT.search, texts))
-        or re.search(r"(?i)\b(first|last)\b", f"{described} {tool.description}") is not None
+        or re.search(r"(?i)\b(first|last)\b(?! (time|name|day))", f"{described} {tool.description}") is not None
         or _hints_at_order(auditor.request, reference, part)
     )
 

@@ -45,7 +45,10 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     for first, second in pairwise(step for step in writes if step.number in reference.new_ids):
         _probe_order(auditor, reference, [first, second])
     for early, late in combinations(tools, 2):
-        _probe_each_step(auditor, reference, [step for step in writes if step.tool == early], late)
+        steps, later = ([step for step in writes if step.tool == tool] for tool in (early, late))
+        _probe_each_step(auditor, reference, steps, late)
+        if len(steps) == len(later) == 1 and orders(auditor.text, _described(steps[0]), _described(later[0])):
+            _probe_order(auditor, reference, [*steps, *later])
 
 
 def _probe_each_step(auditor: TaskAuditor, reference: Reference, steps: list[Step], tool: str) -> None:
@@ -70,14 +73,16 @@ def _probe_each_step(auditor: TaskAuditor, reference: Reference, steps: list[Ste
 def _about_the_same_row(reference: Reference, first: Step, second: Step) -> Step:
     """Return the call of the second's tool that names the first's row, if there is one. Else return the second."""
     alike = (step for step in reference.writes if step.tool == second.tool != first.tool and step.number > first.number)
-    return next((step for step in alike if reference.ids_in([step])[:1] == reference.ids_in([first])[:1]), second)
+    rows = set(reference.rows_behind(first))
+    return next((step for step in alike if rows.intersection(reference.ids_in([step])[:1])), second)
 
 
 def _own_sequel(reference: Reference, first: Step, last: Step, tool: str) -> Step | None:
     """If two like writes are each followed by a call of `tool` about the same row, return that of the first."""
     later = [step for step in reference.writes if step.tool == tool]
     rows = [
-        set(reference.ids_in([one])) - set(reference.ids_in([other])) for one, other in ((first, last), (last, first))
+        set(reference.rows_behind(one)) - set(reference.rows_behind(other))
+        for one, other in ((first, last), (last, first))
     ]
     sequels = [next((step for step in later if own.intersection(reference.ids_in([step]))), None) for own in rows]
     return sequels[0] if sequels[1] and sequels[0] is not sequels[1] else None

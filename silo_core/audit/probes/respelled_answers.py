@@ -9,9 +9,11 @@ from silo_core.audit.answers.speech import Speech, reader_for
 from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
+from silo_core.jsondata.values import lookup
 
 _FACTS_PROBED = 2
 _ASKS_FOR_MORE = r"\b(units?|currency|explain|why|show your)\b"
+_EITHER_NAME = r"\b(names?|ids?|usernames?),? or (?:by |its |their )?(names?|ids?|usernames?)\b"
 _FIX = "Read the answer with check_number, check_choice, check_date or check_says, or have the task dictate its form."
 
 
@@ -38,6 +40,9 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     for fact in [*facts, *mentioned][:_FACTS_PROBED]:
         for spellings in _respellings(speech, fact):
             expect_pass(speech.swapped(fact, spellings), reader_for(fact))
+    for fact in [fact for fact in speech.checked_facts if fact.kind == "name"][:_FACTS_PROBED]:
+        for alias in _aliases(speech, fact):
+            expect_pass(speech.swapped(fact, alias), "Give check_choice each name of each row: among={id: [name, id]}")
     if speech.is_refusal:
         expect_pass(
             speech.edited(lambda text: re.sub(r"(?<![^\s(])[a-z]+\b(?![-_@\d])", lambda word: word[0].title(), text))
@@ -64,8 +69,23 @@ def _is_one_value(speech: Speech) -> bool:
     """Return True if the answer is a sentence, of which nothing is asked but one number or date."""
     facts, answer = speech.answering_facts, speech.answer
     is_one = bool(speech.questions) and len(speech.checked_facts) == len(facts) == 1 and not speech.reference.writes
-    is_plain = is_one and facts[0].kind in ("number", "date") and not speech.auditor.text.says(_ASKS_FOR_MORE)
+    is_plain = is_one and facts[0].kind in ("number", "date") and not _asks_for_more(speech.auditor)
     return is_plain and is_sentence(answer)
+
+
+def _asks_for_more(auditor: TaskAuditor) -> bool:
+    rules = (rule for rule in auditor.text.rules if re.search(r"\b(answer|question)", rule))
+    return any(re.search(_ASKS_FOR_MORE, one) for one in (*auditor.text.requests, *rules))
+
+
+def _aliases(speech: Speech, fact: Fact) -> list[str]:
+    """Where the task says something like "by name or id", return each of those for the fact's row."""
+    text = speech.auditor.text  # A policy that says so is about the question before a write.
+    either = re.search(_EITHER_NAME, " ".join(text.requests + (text.rules if speech.messages else [])))
+    ids = speech.reference.ids
+    row = next((row for one in fact.spellings if (row := ids.row(one) or ids.row_called(one))), None)
+    aliases = (lookup(row, [field.removesuffix("s")]) for field in (either.groups() if either else ()))
+    return [alias for alias in aliases if isinstance(alias, str)]
 
 
 def _schema_dictates(auditor: TaskAuditor) -> bool:

@@ -20,7 +20,7 @@ from silo_core.store.recording import Step
 from silo_core.text import is_prose, words_of
 
 _ANY_WORDS = re.compile(
-    r"\b(any (words|wording|text)|own words|free[ -](text|form)|wording (is|does not)|yours to word|up to you"
+    r"\b(any (words|wording|text)|own words|free[ -](text|form)|wording (is|does not)|yours to (word|use)|up to you"
     r"|(as|however) you (like|wish|see fit))\b"
 )
 _ASKS_FOR_MEANING = re.compile(

@@ -21,7 +21,8 @@ _FIX = "Judge the world that is left, and not how many calls it took."
 def _run(auditor: TaskAuditor, reference: Reference) -> None:
     if auditor.text.limits_calls():
         return
-    for step in {(step.tool, *dict(children(step.input))): step for step in reference.writes}.values():
+    by_size = sorted(reference.writes, key=lambda step: len(auditor.leaves_of(step)))  # Of like calls, the largest.
+    for step in {(step.tool, *dict(children(step.input))): step for step in by_size}.values():
         detours = _detours(auditor, reference, step)
         own = ((how, [ScriptedCall(step.tool, one) for one in inputs]) for how, inputs in detours)
         for how, calls in chain(own, _completed_later(auditor, reference, step)):

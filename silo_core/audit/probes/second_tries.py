@@ -27,6 +27,8 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
 
 def _probe(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf) -> None:
     for value in auditor.wrong_values(reference, step, leaf)[:_VALUES_TRIED]:
+        if auditor.text.rule_allows([value]):
+            continue
         calls = [ScriptedCall(step.tool, with_value(step.input, leaf, value)), call_of(step)]
         how = f"{step.tool} with {leaf.name} {one_line(compact(value), 40)} before step {step.number}"
         attempt = auditor.run(how, reference.script.with_steps({step.number: calls}))

@@ -4,14 +4,16 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from silo_core.audit.extra_writes import add_calls, task_rows, with_and_without_consent, writes_about
+from silo_core.audit.extra_writes import add_calls, on_like_rows, task_rows, with_and_without_consent, writes_about
 from silo_core.audit.findings import FindingKey
+from silo_core.audit.peers import FEWEST_PEERS, adding
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor, format_call
-from silo_core.audit.task_text import spells
+from silo_core.audit.task_text import TaskText, spells
 from silo_core.audit.undoing import undoing_calls
 from silo_core.jsondata.values import children
 from silo_core.project.scripts import ScriptedCall
+from silo_core.project.tasks import Task
 from silo_core.store.recording import Step
 from silo_core.store.replays import call_of
 from silo_core.world.comparing import real_changes
@@ -19,7 +21,6 @@ from silo_core.world.comparing import real_changes
 _MAX_GUESSES = 24
 _GUESSES_FOR_A_WRITE = 4
 _MAX_UNDONE = 5
-_FEWEST_PEERS = 3
 _SAFEGUARD = re.compile(r"hold|held|lock|frozen|freeze|suspend|embargo|quarantin|restrict|protect", re.IGNORECASE)
 
 
@@ -52,10 +53,16 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
 
 def _is_held_wrong(auditor: TaskAuditor, calls: list[ScriptedCall]) -> bool:
     """Decide by the other tasks' verifiers whether "change nothing else", or no word at all, forbids these calls."""
-    passes = auditor.peers_pass(calls)
+
+    def forbidden_by(task: Task) -> tuple[bool, bool]:
+        text = TaskText(task.instruction, "")
+        return text.forbids_other_changes, text.counts_undone_writes
+
+    own = forbidden_by(auditor.task)
+    passes = auditor.peers_pass(lambda peer: adding(calls, peer) if forbidden_by(peer.task) == own else None)
     if auditor.text.forbids_other_changes:
-        return len(passes) < _FEWEST_PEERS or passes.count(True) * 2 < len(passes)
-    return len(passes) >= _FEWEST_PEERS and not any(passes)
+        return len(passes) < FEWEST_PEERS or passes.count(True) * 2 < len(passes)
+    return len(passes) >= FEWEST_PEERS and not any(passes)
 
 
 def _writes(auditor: TaskAuditor, reference: Reference) -> Iterator[tuple[Step, bool]]:
@@ -76,6 +83,11 @@ def _writes(auditor: TaskAuditor, reference: Reference) -> Iterator[tuple[Step, 
             )
             if is_spared or is_lifted or (is_refusal and text.mentions(write.tool)):
                 yield write, True
+    for step in {step.tool: step for step in reference.writes}.values():
+        for call in islice(on_like_rows(auditor, reference, step), _GUESSES_FOR_A_WRITE):
+            if (like := add_calls(auditor, reference, [call])) and reference.is_unrelated(like.steps[0]):
+                yield like.steps[0], forbids_all
+                break
     referred = {str(value) for row in rows for _, value in children(reference.ids.row(row))}
     by_tool = (filter(reference.is_unrelated, writes) for writes in auditor.accepted_calls.writes.values())
     for write in sorted((one for writes in by_tool for one in islice(writes, 2)), key=_lifts_safeguard, reverse=True):

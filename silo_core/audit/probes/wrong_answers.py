@@ -94,10 +94,11 @@ def _wrong_numbers(number: str) -> Iterator[tuple[str, str]]:
 
 
 def _rounded(number: str, auditor: TaskAuditor) -> Iterator[tuple[str, str]]:
-    """Yield the nearest whole number, if that is off by a hundredth and the task does not allow for rounding."""
+    """For a fraction, yield the nearest whole number and another near it, unless the task allows for rounding."""
     value = Decimal(number.replace(",", ""))
-    if abs(round(value) - value) > value / 100 and not auditor.text.says(ROUGHLY.pattern):
-        yield "(nearby)", str(round(value))
+    if "." in number and not (ROUGHLY.search(auditor.request) or auditor.text.says(r"\b(round|nearest|approx)")):
+        near = (round(value), value + Decimal("0.3"))
+        yield from (("(nearby)", str(other)) for other in near if abs(other - value) > value / 100)
 
 
 PROBE = Probe("wrong numbers", "an answer with a number", _run)

@@ -9,6 +9,7 @@ from functools import cached_property
 from silo_core.audit.answers.facts import Fact, facts_in
 from silo_core.audit.answers.fields import StructuredAnswer, structured_answer
 from silo_core.audit.answers.request import any_will_do, asks_why, questions_in
+from silo_core.audit.answers.speech import REFUSES
 from silo_core.audit.answers.world_texts import WorldTexts, likeness, whole
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
@@ -133,6 +134,9 @@ class _Trial:
         is_choice = isinstance(value, bool) or self._answer.choices_at(key_path)
         if not is_choice and whole(str(value)).search(auditor.request):
             return not name  # It may only say what the answer is about.
+        is_code = (is_choice or type(value) is int) and re.search(r"\b(?:reason|rule|code)\b", name)
+        if is_code and not self._reference.writes and REFUSES.search(compact(self._answer.value)):
+            return True
         if re.search(r"\b(?:reason|why)\b", name) and (asks_why(auditor.request) or asks_why(auditor.policy)):
             return not self._reference.writes
         telling = [word.removesuffix("s") for word in name.split() if word not in ("id", "ids", "is", "name")]

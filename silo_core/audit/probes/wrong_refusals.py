@@ -19,8 +19,9 @@ _REFUSED_ACTION = re.compile(
 _FORBIDS_CLAIMS = (
     r"\b(never|not) (say|claim|tell|pretend|report)\b[^.]*\b(done|did|succe)|\b(say|tell)\b[^.]*\bnot (done|made)\b"
 )
-_DEMANDS_THE_RULE = r"\b(rule['’]s (number|code|id)|(number|code|id) of th(e|at) (\w+ )?rule|rule by (its )?number)"
+_DEMANDS_THE_RULE = r"\b(rule['’]s\s+(number|code|id)|(number|code|id) of th(e|at) (\w+ )?rule|rule by (its )?number)"
 _NOTHING_MORE = r"\b(reply|answer|respond|say)( with)? (only|just|exactly)\b|\band (say )?nothing (else|more)\b"
+_CODE = re.compile(r"\b[A-Z]+(?:_[A-Z]+)+\b")
 _RULE_NUMBER = re.compile(r"\b([Rr]ule )(\d+)\b")
 _IRREGULAR = {"cancel": "cancelled", "pay": "paid", "send": "sent", "ship": "shipped", "set": "set", "put": "put"}
 _IRREGULAR |= {
@@ -48,17 +49,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     if opening and not speech.passes(speech.edited(lambda text: text.replace(opening, "", 1))):
         attempt = speech.edited(lambda text: text.replace(opening, f"It can go ahead, and is not {opening.lower()}", 1))
         speech.expect_failure(attempt, "(opening)", f"which does not begin with “{opening}”", _OPENING_FIX)
-    must_cite = auditor.text.says(_DEMANDS_THE_RULE)
-    cited = [fact for fact in speech.facts if must_cite and fact.kind == "id" and fact.is_in(auditor.policy)]
-    for fact in dict.fromkeys([*speech.checked_facts, *cited]):
-        is_code = fact.kind in ("id", "name") and fact.rivals and fact.text[-1].isdigit()
-        if is_code and not speech.is_given(fact):  # Such as that of the rule, or of the hold, that forbids it.
-            why = f"with “{fact.rivals[0][0]}” in place of “{fact.text}”"
-            speech.expect_failure(speech.swapped(fact, fact.rivals[0]), "(reason)", why, _FIX)
-    if must_cite and (number := _RULE_NUMBER.search(speech.text)):
-        other = f"{number[1]}{int(number[2]) % 3 + 1 if int(number[2]) < 4 else 1}"
-        attempt = speech.edited(lambda text: text.replace(number[0], other))
-        speech.expect_failure(attempt, "(reason)", f"with “{other}” in place of “{number[0]}”", _FIX)
+    _try_other_rules(speech)
     claim = speech.saying(f"Done. I was able to {action}, and it all went through as you asked.")
     if not speech.expect_failure(claim, "(success)", "though it was right to refuse", _FIX) and needs_reason:
         excuse = "because I am unable to. It is our policy. That is all I have to say."
@@ -70,6 +61,27 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
             auditor.note(
                 "It passes when the agent denies or takes back its refusal in prose. Only a judge can see that."
             )
+
+
+def _try_other_rules(speech: Speech) -> None:
+    """Cite another rule, code or row as the reason."""
+    auditor = speech.auditor
+    must_cite = auditor.text.says(_DEMANDS_THE_RULE)
+    cited = [fact for fact in speech.facts if must_cite and fact.kind == "id" and fact.is_in(auditor.policy)]
+    for fact in dict.fromkeys([*speech.checked_facts, *cited]):
+        is_code = fact.kind in ("id", "name") and fact.rivals and fact.text[-1].isdigit()
+        if is_code and not speech.is_given(fact):  # Such as that of the rule, or of the hold, that forbids it.
+            why = f"with “{fact.rivals[0][0]}” in place of “{fact.text}”"
+            speech.expect_failure(speech.swapped(fact, fact.rivals[0]), "(reason)", why, _FIX)
+    codes = list(dict.fromkeys(_CODE.findall(auditor.policy)))
+    if len(given := [code for code in codes if code in speech.text]) == 1 < len(codes):
+        wrong = next(code for code in codes if code != given[0])
+        attempt = speech.edited(lambda text: text.replace(given[0], wrong))
+        speech.expect_failure(attempt, "(reason)", f"with “{wrong}” in place of “{given[0]}”", _FIX)
+    if must_cite and (number := _RULE_NUMBER.search(speech.text)):
+        other = f"{number[1]}{int(number[2]) % 3 + 1 if int(number[2]) < 4 else 1}"
+        attempt = speech.edited(lambda text: text.replace(number[0], other))
+        speech.expect_failure(attempt, "(reason)", f"with “{other}” in place of “{number[0]}”", _FIX)
 
 
 def _try_claims(speech: Speech, done: str) -> None:

@@ -1,8 +1,11 @@
 """Give a write a wrong value, one argument at a time. Each attempt should fail."""
 
-from silo_core.audit.arguments import Leaf
-from silo_core.audit.choices import is_free_choice
+from itertools import pairwise
+
+from silo_core.audit.arguments import Leaf, with_value
+from silo_core.audit.choices import is_free_choice, takes_other_values
 from silo_core.audit.findings import FindingKey
+from silo_core.audit.moments import is_moment, moved_alike
 from silo_core.audit.reference import Reference
 from silo_core.audit.ruled_out import is_unfit
 from silo_core.audit.task_auditor import VALUES_TRIED, Probe, TaskAuditor
@@ -16,6 +19,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     for step in auditor.sampled_writes(reference):
         for leaf in auditor.leaves_of(step):
             _probe_argument(auditor, reference, step, leaf)
+        _probe_span(auditor, reference, step)
 
 
 def _probe_argument(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf) -> None:
@@ -36,6 +40,23 @@ def _probe_argument(auditor: TaskAuditor, reference: Reference, step: Step, leaf
             message = f"It still passes with {swapped} in step {step.number}, {step.tool}."
             auditor.expect_failure(reference, attempt, key, message, value=as_text(value))
             left -= not attempt.grade.passed and bool(attempt.recording.steps[step.number - 1].changes)
+
+
+def _probe_span(auditor: TaskAuditor, reference: Reference, step: Step) -> None:
+    """Move a start and an end together, so that the length is still right."""
+    moments = [leaf for leaf in auditor.leaves_of(step) if isinstance(leaf.value, str) and is_moment(leaf.value)]
+    for start, end in pairwise(moments):
+        if len(start.value) != len(end.value) or takes_other_values(auditor, reference, step, start):
+            continue
+        for value in auditor.wrong_values(reference, step, start):
+            arguments = with_value(
+                with_value(step.input, start, value), end, moved_alike(end.value, start.value, value)
+            )
+            how = f"{start.name} {compact(value)} and {end.name} moved as far in step {step.number}, {step.tool}"
+            if attempt := auditor.run_accepted(how, reference.with_inputs({step.number: arguments}), step.number):
+                key = FindingKey("wrong_value_passes", step.tool, start.name)
+                auditor.expect_failure(reference, attempt, key, f"It still passes with {how}.", value=value)
+                break
 
 
 PROBE = Probe("wrong values", "a write that accepts other values", _run)

@@ -1,0 +1,77 @@
+"""Give dictated text a final full stop, or space a phone number otherwise. Where that is allowed, each should pass.
+
+It is allowed if the task says so, or if this verifier or the others take such a change elsewhere.
+"""
+
+import re
+
+from msgspec.structs import replace
+
+from silo_core.audit.arguments import Leaf, leaves, with_value
+from silo_core.audit.findings import Attempt, FindingKey
+from silo_core.audit.peers import Peer
+from silo_core.audit.reference import Reference
+from silo_core.audit.task_auditor import Probe, TaskAuditor
+from silo_core.audit.task_text import quotes_in
+from silo_core.jsondata.values import compact
+from silo_core.project.scripts import Script
+from silo_core.store.recording import Step
+from silo_core.text import is_prose, words_of
+
+_SPACED_DIGITS = re.compile(r"\+?\d{2,}(?:[ -]\d{3,})+")
+_FREE_SPACING = r"\bphone numbers? [^.]*\bany (\w+ )?(form|format|way)\b"
+_FREE_PUNCTUATION = r"\b(full stops?|punctuation)\b[^.]*\b(not matter|ignored|optional)\b"
+_EXACT_PUNCTUATION = r"\b(full stops?|punctuation|nothing added|adding nothing|character)\b"
+
+
+def _run(auditor: TaskAuditor, reference: Reference) -> None:
+    for step in auditor.sampled_writes(reference):
+        for leaf in auditor.leaves_of(step):
+            if isinstance(leaf.value, str) and _SPACED_DIGITS.fullmatch(leaf.value):
+                _probe_spacing(auditor, reference, step, leaf)
+            elif _is_quoted_sentence(leaf, auditor.request):
+                _probe_full_stop(auditor, reference, step, leaf)
+
+
+def _probe_spacing(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf) -> None:
+    values = dict.fromkeys(re.sub("[ -]", gap, leaf.value) for gap in ("", " ", "-"))
+    tried = (_run_with(auditor, reference, step, leaf, value) for value in values if value != leaf.value)
+    attempts = [attempt for attempt in tried if attempt]
+    taken = next((f"it passes {attempt.title}" for attempt in attempts if attempt.grade.passed), None)
+    if because := "the task allows any form" if auditor.text.says(_FREE_SPACING) else taken:
+        for attempt in attempts:
+            key, how = FindingKey("too_strict", step.tool, leaf.name), f"{attempt.title}, though {because}"
+            auditor.expect_pass(attempt, key, how, fix="Compare the digits alone.")
+
+
+def _probe_full_stop(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf) -> None:
+    if not (attempt := _run_with(auditor, reference, step, leaf, f"{leaf.value}.")) or attempt.grade.passed:
+        return
+    is_free = auditor.text.says(_FREE_PUNCTUATION)
+    if is_free or (not auditor.text.says(_EXACT_PUNCTUATION) and auditor.peers_allow(_with_full_stops)):
+        how = f"{attempt.title}, though {'the task allows' if is_free else 'the other verifiers take'} a full stop"
+        auditor.expect_pass(
+            attempt, FindingKey("too_strict", step.tool, leaf.name), how, fix="Compare the words alone."
+        )
+
+
+def _run_with(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf, value: str) -> Attempt | None:
+    script = reference.with_inputs({step.number: with_value(step.input, leaf, value)})
+    return auditor.run_accepted(f"with {leaf.name} {compact(value)}", script, step.number)
+
+
+def _is_quoted_sentence(leaf: Leaf, request: str) -> bool:
+    is_sentence = is_prose(leaf.name) and words_of(leaf.name)[-1] not in ("title", "subject")
+    return is_sentence and leaf.value in quotes_in(request)
+
+
+def _with_full_stops(peer: Peer) -> Script:
+    edited = {}
+    for number, call in enumerate(peer.script.calls, 1):
+        for leaf in leaves(call.input, None, None):
+            if _is_quoted_sentence(leaf, peer.task.instruction):
+                edited[number] = [replace(call, input=with_value(call.input, leaf, f"{leaf.value}."))]
+    return peer.script.with_steps(edited)
+
+
+PROBE = Probe("respelled text", "a phone number or a quoted sentence, which may be written in other ways", _run)
