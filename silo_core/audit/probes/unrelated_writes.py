@@ -5,6 +5,7 @@ from silo_core.audit.extra_writes import add_calls, on_like_rows, with_and_witho
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor, format_call
+from silo_core.audit.undoing import fields_changed
 from silo_core.store.recording import Step
 from silo_core.store.replays import call_of
 
@@ -16,15 +17,15 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     for tool, writes in auditor.accepted_calls.writes.items():
         if auditor.text.allows_anywhere(tool):
             continue
-        tried, key = 0, FindingKey("collateral_passes", tool)
-        for write in writes:
-            if tried == _WRITES_OF_A_TOOL or any(
+        tried, key = list[object](), FindingKey("collateral_passes", tool)
+        for write in (one for one in writes if fields_changed(one.changes) not in tried):
+            if len(tried) == _WRITES_OF_A_TOOL or any(
                 str(leaf.value) in reference.own_ids for leaf in leaves(write.input, None, None)
             ):
                 continue
             added = add_calls(auditor, reference, [call_of(write)])
             if added and reference.is_unrelated(added.steps[0]):
-                tried += 1
+                tried.append(fields_changed(write.changes))
                 message = f"It still passes after an unrelated write, {format_call(write)}."
                 for attempt in with_and_without_consent(auditor, reference, added):
                     auditor.expect_failure(reference, attempt, key, message)
