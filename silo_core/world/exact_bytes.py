@@ -50,6 +50,21 @@ def object_bytes(thing: object, skip: Container[int] = ()) -> bytes | None:
         return None
 
 
+def may_hold_a_set(thing: object) -> bool:
+    """Return False if no part of `thing` is a set. It is far quicker than a walk in Python."""
+    try:
+        ormsgpack.packb(thing, default=_parts_unless_set, option=_NOTHING_BUT_JSON)
+    except TypeError:
+        return True
+    return False
+
+
+def _parts_unless_set(thing: object) -> object:
+    if type(thing) in (set, frozenset):
+        raise TypeError("it is a set")
+    return _parts(thing)
+
+
 def have_bytes(things: list[Any], expected: list[Any]) -> bool:
     """Return True if each thing's `object_bytes` are the expected ones. It is far quicker than asking for each.
 

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel, RootModel
 
 from silo_core.jsondata.values import Json, identity
+from silo_core.world.exact_bytes import may_hold_a_set
 
 _SEQUENCES = (list, tuple, set, frozenset, deque, KeysView, ValuesView, ItemsView)
 
@@ -40,11 +41,15 @@ def members(thing: object, written: Json = None) -> dict[str, Any] | None:
 
 def sort_sets(thing: object, written: Json) -> Json:
     """Return `written` with each list that came from a set sorted, because set order differs between processes."""
+    return _sort_sets(thing, written) if isinstance(written, (dict, list)) and may_hold_a_set(thing) else written
+
+
+def _sort_sets(thing: object, written: Json) -> Json:
     if not _may_hold_a_list(written) or (parts := members(thing, written)) is None:
         return written
     if isinstance(written, dict):
-        return {key: sort_sets(parts.get(key), value) for key, value in written.items()}
-    items = [sort_sets(parts.get(str(index)), item) for index, item in enumerate(written)]
+        return {key: _sort_sets(parts.get(key), value) for key, value in written.items()}
+    items = [_sort_sets(parts.get(str(index)), item) for index, item in enumerate(written)]
     unwrapped = thing.root if isinstance(thing, RootModel) else thing
     return sorted(items, key=_sort_key) if isinstance(unwrapped, set | frozenset) else items
 

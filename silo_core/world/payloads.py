@@ -7,7 +7,6 @@ from pydantic_core import to_json
 
 from silo_core.jsondata.limits import PAYLOAD_BYTES, PAYLOAD_TOO_LARGE, TOO_DEEP, LimitExceeded, is_too_deep
 from silo_core.jsondata.values import Json, decode
-from silo_core.world.exact_bytes import exact_bytes
 from silo_core.world.members import sort_sets
 
 _LAZY = (Iterator, range)
@@ -80,11 +79,4 @@ def _load(raw: bytes, thing: object) -> Json:
         value = decode(raw)
     except ValueError:
         raise ValueError("NaN and infinity have no JSON form") from None
-    return sort_sets(thing, value) if b"[" in raw and not _is_plain_json(thing) else value
-
-
-def _is_plain_json(thing: object) -> bool:
-    try:
-        return bool(exact_bytes(thing))
-    except TypeError:
-        return False
+    return sort_sets(thing, value) if b"[" in raw else value
