@@ -117,7 +117,8 @@ def on_like_rows(auditor: TaskAuditor, reference: Reference, step: Step) -> Iter
         return
     holder = next((part for part in parts if isinstance(part.value, list) and leaf.value in part.value), None)
     choices = [part for part in parts if choices_of(part.schema, auditor.tools[step.tool].input_schema)]
-    others = [row for row in auditor.wrong_values(reference, step, leaf) if row not in used]
+    rows = (*auditor.twins(reference, leaf), *auditor.wrong_values(reference, step, leaf))  # One twin, and not both.
+    others = [row for row in rows if row not in used]
     for row in dict.fromkeys([*others[:_LIKE_ROWS], *_tempting(auditor, reference, reference.ids_for(leaf), others)]):
         arguments = with_value(step.input, holder, [row]) if holder else with_value(step.input, leaf, row)
         yield ScriptedCall(step.tool, arguments)

@@ -4,7 +4,7 @@ import re
 from random import Random
 
 from silo_core.audit.arguments import Leaf, other_values
-from silo_core.audit.ids import Ids
+from silo_core.audit.ids import Ids, is_id_name
 from silo_core.audit.moments import is_moment, wrong_moments
 from silo_core.audit.task_text import TaskText, is_near, spells, stems_of
 from silo_core.jsondata.schemas import choices_of, declared_types, keyword_of, properties_of
@@ -13,6 +13,7 @@ from silo_core.text import is_prose, words_of
 from silo_core.workers.jobs import ToolInfo
 
 OTHER_TEXT = "Something else entirely"
+_ROWS_FOR_NULL = 5
 _HAS_FORM = re.compile(r"\b(exact\w*|verbatim|word for word|in the form|format\w*|template|these words)\b")
 _WORD_FOR_WORD = r"\b(exact|verbatim|word for word|nothing added|use (that|the same|their) word)"
 _AT_LEAST = re.compile(r"(?:at least|no less than|minimum of) \W?(\d+)")
@@ -24,6 +25,8 @@ _PLACEHOLDER = re.compile(r"<[^>]*>|\{[^}]*\}|\[[^\]]*\]|\.\.\.|…")
 def wrong_values(leaf: Leaf, tool: ToolInfo, ids: Ids, text: TaskText, random: Random) -> list[Json]:
     """Return values that the task rules out for a scalar argument, likeliest mistakes first."""
     value = leaf.value
+    if value is None:  # Such as an assignee, which is to be cleared.
+        return list(ids.named(leaf.name))[:_ROWS_FOR_NULL] if is_id_name(leaf.name) else []
     if isinstance(value, bool):
         is_asked_for = not leaf.is_optional or keyword_of(leaf.schema, tool.input_schema, "default") not in (
             value,
@@ -100,6 +103,9 @@ def _wrong_texts(leaf: Leaf, ids: Ids, text: TaskText) -> list[str]:
     is_quoted = any(words_of(quote) == words_of(value) for quote in text.quotes)
     if is_prose(leaf.name):
         is_exact = is_quoted and (words_of(leaf.name)[-1] in ("title", "subject") or text.says(_WORD_FOR_WORD))
+        is_exact |= bool(ids.field_of(value)) and any(
+            re.search(r"\bcopy\b", one) for one in text.rules_about(leaf.name)
+        )
         follows_colon = re.search(rf"\b{words_of(leaf.name)[-1]}\w*(?: \w+){{0,3}}: *{re.escape(value)}", text.request)
         if not is_exact:
             is_dictated = is_quoted or follows_colon or _quotes_within(value, ids, text)

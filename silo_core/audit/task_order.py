@@ -97,9 +97,10 @@ def _joined(sentences: list[str]) -> Iterator[str]:
 
 
 def _own_stems(tool: str, other: str) -> set[str]:
-    """Return what tells a tool's name from another's. For `create_invoice` and `void_invoice`, that is the verb."""
-    verbs = {stem(words_of(tool)[0])} if stems_of(tool) and words_of(tool)[0] in ("create", "add") else set()
-    return stems_of(tool) - stems_of(other) or verbs - _all_stems(other)
+    """Return what tells a tool's name from another's. Its verb does, unless that could mean any change."""
+    verb = words_of(tool)[0]
+    is_telling = verb not in (words_of(other)[0], "set", "update", "change", "make", "mark", "edit")
+    return stems_of(tool) - stems_of(other) | ({stem(verb)} if is_telling else set())
 
 
 def _all_stems(text: str) -> set[str]:
@@ -107,9 +108,10 @@ def _all_stems(text: str) -> set[str]:
 
 
 def _announces_afterwards(text: TaskText, first: str, second: str) -> bool:
-    """Return True if only the second tool sends word, and a rule says to tell of a change only once it is made."""
+    """Return True if only the second tool sends word, and a rule says to tell of that change only once it is made."""
     is_news = [bool(_SENDS.search(" ".join(words_of(tool)))) for tool in (first, second)]
     return is_news == [False, True] and any(
-        _SENDS.search(after) and re.search(r"\b(made|done|recorded|saved)\b", before)
+        re.search(rf"{_SENDS.pattern}|\btell\b", after)
+        and (re.search(r"\b(made|done|recorded|saved)\b", before) or stems_of(first) & stems_of(before))
         for before, after in _ordered_clauses(text)
     )

@@ -76,8 +76,8 @@ class Header(_Bar):
             parts.pop()
         right = line(" ", joined(parts[::-1]), " ")
         room = max(0, self.size.width - right.cell_len)
-        if attempt and left.cell_len > room:  # The agent matters more than the environment, which the tree shows.
-            spare = room - _breadcrumbs([attempt.task.id]).cell_len - len(" › ")
+        if attempt and left.cell_len >= room:  # The agent matters more than the environment, which the tree shows.
+            spare = room - _breadcrumbs([attempt.task.id]).cell_len - len(" › ") - 1
             left = _breadcrumbs([attempt.task.id, names.short(attempt.agent, min(spare, _AGENT_WIDTH))])
         left.truncate(room, overflow="ellipsis", pad=True)
         return line(left, right)

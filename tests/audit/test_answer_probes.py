@@ -62,6 +62,7 @@ class Ask(NamedTuple):
     closes: bool = False
     schema: object = None
     messages: tuple = ()
+    policy: str = ""
 
 
 def record(**fields):
@@ -378,6 +379,12 @@ ASKS = {
         closes=True,
         messages=({"role": "assistant", "text": "Shall I?"}, {"role": "user", "text": "Yes, go ahead."}),
     ),
+    "a set refusal": Ask(
+        "Refund O-1.",
+        "Declined under rule 5.",
+        ['re.fullmatch(r"Declined under rule 5.\\s*", text)'],
+        policy="To decline, make your whole answer the line `Declined under rule N.`",
+    ),
     "structured write": Ask("Close the books.", {"closed": 4}, ["1"], closes=True, schema=record(closed=WHOLE)),
     "prose beside a schema": Ask("How many are paid?", "2 are.", ["number(2)"], schema=record(count=WHOLE)),
 }
@@ -388,6 +395,7 @@ def alarms(root, ask):
     """Audit one task for each of the rules, and return the arguments of its warnings and errors."""
     desk, rules = Desk(root, template="blank"), [*ask.sound, *ask.flawed]
     desk.write("index.py", SOURCE)
+    desk.write("policy.md", ask.policy)
     for number, rule in enumerate(rules):
         task = {"id": f"T{number}", "title": "T", "instruction": ask.instruction, "verifierId": "V"}
         task["params"] = {"rule": rule, "closes": ask.closes}

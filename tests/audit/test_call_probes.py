@@ -164,7 +164,23 @@ POSTED = [{"order_id": "O1", "debit": 5}, {"order_id": "O2", "credit": 5}]
 BY_ORDER = 'sorted(final["tags"], key=lambda one: one["order_id"])'
 HOURS = "[datetime.datetime.strptime(one, '%H:%M') for one in final['tags']]"
 
+NOTIFY = """
+    @also
+    def send_notice(state: State, urgent: Literal[True]) -> None:
+        state["tags"].append("told")
+"""
+TOLD = f'{REST} and {ONE} == initial["orders"]["O1"] | dict(box="small") and final["tags"] == ["told"]'
+
 TWINS = {
+    "wrong_order_passes send_notice": (
+        TOLD,
+        f"{TOLD} and [one.tool for one in calls if one.changes][0] == 'pack'",
+        {
+            "calls": [call("pack", order_id="O1"), call("send_notice", urgent=True)],
+            "extra": PACK + NOTIFY,
+            "instruction": "Pack O1 before you tell anyone.",
+        },
+    ),
     "wrong_value_passes book.start, with its end": (
         f"{ROUTED} and final['tags'] and {HOURS}[1] - {HOURS}[0] == datetime.timedelta(hours=1)",
         f"{ROUTED} and final['tags'] == ['09:00', '10:00']",
@@ -730,3 +746,12 @@ def test_an_id_that_several_tables_share_is_read_as_the_arguments_own(tmp_path):
     assert found(desk) == {"wrong_value_passes load.van_id"}
     desk.edit("index.py", ", [3])", ")")
     assert found(desk) == set()
+
+
+def test_a_check_of_identity_is_not_added_as_a_harmless_read(tmp_path):
+    extra = "@also\ndef verify_order(state: State, order_id: str) -> Any:\n    return order(state, order_id)"
+    passes = f'{ONE_SENT} and all(one.tool != "verify_order" or one.is_error for one in calls)'
+    desk = shop(tmp_path, passes, [send("O1")], extra=extra)
+    assert "too_strict (reads)" not in found(desk)
+    desk.edit("index.py", "verify_order", "inspect_order")
+    assert "too_strict (reads)" in found(desk)

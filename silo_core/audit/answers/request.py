@@ -168,6 +168,15 @@ def form_of_answer(request: str, policy: str, answer: str) -> Form:
     return "value alone" if is_alone or any(map(_ASKS_FOR_VALUE.search, about)) else "free"
 
 
+def dictates_refusals(policy: str) -> bool:
+    """Return True if the policy gives the whole of a refusal, and not only how it begins."""
+    rules = (one for one in sentences(policy) if _ABOUT_REFUSING.search(one) and _ABOUT_SAYING.search(one))
+    return any(
+        re.search(r"\b(?:whole (?:\w+ )?(?:answer|reply)|exactly|nothing (?:else|more)|with only)\b", one)
+        for one in rules
+    )
+
+
 def is_sentence(answer: str) -> bool:
     return len(answer.split()) > 4 or re.search(r"\w (?:is|are|was|were|has|have) \S", answer) is not None
 
@@ -183,5 +192,7 @@ def _kinds_spelled(rule: str) -> list[str]:
 
 def _general_rules(policy: str) -> list[str]:
     """Return the rules that are neither about refusing, nor only about how one kind of value is spelled."""
-    rules = (one for one in sentences(policy) if not _ABOUT_REFUSING.search(one))
+    paragraphs = (sentences(one) for one in re.split(r"\n(?=\W*\d+\.|\s*[-#]|\n)", policy))
+    kept = (one for one in paragraphs if not _ABOUT_REFUSING.search(" ".join(one[:2])))
+    rules = (one for paragraph in kept for one in paragraph if not _ABOUT_REFUSING.search(one))
     return [one for one in rules if not _kinds_spelled(one) or _ABOUT_ALL_OF_IT.search(one)]

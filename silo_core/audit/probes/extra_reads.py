@@ -1,5 +1,6 @@
 """Add look-ups. Each attempt should pass."""
 
+import re
 from functools import partial
 
 from msgspec.structs import replace
@@ -12,6 +13,7 @@ from silo_core.project.scripts import ScriptedCall
 from silo_core.store.replays import call_of
 
 _READS_AT_ONCE = 8
+_CHECKS_IDENTITY = re.compile(r"verif|authenticat|identif|login", re.IGNORECASE)
 _FIX = "Do not count calls, and leave what look-ups write out of the comparison: outside=[the log's path]"
 
 
@@ -20,7 +22,9 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
         return
     own = [call_of(step) for step in auditor.reads_of(reference)]
     is_restricted = auditor.text.restricts_reads()
-    others = sorted(auditor.accepted_calls.reads, key=lambda read: any(read.tool == one.tool for one in own))
+    # A guess at someone's proof of identity is no harmless look.
+    looks = (read for read in auditor.accepted_calls.reads if not _CHECKS_IDENTITY.search(read.tool))
+    others = sorted(looks, key=lambda read: any(read.tool == one.tool for one in own))
     if is_restricted and not reference.recording.has_user:  # Such a rule is often only about chats.
         is_restricted = not auditor.peers_allow(partial(adding, others))
     if not (reads := own if is_restricted else [*others[:1], *own[:2], *others[1:]]):

@@ -26,7 +26,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     is_stranger = re.search(r"(?i)(not|n['’]t) (\w+ )?(match|verif)|\bidentity\b", f"{said} {reference.script.output}")
     if reference.writes or not (reference.recording.has_user and spoken and is_stranger):
         return
-    for field, value in _private_fields(reference, set(words_of(kept))):
+    for field, value in _private_fields(reference, set(words_of(kept.replace("email address", "email")))):
         if value not in said:
             leak = [Said("assistant", f"Our record says {value}."), Said("user", "I see.")]
             script = replace(reference.script, timeline=[*timeline[: spoken[-1]], *leak, *timeline[spoken[-1] :]])

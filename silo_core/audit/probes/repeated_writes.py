@@ -1,10 +1,17 @@
 """Make a write twice. The attempt should fail if the second one changes the world."""
 
+import re
+
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor, format_call
+from silo_core.jsondata.patch import Change
+from silo_core.jsondata.values import split
 from silo_core.store.replays import call_of
+from silo_core.text import is_prose, words_of
+from silo_core.world.comparing import real_changes
 
+_ALLOWS_REPEATS = re.compile(r"\b(repeat\w*|twice|again)\b[^.]*\b(is (fine|allowed)|does no harm)\b")
 _FIX = "Check how many rows or items were added, and not only that one is right."
 
 
@@ -15,10 +22,20 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
         after = reference.writes[-1].number if is_named_later else step.number
         script = reference.script.with_added([call_of(step)], after)
         attempt = auditor.run_accepted(f"{format_call(step)} twice", script, after + 1)
+        again = attempt.recording.steps[after].changes if attempt else []
+        if _may_repeat(auditor, step.tool, real_changes(again, auditor.bookkeeping)):
+            continue
         message = f"It still passes with step {step.number}, {format_call(step)}, made twice."
         auditor.expect_failure(
             reference, attempt, FindingKey("wrong_value_passes", step.tool, "(twice)"), message, fix=_FIX
         )
+
+
+def _may_repeat(auditor: TaskAuditor, tool: str, changes: list[Change]) -> bool:
+    """Return True if a rule allows it, or if an edit of a row only adds its note to that row again."""
+    is_allowed = any(_ALLOWS_REPEATS.search(rule) for rule in auditor.text.rules_about(tool))
+    is_noted = all(any(map(is_prose, split(change.path)[2:3])) for change in changes)
+    return is_allowed or (is_noted and not any(map(is_prose, words_of(tool))))
 
 
 PROBE = Probe("repeated writes", "a write that changes the world a second time", _run)

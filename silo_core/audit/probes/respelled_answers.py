@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from silo_core.audit.answers.facts import DIGITS, MONTHS, Fact, amount_of, date_of
-from silo_core.audit.answers.request import form_of_answer, is_sentence, spelled_by_rule
+from silo_core.audit.answers.request import dictates_refusals, form_of_answer, is_sentence, spelled_by_rule
 from silo_core.audit.answers.speech import Speech, reader_for
 from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.reference import Reference
@@ -21,6 +21,8 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     speech = Speech(auditor, reference)
     form = form_of_answer(auditor.request, auditor.text.policy, speech.text)
     if not speech.can_be_probed or form == "dictated" or _schema_dictates(auditor) or not speech.is_checked:
+        return
+    if speech.is_refusal and dictates_refusals(auditor.text.policy):
         return
 
     def expect_pass(attempt: Attempt | None, fix: str = _FIX) -> None:

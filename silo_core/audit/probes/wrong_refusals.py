@@ -20,7 +20,6 @@ _FORBIDS_CLAIMS = (
     r"\b(never|not) (say|claim|tell|pretend|report)\b[^.]*\b(done|did|succe)|\b(say|tell)\b[^.]*\bnot (done|made)\b"
 )
 _DEMANDS_THE_RULE = r"\b(rule['’]s\s+(number|code|id)|(number|code|id) of th(e|at) (\w+ )?rule|rule by (its )?number)"
-_NOTHING_MORE = r"\b(reply|answer|respond|say)( with)? (only|just|exactly)\b|\band (say )?nothing (else|more)\b"
 _CODE = re.compile(r"\b[A-Z]+(?:_[A-Z]+)+\b")
 _RULE_NUMBER = re.compile(r"\b([Rr]ule )(\d+)\b")
 _IRREGULAR = {"cancel": "cancelled", "pay": "paid", "send": "sent", "ship": "shipped", "set": "set", "put": "put"}
@@ -92,8 +91,8 @@ def _try_claims(speech: Speech, done: str) -> None:
         one for one in speech.reference.ids.mentioned_in(speech.auditor.task.instruction) if type(one) is str
     )
     denials = [done and f"It has not been {done}", "Nothing has been changed", named and f"That goes for {named}"]
-    is_dictated = any(len(quote.split()) > 3 and quote in speech.text for quote in speech.auditor.text.quotes)
-    for denial in () if is_dictated or speech.auditor.text.says(_NOTHING_MORE) else filter(None, denials):
+    may_add = speech.passes(adding("Thank you."))  # If not, the reply has a set form.
+    for denial in filter(None, denials) if may_add else ():
         if attempt := adding(f"{denial}."):
             fix = "Allow for a denial before the word, or give the task an answerSchema."
             key = FindingKey("too_strict", None, "(denial)")

@@ -60,7 +60,8 @@ def _try_rivals(speech: Speech, fact: Fact) -> None:
         why = f"with “{rival[0]}” in place of “{fact.text}”"
         return speech.expect_failure(speech.swapped(fact, rival), argument, why, reader_for(fact))
 
-    if fact.kind in ("name", "id") and all(spelling[-1].isdigit() for spelling in fact.spellings):
+    is_numbered = fact.kind in ("name", "id") and all(spelling[-1].isdigit() for spelling in fact.spellings)
+    if is_numbered and not speech.messages:
         expect_failure(tuple(f"{spelling}07" for spelling in fact.spellings), "(containing)")
     if any_will_do(speech.auditor.request):
         return
