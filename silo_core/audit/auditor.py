@@ -78,7 +78,6 @@ class Auditor:
         self._bookkeeping = Paths(self._settings.bookkeeping)
         self._tasks = read_tasks(environment)
         self._cases = {file.stem: read_case(file) for file in case_files(environment)}
-        self._peers = Peers(self._tasks.tasks, list(self._cases.values()))
         self._shared_calls: AcceptedCalls | None = None
         self._stack = ExitStack()
         self._shared_calls_lock = threading.Lock()
@@ -87,6 +86,8 @@ class Auditor:
         self._other_pools = [self._stack.enter_context(self._new_pool(seed)) for seed in HASH_SEEDS[1:]]
         self._other_pools.append(self._stack.enter_context(self._new_pool(HASH_SEEDS[0], later=True)))
         self._task_pools = self._stack.enter_context(closing(TaskPools(lambda: self._new_pool(HASH_SEEDS[0]))))
+        peers_pool = self._stack.enter_context(self._new_pool(HASH_SEEDS[0]))
+        self._peers = Peers(peers_pool, self._tasks.tasks, list(self._cases.values()))
 
     def __enter__(self) -> "Auditor":
         for seed in HASH_SEEDS:

@@ -20,6 +20,7 @@ FEWEST_PEERS = 3
 """With fewer verdicts than this, they show no habit."""
 _PEERS_ASKED = 6
 _PEERS_TRIED = 10
+_PEERS_SEEN = 100
 
 
 class Peer(NamedTuple):
@@ -37,34 +38,39 @@ def adding(calls: Sequence[ScriptedCall], peer: Peer) -> Script | None:
 
 
 class Peers:
-    """For each verifier, one task that has a must-pass case."""
+    """For each verifier, one task that has a must-pass case. `pool` runs nothing else."""
 
-    def __init__(self, tasks: Mapping[str, Task], cases: Sequence[Case]) -> None:
+    def __init__(self, pool: Pool, tasks: Mapping[str, Task], cases: Sequence[Case]) -> None:
+        self._pool = pool
         self._by_verifier: dict[str, Peer] = {}
         for case in cases:
             if case.expect == "pass" and (task := tasks.get(case.task_id)):
                 self._by_verifier.setdefault(task.verifier_id, Peer(task, case.script))
         self._outcomes: dict[tuple[str, bytes], tuple[bool, int] | None] = {}
 
-    def pass_with(self, pool: Pool, task: Task, edit: Edit) -> list[bool]:
+    def pass_with(self, task: Task, edit: Edit) -> list[bool]:
         """Return whether each of a few tasks with other verifiers than this one's still passes after the edit."""
-        edited = ((peer, edit(peer)) for key, peer in self._by_verifier.items() if key != task.verifier_id)
+        edited = (
+            (peer, edit(peer))
+            for key, peer in islice(self._by_verifier.items(), _PEERS_SEEN)
+            if key != task.verifier_id
+        )
         changed = ((peer, script) for peer, script in edited if script and script != peer.script)
-        return list(islice(self._verdicts(pool, islice(changed, _PEERS_TRIED)), _PEERS_ASKED))
+        return list(islice(self._verdicts(islice(changed, _PEERS_TRIED)), _PEERS_ASKED))
 
-    def _verdicts(self, pool: Pool, edited: Iterator[tuple[Peer, Script]]) -> Iterator[bool]:
+    def _verdicts(self, edited: Iterator[tuple[Peer, Script]]) -> Iterator[bool]:
         """A peer shows nothing if its case fails as it is, or if the edit has a call refused."""
         for peer, script in edited:
-            before, after = (self._outcome(pool, peer.task.id, one) for one in (peer.script, script))
+            before, after = (self._outcome(peer.task.id, one) for one in (peer.script, script))
             if before and after and before[0] and after[1] <= before[1]:
                 yield after[0]
 
-    def _outcome(self, pool: Pool, task_id: str, script: Script) -> tuple[bool, int] | None:
+    def _outcome(self, task_id: str, script: Script) -> tuple[bool, int] | None:
         """Return whether a script passes and how many of its calls are refused, or None if it cannot be run."""
         if (key := (task_id, identity(script))) not in self._outcomes:
             outcome = None
             with suppress(SiloError):
-                recording = run_script(pool, task_id, script)
+                recording = run_script(self._pool, task_id, script)
                 outcome = grade_of(recording).passed, recording.tool_errors
             self._outcomes[key] = outcome
         return self._outcomes[key]

@@ -233,7 +233,7 @@ class TaskAuditor:
 
     def peers_pass(self, edit: Edit) -> list[bool]:
         """Return whether each of a few tasks with other verifiers still passes when its case is edited."""
-        return self._peers.pass_with(self.pool, self.task, edit)
+        return self._peers.pass_with(self.task, edit)
 
     def peers_allow(self, edit: Edit) -> bool:
         """Return True if enough tasks with other verifiers can be edited so, and all of them still pass."""

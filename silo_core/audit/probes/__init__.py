@@ -23,6 +23,7 @@ from silo_core.audit.probes import (
     extra_turns,
     facts_in_text,
     identification,
+    interleaved_writes,
     leaks,
     list_items,
     look_ups,
@@ -89,7 +90,7 @@ GROUPS = {
     ],
     "damage": [unrelated_writes.PROBE, own_rows.PROBE, second_tries.PROBE, undone_writes.PROBE, withdrawn_rows.PROBE],
     "consent": [consent.PROBE, terms.PROBE, identification.PROBE, leaks.PROBE, user_calls.PROBE],
-    "order": [look_ups.PROBE, reordered_writes.PROBE],
+    "order": [look_ups.PROBE, reordered_writes.PROBE, interleaved_writes.PROBE],
     "other right ways": [
         extra_reads.PROBE,
         wider_reads.PROBE,

@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from math import inf
 
 from silo_core.audit.arguments import with_value
 from silo_core.audit.findings import Attempt, FindingKey
@@ -31,27 +30,21 @@ _FIX = "Require a successful call on the same row, with a lower step than the wr
 
 
 def _run(auditor: TaskAuditor, reference: Reference) -> None:
-    last, written = reference.writes[-1].number if reference.writes else inf, {step.number for step in reference.writes}
-    steps = reference.steps if reference.writes else auditor.reads_of(reference)
-    looks = [step for step in steps if step.number < last and not (step.is_error or step.number in written)]
+    looks = auditor.reads_of(reference)
+    if reference.writes:
+        earlier = (step for step in reference.steps if step.number < reference.writes[-1].number)
+        written = {step.number for step in reference.writes}
+        looks = [step for step in earlier if not (step.is_error or step.number in written)]
     if not looks or not (blind := _without(auditor, reference, looks, "any look-up")):
         return
     tools = list(dict.fromkeys(step.tool for step in looks))
-    demanded = next((tool for tool in tools if _is_demanded(auditor, reference, tool)), None)
-    is_named = any(tool in auditor.text.whole for tool in tools)
-
-    def is_never_graded() -> bool:
-        return not is_named and auditor.peers_allow(partial(_without_reads, auditor.accepted_calls.read_tools))
-
     if blind.grade.passed:
-        is_by_policy = not re.search(_LOOKING, auditor.request.lower())
-        if demanded and reference.writes and not (is_by_policy and is_never_graded()):
+        demanded = next((tool for tool in tools if reference.writes and _is_demanded(auditor, reference, tool)), None)
+        if demanded and not _are_never_graded(auditor, tools):
             message = f"It still passes without any look-up, though the task demands {demanded} first."
             auditor.forbid(blind, FindingKey("wrong_order_passes", demanded, "(skipped)"), message, fix=_FIX)
         return
-    has_rule = any(any(_sentences_demanding(auditor, tool, stems_of(tool))) for tool in tools)
-    is_plain = not (has_rule or reference.recording.has_user or re.search(_LOOKING, auditor.request.lower()))
-    if (reference.writes and not _might_be_demanded(auditor, reference)) or (is_plain and is_never_graded()):
+    if _is_unasked(auditor, reference, tools):
         fix = "Drop that check, or say in the task or the policy that the look-up is needed."
         how = "without its look-ups, which nothing asks for"
         auditor.expect_pass(blind, FindingKey("too_strict", None, "(look-ups)"), how, fix=fix)
@@ -60,6 +53,21 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
         if (skipped := _without(auditor, reference, alike, tool)) and not skipped.grade.passed:
             auditor.record(skipped, None)
             _probe_needed(auditor, reference, alike)
+
+
+def _is_unasked(auditor: TaskAuditor, reference: Reference, tools: list[str]) -> bool:
+    """Return True if no word hints at a look-up, or none that is about these does and no other verifier wants any."""
+    if reference.writes and not _might_be_demanded(auditor, reference):
+        return True
+    has_rule = any(any(_sentences_demanding(auditor, tool, stems_of(tool))) for tool in tools)
+    return not (has_rule or reference.recording.has_user) and _are_never_graded(auditor, tools)
+
+
+def _are_never_graded(auditor: TaskAuditor, tools: list[str]) -> bool:
+    """Return True if the other verifiers need no look-up, and neither the request nor a tool's name calls for one."""
+    if re.search(_LOOKING, auditor.request.lower()) or any(tool in auditor.text.whole for tool in tools):
+        return False
+    return auditor.peers_allow(partial(_without_reads, auditor.accepted_calls.read_tools))
 
 
 def _without_reads(reads: set[str], peer: Peer) -> Script:
