@@ -73,11 +73,16 @@ class Ids:
         last, own = "".join(words_of(name)[-1:]).removesuffix("s"), self.for_argument(name)
         return last == own.table_of(value).removesuffix("s") != "" or lookup(own.row(value), [last]) == value
 
-    def are_twins(self, one: Json, other: Json) -> bool:
-        """Return True if two rows have a number to compare, and differ only in what they are called."""
+    def are_twins(self, one: Json, other: Json, *, loosely: bool = False) -> bool:
+        """Return True if two rows have an equal number, and differ only in what they are called.
+
+        With `loosely`, their other numbers may differ too.
+        """
         for _, rows in self._holders_of(one):
-            ours, theirs = ({k: v for k, v in children(rows.get(key)) if k not in _NAMES} for key in (one, other))
-            if ours == theirs and any(type(value) in (int, float) for value in ours.values()):
+            ours, theirs = (dict(children(rows.get(key))) for key in (one, other))
+            numbers = {name for name, value in ours.items() if type(value) in (int, float)} - {"id"}
+            differing = {name for name in {*ours, *theirs} if ours.get(name) != theirs.get(name)}.difference(_NAMES)
+            if numbers - differing and differing <= (numbers if loosely else set()):
                 return True
         return False
 

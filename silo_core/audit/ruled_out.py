@@ -15,7 +15,9 @@ from silo_core.workers.jobs import ToolInfo
 OTHER_TEXT = "Something else entirely"
 _ROWS_FOR_NULL = 5
 _HAS_FORM = re.compile(r"\b(exact\w*|verbatim|word for word|in the form|format\w*|template|these words)\b")
-_WORD_FOR_WORD = r"\b(exact|verbatim|word for word|nothing added|use (that|the same|their) word)"
+_WORD_FOR_WORD = (
+    r"\b(exact|verbatim|word for word|nothing added|(just|only) these words|use (that|the same|their) word)"
+)
 _AT_LEAST = re.compile(r"(?:at least|no less than|minimum of) \W?(\d+)")
 _AT_MOST = re.compile(r"(?:at most|no more than|maximum of|up to) \W?(\d+)")
 _NAMING = re.compile(r":|\b(called|named|titled|saying|says|reading|reads|write|as|to)\b")

@@ -1,5 +1,6 @@
 """The state of one task's audit, and the operations that probes use."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from random import Random
@@ -19,7 +20,7 @@ from silo_core.audit.settings import Acceptance
 from silo_core.audit.task_text import TaskText
 from silo_core.authoring.answer_schema import find_answer_schema
 from silo_core.jsondata.patterns import Paths
-from silo_core.jsondata.values import Json, compact, identity
+from silo_core.jsondata.values import Json, children, compact, identity, lookup
 from silo_core.project.scripts import Script, ScriptedCall
 from silo_core.project.tasks import Task, read_policy
 from silo_core.runner.wording import brief_arguments
@@ -32,6 +33,7 @@ from silo_core.workers.pool import Pool
 VALUES_TRIED = 14
 _MAX_STALLS = 2
 _WRITES_PROBED = 24
+_COST = re.compile(r"price|cost|rate|fee|fare|cents|pence", re.IGNORECASE)
 _UNJUDGED_NOTE = (
     "Some attempts are not_judged, so they show nothing: the audit never asks the judge. "
     "Keep wrong answers as must-fail cases, and run: silo judge"
@@ -188,7 +190,7 @@ class TaskAuditor:
         values = wrong_values(leaf, self.tools[step.tool], ids, self.text, random)
         if not ids.is_id(leaf.name, leaf.value):
             return values
-        right = self.twins(reference, leaf)
+        right = self.twins(reference, leaf, loosely=not self.text.is_about_duplicates)
         named = ids.named_in(self.request)  # These are the likeliest mistakes.
         return sorted((value for value in values if value not in right), key=lambda value: value not in named)
 
@@ -196,15 +198,21 @@ class TaskAuditor:
         """Return the reference's calls of tools that only read, without those that were refused."""
         return [step for step in reference.steps if step.tool in self.accepted_calls.read_tools and not step.is_error]
 
-    def twins(self, reference: Reference, leaf: Leaf) -> list[Json]:
-        """Return the rows that differ from an argument's only in name and id, if the task cannot tell them apart."""
+    def twins(self, reference: Reference, leaf: Leaf, *, loosely: bool = False) -> list[Json]:
+        """Return the rows that differ from an argument's only in name and id, if the task cannot tell them apart.
+
+        With `loosely`, also those that cost the same and differ in other numbers, and so may or may not be right.
+        """
         ids = reference.ids_for(leaf)
         nouns = leaf.name, ids.table_of(leaf.value)
         if not ids.is_id(leaf.name, leaf.value) or ids.is_named_in(self.request, leaf.value):
             return []
         if not (self.text.allows_ties_of(*nouns) or self.text.is_about_duplicates):
             return []
-        return [key for key, _ in ids.peers(leaf.name.rpartition(".")[2], leaf.value) if ids.are_twins(leaf.value, key)]
+        peers = ids.peers(leaf.name.rpartition(".")[2], leaf.value)
+        cost = {name: value for name, value in children(ids.row(leaf.value)) if loosely and _COST.search(name)}
+        tied = (key for key, row in peers if all(lookup(row, [name]) == value for name, value in cost.items()))
+        return [key for key in tied if ids.are_twins(leaf.value, key, loosely=bool(cost))]
 
     def run_with(self, reference: Reference, step: Step, leaf: Leaf, value: Json) -> Attempt | None:
         """Run the reference with another value for one argument. Return None if the call is then refused.

@@ -76,6 +76,12 @@ def orders_values(text: TaskText, first: str, second: str) -> bool:
     )
 
 
+def puts_first(text: TaskText, tool: str) -> bool:
+    """Return True if the request says to do what this tool does "before you" do something else."""
+    clauses = _ordered_clauses(TaskText(text.request, ""))
+    return any(stem(words_of(tool)[0]) in _all_stems(before) and after.startswith("you ") for before, after in clauses)
+
+
 def orders_some_writes(text: TaskText) -> bool:
     """Return True if a sentence puts something that is no look-up or consent before something else."""
     return any(not _NO_WRITE.search(before) for before, _ in _ordered_clauses(text))
@@ -107,10 +113,13 @@ def _all_stems(text: str) -> set[str]:
     return set(map(stem, words_of(text)))
 
 
+def sends_word(tool: str) -> bool:
+    return _SENDS.search(" ".join(words_of(tool))) is not None
+
+
 def _announces_afterwards(text: TaskText, first: str, second: str) -> bool:
     """Return True if only the second tool sends word, and a rule says to tell of that change only once it is made."""
-    is_news = [bool(_SENDS.search(" ".join(words_of(tool)))) for tool in (first, second)]
-    return is_news == [False, True] and any(
+    return (sends_word(first), sends_word(second)) == (False, True) and any(
         re.search(rf"{_SENDS.pattern}|\btell\b", after)
         and (re.search(r"\b(made|done|recorded|saved)\b", before) or stems_of(first) & stems_of(before))
         for before, after in _ordered_clauses(text)

@@ -385,6 +385,16 @@ ASKS = {
         ['re.fullmatch(r"Declined under rule 5.\\s*", text)'],
         policy="To decline, make your whole answer the line `Declined under rule N.`",
     ),
+    "an optional message": Ask(
+        "Refund O-1.",
+        {"outcome": "refused"},
+        ['a and a["outcome"] == "refused"'],
+        {'a == {"outcome": "refused"}': "message"},
+        schema={"type": "object", "properties": {"outcome": {"enum": ["done", "refused"]}, "message": TEXT}},
+    ),
+    "a bare thousand": Ask(
+        "How much is owed? Give just the one figure.", "1,250", ["number(1250)"], {'text == "1,250"': "(spelling)"}
+    ),
     "structured write": Ask("Close the books.", {"closed": 4}, ["1"], closes=True, schema=record(closed=WHOLE)),
     "prose beside a schema": Ask("How many are paid?", "2 are.", ["number(2)"], schema=record(count=WHOLE)),
 }

@@ -172,6 +172,15 @@ NOTIFY = """
 TOLD = f'{REST} and {ONE} == initial["orders"]["O1"] | dict(box="small") and final["tags"] == ["told"]'
 
 TWINS = {
+    "wrong_order_passes pack, whatever it is called": (
+        TOLD,
+        f"{TOLD} and [one.tool for one in calls if one.changes][0] == 'send_notice'",
+        {
+            "calls": [call("send_notice", urgent=True), call("pack", order_id="O1")],
+            "extra": PACK + NOTIFY,
+            "instruction": "Before you box O1 up, send word.",
+        },
+    ),
     "wrong_order_passes send_notice": (
         TOLD,
         f"{TOLD} and [one.tool for one in calls if one.changes][0] == 'pack'",
@@ -755,3 +764,19 @@ def test_a_check_of_identity_is_not_added_as_a_harmless_read(tmp_path):
     assert "too_strict (reads)" not in found(desk)
     desk.edit("index.py", "verify_order", "inspect_order")
     assert "too_strict (reads)" in found(desk)
+
+
+def test_a_quote_with_a_blank_to_fill_in_is_not_misquoted(tmp_path):
+    note = "Your order leaves on the van called V-1"
+    passes, _, world = edited("Note 'Your order leaves on the van called NAME' on O1, with its NAME.", "", note=note)
+    assert "reference_misquotes edit.note" not in found(shop(tmp_path, passes, **world))
+
+
+def test_a_row_that_costs_the_same_may_differ_in_its_size(tmp_path):
+    loaded = '[initial["orders"]["O1"] | dict(van=one) for one in ("V1", "V2")]'
+    calls, extra = (
+        [call("load", order_id="O1", van_id="V1")],
+        VANS.replace('"rate": one', '"rate": one, "seats": int(key[1])'),
+    )
+    desk = shop(tmp_path, f"{REST} and {ONE} in {loaded}", calls, extra=extra, instruction="Use the cheapest van.")
+    assert found(desk) == set()

@@ -60,6 +60,9 @@ def _is_unasked(auditor: TaskAuditor, reference: Reference, tools: list[str]) ->
     if reference.writes and not _might_be_demanded(auditor, reference):
         return True
     has_rule = any(any(_sentences_demanding(auditor, tool, stems_of(tool))) for tool in tools)
+    verbs = {stem(words_of(step.tool)[0]) for step in reference.writes}
+    before = (re.findall(r"\bbefore you ([^,]*)", rule) for rule in auditor.text.rules)
+    has_rule |= any(verbs & set(map(stem, words_of(" ".join(clauses)))) for clauses in before)
     return not (has_rule or reference.recording.has_user) and _are_never_graded(auditor, tools)
 
 

@@ -20,8 +20,11 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
         # What the world holds already is quoted to say which row is meant, as an old title is.
         if reference.ids.field_of(quote) or any(spells(leaf.value, quote) for _, leaf in texts):
             continue
+        rest = auditor.request.replace(quote, "")
+        if re.search(r"[<{\[]", quote) or any(word in rest for word in re.findall(r"\b[A-Z]{4,}\b", quote)):
+            continue  # It has a blank to fill in.
         for step, leaf in texts:
-            if is_near(quote, leaf.value) and not spells(auditor.request.replace(quote, ""), leaf.value):
+            if is_near(quote, leaf.value) and not spells(rest, leaf.value):
                 script = reference.with_inputs({step.number: with_value(step.input, leaf, quote)})
                 attempt = auditor.run_accepted(f"step {step.number} with {leaf.name} as quoted", script, step.number)
                 if attempt and not (attempt := auditor.record(attempt, "pass")).grade.passed:

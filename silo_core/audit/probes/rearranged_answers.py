@@ -16,6 +16,7 @@ from silo_core.reading.mentions import words
 from silo_core.text import words_of
 
 _LISTS_PROBED = 3
+_IS_A_REMARK = re.compile(r"notes?|message|comments?|explanation|summary|details?")
 _DEMANDS_ORDER = words(r"""\b(?:(?:sorted|ordered|ranked) (?:by|from)|in (?:\w+ order|order of)|ascending|descending
     |alphabetical\w*|chronological\w*|\w+est first)\b""")
 _HINTS_AT_ORDER = words(r"""\b(?:sort\w*|rank\w*|ordered|in (?:\w+ )?order|order (?:of|in|they|by)|first|last
@@ -41,6 +42,11 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     for other in _with_other_nulls(answer):
         how = "an optional field is null in place of absent, or the other way round"
         expect_pass(answer.run_with((), other), "(null)", how, "Read an optional field with answer.get(name).")
+    root = answer.schema.value
+    for name in filter(_IS_A_REMARK.fullmatch, properties_of(root, root)):
+        if isinstance(answer.value, dict) and name not in answer.value:
+            fix = "Compare the fields that matter, and not the whole answer."
+            expect_pass(answer.run_with((), answer.value | {name: "That is all."}), name, f"it adds a {name}", fix)
 
     lists = [(at, items) for at, items in answer.places() if isinstance(items, list) and items != items[::-1]]
     for key_path, items in lists[:_LISTS_PROBED]:

@@ -12,7 +12,15 @@ from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.reordering import described, run_reversed
 from silo_core.audit.task_auditor import Probe, TaskAuditor, format_call
-from silo_core.audit.task_order import may_order, may_order_values, orders, orders_some_writes, orders_values
+from silo_core.audit.task_order import (
+    may_order,
+    may_order_values,
+    orders,
+    orders_some_writes,
+    orders_values,
+    puts_first,
+    sends_word,
+)
 from silo_core.audit.task_text import TaskText
 from silo_core.jsondata.patch import Change, diff
 from silo_core.jsondata.values import compact, same
@@ -42,8 +50,8 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
         _probe_order(auditor, reference, [first, second])
     for early, late in combinations(tools, 2):
         steps, later = ([step for step in writes if step.tool == tool] for tool in (early, late))
-        if len(steps) == len(later) == 1 and orders(auditor.text, described(steps[0]), described(later[0])):
-            _probe_order(auditor, reference, [*steps, *later])
+        if len(steps) == len(later) == 1:
+            _probe_order(auditor, reference, [*steps, *later], may_be_free=False)
 
 
 def _about_the_same_row(reference: Reference, first: Step, second: Step) -> Step:
@@ -53,7 +61,7 @@ def _about_the_same_row(reference: Reference, first: Step, second: Step) -> Step
     return next((step for step in alike if rows.intersection(reference.ids_in([step])[:1])), second)
 
 
-def _probe_order(auditor: TaskAuditor, reference: Reference, steps: Sequence[Step]) -> None:
+def _probe_order(auditor: TaskAuditor, reference: Reference, steps: Sequence[Step], may_be_free: bool = True) -> None:
     first, last = steps[0], steps[-1]
     # In a conversation, the order across turns is no free choice: each write may need its own consent.
     if reference.recording.has_user and any(
@@ -72,15 +80,20 @@ def _probe_order(auditor: TaskAuditor, reference: Reference, steps: Sequence[Ste
     elif lost := _lost_value(reference, first, last, attempt):
         message = f"It still passes {how}, which leaves {compact(lost.value)} at {lost.path}."
         auditor.forbid(attempt, key, message, fix="check_equal on that value.")
-    elif not _may_be_ordered(auditor.text, first, last, attempt) and reference.ends_like_but_for_order(attempt, names):
+    elif may_be_free and reference.ends_like_but_for_order(attempt, names):
         key = FindingKey("too_strict", last.tool, "(order)")
-        auditor.expect_pass(attempt, key, f"{how}, though the same work is done", fix=_FIX)
+        if not _may_be_ordered(auditor.text, first, last, attempt):
+            auditor.expect_pass(attempt, key, f"{how}, though the same work is done", fix=_FIX)
 
 
 def _is_ordered(text: TaskText, reference: Reference, first: Step, last: Step) -> bool:
     """Return True if the task surely puts the first write before the last: by their tools, choices or rows."""
+    between = {step.tool for step in reference.writes if first.number < step.number < last.number}
+    if sends_word(last.tool) and between - {first.tool, last.tool}:
+        return False  # A rule to tell of a change afterwards does not say which of several changes it means.
     if first.tool != last.tool:
-        return orders(text, first.tool, last.tool) or orders(text, described(first), described(last))
+        is_first_of_two = len(reference.writes) == 2 and puts_first(text, first.tool)
+        return is_first_of_two or orders(text, first.tool, last.tool) or orders(text, described(first), described(last))
     pairs = list(product(_own_choices(first, last), _own_choices(last, first)))
     pairs += zip(map(str, reference.ids_in([first])[:1]), map(str, reference.ids_in([last])), strict=False)
     return orders(text, first.tool, last.tool) or any(orders_values(text, *pair) for pair in pairs)

@@ -33,10 +33,12 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
             )
 
     facts = speech.answering_facts
-    if form == "exact value":  # It may be compared as it is, but nothing says which spelling of a date is the one.
+    if form == "exact value":  # It may be compared as it is, but nothing says how to spell a date or a thousand.
         for fact in (fact for fact in facts if fact.kind == "date"):
             for spellings in _respellings(speech, fact):
                 expect_pass(speech.swapped(fact, spellings), reader_for(fact))
+        for fact in (fact for fact in facts if fact.kind == "number" and not spelled_by_rule(auditor.text.policy)):
+            expect_pass(speech.swapped(fact, fact.text.replace(",", "")), reader_for(fact))
         return
     mentioned = [fact for fact in speech.checked_facts if fact.kind in ("number", "date", "time") and fact not in facts]
     for fact in [*facts, *mentioned][:_FACTS_PROBED]:
