@@ -766,9 +766,12 @@ def test_a_check_of_identity_is_not_added_as_a_harmless_read(tmp_path):
     assert "too_strict (reads)" in found(desk)
 
 
-def test_a_quote_with_a_blank_to_fill_in_is_not_misquoted(tmp_path):
+@pytest.mark.parametrize("blank", ["NAME", "X"])
+def test_a_quote_with_a_blank_to_fill_in_is_not_misquoted(tmp_path, blank):
     note = "Your order leaves on the van called V-1"
-    passes, _, world = edited("Note 'Your order leaves on the van called NAME' on O1, with its NAME.", "", note=note)
+    passes, _, world = edited(
+        f"Note 'Your order leaves on the van called {blank}' on O1. Fill {blank} in.", "", note=note
+    )
     assert "reference_misquotes edit.note" not in found(shop(tmp_path, passes, **world))
 
 
@@ -780,3 +783,9 @@ def test_a_row_that_costs_the_same_may_differ_in_its_size(tmp_path):
     )
     desk = shop(tmp_path, f"{REST} and {ONE} in {loaded}", calls, extra=extra, instruction="Use the cheapest van.")
     assert found(desk) == set()
+
+
+@pytest.mark.parametrize(("label", "is_meant"), [("No van was ever too full", True), ("Both are sent", False)])
+def test_a_check_that_says_it_is_about_a_moment_may_demand_an_order(tmp_path, label, is_meant):
+    desk = shop(tmp_path, TWO_SENT, more=f"check({label!r}, {WRITES}[:1] == [('set_status', 'O1')])")
+    assert ("too_strict set_status.(order)" in found(desk)) != is_meant

@@ -8,6 +8,7 @@ from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
 from silo_core.audit.task_text import is_near, quotes_in, spells
 
+_BLANK = re.compile(r"(?<![\w-])(?:[A-Z]{4,}|[NXY]+)(?![\w-])")
 _EMAIL = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
 
 
@@ -21,7 +22,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
         if reference.ids.field_of(quote) or any(spells(leaf.value, quote) for _, leaf in texts):
             continue
         rest = auditor.request.replace(quote, "")
-        if re.search(r"[<{\[]", quote) or any(word in rest for word in re.findall(r"\b[A-Z]{4,}\b", quote)):
+        if re.search(r"[<{\[]", quote) or set(_BLANK.findall(quote)) & set(_BLANK.findall(rest)):
             continue  # It has a blank to fill in.
         for step, leaf in texts:
             if is_near(quote, leaf.value) and not spells(rest, leaf.value):
