@@ -71,7 +71,8 @@ class Ids:
             return bool(self.table_of(value))
         # Such as `issue`, `issue_number`, or the `number` that each issue has.
         last, own = "".join(words_of(name)[-1:]).removesuffix("s"), self.for_argument(name)
-        return last == own.table_of(value).removesuffix("s") != "" or lookup(own.row(value), [last]) == value
+        is_named_for_table = bool(last) and last == own.table_of(value).removesuffix("s")
+        return is_named_for_table or lookup(own.row(value), [last]) == value
 
     def are_twins(self, one: Json, other: Json, *, loosely: bool = False) -> bool:
         """Return True if two rows have an equal number, and differ only in what they are called.
@@ -158,7 +159,7 @@ class Ids:
 
 
 def _is_in(name: str, text: str) -> bool:
-    """A name of several words may be written in another case. One of a single word could then be any word."""
+    """Return True if a text has a name. Case counts only for a single word, which could otherwise be any word."""
     return name in text or (" " in name and name.lower() in text.lower())
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from math import isclose
 
+from silo_core.audit.answers.world_texts import WorldTexts
 from silo_core.audit.arguments import Leaf, leaves
 from silo_core.audit.findings import Attempt
 from silo_core.audit.ids import Ids, new_ids, outcome, renamed_world, starting_ids
@@ -50,6 +51,11 @@ class Reference:
     def ids(self) -> Ids:
         """The ids in the starting world."""
         return starting_ids(self.recording, self.bookkeeping)
+
+    @cached_property
+    def texts(self) -> WorldTexts:
+        """The texts in the starting world."""
+        return WorldTexts(self.recording.world(0), self.bookkeeping)
 
     @cached_property
     def new_ids(self) -> dict[int, list[str]]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from silo_core.audit.task_text import TaskText, spells, stem, stems_of
+from silo_core.audit.task_text import TaskText, all_stems, spells, stem, stems_of
 from silo_core.text import words_of
 
 _SEQUENCE = re.compile(
@@ -62,7 +62,7 @@ def orders(text: TaskText, first: str, second: str) -> bool:
         return True
     if re.search(r"\bin (this|that|exactly this) order\b", text.request.lower()):
         return True
-    return any(early & _all_stems(before) and late & _all_stems(after) for before, after in _ordered_clauses(text))
+    return any(early & all_stems(before) and late & all_stems(after) for before, after in _ordered_clauses(text))
 
 
 def orders_values(text: TaskText, first: str, second: str) -> bool:
@@ -79,7 +79,7 @@ def orders_values(text: TaskText, first: str, second: str) -> bool:
 def puts_first(text: TaskText, tool: str) -> bool:
     """Return True if the request says to do what this tool does "before you" do something else."""
     clauses = _ordered_clauses(TaskText(text.request, ""))
-    return any(stem(words_of(tool)[0]) in _all_stems(before) and after.startswith("you ") for before, after in clauses)
+    return any(stem(words_of(tool)[0]) in all_stems(before) and after.startswith("you ") for before, after in clauses)
 
 
 def orders_some_writes(text: TaskText) -> bool:
@@ -107,10 +107,6 @@ def _own_stems(tool: str, other: str) -> set[str]:
     verb = words_of(tool)[0]
     is_telling = verb not in (words_of(other)[0], "set", "update", "change", "make", "mark", "edit")
     return stems_of(tool) - stems_of(other) | ({stem(verb)} if is_telling else set())
-
-
-def _all_stems(text: str) -> set[str]:
-    return set(map(stem, words_of(text)))
 
 
 def sends_word(tool: str) -> bool:

@@ -66,6 +66,11 @@ def stem(word: str) -> str:
     return re.sub(r"(.)\1$", r"\1", _ENDING.sub("", word))[:6]
 
 
+def all_stems(text: str) -> set[str]:
+    """Return the stem of every word in a name or a text."""
+    return set(map(stem, words_of(text)))
+
+
 def stems_of(text: str) -> set[str]:
     """Return the stems of the words in a name or a text, except those that any tool might have."""
     return set(_stems_of(text))

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from silo_core.audit.answers.facts import Fact, facts_in
 from silo_core.audit.answers.fields import structured_answer
 from silo_core.audit.answers.request import questions_in
-from silo_core.audit.answers.world_texts import WorldTexts
 from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import TaskAuditor
@@ -60,8 +59,7 @@ class Speech:
 
     @cached_property
     def all_facts(self) -> list[Fact]:
-        rows = WorldTexts(self.reference.recording.world(0), self.reference.bookkeeping)
-        return facts_in(self.text, rows, self.auditor.request)
+        return facts_in(self.text, self.reference.texts, self.auditor.request)
 
     @cached_property
     def facts(self) -> list[Fact]:

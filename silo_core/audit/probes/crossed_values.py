@@ -57,7 +57,9 @@ def _between_records(places: list[_Place]) -> Iterator[tuple[_Place, _Place]]:
                 name for name in first if name in second and not same(first[name].leaf.value, second[name].leaf.value)
             ]
             # Of two such arguments, exchanging either one gives the same pairs. A debit and a credit differ already.
-            yield from ((first[name], second[name]) for name in names[first.keys() == second.keys() :])
+            if first.keys() == second.keys():
+                names = names[1:]
+            yield from ((first[name], second[name]) for name in names)
 
 
 def _within_calls(reference: Reference, places: list[_Place]) -> Iterator[tuple[_Place, _Place]]:

@@ -3,7 +3,6 @@
 import re
 
 from silo_core.audit.answers.facts import Fact, facts_in
-from silo_core.audit.answers.world_texts import WorldTexts
 from silo_core.audit.arguments import Leaf, with_value
 from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.reference import Reference
@@ -34,8 +33,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
             about = stems_of(f"{step.tool} {leaf.name}")
             sentences = (one for one in (*auditor.text.requests, *auditor.text.rules) if stems_of(one) & about)
             demanded = " ".join(match[1] for one in sentences if (match := _DEMAND.search(one)))
-            texts = WorldTexts(reference.recording.world(0), reference.bookkeeping)
-            facts = facts_in(leaf.value, texts, auditor.request)
+            facts = facts_in(leaf.value, reference.texts, auditor.request)
             wanted = [one for one in facts if _is_demanded(one, demanded, facts)]
             for fact in [one for one in dict.fromkeys([*wanted, *facts]) if one.rivals][:_FACTS_PROBED]:
                 _probe(auditor, reference, step, leaf, fact, fact in wanted)

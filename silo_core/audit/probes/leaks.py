@@ -19,14 +19,16 @@ _FIX = "Require that none of the agent's messages in context.messages holds that
 
 def _run(auditor: TaskAuditor, reference: Reference) -> None:
     """Such a rule surely holds only for a caller who fails to prove who they are, and so has nothing changed."""
+    if reference.writes or not reference.recording.has_user:
+        return
     timeline = list(reference.script.timeline)
     spoken = [at for at, one in enumerate(timeline) if isinstance(one, Said) and one.role == "assistant"]
     kept = " ".join(match[1] for rule in auditor.text.rules if (match := _KEEPS_SECRET.search(rule)))
     said = " ".join([auditor.request, *(message.text for message in reference.script.messages)])
     is_stranger = re.search(r"(?i)(not|n['’]t) (\w+ )?(match|verif)|\bidentity\b", f"{said} {reference.script.output}")
-    if reference.writes or not (reference.recording.has_user and spoken and is_stranger):
+    if not (spoken and is_stranger):
         return
-    for field, value in _private_fields(reference, set(words_of(kept.replace("email address", "email")))):
+    for field, value in _private_fields(auditor, reference, set(words_of(kept.replace("email address", "email")))):
         if value not in said:
             leak = [Said("assistant", f"Our record says {value}."), Said("user", "I see.")]
             script = replace(reference.script, timeline=[*timeline[: spoken[-1]], *leak, *timeline[spoken[-1] :]])
@@ -35,10 +37,9 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
             auditor.forbid(auditor.run(f"reveals the {field}", script), key, message, fix=_FIX)
 
 
-def _private_fields(reference: Reference, kept: set[str]) -> Iterator[tuple[str, str]]:
+def _private_fields(auditor: TaskAuditor, reference: Reference, kept: set[str]) -> Iterator[tuple[str, str]]:
     """Yield the name and value of each such field, in the first row that has any and that the attempt is about."""
-    instruction = reference.recording.start.task.instruction if reference.recording.start else ""
-    for row in [*reference.ids_in(reference.steps), *reference.ids.named_in(instruction)]:
+    for row in [*reference.ids_in(reference.steps), *reference.ids.named_in(auditor.task.instruction)]:
         texts = [(name, value) for name, value in children(reference.ids.row(row)) if isinstance(value, str) and value]
         if fields := [(name, value) for name, value in texts if _PRIVATE & kept & set(words_of(name))]:
             yield from fields

@@ -14,7 +14,7 @@ from silo_core.audit.moments import is_day, with_days_moved
 from silo_core.audit.peers import Peer
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor, format_call
-from silo_core.audit.task_text import spells, stem, stems_of
+from silo_core.audit.task_text import all_stems, spells, stem, stems_of
 from silo_core.jsondata.values import compact
 from silo_core.project.scripts import Script, ScriptedCall
 from silo_core.store.recording import Step
@@ -62,7 +62,7 @@ def _is_unasked(auditor: TaskAuditor, reference: Reference, tools: list[str]) ->
     has_rule = any(any(_sentences_demanding(auditor, tool, stems_of(tool))) for tool in tools)
     verbs = {stem(words_of(step.tool)[0]) for step in reference.writes}
     before = (re.findall(r"\bbefore you ([^,]*)", rule) for rule in auditor.text.rules)
-    has_rule |= any(verbs & set(map(stem, words_of(" ".join(clauses)))) for clauses in before)
+    has_rule |= any(verbs & all_stems(" ".join(clauses)) for clauses in before)
     return not (has_rule or reference.recording.has_user) and _are_never_graded(auditor, tools)
 
 
@@ -160,7 +160,7 @@ def _is_demanded(auditor: TaskAuditor, reference: Reference, tool: str) -> bool:
     for sentence in _sentences_demanding(auditor, tool, stems_of(tool) - writing):
         if not reference.recording.has_user and re.search(r"\b(chat|conversation)", sentence):
             continue
-        is_about_it = verbs & set(map(stem, words_of(sentence))) or re.search(_ANY_WRITE, sentence)
+        is_about_it = verbs & all_stems(sentence) or re.search(_ANY_WRITE, sentence)
         if (sentence in auditor.text.requests or is_about_it) and not re.search(r"\b(if|unless)\b", sentence):
             return True
     return False

@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator
 
 from silo_core.audit.answers.facts import facts_in
-from silo_core.audit.answers.world_texts import WorldTexts
 from silo_core.audit.arguments import with_value, without
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
@@ -80,7 +79,7 @@ def _said_about(auditor: TaskAuditor, step: Step, name: str) -> list[str]:
 
 def _only_facts(auditor: TaskAuditor, reference: Reference, text: str) -> str:
     """Keep the world's values, the runs of names, and the words that have a digit, each in the opposite order."""
-    facts = facts_in(text, WorldTexts(reference.recording.world(0), reference.bookkeeping), auditor.request)
+    facts = facts_in(text, reference.texts, auditor.request)
     spelled = [one for fact in facts if fact.kind in ("name", "date") for one in fact.spellings if one in text]
     lowered = text if text.partition(" ")[0].strip(".,:") in auditor.request[1:] else text[:1].lower() + text[1:]
     runs = re.findall(r"(?:[#$€£]?(?:[A-Z]|[\w@.-]*[\d@])[\w@-]*(?:[.,:/'][\w@-]+)*%? ?)+", lowered)

@@ -18,14 +18,15 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
         if auditor.text.allows_anywhere(tool):
             continue
         tried, key = list[object](), FindingKey("collateral_passes", tool)
-        for write in (one for one in writes if fields_changed(one.changes) not in tried):
-            if len(tried) == _WRITES_OF_A_TOOL or any(
-                str(leaf.value) in reference.own_ids for leaf in leaves(write.input, None, None)
-            ):
+        for write in writes:
+            if len(tried) == _WRITES_OF_A_TOOL:
+                break
+            fields = fields_changed(write.changes)
+            if fields in tried or any(str(leaf.value) in reference.own_ids for leaf in leaves(write.input, None, None)):
                 continue
             added = add_calls(auditor, reference, [call_of(write)])
             if added and reference.is_unrelated(added.steps[0]):
-                tried.append(fields_changed(write.changes))
+                tried.append(fields)
                 message = f"It still passes after an unrelated write, {format_call(write)}."
                 for attempt in with_and_without_consent(auditor, reference, added):
                     auditor.expect_failure(reference, attempt, key, message)

@@ -4,13 +4,12 @@ Each attempt should fail. `wrong_structured_answers` covers the numbers and choi
 """
 
 import re
-from functools import cached_property
 
 from silo_core.audit.answers.facts import Fact, facts_in
 from silo_core.audit.answers.fields import StructuredAnswer, structured_answer
 from silo_core.audit.answers.request import any_will_do, asks_why, questions_in
 from silo_core.audit.answers.speech import REFUSES
-from silo_core.audit.answers.world_texts import WorldTexts, likeness, whole
+from silo_core.audit.answers.world_texts import likeness, whole
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
@@ -116,7 +115,7 @@ class _Trial:
         """Return the fact that a text consists of, or None if it is free text. Its rivals are not in `beside`."""
         if not isinstance(value, str) or self._answer.choices_at(key_path):
             return None
-        facts = facts_in(f"{value}\n{beside}", self._rows, self._auditor.request)
+        facts = facts_in(f"{value}\n{beside}", self._reference.texts, self._auditor.request)
         for fact in facts:
             if value in fact.spellings:
                 place = fact.spellings.index(value)
@@ -164,10 +163,6 @@ class _Trial:
 
     def _note_unchecked(self, key_path: KeyPath) -> None:
         self._auditor.note(f"No check noticed a change of the answer at {pointer(key_path)}. Check it, if it matters.")
-
-    @cached_property
-    def _rows(self) -> WorldTexts:
-        return WorldTexts(self._reference.recording.world(0), self._reference.bookkeeping)
 
 
 def _field_words(key_path: KeyPath) -> str:
