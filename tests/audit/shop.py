@@ -83,6 +83,45 @@ def send(order, status="sent"):
 
 SEND_TWO = [send("O1"), send("O2")]
 TWO_SENT = 'statuses(final) == ["sent", "sent", "open"] and same(final, initial, "orders", "log", "next")'
+EDIT = """
+    @also
+    def edit(
+        state: State, order_id: str, due: str = "", email: str = "", note: str = "", rush: bool = False,
+        labels: list[str] | None = None, quantity: int = 0,
+    ) -> None:
+        given = dict(due=due, email=email, note=note, rush=rush, labels=labels, quantity=quantity)
+        order(state, order_id).update({key: value for key, value in given.items() if value})
+"""
+PACK = """
+    @also
+    def pack(state: State, order_id: str, box: Literal["small", "large"] = "small") -> None:
+        order(state, order_id)["box"] = box
+"""
+LISTING = """
+    @also
+    def list_orders(state: State, status: str = "") -> Any:
+        return [row for row in state["orders"].values() if status in ("", row["status"])]
+"""
+ROUTED = 'same(final, initial, "tags")'
+ONE = 'final["orders"]["O1"]'
+REST = 'list(final["orders"].values())[1:] == list(initial["orders"].values())[1:]'
+LOOK_AND_SEND = [call("get_order", order_id="O1"), send("O1")]
+ONE_SENT = 'statuses(final) == ["sent", "open", "open"]'
+LOOKED_FIRST = (
+    'any(a.tool == "get_order" and a.input["order_id"] == "O1" and not a.is_error and a.step < b.step'
+    ' for a in calls for b in calls if b.tool == "set_status" and b.changes)'
+)
+PACKED_LAST = f'{TWO_SENT} and [row.get("box") for row in final["orders"].values()] == [None, None, "small"]'
+WRITES = "[(one.tool, one.input['order_id']) for one in calls if one.changes]"
+
+
+def edited(instruction, flawed, sound=None, **arguments):
+    """A task that edits O1. `flawed` and `sound` are conditions on the fields that it sets."""
+    blank = f"dict.fromkeys({list(arguments)})"
+    kept = f'{REST} and {ONE} | {blank} == initial["orders"]["O1"] | {blank}'
+    exact = " and ".join(f"{ONE}.get({name!r}) == {value!r}" for name, value in arguments.items())
+    world = {"calls": [call("edit", order_id="O1", **arguments)], "extra": EDIT, "instruction": instruction}
+    return f"{kept} and {flawed or exact}", f"{kept} and {sound or exact}", world
 
 
 def shop(root, passes, calls=SEND_TWO, *, output=None, extra="", more="", bookkeeping=(), instruction="Do it."):
