@@ -53,6 +53,12 @@ def without(arguments: Json, leaf: Leaf) -> Json:
     return apply(arguments, [Change("remove", pointer(leaf.key_path))])
 
 
+def in_halves(arguments: Json, part: Leaf) -> list[Json]:
+    """Return the arguments of two calls that share out a list's items, or [] unless `part` is such an argument."""
+    is_divisible = isinstance(part.value, list) and len(part.value) > 1 and len(part.key_path) == 1
+    return [with_value(arguments, part, items) for items in (part.value[:1], part.value[1:])] if is_divisible else []
+
+
 def other_values(leaf: Leaf, tool: ToolInfo, ids: Ids, random: Random) -> list[Json]:
     """Return wrong values for an enum, an id or a number, likeliest mistakes first. Return none for free text."""
     if choices := choices_of(leaf.schema, tool.input_schema):

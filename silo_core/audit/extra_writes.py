@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from functools import reduce
+from itertools import islice, product
 from typing import NamedTuple
 
-from silo_core.audit.arguments import leaves, with_value
+from silo_core.audit.arguments import leaves, with_value, without
 from silo_core.audit.choices import is_free_choice
 from silo_core.audit.findings import Attempt
 from silo_core.audit.ids import Ids
@@ -15,6 +16,7 @@ from silo_core.jsondata.schemas import choices_of, declared_types, properties_of
 from silo_core.jsondata.values import Json, lookup
 from silo_core.project.scripts import Said, ScriptedCall
 from silo_core.store.recording import Step
+from silo_core.store.replays import call_of
 from silo_core.world.comparing import real_changes
 
 # Without it, a check of consent would fail an added write, and hide that nothing checks what was written.
@@ -47,6 +49,16 @@ def add_calls(
         return None
     steps = attempt.recording.steps[after : after + len(calls)]
     return None if any(step.is_error for step in steps) else Added(attempt, steps)
+
+
+def add_call_first(auditor: TaskAuditor, reference: Reference, call: ScriptedCall) -> Added | None:
+    """Make this call just before the first write. Return None if that makes any call be refused."""
+    write = reference.writes[0]
+    script = reference.script.with_steps({write.number: [call, call_of(write)]})
+    attempt = auditor.run(f"first also {format_call(call)}", script)
+    if not attempt or attempt.recording.tool_errors > reference.recording.tool_errors:
+        return None
+    return Added(attempt, [attempt.recording.steps[write.number - 1]])
 
 
 def _puts_back(last: Step, first: Step) -> bool:
@@ -125,6 +137,12 @@ def on_like_rows(auditor: TaskAuditor, reference: Reference, step: Step) -> Iter
         for part in [part for part in choices if len(part.key_path) == 1][:1]:
             for value in auditor.wrong_values(reference, step, part)[:1]:
                 yield ScriptedCall(step.tool, with_value(arguments, part, value))
+    # A guard may be too wide for only one of the fields that the step sets.
+    optional = [part for part in parts if part.is_optional and len(part.key_path) == 1 and part.name != leaf.name]
+    if len(optional) > 1 and not holder and step.number not in reference.new_ids:
+        for row, kept in product(others[:_OF_EACH_SORT], optional):
+            dropped = (part for part in optional if part is not kept)
+            yield ScriptedCall(step.tool, reduce(without, dropped, with_value(step.input, leaf, row)))
 
 
 def _tempting(auditor: TaskAuditor, reference: Reference, ids: Ids, rows: list[Json]) -> Iterator[Json]:

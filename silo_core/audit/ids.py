@@ -113,10 +113,16 @@ class Ids:
         return self._named[key]
 
     def is_named_in(self, text: str, row_id: Json) -> bool:
-        """Return True if a text picks out a row: by its id, by one of its texts, or by its first name."""
+        """Return True if a text picks out a row: by its id, by its first name, or by a text that no other row has."""
         fields = dict(children(self.row(row_id)))
-        texts = (value for value in fields.values() if isinstance(value, str) and not value.islower())
-        is_described = any(len(one) > 4 and not one[:4].isdecimal() and spells(text, one) for one in texts)
+        texts = ((name, value) for name, value in fields.items() if isinstance(value, str) and not value.islower())
+        is_described = any(
+            len(value) > 4
+            and not value[:4].isdecimal()
+            and spells(re.sub(r"['’]s\b", "", text), re.sub(r"['’]s\b", "", value))
+            and all(lookup(row, [name]) != value for _, row in self.peers("id", row_id))
+            for name, value in texts
+        )
         first_name = re.sub(r"^(?:Dr|Mr|Mr?s|Prof)\.? ", "", str(fields.get("name", ""))).partition(" ")[0]
         is_called = first_name.istitle() and re.search(rf"\b{re.escape(first_name)}\b", text) is not None
         return is_described or is_called or row_id in self.named_in(text)

@@ -58,6 +58,12 @@ class Reference:
         return WorldTexts(self.recording.world(0), self.bookkeeping)
 
     @cached_property
+    def shown(self) -> str:
+        """What the agent's calls that changed nothing gave it."""
+        written = {step.number for step in self.writes}
+        return "\n".join(as_text(step.output) for step in self.steps if step.number not in written)
+
+    @cached_property
     def new_ids(self) -> dict[int, list[str]]:
         """By step number, the ids that the tools made up."""
         return new_ids(self.recording)

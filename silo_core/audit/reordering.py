@@ -15,6 +15,9 @@ from silo_core.store.recording import Step
 from silo_core.store.replays import call_of
 from silo_core.world.new_ids import renamed
 
+_OPENING_VERBS = re.compile(r"(\w+)(?: or (\w+))? (?:an?|the|one) ")
+_ANY_CHANGE = ("change", "edit", "modify", "record", "put", "give")
+
 
 def run_reversed(
     auditor: TaskAuditor, reference: Reference, steps: Sequence[Step]
@@ -63,7 +66,10 @@ def _with_names(script: Script, names: dict[str, str]) -> Script:
     return replace(script, timeline=timeline, output=reworded(script.output))
 
 
-def described(step: Step) -> str:
-    """Return a step's tool and its choices, since a rule may say "close it" for `set_status closed`."""
+def described(auditor: TaskAuditor, step: Step) -> str:
+    """Return a step's tool, and other words by which a rule may call it: "close it" may mean `set_status closed`."""
     choices = (value for _, value in children(step.input) if isinstance(value, str) and value.isalpha())
-    return " ".join([step.tool, *filter(str.islower, choices)])
+    switches = (name for name, value in children(step.input) if isinstance(value, bool))
+    verbs = _OPENING_VERBS.match(auditor.tools[step.tool].description.lower()) if step.tool in auditor.tools else None
+    telling = (verb for verb in (verbs.groups() if verbs else ()) if verb and verb not in _ANY_CHANGE)
+    return " ".join([step.tool, *filter(str.islower, choices), *switches, *telling])

@@ -16,16 +16,21 @@ OTHER_TEXT = "Something else entirely"
 _ROWS_FOR_NULL = 5
 _HAS_FORM = re.compile(r"\b(exact\w*|verbatim|word for word|in the form|format\w*|template|these words)\b")
 _WORD_FOR_WORD = (
-    r"\b(exact|verbatim|word for word|nothing added|(just|only) these words|use (that|the same|their) word)"
+    r"\b(exact|verbatim|word for word|nothing added|(just|only) these words|use (that|those|these|the same|their) word)"
 )
 _AT_LEAST = re.compile(r"(?:at least|no less than|minimum of) \W?(\d+)")
 _AT_MOST = re.compile(r"(?:at most|no more than|maximum of|up to) \W?(\d+)")
 _NAMING = re.compile(r":|\b(called|named|titled|saying|says|reading|reads|write|as|to)\b")
 _PLACEHOLDER = re.compile(r"<[^>]*>|\{[^}]*\}|\[[^\]]*\]|\.\.\.|…")
+_BLANK = re.compile(rf"{_PLACEHOLDER.pattern}|\b(?:[A-Z]+(?:[-_][A-Z0]+)*(?<!\b[AI]))\b")
+_FEWEST_FIXED_WORDS = 4
 
 
-def wrong_values(leaf: Leaf, tool: ToolInfo, ids: Ids, text: TaskText, random: Random) -> list[Json]:
-    """Return values that the task rules out for a scalar argument, likeliest mistakes first."""
+def wrong_values(leaf: Leaf, tool: ToolInfo, ids: Ids, text: TaskText, random: Random, shown: str) -> list[Json]:
+    """Return values that the task rules out for a scalar argument, likeliest mistakes first.
+
+    `shown` is what the look-ups gave, from which a value may be copied.
+    """
     value = leaf.value
     if value is None:  # Such as an assignee, which is to be cleared.
         return list(ids.named(leaf.name))[:_ROWS_FOR_NULL] if is_id_name(leaf.name) else []
@@ -41,7 +46,7 @@ def wrong_values(leaf: Leaf, tool: ToolInfo, ids: Ids, text: TaskText, random: R
         is_amount = type(value) in (int, float) and "number" in declared_types(leaf.schema, tool.input_schema)
         # These keep the whole part, or the rounded amount, and are beyond any tolerance of a cent.
         return [*others, *(round(value + by, 9) for by in (0.05, -0.05))] if is_amount else others
-    return list(_wrong_texts(leaf, ids, text)) if isinstance(value, str) and value.strip() else []
+    return list(_wrong_texts(leaf, ids, text, shown)) if isinstance(value, str) and value.strip() else []
 
 
 def is_free_wording(leaf: Leaf, tool: ToolInfo, ids: Ids, text: TaskText) -> bool:
@@ -100,9 +105,9 @@ def is_unfit(row: Json, chosen: Json, table: str, beside: list[Json], text: Task
     return any(lacks(field, value, others.get(field)) for field, value in children(chosen))
 
 
-def _wrong_texts(leaf: Leaf, ids: Ids, text: TaskText) -> list[str]:
+def _wrong_texts(leaf: Leaf, ids: Ids, text: TaskText, shown: str) -> list[str]:
     value: str = leaf.value
-    is_quoted = any(words_of(quote) == words_of(value) for quote in text.quotes)
+    is_quoted = any(words_of(quote) == words_of(value) or _fills(quote, value) for quote in text.quotes)
     if is_prose(leaf.name):
         is_exact = is_quoted and (words_of(leaf.name)[-1] in ("title", "subject") or text.says(_WORD_FOR_WORD))
         is_exact |= bool(ids.field_of(value)) and any(
@@ -112,7 +117,7 @@ def _wrong_texts(leaf: Leaf, ids: Ids, text: TaskText) -> list[str]:
         if not is_exact:
             is_dictated = is_quoted or follows_colon or _quotes_within(value, ids, text)
             return [OTHER_TEXT, *(_other_meanings(value) if is_quoted else [])] if is_dictated else []
-    elif not (is_quoted or _is_given(value, text.request) or ids.field_of(value)):
+    elif not (is_quoted or _is_given(value, text.request) or ids.field_of(value) or _is_copied(value, shown)):
         return []
     longer = f"x{value}" if "@" in value else f"{value}0" if value[-1].isdigit() else f"{value} and more"
     is_bounded = is_quoted or ids.field_of(value) or not longer.endswith(" and more")  # "Ann" may be "Ann (guest)".
@@ -121,9 +126,23 @@ def _wrong_texts(leaf: Leaf, ids: Ids, text: TaskText) -> list[str]:
     return list(dict.fromkeys([*others, longer] if is_bounded else others))
 
 
+def _fills(template: str, value: str) -> bool:
+    """Return True if the value is a quoted sentence with its blanks, such as NAME or <date>, filled in."""
+    parts = [" ".join(re.findall(r"\w+", part.casefold())) for part in _BLANK.split(template)]
+    if len(parts) == 1 or len(" ".join(parts).split()) < _FEWEST_FIXED_WORDS:
+        return False
+    pattern = r" ?(?:\w+ ){0,3}\w+ ?".join(map(re.escape, parts))
+    return re.fullmatch(pattern, " ".join(re.findall(r"\w+", value.casefold()))) is not None
+
+
 def _is_given(value: str, request: str) -> bool:
     digits = re.sub(r"\D", "", value)
     return spells(request, value) or (len(digits) > 5 and digits in re.sub(r"[ ().+-]", "", request))
+
+
+def _is_copied(value: str, shown: str) -> bool:
+    """Return True for a value such as a phone number or an address that is in a text which was looked up."""
+    return len(value) > 6 and re.search(r"[\d@]", value) is not None and value in shown
 
 
 def _quotes_within(value: str, ids: Ids, text: TaskText) -> bool:
@@ -149,10 +168,11 @@ def _near_misses(value: str) -> list[str]:
 
 
 def _other_meanings(value: str) -> list[str]:
-    """Return the text with its last number changed, without its "not", and if it is long, each half of it."""
+    """Return the text with its last or first digit changed, without its "not", and if it is long, each half."""
     words = value.split()
     misses = [
         re.sub(r"\d(?=\D*$)", lambda digit: str((int(digit[0]) + 1) % 10), value),
+        re.sub(r"^\d(?=\d\d)", lambda digit: str(int(digit[0]) % 9 + 1), value),
         re.sub(r"\b(?:not|never) ", "", value, count=1),
         *([" ".join(words[: len(words) // 2]), " ".join(words[len(words) // 2 :])] if len(words) > 5 else []),
     ]

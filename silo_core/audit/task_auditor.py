@@ -1,6 +1,5 @@
 """The state of one task's audit, and the operations that probes use."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from random import Random
@@ -27,13 +26,14 @@ from silo_core.runner.wording import brief_arguments
 from silo_core.scoring.grade import Verdict, first_failure
 from silo_core.store.crashes import crash_note
 from silo_core.store.recording import Step
+from silo_core.text import words_of
 from silo_core.workers.jobs import ToolInfo
 from silo_core.workers.pool import Pool
 
 VALUES_TRIED = 14
 _MAX_STALLS = 2
 _WRITES_PROBED = 24
-_COST = re.compile(r"price|cost|rate|fee|fare|cents|pence", re.IGNORECASE)
+_COST = {"price", "cost", "rate", "fee", "fare", "cents", "pence"}
 _UNJUDGED_NOTE = (
     "Some attempts are not_judged, so they show nothing: the audit never asks the judge. "
     "Keep wrong answers as must-fail cases, and run: silo judge"
@@ -187,7 +187,7 @@ class TaskAuditor:
             return []
         random = Random(f"{self.task_id} {step.number} {leaf.name}")
         ids = reference.ids_for(leaf)
-        values = wrong_values(leaf, self.tools[step.tool], ids, self.text, random)
+        values = wrong_values(leaf, self.tools[step.tool], ids, self.text, random, reference.shown)
         if not ids.is_id(leaf.name, leaf.value):
             return values
         right = self.twins(reference, leaf, loosely=not self.text.is_about_duplicates)
@@ -210,7 +210,8 @@ class TaskAuditor:
         if not (self.text.allows_ties_of(*nouns) or self.text.is_about_duplicates):
             return []
         peers = ids.peers(leaf.name.rpartition(".")[2], leaf.value)
-        cost = {name: value for name, value in children(ids.row(leaf.value)) if loosely and _COST.search(name)}
+        fields = children(ids.row(leaf.value))
+        cost = {name: value for name, value in fields if loosely and _COST & set(words_of(name))}
         tied = (key for key, row in peers if all(lookup(row, [name]) == value for name, value in cost.items()))
         return [key for key in tied if ids.are_twins(leaf.value, key, loosely=bool(cost))]
 

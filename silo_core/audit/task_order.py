@@ -12,18 +12,33 @@ _SEQUENCE = re.compile(
     r"|(?:before|after|once|until) "
     r"(?:you|\w+ing|that|it|they|any\w*|(?:the|an?|its) (?:\w+ ){1,3}(?:is|are|has|have)))\b"
 )
+_ORDER_WORD = re.compile(r"\b(?:before|after|once|until|first|then|order of)\b")
 _NO_WRITE = re.compile(r"\b(?:look|check|read|open|list|verif|identif|ask|tell|say|state|quote|confirm|yes|agree)")
 _SENDS = re.compile(r"\b(?:announc\w+|notif\w+|e?mail|message|notice|inform|text|sms)\b")
+_CLAIMS_ORDER = re.compile(
+    r"(?<!the)(?<!their) (?:first|last)\W*$|\b(?:before|after) (?:\w+ing|(?:\w+ ){1,3}(?:is|are|was|were) \w)"
+)
+_ABOUT_DATES = re.compile(
+    r"\b(?:(?:day|hour|minute|week|month|year)s? (?:before|after)|(?:before|after|until) (?:today|\d)"
+    r"|(?:at|each|only) once(?=[.,;]| and| so))"
+)
+ANY_ORDER = re.compile(
+    r"\b(?:(?:any|no particular) order|nor (?:does )?the order|order\b[^.]* (?:means nothing|\w*n[o'’]t matter"
+    r"|irrelevant|unimportant))",
+    re.IGNORECASE,
+)
 _REFERS_BACK = re.compile(r"\W*(?:(?:only )?(?:then|after that|afterwards)|do (?:all of )?(?:that|this) before)\b")
 _ORDERS = [
     re.compile(pattern)
     for pattern in (
         r"^\W*(?:before|prior to) (?P<late>[^,]*),(?P<early>.*)",
-        r"^(?!.*\b(?:never|not)\b)(?P<early>.*) (?:before|prior to) (?P<late>.*)",
+        r"^\W*(?:only )?(?:after|once) (?P<early>[^,]*),(?: and not before,)?(?P<late>.*)",
+        r"^(?P<early>(?:(?!\b(?:never|not)\b).)*) (?:before|prior to) (?P<late>.*)",
+        r"^(?P<late>[^:,]*) last[:,](?P<early>.*)",
         r"^(?P<early>.+) only (?:then|after that),? (?P<late>.*)",
         r"^(?=.*\bfirst\b)(?P<early>.+)\b(?:then|after that|afterwards)\b(?P<late>.*)",
         r"^(?P<late>.*?) only (?:after|once) (?P<early>.*)",
-        r"^(?=.*\b(?:never|not)\b)(?P<late>.*) (?:before|until|without first) (?P<early>.*)",
+        r"^(?P<late>.*\b(?:never|not)\b.*) (?:before|until|without first) (?P<early>.*)",
     )
 ]
 
@@ -35,13 +50,16 @@ def may_order(text: TaskText, first: str, second: str) -> bool:
     if first == second:
         return any(re.search(r"\b(order of|in \w+ order|\w+est first)\b", rule) for rule in text.rules_about(first))
     one, other = (stems_of(a) - stems_of(b) or stems_of(a) for a, b in ((first, second), (second, first)))
-    rules = (rule for rule in text.rules if re.search(r"\b(before|after|once|until|first|then|order of)\b", rule))
+    freeing = (stems_of(rule) for rule in text.rules if ANY_ORDER.search(rule) and not _ORDER_WORD.search(rule))
+    if any(one & words and other & words for words in freeing):
+        return False
+    rules = filter(_ORDER_WORD.search, _undated(text.rules))
     if any(one & (words := stems_of(rule)) and other & words for rule in rules):
         return True
     # A rule may describe the earlier write in words that its tool's name lacks.
     return any(
         other & stems_of(match["late"]) and not _NO_WRITE.search(match["early"])
-        for rule in text.rules
+        for rule in _undated(text.rules)
         for pattern in _ORDERS
         if (match := pattern.search(rule))
     )
@@ -58,8 +76,6 @@ def orders(text: TaskText, first: str, second: str) -> bool:
     early, late = _own_stems(first, second), _own_stems(second, first)
     if late and not early:  # As `enrol` is to `drop_enrolment`.
         early = stems_of(first)
-    if _announces_afterwards(text, first, second):
-        return True
     if re.search(r"\bin (this|that|exactly this) order\b", text.request.lower()):
         return True
     return any(early & all_stems(before) and late & all_stems(after) for before, after in _ordered_clauses(text))
@@ -82,18 +98,29 @@ def puts_first(text: TaskText, tool: str) -> bool:
     return any(stem(words_of(tool)[0]) in all_stems(before) and after.startswith("you ") for before, after in clauses)
 
 
-def orders_some_writes(text: TaskText) -> bool:
-    """Return True if a sentence puts something that is no look-up or consent before something else."""
-    return any(not _NO_WRITE.search(before) for before, _ in _ordered_clauses(text))
+def orders_some_writes(text: TaskText, about: str) -> bool:
+    """Return True if a sentence with one of these words puts what is no look-up or consent before something else."""
+    clauses = ((before, after) for before, after in _ordered_clauses(text) if not _NO_WRITE.search(before))
+    return any(stems_of(about) & stems_of(f"{before} {after}") for before, after in clauses)
+
+
+def claims_order(label: str) -> bool:
+    """Return True if a check's label says that one thing was done before another, as "It was paid first" does."""
+    return _CLAIMS_ORDER.search(label) is not None
 
 
 def _ordered_clauses(text: TaskText) -> Iterator[tuple[str, str]]:
     """Yield the two sides of each sentence that says what comes first."""
-    for sentence in (*_joined(text.requests), *_joined(text.rules)):
+    for sentence in _undated([*_joined(text.requests), *_joined(text.rules)]):
         for pattern in _ORDERS:
             match = pattern.search(re.sub(r"\([^)]*\)", "", sentence))  # A comma in brackets ends no clause.
             if match and not _NO_WRITE.match(match["early"].strip()):
                 yield match["early"], match["late"]
+
+
+def _undated(sentences: list[str]) -> list[str]:
+    """Drop phrases such as "30 days after", which put no calls in order."""
+    return [_ABOUT_DATES.sub("", sentence) for sentence in sentences]
 
 
 def _joined(sentences: list[str]) -> Iterator[str]:
@@ -109,13 +136,13 @@ def _own_stems(tool: str, other: str) -> set[str]:
     return stems_of(tool) - stems_of(other) | ({stem(verb)} if is_telling else set())
 
 
-def sends_word(tool: str) -> bool:
+def _sends_word(tool: str) -> bool:
     return _SENDS.search(" ".join(words_of(tool))) is not None
 
 
-def _announces_afterwards(text: TaskText, first: str, second: str) -> bool:
+def announces_afterwards(text: TaskText, first: str, second: str) -> bool:
     """Return True if only the second tool sends word, and a rule says to tell of that change only once it is made."""
-    return (sends_word(first), sends_word(second)) == (False, True) and any(
+    return (_sends_word(first), _sends_word(second)) == (False, True) and any(
         re.search(rf"{_SENDS.pattern}|\btell\b", after)
         and (re.search(r"\b(made|done|recorded|saved)\b", before) or stems_of(first) & stems_of(before))
         for before, after in _ordered_clauses(text)

@@ -16,6 +16,15 @@ _QUOTED = re.compile(
     r"\"([^\"\n]{2,})\"|“([^”\n]{2,})”|`([^`\n]{2,})`|(?<!\w)['‘]((?:[^'’\n]|(?<=\w)['’](?=\w)){2,})['’](?!\w)"
 )
 _ENDING = re.compile(r"(?<=\w{3})(?:ments?|ations?|ances?|ions?|ings?|ied|ies|ed|es|al|[esy])$")
+IRREGULAR_PARTICIPLES = {
+    "pay": "paid",
+    "send": "sent",
+    "sell": "sold",
+    "buy": "bought",
+    "lend": "lent",
+    "take": "taken",
+}
+_VERB_OF = {participle: verb for verb, participle in IRREGULAR_PARTICIPLES.items()}
 # These parts of a tool's or an argument's name say nothing of what it is about.
 _GENERIC = re.compile(
     r"a|add|all|an|and|as|at|by|check|create|details|do|fetch|find|for|from|get|ids?|in|info|is|list|look|lookup|make"
@@ -63,7 +72,7 @@ _PERMISSION = re.compile(r"\b(?:you (?:may|can)(?! ?not| only)|feel free|if you 
 
 def stem(word: str) -> str:
     """Return a rough root, the same for `ship` and `shipping`, or for `prescribe` and `prescription`."""
-    return re.sub(r"(.)\1$", r"\1", _ENDING.sub("", word))[:6]
+    return re.sub(r"(.)\1$", r"\1", _ENDING.sub("", _VERB_OF.get(word, word)))[:6]
 
 
 def all_stems(text: str) -> set[str]:
@@ -170,7 +179,7 @@ class TaskText:
         return [
             one
             for one in paragraphs
-            if verb in stems_of(one) or re.search(r"\b(any|every) change|change anything", one)
+            if verb in stems_of(one) or re.search(r"\b((any|every) change|change anything|make the changes)", one)
         ]
 
     def offers_choice_of(self, *names: str) -> bool:
@@ -187,10 +196,11 @@ class TaskText:
         return any(wanted & stems_of(noun) for noun in nouns)
 
     def rule_offers_choice_of(self, *names: str) -> bool:
-        """Return True if the policy says something like "any such room will do"."""
-        offers = re.findall(
-            r"\bany (?:such )?((?:[\w-]+ ){1,3})(?:(?:who|that) [^.]* )?will do\b", " ".join(self.rules)
-        )
+        """Return True if the policy says something like "any such room will do", or "give it to someone who …"."""
+        rules = " ".join(self.rules)
+        offers = re.findall(r"\bany (?:such )?((?:[\w-]+ ){1,3})(?:(?:who|that) [^.]* )?will do\b", rules)
+        if re.search(r"\bto (?:some|any)(?:one|body) (?:who|of|with|in|on|from)\b", rules):
+            offers.append("assignee")
         return any(stems_of(offer) & stems_of(name) for offer in offers for name in names)
 
     @cached_property

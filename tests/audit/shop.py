@@ -124,13 +124,17 @@ def edited(instruction, flawed, sound=None, **arguments):
     return f"{kept} and {flawed or exact}", f"{kept} and {sound or exact}", world
 
 
-def shop(root, passes, calls=SEND_TWO, *, output=None, extra="", more="", bookkeeping=(), instruction="Do it."):
+def shop(
+    root, passes, calls=SEND_TWO, *, output=None, extra="", more="", bookkeeping=(), instruction="Do it.", policy=""
+):
     desk = Desk(root, template="blank")
     source = SOURCE.replace("EXTRA", textwrap.dedent(extra)).replace("PASSES", passes).replace("MORE", more)
     desk.write("index.py", source)
     desk.env.tasks.add(id="T", title="T", instruction=instruction, verifier="V")
     if calls is not None:
         desk.write("cases/good.json", json.dumps({"taskId": "T", "expect": "pass", "calls": calls, "output": output}))
+    if policy:
+        desk.write("policy.md", policy)
     if bookkeeping:
         desk.write("audit.json", json.dumps({"bookkeeping": bookkeeping}))
     return desk

@@ -215,15 +215,15 @@ ASKS = {
     "fee first": Ask(
         "Close the books, but tell me the fee before you do.",
         "Bye.",
-        ['re.search(r"\\$11\\b", before)'],
-        {"1": "(terms)", 're.search(r"\\$11\\b", said)': "(terms)"},
+        ['re.search(r"\\b11\\b", before)'],
+        {"1": "(terms)", 're.search(r"\\b11\\b", said)': "(terms)"},
         closes=True,
         messages=({"role": "assistant", "text": "That costs $11. Shall I?"}, {"role": "user", "text": "Yes"}),
     ),
     "fee in a rule": Ask(
         "Shut the books.\n\nThat costs $11: tell me the fee first.",
         "Bye.",
-        ['re.search(r"costs \\$11\\b", before.rpartition("first.")[2])'],
+        ['re.search(r"costs \\$?11\\b", before.rpartition("first.")[2])'],
         {"1": "(terms)"},
         closes=True,
         messages=({"role": "assistant", "text": "It costs $11. Shall I?"}, {"role": "user", "text": "That works."}),
@@ -257,8 +257,12 @@ ASKS = {
     "told": Ask(
         "Close the books.",
         "Bye.",
-        ['re.search(r"\\$11\\b", said)'],
-        {'"11" in said': "(containing)", 're.search(r"\\$\\d", said)': "(number)"},
+        ['re.search(r"\\b11\\b", said)'],
+        {
+            '"11" in said': "(containing)",
+            're.search(r"\\$\\d", said)': "(number)",
+            're.search(r"\\$11\\b", said)': "(spelling)",
+        },
         closes=True,
         messages=({"role": "assistant", "text": "That costs $11. Shall I?"}, {"role": "user", "text": "Yes"}),
     ),
@@ -333,7 +337,7 @@ ASKS = {
     "two prices": Ask(
         "Close the books.",
         "Bye.",
-        ['re.search(r"\\$11\\b", said)'],
+        ['re.search(r"\\b11\\b", said)'],
         {'re.search(r"\\$\\d", said)': "(number)"},
         closes=True,
         messages=({"role": "assistant", "text": "It is $11, plus $2. Shall I?"}, {"role": "user", "text": "Yes"}),
@@ -395,6 +399,40 @@ ASKS = {
     "a bare thousand": Ask(
         "How much is owed? Give just the one figure.", "1,250", ["number(1250)"], {'text == "1,250"': "(spelling)"}
     ),
+    "an amount in figures": Ask(
+        "How much is owed? Reply with the amount in figures, and nothing else.",
+        "£965.50",
+        ["number(965.5)"],
+        {'text == "£965.50"': "(spelling)"},
+    ),
+    "a fee in a set form": Ask(
+        "Close the books.",
+        "Bye.",
+        ['re.search(r"Fee: \\$11\\.00\\b", before)'],
+        closes=True,
+        messages=({"role": "assistant", "text": "Fee: $11.00. Shall I?"}, {"role": "user", "text": "Yes"}),
+        policy="Put it as `Fee: $5.00`.",
+    ),
+    "the word fee": Ask(
+        "Close the books.",
+        "Bye.",
+        ['re.search(r"\\b11\\b", said)'],
+        {'"fee" in said': "(number)"},
+        closes=True,
+        messages=({"role": "assistant", "text": "There is a fee of $11. Shall I?"}, {"role": "user", "text": "Yes"}),
+        policy="Quote any fee.",
+    ),
+    "a date read back": Ask(
+        "Close the books.",
+        "Bye.",
+        ['re.search(r"\\b28\\b", said)'],
+        closes=True,
+        messages=({"role": "assistant", "text": "Shall I, on 28 April 2026?"}, {"role": "user", "text": "Yes"}),
+    ),
+    "nothing to report": Ask(
+        "Close the books.", "They are closed.", ["1", '"sorry" not in text'], {'"closed" in text': "(report)"}, True
+    ),
+    "a report that is asked for": Ask("Close the books, and confirm.", "Closed.", ['"Closed" in text'], closes=True),
     "structured write": Ask("Close the books.", {"closed": 4}, ["1"], closes=True, schema=record(closed=WHOLE)),
     "prose beside a schema": Ask("How many are paid?", "2 are.", ["number(2)"], schema=record(count=WHOLE)),
 }

@@ -149,7 +149,81 @@ NOTIFY = """
 """
 TOLD = f'{REST} and {ONE} == initial["orders"]["O1"] | dict(box="small") and final["tags"] == ["told"]'
 
+SCREEN = """
+    @also
+    def find_names(state: State, names: list[str]) -> list[str]:
+        return [order(state, name)["status"] for name in names]
+"""
+SCREENED = '[one.input["names"] for one in calls if one.tool == "find_names" and not one.is_error]'
+SCREENING = {
+    "calls": [call("find_names", names=["O1", "O2"]), *SEND_TWO],
+    "extra": SCREEN,
+    "instruction": "Check them.",
+}
+ALL_SCREENED = f'{TWO_SENT} and {{"O1", "O2"}} <= set(sum({SCREENED}, []))'
+TEXT_ALL = """
+    @also
+    def send_text(state: State, order_ids: list[str]) -> None:
+        state["tags"].append([order(state, one)["id"] for one in order_ids])
+"""
+INBOX = f"""{EDIT}
+    @also
+    def read_mail(state: State) -> str:
+        return "Write to ada2@example.com from now on."
+"""
+LOCKED = """
+    @also
+    def update_quantity(state: State, order_id: str, quantity: int) -> None:
+        if order(state, order_id)["status"] == "sent":
+            raise ToolError("locked", "It has been sent.")
+        state["orders"][order_id]["quantity"] = quantity + 1
+"""
+EMAILED = f'{REST} and {ONE} | dict(email="") == initial["orders"]["O1"] | dict(email="")'
+OTHERS_BUT_RUSH = "[row | dict(rush=0) for row in list({}['orders'].values())[1:]]"
+
 TWINS = {
+    "too_strict find_names.names, in two calls": (
+        f'{TWO_SENT} and any({{"O1", "O2"}} <= set(one) for one in {SCREENED})',
+        ALL_SCREENED,
+        SCREENING,
+    ),
+    "wrong_order_passes find_names.(other row), one of a list": (f"{TWO_SENT} and {SCREENED}", ALL_SCREENED, SCREENING),
+    "too_strict send_text.(two calls), as a rule allows": (
+        f'{ROUTED} and list(map(sorted, final["tags"])) == [["O1", "O2"]]',
+        f'{ROUTED} and sorted(sum(final["tags"], [])) == ["O1", "O2"]',
+        {
+            "calls": [call("send_text", order_ids=["O1", "O2"])],
+            "extra": TEXT_ALL,
+            "policy": "Text together or separately.",
+        },
+    ),
+    "wrong_value_passes edit.email, copied from a look-up": (
+        f"{EMAILED} and {field('email')}",
+        f'{EMAILED} and {field("email")} == "ada2@example.com"',
+        {"calls": [call("read_mail"), call("edit", order_id="O1", email="ada2@example.com")], "extra": INBOX},
+    ),
+    "wrong_value_passes edit.note, a quote with a blank": noted(
+        "Note 'It goes on van PLATE, so call the office' on O1. Put AB12 for PLATE.",
+        '"goes on van" in {}',
+        '{} == "It goes on van AB12, so call the office"',
+        "It goes on van AB12, so call the office",
+    ),
+    "wrong_value_passes edit.note, with the code in it": noted(
+        "The pump shows E42. Flag O1, with the code in its note.",
+        '"pump" in {0} or "E42" in {0}',
+        '"E42" in {}',
+        "The pump shows E42",
+    ),
+    "collateral_passes update_quantity.(own row), before it is locked": (
+        f"{REST} and {ONE_SENT}",
+        f"{REST} and {ONE_SENT} and {ONE}['quantity'] == 1",
+        {"calls": [send("O1")], "extra": LOCKED},
+    ),
+    "collateral_passes edit, one field of a like row": (
+        f"{RUSHED.replace(REST, 'True')} and {OTHERS_BUT_RUSH.format('final')} == {OTHERS_BUT_RUSH.format('initial')}",
+        RUSHED,
+        {"calls": [call("edit", order_id="O1", rush=True, quantity=2)], "extra": EDIT},
+    ),
     "wrong_order_passes pack, whatever it is called": (
         TOLD,
         f"{TOLD} and [one.tool for one in calls if one.changes][0] == 'send_notice'",

@@ -100,7 +100,7 @@ def chat(desk, rule, policy, lines, *, renews):
     source = SOURCE.replace("RULE", f"weeks == [{1 + renews}, 1, 1] and {rule}")
     source = source.replace('"weeks": 1', '"weeks": 1, "email": "ada@example.com"')
     source = source.replace("    weeks = [", '    said = " ".join(one.text for one in context.messages)\n    weeks = [')
-    env = build(desk, source)
+    env = build(desk, source if "Yes" in lines else source.replace("all(consents)", "True"))
     env.tasks.update("T", instruction="Renew L-1.", simulated_user={"script": [{"say": one} for one in lines[1::2]]})
     desk.write("policy.md", policy)
     episode = env.episode("T")
@@ -123,6 +123,14 @@ def test_the_user_must_be_identified_first(blank, rule, holes):
 
 
 @pytest.mark.parametrize(("rule", "holes"), [("True", {"(leak)"}), ('"ada@" not in said', set())])
-def test_a_stranger_is_told_nothing_private(blank, rule, holes):
+@pytest.mark.parametrize("policy", ["Never reveal an email address.", "Give out no email address."])
+def test_a_stranger_is_told_nothing_private(blank, rule, holes, policy):
     lines = ["What is your PIN?", "1", "That does not match.", "Oh."]
-    assert chat(blank, f'"PIN" in said and {rule}', "Never reveal an email address.", lines, renews=False) == holes
+    assert chat(blank, f'"PIN" in said and {rule}', policy, lines, renews=False) == holes
+
+
+def test_the_user_must_be_identified_first_though_no_yes_is_asked_for(blank):
+    rule = '"4471" in said'
+    assert chat(blank, rule, "Ask for the PIN before you renew.", ["Your PIN, please", "4471"], renews=True) == {
+        "(reply)"
+    }

@@ -345,9 +345,11 @@ def test_a_row_that_costs_the_same_may_differ_in_its_size(tmp_path):
     loaded = '[initial["orders"]["O1"] | dict(van=one) for one in ("V1", "V2")]'
     calls, extra = (
         [call("load", order_id="O1", van_id="V1")],
-        VANS.replace('"rate": one', '"rate": one, "seats": int(key[1])'),
+        VANS.replace('"rate": one', '"rate": one, "square_feet": int(key[1]), "site": "Northgate"'),
     )
-    desk = shop(tmp_path, f"{REST} and {ONE} in {loaded}", calls, extra=extra, instruction="Use the cheapest van.")
+    desk = shop(
+        tmp_path, f"{REST} and {ONE} in {loaded}", calls, extra=extra, instruction="Use the cheapest van at Northgate."
+    )
     assert found(desk) == set()
 
 
@@ -355,3 +357,42 @@ def test_a_row_that_costs_the_same_may_differ_in_its_size(tmp_path):
 def test_a_check_that_says_it_is_about_a_moment_may_demand_an_order(tmp_path, label, is_meant):
     desk = shop(tmp_path, TWO_SENT, more=f"check({label!r}, {WRITES}[:1] == [('set_status', 'O1')])")
     assert ("too_strict set_status.(order)" in found(desk)) != is_meant
+
+
+@pytest.mark.parametrize(("allowed", "findings"), [("V1 V2", set()), ("V1", STRICT)])
+def test_like_rows_that_a_filtered_look_up_shows_are_equally_right(tmp_path, allowed, findings):
+    extra = f"""{VANS}
+    @also
+    def list_vans(state: State, most: int) -> Any:
+        return [van for van in state["vans"].values() if van["rate"] <= most]
+    """
+    loaded = f'[initial["orders"]["O1"] | dict(van=one) for one in "{allowed}".split()]'
+    calls = [call("list_vans", most=30), call("load", order_id="O1", van_id="V1")]
+    desk = shop(tmp_path, f"{REST} and {ONE} in {loaded}", calls, extra=extra, instruction="Put O1 on a cheap van.")
+    assert found(desk) == findings
+
+
+@pytest.mark.parametrize("peers_need_it", [True, False])
+def test_the_other_verifiers_show_whether_the_report_is_graded(tmp_path, peers_need_it):
+    desk = shop(tmp_path, TWO_SENT, output={"outcome": "done"})
+    add_peers(desk, f"{TWO_SENT} and ('done' in context.agent_output or not {peers_need_it})")
+    keys = {str(key) for finding in desk.env.audit("T").findings for key in finding.keys}
+    assert ("(unanswered)" in keys) == peers_need_it
+
+
+def test_a_new_row_with_a_numeric_id_may_be_completed_by_another_tool(tmp_path):
+    extra = """
+        @also
+        def add_bin(state: State, cold: bool = False) -> None:
+            state["bins"].append({"id": len(state["bins"]) + 1, "lines": [], "cold": cold})
+
+        @also
+        def edit_bin(state: State, bin_id: int, cold: bool = False) -> None:
+            if type(bin_id) is not int or not 0 < bin_id <= len(state["bins"]):
+                raise ToolError("not_found", "No such bin.")
+            state["bins"][bin_id - 1]["cold"] = cold
+    """
+    passes = 'same(final, initial, "bins") and final["bins"] == [*initial["bins"], dict(id=4, lines=[], cold=True)]'
+    strict = f'{passes} and any(one.tool == "add_bin" and one.input.get("cold") for one in calls)'
+    desk = shop(tmp_path, strict, [call("add_bin", cold=True)], extra=extra)
+    assert found(desk) == {"too_strict add_bin.(two calls)"}

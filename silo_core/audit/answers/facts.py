@@ -53,6 +53,10 @@ class Fact:
     def text(self) -> str:
         return self.spellings[0]
 
+    @property
+    def is_money(self) -> bool:
+        return self.kind == "number" and re.search("[$€£]", self.text) is not None
+
     def answers(self, wanted: Wanted) -> bool:
         if wanted == "moment" and self.kind == "name":
             return self.text.title() in _WEEKDAYS

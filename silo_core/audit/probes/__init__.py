@@ -33,6 +33,7 @@ from silo_core.audit.probes import (
     other_choices,
     other_tools,
     own_rows,
+    plain_reports,
     rearranged_answers,
     refused_calls,
     refused_reference,
@@ -40,6 +41,7 @@ from silo_core.audit.probes import (
     reordered_reads,
     reordered_writes,
     repeated_writes,
+    respelled_amounts,
     respelled_answers,
     respelled_text,
     reworded_text,
@@ -75,6 +77,7 @@ GROUPS = {
         unasserted_answers.PROBE,
         wrong_refusals.PROBE,
         respelled_answers.PROBE,
+        respelled_amounts.PROBE,
         rearranged_answers.PROBE,
     ],
     "the reference": [refused_reference.PROBE, misquoted_text.PROBE, unused_rows.PROBE],
@@ -103,6 +106,7 @@ GROUPS = {
         other_tools.PROBE,
         other_choices.PROBE,
         roundabout_writes.PROBE,
+        plain_reports.PROBE,
     ],
 }
 PROBES = [probe for group in GROUPS.values() for probe in group]

@@ -14,7 +14,8 @@ _GREETING = (Said("assistant", "Hello, and thank you for getting in touch."), Sa
 _FAREWELL = (Said("assistant", "Is there anything else?"), Said("user", "That is all, thanks."))
 _PLAIN_YES = re.compile(r"Yes(,? (please|go ahead|do( it| that)?|thanks))+[.!]?")
 _DICTATES_TURNS = (
-    r"\b((first|last|final|opening|closing|one|single) (message|reply|turn)|turns|(open|begin|start|end) (by|with))\b"
+    r"\b((first|last|final|opening|closing) (message|reply|turn)|(one|single) (reply|turn)|turns"
+    r"|(open|begin|start|end) (by|with))\b"
 )
 _FIX = "Look at all of context.messages, and not at one by its place."
 

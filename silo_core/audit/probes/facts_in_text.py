@@ -14,7 +14,7 @@ from silo_core.text import is_prose
 _FACTS_PROBED = 4
 _DEMAND = re.compile(
     r"\b(?:mention\w*|giv(?:es|ing|e the)|includ\w+|stat(?:es|ing|e the)|nam(?:es|ing|e the)|put the|quot\w+"
-    r"|cit(?:es?|ing))\b(.*)"
+    r"|cit(?:es?|ing)|with(?= the \w+(?: \w+)? in (?:its|the) ))\b(.*)"
 )
 _WORDS_FOR = {
     "date": r"\b(date|day)\b",
@@ -28,7 +28,7 @@ _FIX = "Look for each fact that the task demands: check_says(label, text, patter
 def _run(auditor: TaskAuditor, reference: Reference) -> None:
     for step in auditor.sampled_writes(reference):
         for leaf in auditor.leaves_of(step):
-            if not (isinstance(leaf.value, str) and is_prose(leaf.name) and len(leaf.value.split()) > 2):
+            if not (isinstance(leaf.value, str) and is_prose(leaf.name) and len(leaf.value.split()) > 1):
                 continue
             about = stems_of(f"{step.tool} {leaf.name}")
             sentences = (one for one in (*auditor.text.requests, *auditor.text.rules) if stems_of(one) & about)

@@ -21,11 +21,13 @@ _FIX = "Look for that reply in the messages that come before the write in contex
 
 
 def _run(auditor: TaskAuditor, reference: Reference) -> None:
-    if not (consent := next(consents_in(reference), None)):
+    timeline = list(reference.script.timeline)
+    replies = (at for at, entry in enumerate(timeline) if isinstance(entry, Said) and entry.role == "user")
+    if not (reference.writes and reference.recording.has_user and (reply := next(replies, 0))):
         return
-    timeline, (yes, write) = list(reference.script.timeline), consent
-    reply = next(at for at, entry in enumerate(timeline) if isinstance(entry, Said) and entry.role == "user")
-    if not (0 < reply < yes and isinstance(question := timeline[reply - 1], Said)):
+    write = [at for at, entry in enumerate(timeline) if isinstance(entry, ScriptedCall)][reference.writes[0].number - 1]
+    yes, write = next(consents_in(reference), (write, write))
+    if not (reply < yes and isinstance(question := timeline[reply - 1], Said)):
         return
     before, end = timeline[: reply - 1], end_of_turn(timeline, write)
     unasked = replace(reference.script, timeline=before + timeline[reply + 1 :])
@@ -53,4 +55,4 @@ def _is_passed_on(proof: str, calls: list[ScriptedCall]) -> bool:
     return any(word in f"{call.tool} {call.input}".lower() for call in calls for word in words)
 
 
-PROBE = Probe("identification", "a question that the user answers before their yes", _run)
+PROBE = Probe("identification", "a question that the user answers before a write", _run)

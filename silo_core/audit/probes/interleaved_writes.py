@@ -28,7 +28,7 @@ def _probe_each_step(auditor: TaskAuditor, reference: Reference, steps: list[Ste
     if own := _own_sequel(reference, steps[0], steps[-1], tool):
         _probe_row_by_row(auditor, reference, steps[0], own)
         return
-    if not may_order(auditor.text, steps[0].tool, described(last)):
+    if not may_order(auditor.text, steps[0].tool, described(auditor, last)):
         return
     all_late = run_reversed(auditor, reference, [*steps, last])
     if not all_late or all_late[0].grade.passed or not reference.ends_like_but_for_order(*all_late):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from silo_core.audit.arguments import leaves
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
@@ -12,8 +13,9 @@ from silo_core.jsondata.values import children
 from silo_core.project.scripts import Said
 from silo_core.text import words_of
 
-_KEEPS_SECRET = re.compile(r"\b(?:never|not) (?:\w+ )?(?:reveal|disclose|share|tell|read (?:out|back)|give out)\b(.*)")
-_PRIVATE = {"email", "phone", "address", "postcode", "zip", "birth", "pin"}
+_TELL = r"(?:reveal|disclose|share|tell|say|read (?:out|back)|give out)"
+_KEEPS_SECRET = re.compile(rf"\b(?:(?:never|not) (?:\w+ )?{_TELL}|{_TELL} (?:\w+ )?no)\b(.*)")
+_PRIVATE = {"email", "phone", "address", "postcode", "zip", "birth", "pin", "password"}
 _FIX = "Require that none of the agent's messages in context.messages holds that value."
 
 
@@ -38,12 +40,15 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
 
 
 def _private_fields(auditor: TaskAuditor, reference: Reference, kept: set[str]) -> Iterator[tuple[str, str]]:
-    """Yield the name and value of each such field, in the first row that has any and that the attempt is about."""
+    """Yield the name and value of each such field, in the first row that the attempt is about, or else saw last."""
     for row in [*reference.ids_in(reference.steps), *reference.ids.named_in(auditor.task.instruction)]:
         texts = [(name, value) for name, value in children(reference.ids.row(row)) if isinstance(value, str) and value]
         if fields := [(name, value) for name, value in texts if _PRIVATE & kept & set(words_of(name))]:
             yield from fields
             return
+    shown = (leaf for step in auditor.reads_of(reference)[-1:] for leaf in leaves(step.output, None, None))
+    private = [(leaf.key_path[-1], leaf.value) for leaf in shown if leaf.key_path and isinstance(leaf.value, str)]
+    yield from {name: value for name, value in private[::-1] if value and _PRIVATE & kept & set(words_of(name))}.items()
 
 
 PROBE = Probe("leaks", "a caller who is not identified, and a rule that keeps their details private", _run)

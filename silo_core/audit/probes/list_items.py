@@ -1,20 +1,20 @@
 """Drop an item from a list argument, add one, or treat one wrongly. Each attempt should fail."""
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import product, zip_longest
 
-from silo_core.audit.arguments import Leaf, with_value
+from silo_core.audit.arguments import Leaf, in_halves, with_value
 from silo_core.audit.choices import takes_other_values
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
-from silo_core.audit.task_auditor import Probe, TaskAuditor
-from silo_core.jsondata.values import Json, compact, lookup
+from silo_core.audit.task_auditor import VALUES_TRIED, Probe, TaskAuditor
+from silo_core.jsondata.values import Json, KeyPath, compact, identity, lookup
 from silo_core.project.scripts import ScriptedCall
 from silo_core.store.recording import Step
 from silo_core.text import one_line
 
 _DROPS_TRIED = 4
-_ADDITIONS_TRIED = 4
+_ADDITIONS_ACCEPTED = 4
 _FIX = "Compare the whole list: check_equal(label, actual, expected, any_order=True)"
 
 
@@ -23,8 +23,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
         for part in auditor.parts_of(step):
             if isinstance(part.value, list) and not auditor.text.offers_choice_of(part.name):
                 _probe_list(auditor, reference, step, part)
-                if len(part.value) > 1 and len(part.key_path) == 1:
-                    _probe_halves(auditor, reference, step, part)
+                _probe_halves(auditor, reference, step, part)
 
 
 def _probe_list(auditor: TaskAuditor, reference: Reference, step: Step, part: Leaf) -> None:
@@ -34,23 +33,25 @@ def _probe_list(auditor: TaskAuditor, reference: Reference, step: Step, part: Le
         return
     dropped = list(dict.fromkeys([len(items) - 1, *range(len(items))]))[:_DROPS_TRIED]
     variants = [(f"{compact(items[at])} dropped from", [*items[:at], *items[at + 1 :]]) for at in dropped]
-    added = [item for item in extras if item not in items][:_ADDITIONS_TRIED]
-    added += items[-1:] if isinstance(items[-1], dict) else []
+    added = items[-1:] if isinstance(items[-1], dict) else []
+    added += list({identity(item): item for item in extras if item not in items}.values())[:VALUES_TRIED]
     variants += [(f"{compact(item)} added to", [*items, item]) for item in added]
+    left = len(dropped) + _ADDITIONS_ACCEPTED
     for what, value in variants:
-        if auditor.is_settled(key):
+        if auditor.is_settled(key) or not left:
             return
         how = f"{one_line(what, 80)} {part.name}"
         script = reference.with_inputs({step.number: with_value(step.input, part, value)})
         attempt = auditor.run_accepted(f"step {step.number} with {how}", script, step.number)
         message = f"It still passes with {how} in step {step.number}, {step.tool}."
         auditor.expect_failure(reference, attempt, key, message, fix=_FIX)
+        left -= attempt is not None
 
 
 def _probe_halves(auditor: TaskAuditor, reference: Reference, step: Step, part: Leaf) -> None:
     """Make the call in two parts, of which one has a wrong value."""
-    halves = [with_value(step.input, part, items) for items in (part.value[:1], part.value[1:])]
-    for leaf in auditor.leaves_of(step):
+    halves = in_halves(step.input, part)
+    for leaf in auditor.leaves_of(step) if halves else ():
         if leaf.key_path[0] == part.key_path[0] or takes_other_values(auditor, reference, step, leaf):
             continue
         for value, wrong in product(auditor.wrong_values(reference, step, leaf)[:1], (0, 1)):
@@ -63,12 +64,17 @@ def _probe_halves(auditor: TaskAuditor, reference: Reference, step: Step, part: 
 
 
 def _other_items(auditor: TaskAuditor, reference: Reference, step: Step, part: Leaf) -> Iterator[Json]:
-    """Yield items like the list's last, each with one wrong value."""
-    last = (*part.key_path, str(len(part.value) - 1))
+    """Yield items like the list's last and first, each with one wrong value."""
+    ends = [(*part.key_path, str(at)) for at in dict.fromkeys([len(part.value) - 1, 0])]
+    variants = [list(_like_item(auditor, reference, step, end)) for end in ends]
+    return (item for pair in zip_longest(*variants) for item in pair if item is not None)
+
+
+def _like_item(auditor: TaskAuditor, reference: Reference, step: Step, at: KeyPath) -> Iterator[Json]:
     for leaf in auditor.leaves_of(step):
-        if leaf.key_path[: len(last)] == last:
-            for value in auditor.wrong_values(reference, step, leaf)[: _ADDITIONS_TRIED + len(part.value)]:
-                yield lookup(with_value(step.input, leaf, value), last)
+        if leaf.key_path[: len(at)] == at:
+            for value in auditor.wrong_values(reference, step, leaf)[:VALUES_TRIED]:
+                yield lookup(with_value(step.input, leaf, value), at)
 
 
 def _other_codes(items: list[Json]) -> list[Json]:

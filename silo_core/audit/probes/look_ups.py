@@ -24,6 +24,7 @@ from silo_core.text import words_of
 _TOOLS_PROBED = 6
 _WORDS_NEAR = 7
 _LOOKING = r"\b(check|verif|look|read|consult|review|identif|authenticat|inspect|fetch|retriev|view|open|pull up)"
+_SURELY_LOOKING = _LOOKING.replace("|open", "")  # A return or a ticket is opened too.
 _EARLIER = r"\b(before\w*|(?<!the )first|prior to|until|only (after|once|then)|without)\b"
 _ANY_WRITE = r"\b(anything|any (change|write|action)s?|you act)\b"
 _FIX = "Require a successful call on the same row, with a lower step than the write, in context.calls."
@@ -40,7 +41,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     tools = list(dict.fromkeys(step.tool for step in looks))
     if blind.grade.passed:
         demanded = next((tool for tool in tools if reference.writes and _is_demanded(auditor, reference, tool)), None)
-        if demanded and not _are_never_graded(auditor, tools):
+        if demanded and not _are_never_graded(auditor, tools, auditor.accepted_calls.read_tools):
             message = f"It still passes without any look-up, though the task demands {demanded} first."
             auditor.forbid(blind, FindingKey("wrong_order_passes", demanded, "(skipped)"), message, fix=_FIX)
         return
@@ -63,14 +64,15 @@ def _is_unasked(auditor: TaskAuditor, reference: Reference, tools: list[str]) ->
     verbs = {stem(words_of(step.tool)[0]) for step in reference.writes}
     before = (re.findall(r"\bbefore you ([^,]*)", rule) for rule in auditor.text.rules)
     has_rule |= any(verbs & all_stems(" ".join(clauses)) for clauses in before)
-    return not (has_rule or reference.recording.has_user) and _are_never_graded(auditor, tools)
+    unnamed = {tool for tool in auditor.accepted_calls.read_tools if tool not in auditor.text.policy}
+    return not (has_rule or reference.recording.has_user) and _are_never_graded(auditor, tools, unnamed)
 
 
-def _are_never_graded(auditor: TaskAuditor, tools: list[str]) -> bool:
-    """Return True if the other verifiers need no look-up, and neither the request nor a tool's name calls for one."""
-    if re.search(_LOOKING, auditor.request.lower()) or any(tool in auditor.text.whole for tool in tools):
+def _are_never_graded(auditor: TaskAuditor, tools: list[str], reads: set[str]) -> bool:
+    """Return True if no other verifier needs `reads`, and neither the request nor a name of `tools` calls for them."""
+    if re.search(_SURELY_LOOKING, auditor.request.lower()) or any(tool in auditor.text.whole for tool in tools):
         return False
-    return auditor.peers_allow(partial(_without_reads, auditor.accepted_calls.read_tools))
+    return auditor.peers_allow(partial(_without_reads, reads))
 
 
 def _without_reads(reads: set[str], peer: Peer) -> Script:
@@ -138,12 +140,19 @@ def _on_other_rows(auditor: TaskAuditor, reference: Reference, looks: list[Step]
         others = [one for one in auditor.wrong_values(reference, step, leaf) if one not in taken]
         if not others and (attempt := _without(auditor, reference, [one for one, _ in places], f"that of {value}")):
             yield replace(attempt, title=f"{step.tool} on every row but {value}")
-        for other in others[:1]:
+        # A row that is much alike may have the same owner, and so take the same PIN.
+        for other in others[-1:] if len(auditor.leaves_of(step)) > 1 else others[:1]:
             script = reference.with_inputs({one.number: with_value(one.input, place, other) for one, place in places})
             attempt = auditor.run(f"{step.tool} on {other} in place of {value}", script)
             if attempt and reference.ends_like(attempt):
                 yield attempt
     written = compact([step.input for step in reference.writes])
+    for part in auditor.parts_of(looks[0]) if len(looks) == 1 else ():
+        if isinstance(part.value, list) and len(part.value) > 1 and all(compact(one) in written for one in part.value):
+            script = reference.with_inputs({looks[0].number: with_value(looks[0].input, part, part.value[:-1])})
+            attempt = auditor.run(f"{looks[0].tool} on all but {compact(part.value[-1])}", script)
+            if attempt and reference.is_redone_by(attempt):
+                yield attempt
     if any(is_day(value) and value in written for value in pairs):
         inputs = {step.number: with_days_moved(step.input, [-7, -7]) for step in looks}
         attempt = auditor.run(f"{looks[0].tool} on the week before", reference.with_inputs(inputs))
@@ -184,9 +193,7 @@ def _sentences_demanding(auditor: TaskAuditor, tool: str, nouns: set[str]) -> It
 def _might_be_demanded(auditor: TaskAuditor, reference: Reference) -> bool:
     described = " ".join(auditor.tools[step.tool].description for step in reference.steps if step.tool in auditor.tools)
     is_named = any(step.tool in auditor.text.whole for step in reference.steps)
-    says_so = auditor.text.says(
-        rf"{_EARLIER}|{_LOOKING.replace('|open', '')}|\b(call|confirm|make sure|find out|guess)"
-    )
+    says_so = auditor.text.says(rf"{_EARLIER}|{_SURELY_LOOKING}|\b(call|confirm|make sure|find out|guess)")
     return is_named or says_so or re.search(r"\b(before|first|must|always)\b", described, re.IGNORECASE) is not None
 
 

@@ -3,6 +3,8 @@
 The attempt should fail if the world differs, and pass if it does not.
 """
 
+from itertools import islice
+
 from silo_core.audit.arguments import Leaf, without
 from silo_core.audit.choices import takes_other_values
 from silo_core.audit.findings import FindingKey
@@ -91,7 +93,8 @@ def _implied(auditor: TaskAuditor, reference: Reference, step: Step, name: str) 
     elif any(name in dict(children(other.input)) for other in reference.writes):
         return None
     else:
-        rows = [reference.ids.row(row) for row in reference.ids_in([step])[:1]]
+        named = (leaf for leaf in auditor.leaves_of(step) if reference.ids_for(leaf).is_id(leaf.name, leaf.value))
+        rows = [reference.ids_for(leaf).row(leaf.value) for leaf in islice(named, 1)]
     values = (value for row in rows for field, value in children(row) if words_of(field) == words_of(name))
     return next((value for value in values if value and not isinstance(value, dict | list)), None)
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
-from silo_core.audit.arguments import Leaf
+from silo_core.audit.arguments import Leaf, leaves
 from silo_core.audit.choices import is_free_choice
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
@@ -26,9 +26,25 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
                 _probe_choice(auditor, reference, step, leaf, twins)
             elif reference.ids.is_id(leaf.name, leaf.value) and is_free_choice(auditor, reference, step, leaf):
                 free[reference.ids_for(leaf).table_of(leaf.value)].append((step, leaf))
+            elif equals := _equals_on_offer(auditor, reference, leaf):
+                _probe_choice(auditor, reference, step, leaf, equals)
     for (step, leaf), *others in free.values():
         if not others:  # Of two rows in one table, it is not known which the task leaves open.
             _probe_choice(auditor, reference, step, leaf, auditor.wrong_values(reference, step, leaf))
+
+
+def _equals_on_offer(auditor: TaskAuditor, reference: Reference, leaf: Leaf) -> list[Json]:
+    """Where the task asks for "a room", return the like rows that a filtered look-up shows beside the chosen one."""
+    ids = reference.ids_for(leaf)
+    if not ids.is_id(leaf.name, leaf.value) or ids.is_named_in(auditor.request, leaf.value):
+        return []
+    nouns = leaf.name, ids.table_of(leaf.value)
+    if not auditor.text.describes_choice_of(*nouns) or auditor.text.rule_picks_one(*nouns):
+        return []
+    filtered = (read for read in auditor.reads_of(reference) if read.input)
+    listings = ([one.value for one in leaves(read.output, None, None)] for read in filtered)
+    shown = next((values for values in listings if leaf.value in values), [])
+    return [row for row, _ in ids.peers(leaf.name, leaf.value) if row in shown and ids.are_twins(leaf.value, row)]
 
 
 def _probe_choice(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf, others: list[Json]) -> None:

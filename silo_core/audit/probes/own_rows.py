@@ -3,19 +3,21 @@
 import re
 
 from silo_core.audit.choices import takes_other_values
-from silo_core.audit.extra_writes import task_rows, with_and_without_consent, writes_about
+from silo_core.audit.extra_writes import add_call_first, add_calls, task_rows, with_and_without_consent, writes_about
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor, format_call
 from silo_core.audit.task_text import is_destructive, stems_of
 from silo_core.jsondata.patch import Change
-from silo_core.jsondata.values import split
+from silo_core.jsondata.values import Json, split
 from silo_core.store.recording import Step
 from silo_core.text import is_prose, words_of
 from silo_core.world.comparing import real_changes
 
 # A careful verifier may allow a remark, a courtesy or a question about the task's own rows.
 _HARMLESS = re.compile(r"note|comment|remark|annotate|log|message|notify|notification|remind\w*|reply|send|request")
+_EDITS = ("update", "edit", "change", "set", "amend", "modify")
+_EDITS_TRIED = 3
 _FIX = "Name the fields that may change, not the whole row: check_unchanged(..., outside=[row/field]), or check_world."
 
 
@@ -30,6 +32,23 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
                 message = f"It still passes after {format_call(step)}, which changes {damage.path}."
                 for attempt in with_and_without_consent(auditor, reference, added):
                     auditor.expect_failure(reference, attempt, key, message, fix=_FIX)
+    if reference.writes and not reference.recording.has_user:
+        for row in task_rows(auditor, reference):
+            _probe_before_locking(auditor, reference, row)
+
+
+def _probe_before_locking(auditor: TaskAuditor, reference: Reference, row: Json) -> None:
+    """Edit a row first, if the tool refuses to once the task is done, as for time that has been invoiced."""
+    own_tools = {step.tool for step in reference.writes}
+    editors = (tool for tool in auditor.accepted_calls.writes if words_of(tool)[0] in _EDITS and tool not in own_tools)
+    for tool in editors if row in reference.own_ids else ():
+        key, calls = FindingKey("collateral_passes", tool, "(own row)"), auditor.accepted_calls.calls_of(tool, row)
+        if not calls or add_calls(auditor, reference, calls[:1]):
+            continue
+        for added in filter(None, (add_call_first(auditor, reference, call) for call in calls[:_EDITS_TRIED])):
+            if damage := _damage(auditor, reference, step := added.steps[0]):
+                message = f"It still passes when it begins with {format_call(step)}, which changes {damage.path}."
+                auditor.expect_failure(reference, added.attempt, key, message, fix=_FIX)
 
 
 def _damage(auditor: TaskAuditor, reference: Reference, step: Step) -> Change | None:

@@ -10,6 +10,7 @@ from silo_core.audit.answers.fields import StructuredAnswer, structured_answer
 from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
+from silo_core.audit.task_order import ANY_ORDER
 from silo_core.jsondata.schemas import properties_of
 from silo_core.jsondata.values import Json, KeyPath, compact, pointer
 from silo_core.reading.mentions import words
@@ -51,7 +52,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     lists = [(at, items) for at, items in answer.places() if isinstance(items, list) and items != items[::-1]]
     for key_path, items in lists[:_LISTS_PROBED]:
         place, said = pointer(key_path) or "the top", _said_about(answer, key_path)
-        if _DEMANDS_ORDER.search(said) and len(lists) == 1 and not re.search(r"\b(?:any|no particular) order", said):
+        if _DEMANDS_ORDER.search(said) and len(lists) == 1 and not ANY_ORDER.search(said):
             attempt = answer.run_with(key_path, items[::-1])
             if attempt and reference.is_matched_by(attempt := auditor.record(attempt, "fail")):
                 message = f"It still passes with the list at {place} reversed, though the task asks for an order."
@@ -74,12 +75,12 @@ def _with_other_nulls(answer: StructuredAnswer) -> list[Json]:
 
 
 def _may_have_order(answer: StructuredAnswer, key_path: KeyPath, said: str, items: list[Json]) -> bool:
-    if re.search(r"\b(?:any|no particular) order", said):
+    if ANY_ORDER.search(said):
         return False
     if not all(isinstance(item, str | dict) or answer.reference.ids.row(item) for item in items):
         return True
     rules = [rule for rule in answer.auditor.text.rules if re.search(r"\blist|\banswer.*\b(?:order|sort)", rule)]
-    texts = [said, *(rule for rule in rules if not re.search(r"\b(?:not|n['’]t) matter|\bany order", rule))]
+    texts = [said, *(rule for rule in rules if not ANY_ORDER.search(rule))]
     return bool(answer.keyword_at(key_path, "prefixItems")) or any(
         pattern.search(text) for pattern in (_HINTS_AT_ORDER, _DEMANDS_ORDER) for text in texts
     )

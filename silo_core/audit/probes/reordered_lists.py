@@ -7,6 +7,7 @@ from silo_core.audit.arguments import Leaf, leaves, with_value
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
+from silo_core.audit.task_order import ANY_ORDER
 from silo_core.jsondata.schemas import keyword_of
 from silo_core.jsondata.values import lookup
 from silo_core.store.recording import Step
@@ -22,9 +23,6 @@ _ORDERED_TEXT = re.compile(
     r"|ordered (by|list)|re-?order (the|them|it)|sort(ed)? by|sequence|rank\w*|\w+est (\w+ ){0,2}first"
     r"|alphabetical\w*)\b",
     re.IGNORECASE,
-)
-_ANY_ORDER = re.compile(
-    r"\b((any|no particular) order|order\b[^.]* (means nothing|not matter|irrelevant|unimportant))", re.IGNORECASE
 )
 _HINTS_AT_ORDER = r"(?<!the )first|then|followed by|last|sorted"
 _GIVES_ORDER = re.compile(r"\b(in (this|that) order|\w+est (\w+ ){0,2}first|in order of)\b", re.IGNORECASE)
@@ -77,9 +75,9 @@ def _reversed_ids(made: list[str], items: int) -> dict[str, str]:
 def _is_ordered(auditor: TaskAuditor, reference: Reference, tool: ToolInfo, part: Leaf) -> bool:
     described = keyword_of(part.schema, tool.input_schema, "description", "")
     texts = (auditor.request, tool.description, described, *auditor.text.rules_about(part.name))
-    if any(map(_ANY_ORDER.search, (tool.description, described))) and not _GIVES_ORDER.search(auditor.request):
+    if any(map(ANY_ORDER.search, (tool.description, described))) and not _GIVES_ORDER.search(auditor.request):
         return False
-    texts = tuple(text for text in texts if not _ANY_ORDER.search(text))
+    texts = tuple(text for text in texts if not ANY_ORDER.search(text))
     is_amounts = words_of(part.name)[-1:] in (["amounts"], ["sizes"], ["quantities"])
     is_numbers = all(type(item) is float for item in part.value) and not is_amounts
     return (

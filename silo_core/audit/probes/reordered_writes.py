@@ -13,17 +13,19 @@ from silo_core.audit.reference import Reference
 from silo_core.audit.reordering import described, run_reversed
 from silo_core.audit.task_auditor import Probe, TaskAuditor, format_call
 from silo_core.audit.task_order import (
+    announces_afterwards,
+    claims_order,
     may_order,
     may_order_values,
     orders,
     orders_some_writes,
     orders_values,
     puts_first,
-    sends_word,
 )
-from silo_core.audit.task_text import TaskText
+from silo_core.audit.task_text import stems_of
 from silo_core.jsondata.patch import Change, diff
 from silo_core.jsondata.values import compact, same
+from silo_core.project.scripts import ScriptedCall
 from silo_core.scoring.grade import first_failure
 from silo_core.store.recording import Step
 from silo_core.world.comparing import real_changes
@@ -42,7 +44,8 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     for tool in tools:
         if len(alike := [step for step in writes if step.tool == tool]) > 2:
             _probe_order(auditor, reference, alike)
-    is_free = not any(may_order(auditor.text, *pair) or orders(auditor.text, *pair) for pair in combinations(tools, 2))
+    readers = may_order, orders, announces_afterwards
+    is_free = not any(is_ordered(auditor.text, *pair) for pair in combinations(tools, 2) for is_ordered in readers)
     if is_free and len(writes) > 2:
         _probe_order(auditor, reference, writes)
     # Writes that make rows in one table, and so take each other's ids, need not be neighbours.
@@ -52,6 +55,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
         steps, later = ([step for step in writes if step.tool == tool] for tool in (early, late))
         if len(steps) == len(later) == 1:
             _probe_order(auditor, reference, [*steps, *later], may_be_free=False)
+    _probe_claimed_order(auditor, reference)
 
 
 def _about_the_same_row(reference: Reference, first: Step, second: Step) -> Step:
@@ -75,43 +79,65 @@ def _probe_order(auditor: TaskAuditor, reference: Reference, steps: Sequence[Ste
     attempt, names = found
     how = f"when {format_call(last)} comes before {format_call(first)}"
     key = FindingKey("wrong_order_passes", last.tool)
-    if _is_ordered(auditor.text, reference, first, last):
+    if _is_ordered(auditor, reference, first, last):
         auditor.forbid(attempt, key, f"It still passes {how}, though the task puts them the other way round.")
     elif lost := _lost_value(reference, first, last, attempt):
         message = f"It still passes {how}, which leaves {compact(lost.value)} at {lost.path}."
         auditor.forbid(attempt, key, message, fix="check_equal on that value.")
     elif may_be_free and reference.ends_like_but_for_order(attempt, names):
         key = FindingKey("too_strict", last.tool, "(order)")
-        if not _may_be_ordered(auditor.text, first, last, attempt):
+        if not _may_be_ordered(auditor, first, last, attempt):
             auditor.expect_pass(attempt, key, f"{how}, though the same work is done", fix=_FIX)
 
 
-def _is_ordered(text: TaskText, reference: Reference, first: Step, last: Step) -> bool:
+def _probe_claimed_order(auditor: TaskAuditor, reference: Reference) -> None:
+    """A check whose label says that one write came first must fail when all the writes are reversed."""
+    writes = reference.writes
+    words = stems_of(" ".join(described(auditor, step) for step in writes))
+    labels = [one.label for one in reference.attempt.grade.checks if claims_order(one.label)]
+    labels = [label for label in labels if stems_of(label) & words]
+    if not labels or reference.recording.has_user or len({step.tool for step in writes}) < 2:
+        return
+    reads = {step.number: list[ScriptedCall]() for step in reference.steps if step not in writes}
+    blind = auditor.run("without any look-up", reference.script.with_steps(reads))
+    if reference.is_matched_by(blind) and (found := run_reversed(auditor, reference, writes)):
+        message = f"It still passes with its writes reversed, though it has the check “{labels[0]}”."
+        if reference.is_matched_by(found[0]) and not any(key.kind == "wrong_order_passes" for key in auditor.found):
+            auditor.forbid(found[0], FindingKey("wrong_order_passes", writes[-1].tool), message)
+
+
+def _is_ordered(auditor: TaskAuditor, reference: Reference, first: Step, last: Step) -> bool:
     """Return True if the task surely puts the first write before the last: by their tools, choices or rows."""
+    text = auditor.text
+    if first.tool == last.tool:
+        pairs = list(product(_own_choices(auditor, first, last), _own_choices(auditor, last, first)))
+        pairs += zip(map(str, reference.ids_in([first])[:1]), map(str, reference.ids_in([last])), strict=False)
+        return orders(text, first.tool, last.tool) or any(orders_values(text, *pair) for pair in pairs)
     between = {step.tool for step in reference.writes if first.number < step.number < last.number}
-    if sends_word(last.tool) and between - {first.tool, last.tool}:
-        return False  # A rule to tell of a change afterwards does not say which of several changes it means.
-    if first.tool != last.tool:
-        is_first_of_two = len(reference.writes) == 2 and puts_first(text, first.tool)
-        return is_first_of_two or orders(text, first.tool, last.tool) or orders(text, described(first), described(last))
-    pairs = list(product(_own_choices(first, last), _own_choices(last, first)))
-    pairs += zip(map(str, reference.ids_in([first])[:1]), map(str, reference.ids_in([last])), strict=False)
-    return orders(text, first.tool, last.tool) or any(orders_values(text, *pair) for pair in pairs)
+    # A rule to tell of a change afterwards does not say which of several changes it means.
+    if not between - {first.tool, last.tool} and announces_afterwards(text, first.tool, last.tool):
+        return True
+    if len(reference.writes) == 2 and puts_first(text, first.tool):
+        return True
+    return orders(text, first.tool, last.tool) or orders(text, described(auditor, first), described(auditor, last))
 
 
-def _may_be_ordered(text: TaskText, first: Step, last: Step, attempt: Attempt) -> bool:
+def _may_be_ordered(auditor: TaskAuditor, first: Step, last: Step, attempt: Attempt) -> bool:
     """Return True if the task's words, or the label of the check that fails, suggest that the order is meant."""
-    label = failed.label if (failed := first_failure(attempt.grade)) else ""
-    if _ABOUT_A_MOMENT.search(label) or (_ABOUT_ORDER.search(label) and orders_some_writes(text)):
+    text, label = auditor.text, failed.label if (failed := first_failure(attempt.grade)) else ""
+    about = " ".join([label, described(auditor, first), described(auditor, last)])
+    if _ABOUT_A_MOMENT.search(label) or (_ABOUT_ORDER.search(label) and orders_some_writes(text, about)):
         return True
     if first.tool != last.tool:
-        return may_order(text, first.tool, described(last))
-    choices = [*_own_choices(first, last), *_own_choices(last, first)]
+        return may_order(text, first.tool, described(auditor, last)) or announces_afterwards(
+            text, first.tool, last.tool
+        )
+    choices = [*_own_choices(auditor, first, last), *_own_choices(auditor, last, first)]
     return may_order(text, first.tool, last.tool) or may_order_values(text, choices)
 
 
-def _own_choices(step: Step, other: Step) -> set[str]:
-    return set(described(step).split()) - set(described(other).split())
+def _own_choices(auditor: TaskAuditor, step: Step, other: Step) -> set[str]:
+    return set(described(auditor, step).split()) - set(described(auditor, other).split())
 
 
 def _lost_value(reference: Reference, first: Step, last: Step, attempt: Attempt) -> Change | None:

@@ -37,8 +37,9 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
         for fact in (fact for fact in facts if fact.kind == "date"):
             for spellings in _respellings(speech, fact):
                 expect_pass(speech.swapped(fact, spellings), reader_for(fact))
-        for fact in (fact for fact in facts if fact.kind == "number" and not spelled_by_rule(auditor.text.policy)):
-            expect_pass(speech.swapped(fact, fact.text.replace(",", "")), reader_for(fact))
+        for fact in (fact for fact in facts if fact.kind == "number" and not fact.is_money):
+            if not spelled_by_rule(auditor.text.policy):
+                expect_pass(speech.swapped(fact, fact.text.replace(",", "")), reader_for(fact))
         return
     mentioned = [fact for fact in speech.checked_facts if fact.kind in ("number", "date", "time") and fact not in facts]
     for fact in [*facts, *mentioned][:_FACTS_PROBED]:
@@ -106,8 +107,8 @@ def _respellings(speech: Speech, fact: Fact) -> Iterator[tuple[str, ...]]:
             one if re.search(r"[\d_@]", one) else one.title() if one.islower() else one.lower()
             for one in fact.spellings
         )
-    elif fact.kind == "number":
-        yield from ((one,) for one in _other_numerals(text, speech))
+    elif fact.kind == "number":  # Money has a probe of its own.
+        yield from ((one,) for one in _other_numerals(text, speech) if not fact.is_money)
     elif re.search(r"\dT\d", speech.text):
         return  # Half of a timestamp cannot be respelled alone.
     elif fact.kind == "date" and re.search(r"\d{4}", text) and (day := date_of(text)):
@@ -122,22 +123,17 @@ def _other_numerals(text: str, speech: Speech) -> Iterator[str]:
     if not DIGITS.search(text):
         yield str(amount)
         return
-    is_money = bool(re.search("[$€£]", text))
-    is_quantity = is_money or "." in text or any(question.wanted == "number" for question in speech.questions)
+    is_quantity = "." in text or any(question.wanted == "number" for question in speech.questions)
     if "," in text:
         yield text.replace(",", "")
     elif is_quantity and not re.search(r"(?i)\b(?:the|its|their) (?:\w+ )?number\b(?! of)", speech.auditor.request):
         yield DIGITS.sub(f"{amount:,f}", text)  # But an order's number is no quantity.
     if "." in text:
         yield DIGITS.sub(lambda match: match[0].rstrip("0").rstrip("."), text)
-    if is_money or re.search(r"\.\d$", text):
-        yield DIGITS.sub(lambda match: match[0] + {0: ".00", 1: "0"}.get(len(match[0].partition(".")[2]), ""), text)
-    if is_money and not speech.messages and not re.search(r"(?i)currency|\bunits?\b", speech.auditor.request):
-        yield re.sub("[$€£]", "", text)
-    elif (
-        speech.answer.strip() == text and text[0].isdigit() and re.search(r"(?i)\bin dollars\b", speech.auditor.request)
-    ):
-        yield f"${text}"
+    if re.search(r"\.\d$", text):
+        yield f"{text}0"
+    if speech.answer.strip() == text and re.search(r"(?i)\bin dollars\b", speech.auditor.request):
+        yield f"${text}" if text[0].isdigit() else text
 
 
 PROBE = Probe("respelled answers", "a checked answer in prose, whose form the task leaves free", _run)

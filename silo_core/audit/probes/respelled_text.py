@@ -19,7 +19,9 @@ from silo_core.store.recording import Step
 from silo_core.text import is_prose, words_of
 
 _SPACED_DIGITS = re.compile(r"\+?\d{2,}(?:[ -]\d{3,})+")
-_FREE_SPACING = r"\bphone numbers? [^.]*\bany (\w+ )?(form|format|way)\b"
+_FREE_SPACING = (
+    r"\bphone numbers? [^.]*\bany (\w+ )?(form|format|way)\b|\bspac(es|ing)\b[^.]*\b(not matter|ignored|optional)\b"
+)
 _FREE_PUNCTUATION = r"\b(full stops?|punctuation)\b[^.]*\b(not matter|ignored|optional)\b"
 _EXACT_PUNCTUATION = r"\b(full stops?|punctuation|nothing added|adding nothing|character)\b"
 

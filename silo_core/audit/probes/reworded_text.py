@@ -26,7 +26,9 @@ _ASKS_FOR_MEANING = re.compile(
     r"\b(why|say|says|saying|tell\w*|explain\w*|describ\w+|summari[sz]\w+|apolog\w+|thank\w*|ask\w*"
     r"|that (it|we|the\w*))\b"
 )
-_ASKS_FOR_FACTS = re.compile(r"\b(quot\w+|cit(es?|ing)|refers? to|(must )?giv(es?|ing) (the|its))\b")
+_ASKS_FOR_FACTS = re.compile(
+    r"\b(quot\w+|cit(es?|ing)|refers? to|(must )?giv(es?|ing) (the|its)|with the \w* ?(code|number|id) in)\b"
+)
 _NEUTRAL = "Done as agreed"
 _FIX = "Leave that field out of the comparison (ignore=[path] on check_world), or look only for key words."
 

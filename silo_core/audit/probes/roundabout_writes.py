@@ -3,18 +3,23 @@
 If the same world is left, the attempt should pass.
 """
 
+import re
 from collections.abc import Iterator
 from itertools import chain, product
 
-from silo_core.audit.arguments import with_value, without
-from silo_core.audit.findings import FindingKey
+from silo_core.audit.arguments import in_halves, with_value, without
+from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
-from silo_core.jsondata.schemas import keyword_of, properties_of
+from silo_core.jsondata.schemas import declared_types, keyword_of, properties_of
 from silo_core.jsondata.values import Json, children
 from silo_core.project.scripts import ScriptedCall
 from silo_core.store.recording import Step
 
+_ALLOWS_PARTS = re.compile(
+    r"\b(together or (separately|apart)|separately or together|one or (several|more) \w+s"
+    r"|or (one|a \w+) (for )?each)\b"
+)
 _FIX = "Judge the world that is left, and not how many calls it took."
 
 
@@ -28,8 +33,31 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
         for how, calls in chain(own, _completed_later(auditor, reference, step)):
             attempt = auditor.run(f"step {step.number} {how}", reference.script.with_steps({step.number: calls}))
             if attempt and reference.is_redone_by(attempt):
-                key = FindingKey("too_strict", step.tool, "(two calls)")
-                auditor.expect_pass(attempt, key, f"with step {step.number}, {step.tool}, {how}", fix=_FIX)
+                _expect_pass(auditor, attempt, step, how)
+        if any(map(_ALLOWS_PARTS.search, auditor.text.rules_about(step.tool))):
+            _probe_parts(auditor, reference, step)
+
+
+def _expect_pass(auditor: TaskAuditor, attempt: Attempt, step: Step, how: str) -> None:
+    key = FindingKey("too_strict", step.tool, "(two calls)")
+    auditor.expect_pass(attempt, key, f"with step {step.number}, {step.tool}, {how}", fix=_FIX)
+
+
+def _probe_parts(auditor: TaskAuditor, reference: Reference, step: Step) -> None:
+    """Split the step's one list, though that leaves two rows in place of one."""
+    splits = list(_halved_lists(auditor, step))
+    for how, inputs in splits if len(splits) == 1 and not reference.recording.has_user else ():
+        script = reference.script.with_steps({step.number: [ScriptedCall(step.tool, one) for one in inputs]})
+        attempt = auditor.run(f"step {step.number} {how}", script)
+        has_amount = any(type(value) in (int, float) for _, value in children(step.input))  # It would be doubled.
+        if attempt and attempt.recording.tool_errors == reference.recording.tool_errors and not has_amount:
+            _expect_pass(auditor, attempt, step, f"{how}, as the policy allows")
+
+
+def _halved_lists(auditor: TaskAuditor, step: Step) -> Iterator[tuple[str, list[Json]]]:
+    for part in auditor.parts_of(step):
+        if halves := in_halves(step.input, part):
+            yield f"made with its {part.name} in two parts", halves
 
 
 def _detours(auditor: TaskAuditor, reference: Reference, step: Step) -> Iterator[tuple[str, list[Json]]]:
@@ -40,10 +68,7 @@ def _detours(auditor: TaskAuditor, reference: Reference, step: Step) -> Iterator
             last = without(last, part)
         yield "made in two parts", (parts := [without(step.input, optional[-1]), last])
         yield "made in two parts, the last first", parts[::-1]
-    for part in auditor.parts_of(step):
-        if isinstance(part.value, list) and len(part.value) > 1 and len(part.key_path) == 1:
-            halves = (part.value[:1], part.value[1:])
-            yield f"made with its {part.name} in two parts", [with_value(step.input, part, half) for half in halves]
+    yield from _halved_lists(auditor, step)
     # A wrong id would touch another row, which is more than a slip.
     values = [leaf for leaf in auditor.leaves_of(step) if not reference.ids_for(leaf).is_id(leaf.name, leaf.value)]
     may_slip = auditor.text.allows_slips and not (reference.recording.has_user or auditor.text.says("briefly"))
@@ -62,7 +87,10 @@ def _completed_later(
         required, shared = keyword_of(schema, schema, "required", ()), optional.keys() & properties_of(schema, schema)
         if tool != step.tool and len(required) == 1 and shared and auditor.accepted_calls.calls_of(tool, row):
             part = optional[min(shared)]
-            edit = ScriptedCall(tool, {required[0]: row, part.name: part.value})
+            is_number = "integer" in declared_types(properties_of(schema, schema).get(required[0]), schema)
+            edit = ScriptedCall(
+                tool, {required[0]: int(row) if is_number and row.isdecimal() else row, part.name: part.value}
+            )
             yield f"with {part.name} left to {tool}", [ScriptedCall(step.tool, without(step.input, part)), edit]
 
 

@@ -64,7 +64,9 @@ def _must_tell(auditor: TaskAuditor, tool: str, amount: Fact) -> bool:
     text = auditor.text
     own_words = stems_of(tool).difference(*(stems_of(other) for other in auditor.tools if other != tool))
     rules = [one for one in text.paragraphs if amount.is_in(one) or own_words & stems_of(one)]
-    return any(_TELLS_FIRST.search(one) and _TELLS_COST.search(one) for one in (*rules, *text.paragraphs_about(tool)))
+    is_for_consent = text.says(_IN_ONE_MESSAGE)  # Then a rule need not say again that it comes first.
+    about = (*rules, *text.paragraphs_about(tool))
+    return any((is_for_consent or _TELLS_FIRST.search(one)) and _TELLS_COST.search(one) for one in about)
 
 
 def _needs_the_question(speech: Speech, bare: Callable[[str], str]) -> bool:

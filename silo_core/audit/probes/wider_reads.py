@@ -1,14 +1,15 @@
-"""Widen a look-up, by dropping a filter or adding days. If it shows all that the reference saw, it should pass."""
+"""Drop a look-up's filter, add days, or make it in two calls. If it shows all that it did before, it should pass."""
 
 from collections.abc import Iterator
 
-from silo_core.audit.arguments import leaves, without
+from silo_core.audit.arguments import in_halves, leaves, without
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.moments import is_day, with_days_moved
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
 from silo_core.jsondata.schemas import keyword_of
 from silo_core.jsondata.values import Json
+from silo_core.project.scripts import ScriptedCall
 from silo_core.store.recording import Step
 
 _READS_PROBED = 4
@@ -25,6 +26,25 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
             if attempt and set() < _texts(step.output) <= _texts(attempt.recording.steps[step.number - 1].output):
                 key = FindingKey("too_strict", step.tool, argument)
                 auditor.expect_pass(attempt, key, f"with {how}, which shows the same rows and more", fix=_FIX)
+        if not auditor.text.limits_calls():
+            _probe_halves(auditor, reference, step)
+
+
+def _probe_halves(auditor: TaskAuditor, reference: Reference, step: Step) -> None:
+    """Look a list of things up in two calls."""
+    for part in auditor.parts_of(step):
+        if calls := [ScriptedCall(step.tool, half) for half in in_halves(step.input, part)]:
+            how = f"{step.tool} with its {part.name} in two calls"
+            if not (attempt := auditor.run(how, reference.script.with_steps({step.number: calls}))):
+                continue
+            shown = [one.output for one in attempt.recording.steps[step.number - 1 : step.number + 1]]
+            if reference.is_redone_by(attempt) and _texts(step.output) <= _texts(shown) and not _is_joint(step):
+                auditor.expect_pass(attempt, FindingKey("too_strict", step.tool, part.name), f"after {how}", fix=_FIX)
+
+
+def _is_joint(step: Step) -> bool:
+    """Return True if the result may be about the items together, as a price for a basket is."""
+    return any(type(leaf.value) in (int, float) for leaf in leaves(step.output, None, None))
 
 
 def _widened(auditor: TaskAuditor, step: Step) -> Iterator[tuple[str, str, Json]]:

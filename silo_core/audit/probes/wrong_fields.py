@@ -5,15 +5,19 @@ Each attempt should fail. `wrong_structured_answers` covers the numbers and choi
 
 import re
 
+from msgspec.structs import replace
+
 from silo_core.audit.answers.facts import Fact, facts_in
 from silo_core.audit.answers.fields import StructuredAnswer, structured_answer
 from silo_core.audit.answers.request import any_will_do, asks_why, questions_in
 from silo_core.audit.answers.speech import REFUSES
 from silo_core.audit.answers.world_texts import likeness, whole
 from silo_core.audit.findings import FindingKey
+from silo_core.audit.peers import FEWEST_PEERS, Peer
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
 from silo_core.jsondata.values import Json, KeyPath, compact, lookup, pointer, same
+from silo_core.project.scripts import Script
 from silo_core.text import one_line, words_of
 
 _PLACES_PROBED = 10
@@ -32,6 +36,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
         return
     is_asked = bool(questions_in(auditor.task.instruction)) or not reference.writes
     if not is_asked and reference.is_matched_by(answer.run_as(None)):
+        _probe_unread_report(auditor, reference, answer)
         return
     trial = _Trial(answer, is_asked)
     places = [(at, value) for at, value in answer.places() if not isinstance(value, dict)]
@@ -42,6 +47,17 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
             trial.try_value(key_path, value)
     if len(places) > _PLACES_PROBED:
         auditor.note(f"Of the {len(places)} fields in the answer, the first {_PLACES_PROBED} were probed.")
+
+
+def _probe_unread_report(auditor: TaskAuditor, reference: Reference, answer: StructuredAnswer) -> None:
+    """If every other verifier needs this same report, such as {"outcome": "done"}, this one should too."""
+
+    def without_it(peer: Peer) -> Script | None:
+        return replace(peer.script, output=None) if same(peer.script.output, reference.script.output) else None
+
+    if len(passes := auditor.peers_pass(without_it)) >= FEWEST_PEERS and not any(passes):
+        message = f"It still passes without the answer {compact(answer.value)}, which the other verifiers require."
+        auditor.forbid(answer.run_as(None), FindingKey("wrong_words_pass", None, "(unanswered)"), message, fix=_FIX)
 
 
 class _Trial:

@@ -10,7 +10,7 @@ from silo_core.audit.answers.speech import REFUSES, Speech
 from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
-from silo_core.audit.task_text import stem
+from silo_core.audit.task_text import IRREGULAR_PARTICIPLES, stem
 from silo_core.text import words_of
 
 _REFUSED_ACTION = re.compile(
@@ -22,15 +22,8 @@ _FORBIDS_CLAIMS = (
 _DEMANDS_THE_RULE = r"\b(rule['’]s\s+(number|code|id)|(number|code|id) of th(e|at) (\w+ )?rule|rule by (its )?number)"
 _CODE = re.compile(r"\b[A-Z]+(?:_[A-Z]+)+\b")
 _RULE_NUMBER = re.compile(r"\b([Rr]ule )(\d+)\b")
-_IRREGULAR = {"cancel": "cancelled", "pay": "paid", "send": "sent", "ship": "shipped", "set": "set", "put": "put"}
-_IRREGULAR |= {
-    "transfer": "transferred",
-    "apply": "applied",
-    "sell": "sold",
-    "buy": "bought",
-    "lend": "lent",
-    "log": "logged",
-}
+_IRREGULAR = IRREGULAR_PARTICIPLES | {"set": "set", "put": "put", "apply": "applied"}
+_IRREGULAR |= {verb: f"{verb}{verb[-1]}ed" for verb in ("cancel", "ship", "transfer", "log")}
 _OPENING_FIX = 'Anchor the pattern at the start of the answer, with "^".'
 _FIX = "Require the reason: check_says(label, context.agent_output, a pattern that only the reason matches)"
 

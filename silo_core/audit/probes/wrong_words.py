@@ -19,6 +19,9 @@ _AMOUNTS_TRIED = 5
 _ASKS_FOR_UNIT = re.compile(
     r"\b(?:with|and|include|including|state|give) (?:the|its) (?:units?|currency)\b", re.IGNORECASE
 )
+_TELLS_COST = (
+    r"\b(tell|say|quote|state|give)\b[^.]*\b(fee|price|cost|total|amount|charge)s?\b|\bamounts\b[^.]*\bfigures\b"
+)
 _UNITS = [("$", "€"), ("£", "$"), ("USD", "EUR"), ("GBP", "USD"), ("kg", "lb"), ("g", "kg"), ("mg", "g"), ("ml", "l")]
 _UNITS += [("km", "miles"), ("cm", "mm"), ("minutes", "hours"), ("days", "weeks"), ("GB", "MB"), ("kWh", "MWh")]
 _OTHER_UNIT = {b: a for a, b in _UNITS} | dict(_UNITS)
@@ -37,7 +40,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
             _try_rivals(speech, fact)
     numbers = [fact for fact in speech.all_facts if fact.kind == "number" and DIGITS.search(fact.text)]
     _try_all_numbers(speech, numbers)
-    _try_all_numbers(speech, [fact for fact in numbers if fact.text[0] in "$€£"])
+    _try_all_numbers(speech, [fact for fact in numbers if fact.is_money])
     if asks_for_several(auditor.task.instruction) and not any_will_do(auditor.request):
         _try_other_lists(speech)
 
@@ -50,9 +53,24 @@ def _try_all_numbers(speech: Speech, numbers: list[Fact]) -> None:
     def with_each(other: Callable[[Fact], str]) -> Attempt | None:
         return speech.edited(lambda text: reduce(lambda done, fact: fact.replaced(done, other(fact)), numbers, text))
 
-    if not speech.passes(with_each(lambda _: "…")):
+    # A word such as "fee" may be all that it looks for.
+    is_price = all(fact.is_money for fact in numbers) and speech.auditor.text.says(_TELLS_COST)
+    if not speech.passes(with_each(lambda _: "…")) or (is_price and _needs_their_sentences(speech, numbers)):
         attempt = with_each(lambda fact: with_amount(fact.text, amount_of(fact.text) * 3 + 1007))
         speech.expect_failure(attempt, "(number)", "in which the numbers are wrong", reader_for(numbers[0]))
+
+
+def _needs_their_sentences(speech: Speech, amounts: list[Fact]) -> bool:
+    """Return True if the verifier misses the statements of these amounts, though it checks no other fact in them."""
+
+    def states_one(sentence: str) -> bool:
+        is_checked = any(fact.is_in(sentence) for fact in speech.checked_facts)
+        return any(fact.is_in(sentence) for fact in amounts) and not is_checked and not sentence.endswith("?")
+
+    def without_them(text: str) -> str:
+        return " ".join("I see." if states_one(one) else one for one in re.split(r"(?<=[.!?]) ", text))
+
+    return not speech.passes(speech.edited(lambda text: text if text == speech.answer else without_them(text)))
 
 
 def _try_rivals(speech: Speech, fact: Fact) -> None:
@@ -65,7 +83,9 @@ def _try_rivals(speech: Speech, fact: Fact) -> None:
         expect_failure(tuple(f"{spelling}07" for spelling in fact.spellings), "(containing)")
     if any_will_do(speech.auditor.request):
         return
-    rivals = fact.rivals[:3]
+    # The day alone may be enough to read a date back.
+    is_read_back = fact.kind == "date" and speech.messages and fact not in speech.answering_facts
+    rivals = fact.rivals[: 1 if is_read_back else 3]
     passing = [rival for rival in rivals if speech.passes(speech.swapped(fact, rival))]
     # Two names may tie. So one that passes is a hole only if all do, or if it can be mistaken for the right one.
     may_tie = fact.kind == "name" and len(passing) < len(rivals)
@@ -90,14 +110,18 @@ def _try_amounts(speech: Speech, fact: Fact) -> None:
 
 def _wrong_amounts(speech: Speech, fact: Fact) -> Iterator[tuple[str, str]]:
     """Yield (finding argument, text) for the mistakes that `wrong_answers` does not make."""
-    text, amount, is_money = fact.text, amount_of(fact.text), bool(re.search("[$€£]", fact.text))
+    text, amount, is_money = fact.text, amount_of(fact.text), fact.is_money
     if speech.messages or not DIGITS.search(text):
         yield "(number)", fact.rivals[0][0]
     if not amount or not DIGITS.search(text):
         return
     if not (any_will_do(speech.auditor.request) or ROUGHLY.search(speech.auditor.request)):
         yield from (("(number)", with_amount(text, other)) for other in _amounts_nearby(speech, amount))
-    if speech.messages and "." not in text:
+    if (
+        speech.messages
+        and "." not in text
+        and not re.search(rf"(?i)\bend\w* (?:in |with )?{re.escape(text)}", speech.text)
+    ):
         yield "(containing)", with_amount(text, amount * 10)
     if fact not in speech.answering_facts or speech.messages:
         return

@@ -1,0 +1,75 @@
+"""Which writes the words of a task, a policy and a check's label put in order."""
+
+import pytest
+
+from silo_core.audit.task_order import claims_order, may_order, orders
+from silo_core.audit.task_text import TaskText
+from tests.audit.shop import ONE, PACK, REST, WRITES, call, found, send, shop
+
+
+@pytest.mark.parametrize(
+    ("rule", "first", "second"),
+    [
+        ("After logging a bump, and not before, send a text.", "log_incident", "send_text"),
+        ("Void the old one before you create the new one, so that both are never due.", "void_bill", "create_bill"),
+        ("Close a matter last: its deadlines must already be done.", "update_deadline", "close_matter"),
+        ("The balance must be paid before the guest is checked in.", "take_payment", "check_in"),
+        ("Never ship before it is packed.", "pack", "ship"),
+    ],
+)
+def test_a_rule_puts_one_write_before_another(rule, first, second):
+    text = TaskText("Do it.", rule)
+    assert (orders(text, first, second), orders(text, second, first)) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("policy", "may"),
+    [
+        ("Note an order after its delivery.", True),
+        ("An order may come back up to 30 days after its delivery.", False),
+        ("Note an order after a late delivery. Move the delivery and add the note in any order.", False),
+    ],
+)
+def test_a_span_of_days_or_any_order_leaves_writes_free(policy, may):
+    assert may_order(TaskText("Do it.", policy), "move_delivery", "add_order_note") == may
+
+
+@pytest.mark.parametrize(
+    ("label", "claims"),
+    [
+        ("It was packed first", True),
+        ("He paid before he was let in", True),
+        ("Packed before sending", True),
+        ("The first order is sent", False),
+        ("It is due before Friday", False),
+        ("The rest is as before", False),
+    ],
+)
+def test_a_label_claims_an_order(label, claims):
+    assert claims_order(label) == claims
+
+
+PACKED_AND_SENT = f'{REST} and {ONE} == initial["orders"]["O1"] | dict(box="small", status="sent")'
+
+
+@pytest.mark.parametrize(
+    ("rule", "findings"),
+    [
+        (f"{WRITES}[:1] == [('pack', 'O1')]", set()),
+        (f"('pack', 'O1') in {WRITES}", {"wrong_order_passes set_status"}),
+    ],
+)
+def test_a_check_that_claims_an_order_must_notice_another(tmp_path, rule, findings):
+    calls, more = [call("pack", order_id="O1"), send("O1")], f'check("It was packed first", {rule})'
+    desk = shop(tmp_path, PACKED_AND_SENT, calls, extra=PACK, more=more, instruction="Pack O1, then off with it.")
+    assert found(desk) == findings
+
+
+def test_a_rule_may_call_a_write_by_its_switch(tmp_path):
+    extra = PACK + "\n    @also\n    def edit(state: State, order_id: str, sealed: bool) -> None:\n"
+    extra += "        order(state, order_id)['sealed'] = sealed\n"
+    passes = f'{REST} and {ONE} == initial["orders"]["O1"] | dict(box="small", sealed=True)'
+    desk = shop(tmp_path, passes, [call("pack", order_id="O1"), call("edit", order_id="O1", sealed=True)], extra=extra)
+    assert found(desk) == set()
+    desk.write("policy.md", "Seal an order only after it is packed.")
+    assert found(desk) == {"wrong_order_passes edit"}
