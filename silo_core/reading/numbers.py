@@ -13,7 +13,7 @@ from silo_core.reading.mentions import MOST_MENTIONS, Doubt, Mention, Role, TooM
 from silo_core.reading.non_quantities import without_non_quantities
 from silo_core.reading.number_words import AND_A_PART, ORDINAL, PHRASE, SCALE
 from silo_core.reading.stance import mark_stance
-from silo_core.reading.working import mark_working
+from silo_core.reading.working import mark_working, without_itemised
 
 _LONGEST = 1000
 _CODE = "usd|eur|gbp|inr|chf|jpy|cad|aud"
@@ -86,7 +86,7 @@ def read_numbers(answer: str, ignore: set[Decimal], may_be_answer: Callable[[Dec
     prose = to_prose(answer)
     text = without_non_quantities(prose.text)
     try:
-        mentions = _quantities(text)
+        mentions = without_itemised(_quantities(text))
         emphasised = {mention.value for mention in _quantities(without_non_quantities(prose.emphasised))}
     except TooManyMentions:
         return Reading(None, f"more than {MOST_MENTIONS:,} numbers")

@@ -39,7 +39,8 @@ _DENIED_AFTER = words(rf"""["']?(?:(?: \w+)? ?(?:{_BE} (?:\w+ly )?(?:wrong|incor
 
 _COMPARISON = re.compile(rf"(?:\b(?:than|unlike|versus|vs\.?|compared (?:to|with)|as opposed to) ){_FILLER}$")
 _HEDGE = words(r"""\b(?:maybe|perhaps|possibly|probably|presumably|likely|might|either|guess(?:ing)?|unsure|uncertain
-    |unclear|not (?:\w+ )?(?:sure|certain)|(?:may|could)(?: \w+)? (?:be|have been)|may have|potentially|conceivably
+    |unclear|not (?:\w+ )?(?:sure|certain)|(?:may(?! be \w+ed is\b)|could)(?: \w+)? (?:be|have been)
+    |may have|potentially|conceivably
     |suspect
     |alternatively|possibilit(?:y|ies)|possible (?:that|answers?|values?)|candidates(?: are|:)|hopefully|leaning
     |supposedly

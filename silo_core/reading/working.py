@@ -57,8 +57,28 @@ _DIFFERENCE_AFTER = re.compile(r" (?:more|less|fewer|higher|lower|cheaper|greate
 _COUNT_OF = re.compile(r"\b(?:the|total|final|correct|right) number(?: is|:) $")
 _DETAIL_AFTER = re.compile(r"-[a-z]{3}|(?: \w+)? (?:each(?! (?:day|week|month|year))|apiece|ago|old)\b")
 UNIT_PRICE = (" each", " apiece")
+_OPENS_ITEMS = re.compile(r"(?: [a-z]+){1,6}(?::| (\()) ?(?:[a-z]+s )?")
+_JOINS_ITEMS = re.compile(r"(?: (?!and\b|or\b)[a-z]+){0,3}(?:,|,? and) ", re.IGNORECASE)
+_CLOSES_ITEMS = re.compile(r"(?: (?!or\b)[a-z]+){0,3}\)|\.?$")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _YEAR_BEFORE = re.compile(r"\b(?:in|for|of|since|during|by|from|the|year|fiscal|until) $")
+
+
+def without_itemised(mentions: Sequence[Mention[Decimal]]) -> list[Mention[Decimal]]:
+    """Drop the items that a number introduces, if it is their count or their sum: "3 beds: 4, 13 and 17"."""
+    kept, index = [], 0
+    while index < len(mentions):
+        kept.append(head := mentions[index])
+        index += 1
+        if opening := _OPENS_ITEMS.fullmatch(head.following):
+            items = list(mentions[index : index + 1])
+            while items and index + len(items) < len(mentions) and _JOINS_ITEMS.fullmatch(items[-1].following):
+                items.append(mentions[index + len(items)])
+            is_count = len(items) == head.value and all(one.written.isdecimal() for one in items)
+            is_sum = opening[1] == "(" and sum(one.value for one in items) == head.value
+            if len(items) > 1 and (is_count or is_sum) and _CLOSES_ITEMS.match(items[-1].after):
+                index += len(items)
+    return kept
 
 
 def mark_working(mentions: Sequence[Mention[Decimal]]) -> None:

@@ -17,6 +17,7 @@ ASSERTED = [
     "As of May 1, 2027, it is due on May 21, 2027.", "May 21, 2027 (2027-05-21)", "Order 5512 ships May 21, 2027 [1].",
     "Originally due May 3, 2027, it ships on May 21, 2027.", "May 21, 2027 - 3 days late.",
     "It starts from May 21, 2027.", "21ˢᵗ May 2027", "21<sup>st</sup> May 2027",
+    "The last day on which it may be returned is 21 May 2027.",
 ]  # fmt: skip
 NOT_ASSERTED = [
     "", "May 2027", "May 21", "May 21, 2026", "May 2, 2027", "Monday, May 21, 2027", "May 21, 2027 (Monday)",
@@ -27,6 +28,7 @@ NOT_ASSERTED = [
     "INV-2027-05-21", "If it ships, May 21, 2027.", "I could not book May 21, 2027.", "May 21, 2027, or the 22nd.",
     "It was moved from May 21, 2027.", "It moved from May 21, 2027 to next week.", "Two days after May 21, 2027.",
     "As of May 21, 2027, I cannot tell.", "May 21, 2027. Actually, the 22nd.",
+    "It may be delivered on May 21, 2027.",
 ]  # fmt: skip
 
 
