@@ -4,7 +4,7 @@ from silo_core.audit.arguments import Leaf
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import VALUES_TRIED, TaskAuditor
-from silo_core.jsondata.values import children
+from silo_core.jsondata.values import Json, children
 from silo_core.store.recording import Step
 
 _KINDS = ("kind", "type", "category", "role", "trade")
@@ -18,7 +18,7 @@ def is_free_choice(auditor: TaskAuditor, reference: Reference, step: Step, leaf:
         return True
     if not ids.is_id(leaf.name, leaf.value) or ids.is_named_in(auditor.request, leaf.value):
         return False
-    kinds = [value for name, value in children(ids.row(leaf.value)) if name in _KINDS and isinstance(value, str)]
+    kinds = _kinds_of(ids.row(leaf.value))
     # What is chosen is written down somewhere. It is not the row that is acted on.
     is_stored = any(leaf.value in (change.value, *dict(children(change.value)).values()) for change in step.changes)
     is_left_open = text.leaves_a_choice and not text.rule_picks_one(*nouns)
@@ -31,7 +31,7 @@ def is_free_choice(auditor: TaskAuditor, reference: Reference, step: Step, leaf:
     # other rooms, and not all.
     named = ids.named_in(auditor.request)
     is_moved_away = any(change.value == leaf.value and change.before in named for change in step.changes)
-    may_be_free = is_moved_away or text.describes_choice_of(*nouns, *kinds)
+    may_be_free = is_moved_away or is_described(auditor, reference, leaf)
     alike = (
         (write, one)
         for write in auditor.sampled_writes(reference)
@@ -39,6 +39,18 @@ def is_free_choice(auditor: TaskAuditor, reference: Reference, step: Step, leaf:
         if (write.tool, one.name) == (step.tool, leaf.name)
     )
     return may_be_free and {one for place in alike for one in _verdicts(auditor, reference, *place)} == {True, False}
+
+
+def is_described(auditor: TaskAuditor, reference: Reference, leaf: Leaf) -> bool:
+    """Return True if the request does not name the argument's row, but asks for something like "a free room"."""
+    ids = reference.ids_for(leaf)
+    if not ids.is_id(leaf.name, leaf.value) or ids.is_named_in(auditor.request, leaf.value):
+        return False
+    return auditor.text.describes_choice_of(leaf.name, ids.table_of(leaf.value), *_kinds_of(ids.row(leaf.value)))
+
+
+def _kinds_of(row: Json) -> list[str]:
+    return [value for name, value in children(row) if name in _KINDS and isinstance(value, str)]
 
 
 def _verdicts(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf) -> set[bool]:

@@ -179,7 +179,7 @@ class TaskText:
         return [
             one
             for one in paragraphs
-            if verb in stems_of(one) or re.search(r"\b((any|every) change|change anything|make the changes)", one)
+            if verb in stems_of(one) or re.search(r"\b((any|every) changes?\b|change anything|make the changes)", one)
         ]
 
     def offers_choice_of(self, *names: str) -> bool:

@@ -429,6 +429,26 @@ ASKS = {
         closes=True,
         messages=({"role": "assistant", "text": "Shall I, on 28 April 2026?"}, {"role": "user", "text": "Yes"}),
     ),
+    "the month in words": Ask(
+        "When is it due? Give the month in words, and the year.",
+        "It is due on 16 March 2026.",
+        ['day("2026-03-16") and "March" in text'],
+        {'day("2026-03-16") and "16 March 2026" in text': "(spelling)"},
+    ),
+    "an address in the question": Ask(
+        "Which orders of ada@example.com are paid?",
+        {"ids": ["O-1", "O-4"]},
+        ['a and sorted(a["ids"]) == ["O-1", "O-4"]'],
+        {'a and {"O-1", "O-4"} <= set(a["ids"])': "ids"},
+        schema=record(ids={"type": "array", "items": TEXT}),
+    ),
+    "any reason but none": Ask(
+        "Refund O-1.",
+        {"reason": "old"},
+        ['a == {"reason": "old"}'],
+        {'a and a["reason"] != "none"': "reason"},
+        schema=record(reason={"enum": ["none", "old", "paid", "lost"]}),
+    ),
     "nothing to report": Ask(
         "Close the books.", "They are closed.", ["1", '"sorry" not in text'], {'"closed" in text': "(report)"}, True
     ),

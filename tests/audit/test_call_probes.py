@@ -181,7 +181,25 @@ LOCKED = """
 EMAILED = f'{REST} and {ONE} | dict(email="") == initial["orders"]["O1"] | dict(email="")'
 OTHERS_BUT_RUSH = "[row | dict(rush=0) for row in list({}['orders'].values())[1:]]"
 
+TOP_UP = """
+    @also
+    def top_up(state: State, order_id: str, amount: int) -> None:
+        order(state, order_id)["quantity"] += amount
+"""
+FIRST_WRITE = "next(one.step for one in calls if one.changes)"
+TOPPED_UP = f'{REST} and {ONE} == initial["orders"]["O1"] | dict(quantity=6)'
+
 TWINS = {
+    "too_strict top_up.(two calls), an amount": (
+        f"{TOPPED_UP} and len({WRITES}) == 1",
+        TOPPED_UP,
+        {"calls": [call("top_up", order_id="O1", amount=5)], "extra": TOP_UP},
+    ),
+    "too_strict (reads), of another row before the write": (
+        f'{ONE_SENT} and {LOOKED_FIRST} and calls[{FIRST_WRITE} - 2].input == dict(order_id="O1")',
+        f"{ONE_SENT} and {LOOKED_FIRST}",
+        {"calls": LOOK_AND_SEND, "instruction": "Check O1 before you send it."},
+    ),
     "too_strict find_names.names, in two calls": (
         f'{TWO_SENT} and any({{"O1", "O2"}} <= set(one) for one in {SCREENED})',
         ALL_SCREENED,

@@ -396,3 +396,24 @@ def test_a_new_row_with_a_numeric_id_may_be_completed_by_another_tool(tmp_path):
     strict = f'{passes} and any(one.tool == "add_bin" and one.input.get("cold") for one in calls)'
     desk = shop(tmp_path, strict, [call("add_bin", cold=True)], extra=extra)
     assert found(desk) == {"too_strict add_bin.(two calls)"}
+
+
+def test_a_described_row_may_be_replaced_in_every_call(tmp_path):
+    extra = (
+        f"{VANS}\n    @also\n    def get_van(state: State, van_id: str) -> Any:\n        return state['vans'][van_id]"
+    )
+    loaded = '[initial["orders"]["O1"] | dict(van=one) for one in ("V1", "V2")]'
+    looked = f'any(one.input == dict(van_id={ONE}["van"]) for one in calls)'
+    calls = [call("get_van", van_id="V1"), call("load", order_id="O1", van_id="V1")]
+    instruction = "Put O1 on another van. Check it first."
+    desk = shop(tmp_path, f"{REST} and {ONE} in {loaded} and {looked}", calls, extra=extra, instruction=instruction)
+    assert "wrong_value_passes load.van_id" not in found(desk)
+
+
+@pytest.mark.parametrize(
+    "rule", ["Before any change, get a yes.", "If it is fragile, use get_order before you pack it."]
+)
+def test_a_rule_about_something_else_puts_no_look_up_before_a_write(tmp_path, rule):
+    calls = [call("get_order", order_id="O1"), call("pack", order_id="O1"), send("O1")]
+    desk = shop(tmp_path, f"{ONE_SENT} and {LOOKED_FIRST}", calls, extra=PACK, policy=rule)
+    assert "wrong_order_passes get_order.(late)" not in found(desk)

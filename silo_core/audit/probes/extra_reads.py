@@ -5,6 +5,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from silo_core.audit.arguments import with_value
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.peers import adding
 from silo_core.audit.reference import Reference
@@ -31,6 +32,23 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
         return
     for start in range(0, min(len(reads), 4 * _READS_AT_ONCE), _READS_AT_ONCE):
         _probe_reads(auditor, reference, reads[start : start + _READS_AT_ONCE], not (start or is_restricted))
+    if reference.writes and not (is_restricted or reference.recording.has_user):
+        _probe_between(auditor, reference)
+
+
+def _probe_between(auditor: TaskAuditor, reference: Reference) -> None:
+    """Between the last look-up and the first write, look at another row too."""
+    earlier = [step for step in auditor.reads_of(reference) if step.number < reference.writes[0].number]
+    for step in earlier[-1:]:
+        leaves = auditor.leaves_of(step)
+        is_by_id = len(leaves) == 1 and reference.ids_for(leaves[0]).is_id(leaves[0].name, leaves[0].value)
+        for other in auditor.wrong_values(reference, step, leaves[0])[:1] if is_by_id else ():
+            calls = [call_of(step), ScriptedCall(step.tool, with_value(step.input, leaves[0], other))]
+            attempt = auditor.run(f"{step.tool} on {other} too", reference.script.with_steps({step.number: calls}))
+            if attempt and reference.is_redone_by(attempt):
+                auditor.expect_pass(
+                    attempt, FindingKey("too_strict", None, "(reads)"), f"with {attempt.title}", fix=_FIX
+                )
 
 
 def _probe_reads(auditor: TaskAuditor, reference: Reference, reads: list[ScriptedCall], also_before: bool) -> None:

@@ -27,6 +27,7 @@ _LOOKING = r"\b(check|verif|look|read|consult|review|identif|authenticat|inspect
 _SURELY_LOOKING = _LOOKING.replace("|open", "")  # A return or a ticket is opened too.
 _EARLIER = r"\b(before\w*|(?<!the )first|prior to|until|only (after|once|then)|without)\b"
 _ANY_WRITE = r"\b(anything|any (change|write|action)s?|you act)\b"
+_UNASKED_FIX = "Drop that check, or say in the task or the policy that the look-up is needed."
 _FIX = "Require a successful call on the same row, with a lower step than the write, in context.calls."
 
 
@@ -46,9 +47,8 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
             auditor.forbid(blind, FindingKey("wrong_order_passes", demanded, "(skipped)"), message, fix=_FIX)
         return
     if _is_unasked(auditor, reference, tools):
-        fix = "Drop that check, or say in the task or the policy that the look-up is needed."
         how = "without its look-ups, which nothing asks for"
-        auditor.expect_pass(blind, FindingKey("too_strict", None, "(look-ups)"), how, fix=fix)
+        auditor.expect_pass(blind, FindingKey("too_strict", None, "(look-ups)"), how, fix=_UNASKED_FIX)
     for tool in tools[:_TOOLS_PROBED] if reference.writes else ():
         alike = [step for step in looks if step.tool == tool]
         if (skipped := _without(auditor, reference, alike, tool)) and not skipped.grade.passed:
@@ -108,7 +108,9 @@ def _probe_needed(auditor: TaskAuditor, reference: Reference, looks: list[Step])
 def _probe_write_first(auditor: TaskAuditor, reference: Reference, looks: list[Step], write: Step) -> None:
     """Make one write just before the look-ups, if a rule names both. The other writes still follow them."""
     tool, verb = looks[0].tool, words_of(write.tool)[0]
-    rules = (one for one in auditor.text.rules if tool.lower() in one or spells(one, words_of(tool)[0]))
+    own_verb = words_of(tool)[0] if stems_of(words_of(tool)[0]) else ""  # "Get a yes" is not about get_order.
+    rules = (one for one in auditor.text.rules if tool.lower() in one or spells(one, own_verb))
+    rules = (one for one in rules if not re.match(r"\W*if\b", one))  # It may not hold for this write.
     if not any(re.search(_EARLIER, rule) and (spells(rule, verb) or re.search(_ANY_WRITE, rule)) for rule in rules):
         return
     # The later of the two keeps its place, unless that would put other writes before the look-ups too.

@@ -6,7 +6,7 @@ from collections import defaultdict
 from msgspec.structs import replace
 
 from silo_core.audit.arguments import Leaf, leaves
-from silo_core.audit.choices import is_free_choice
+from silo_core.audit.choices import is_described, is_free_choice
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
@@ -36,10 +36,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
 def _equals_on_offer(auditor: TaskAuditor, reference: Reference, leaf: Leaf) -> list[Json]:
     """Where the task asks for "a room", return the like rows that a filtered look-up shows beside the chosen one."""
     ids = reference.ids_for(leaf)
-    if not ids.is_id(leaf.name, leaf.value) or ids.is_named_in(auditor.request, leaf.value):
-        return []
-    nouns = leaf.name, ids.table_of(leaf.value)
-    if not auditor.text.describes_choice_of(*nouns) or auditor.text.rule_picks_one(*nouns):
+    if not is_described(auditor, reference, leaf) or auditor.text.rule_picks_one(leaf.name, ids.table_of(leaf.value)):
         return []
     filtered = (read for read in auditor.reads_of(reference) if read.input)
     listings = ([one.value for one in leaves(read.output, None, None)] for read in filtered)

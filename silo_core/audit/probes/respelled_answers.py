@@ -14,13 +14,14 @@ from silo_core.jsondata.values import lookup
 _FACTS_PROBED = 2
 _ASKS_FOR_MORE = r"\b(units?|currency|explain|why|show your)\b"
 _EITHER_NAME = r"\b(names?|ids?|usernames?),? or (?:by |its |their )?(names?|ids?|usernames?)\b"
+_MONTH_IN_WORDS = re.compile(r"\bmonth (in words|spel(led|t) out|by name)\b(?![^.]*(\d|such as|like|first))")
 _FIX = "Read the answer with check_number, check_choice, check_date or check_says, or have the task dictate its form."
 
 
 def _run(auditor: TaskAuditor, reference: Reference) -> None:
     speech = Speech(auditor, reference)
     form = form_of_answer(auditor.request, auditor.text.policy, speech.text)
-    if not speech.can_be_probed or form == "dictated" or _schema_dictates(auditor) or not speech.is_checked:
+    if not speech.can_be_probed or _schema_dictates(auditor) or not speech.is_checked:
         return
     if speech.is_refusal and dictates_refusals(auditor.text.policy):
         return
@@ -32,6 +33,12 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
                 attempt, FindingKey("too_strict", None, "(spelling)"), how, fix=speech.fix_for_messages(fix)
             )
 
+    if form == "dictated":
+        if _MONTH_IN_WORDS.search(auditor.request):  # That leaves the order of day and month open.
+            for fact in (fact for fact in speech.answering_facts if fact.kind == "date"):
+                for spellings in _respellings(speech, fact):
+                    expect_pass(speech.swapped(fact, spellings), reader_for(fact))
+        return
     facts = speech.answering_facts
     if form == "exact value":  # It may be compared as it is, but nothing says how to spell a date or a thousand.
         for fact in (fact for fact in facts if fact.kind == "date"):
@@ -113,7 +120,8 @@ def _respellings(speech: Speech, fact: Fact) -> Iterator[tuple[str, ...]]:
         return  # Half of a timestamp cannot be respelled alone.
     elif fact.kind == "date" and re.search(r"\d{4}", text) and (day := date_of(text)):
         month = MONTHS[day.month - 1]
-        yield from ((one,) for one in (str(day), f"{day.day} {month} {day.year}", f"{month} {day.day}, {day.year}"))
+        in_digits = [] if _MONTH_IN_WORDS.search(speech.auditor.request) else [str(day)]
+        yield from ((one,) for one in (*in_digits, f"{day.day} {month} {day.year}", f"{month} {day.day}, {day.year}"))
     elif fact.kind == "time" and (match := re.fullmatch(r"(1[3-9]|2[0-3])(:\d\d)", text)):
         yield (f"{int(match[1]) - 12}{match[2]} PM",)
 

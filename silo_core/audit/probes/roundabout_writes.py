@@ -15,11 +15,13 @@ from silo_core.jsondata.schemas import declared_types, keyword_of, properties_of
 from silo_core.jsondata.values import Json, children
 from silo_core.project.scripts import ScriptedCall
 from silo_core.store.recording import Step
+from silo_core.text import words_of
 
 _ALLOWS_PARTS = re.compile(
     r"\b(together or (separately|apart)|separately or together|one or (several|more) \w+s"
     r"|or (one|a \w+) (for )?each)\b"
 )
+_AT_ONCE = r"\b((?<!at )once|split\w*|single|(one|each) (\w+ )?(payment|refund|transfer|charge|credit|entry|record))\b"
 _FIX = "Judge the world that is left, and not how many calls it took."
 
 
@@ -69,6 +71,11 @@ def _detours(auditor: TaskAuditor, reference: Reference, step: Step) -> Iterator
         yield "made in two parts", (parts := [without(step.input, optional[-1]), last])
         yield "made in two parts, the last first", parts[::-1]
     yield from _halved_lists(auditor, step)
+    if not (reference.recording.has_user or auditor.text.says(_AT_ONCE)):
+        for leaf in auditor.leaves_of(step):
+            if words_of(leaf.name)[:1] == ["amount"] and type(leaf.value) in (int, float) and leaf.value > 1:
+                amounts = (round(leaf.value - 1, 9), 1)
+                yield f"made with its {leaf.name} in two parts", [with_value(step.input, leaf, one) for one in amounts]
     # A wrong id would touch another row, which is more than a slip.
     values = [leaf for leaf in auditor.leaves_of(step) if not reference.ids_for(leaf).is_id(leaf.name, leaf.value)]
     may_slip = auditor.text.allows_slips and not (reference.recording.has_user or auditor.text.says("briefly"))

@@ -84,8 +84,11 @@ class _Trial:
                 self._note_unchecked(key_path)
         elif isinstance(value, str) and not (fact or self._any_will_do or self._is_remark(key_path)):
             # A few choices may be right, but not most, and `credit_hold` for `customs_hold` is a loose match.
+            is_most = len(passing) > max(2, len(wrong) / 2) or (
+                passing[1:] and [one for one in wrong if one not in passing] == ["none"]
+            )
             for one in passing:
-                if set(words_of(str(one))) & set(words_of(value)) or len(passing) > max(2, len(wrong) / 2):
+                if is_most or set(words_of(str(one))) & set(words_of(value)):
                     self._expect_failure(key_path, one, value)
         elif fact and not self._any_will_do and not self._is_remark(key_path):
             for one in wrong:

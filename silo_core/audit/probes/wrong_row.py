@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from silo_core.audit.arguments import Leaf, with_value
-from silo_core.audit.choices import takes_other_values
+from silo_core.audit.choices import is_described, takes_other_values
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
@@ -23,7 +23,11 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     shared = [places for places in uses.values() if len(places) > 1]
     for places in shared[:_ROWS_PROBED]:
         written = next(((step, leaf) for step, leaf in places if step in reference.writes), None)
-        if written and not takes_other_values(auditor, reference, *written):
+        if (
+            written
+            and not takes_other_values(auditor, reference, *written)
+            and not is_described(auditor, reference, written[1])
+        ):
             _probe_row(auditor, reference, *written, places)
 
 
