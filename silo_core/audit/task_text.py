@@ -223,6 +223,11 @@ class TaskText:
         return any(wanted & stems_of(" ".join(words)) for words in asked) and not self.says(_BREAKS_TIES)
 
     @cached_property
+    def ranks_rows(self) -> bool:
+        """True if the request has a word such as "cheapest" or "same"."""
+        return any(map(_SUPERLATIVE.search, self.requests))
+
+    @cached_property
     def is_about_duplicates(self) -> bool:
         """True if the request is about a row that was entered twice, and nothing says which of the two is meant."""
         rules = [rule for rule in self.rules if _DUPLICATE.search(rule)]

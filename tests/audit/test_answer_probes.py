@@ -413,6 +413,15 @@ ASKS = {
         messages=({"role": "assistant", "text": "Fee: $11.00. Shall I?"}, {"role": "user", "text": "Yes"}),
         policy="Put it as `Fee: $5.00`.",
     ),
+    "a fee in a form with a blank": Ask(
+        "Close the books.",
+        "Bye.",
+        ['re.search(r"Fee: \\$11(\\.00)?\\. ", before)'],
+        {'"Fee: $11. " in before': "(spelling)"},
+        closes=True,
+        messages=({"role": "assistant", "text": "Fee: $11. Shall I?"}, {"role": "user", "text": "Yes"}),
+        policy="Put it as `Fee: $N`.",
+    ),
     "the word fee": Ask(
         "Close the books.",
         "Bye.",

@@ -417,3 +417,37 @@ def test_a_rule_about_something_else_puts_no_look_up_before_a_write(tmp_path, ru
     calls = [call("get_order", order_id="O1"), call("pack", order_id="O1"), send("O1")]
     desk = shop(tmp_path, f"{ONE_SENT} and {LOOKED_FIRST}", calls, extra=PACK, policy=rule)
     assert "wrong_order_passes get_order.(late)" not in found(desk)
+
+
+@pytest.mark.parametrize(
+    ("allowed", "findings"), [("P1 P2", set()), ("P1 P2 P3", {"wrong_value_passes assign.packer_id"})]
+)
+def test_rows_that_differ_only_in_name_are_no_wrong_value(tmp_path, allowed, findings):
+    assigned = f'[initial["orders"]["O1"] | dict(packer=one) for one in "{allowed}".split()]'
+    calls, extra = [call("assign", order_id="O1", packer_id="P1")], STAFF.replace('"id": key,', '"id": key, "tier": 2,')
+    assert (
+        found(shop(tmp_path, f"{REST} and {ONE} in {assigned}", calls, extra=extra, instruction="Escalate O1."))
+        == findings
+    )
+
+
+def test_a_described_value_may_be_any_that_the_verifier_singles_out(tmp_path):
+    extra = """
+        _orders = create_state
+
+        def create_state() -> State:
+            return _orders() | {"seats": ["A3", "A4", "A5"]}
+
+        @also
+        def reserve(state: State, seat: str) -> None:
+            state["tags"] = [seat]
+    """
+    passes, calls = f'{ROUTED} and final["tags"] in (["A3"], ["A5"])', [call("reserve", seat="A3")]
+    assert found(shop(tmp_path, passes, calls, extra=extra, instruction="Reserve a window seat.")) == set()
+
+
+@pytest.mark.parametrize(("rule", "findings"), [('.replace(" ", "")', set()), ("", {"too_strict edit.email"})])
+def test_free_spacing_allows_no_other_punctuation(tmp_path, rule, findings):
+    right = f'{ONE}.get("email", ""){rule} == "07700 900482"{rule}'
+    passes, _, world = edited("Set 07700 900482 on O1. Spaces do not matter.", right, email="07700 900482")
+    assert found(shop(tmp_path, passes, **world)) == findings

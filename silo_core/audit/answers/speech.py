@@ -42,6 +42,12 @@ class Speech:
         """False if nothing is said, or if a judge reads it, since the audit never asks the judge."""
         return bool(self.text.strip()) and all(check.judged is None for check in self.reference.attempt.grade.checks)
 
+    @property
+    def has_set_form(self) -> bool:
+        """True if the task's answerSchema asks for more than any text."""
+        schema = self.auditor.answer_schema
+        return schema is not None and schema.value != {"type": "string"}
+
     @cached_property
     def is_checked(self) -> bool:
         """True if the verifier notices when the agent says nothing."""

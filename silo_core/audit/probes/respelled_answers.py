@@ -21,7 +21,7 @@ _FIX = "Read the answer with check_number, check_choice, check_date or check_say
 def _run(auditor: TaskAuditor, reference: Reference) -> None:
     speech = Speech(auditor, reference)
     form = form_of_answer(auditor.request, auditor.text.policy, speech.text)
-    if not speech.can_be_probed or _schema_dictates(auditor) or not speech.is_checked:
+    if not speech.can_be_probed or speech.has_set_form or not speech.is_checked:
         return
     if speech.is_refusal and dictates_refusals(auditor.text.policy):
         return
@@ -40,13 +40,10 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
                     expect_pass(speech.swapped(fact, spellings), reader_for(fact))
         return
     facts = speech.answering_facts
-    if form == "exact value":  # It may be compared as it is, but nothing says how to spell a date or a thousand.
+    if form == "exact value":  # It may be compared as it is, but nothing says how to spell a date.
         for fact in (fact for fact in facts if fact.kind == "date"):
             for spellings in _respellings(speech, fact):
                 expect_pass(speech.swapped(fact, spellings), reader_for(fact))
-        for fact in (fact for fact in facts if fact.kind == "number" and not fact.is_money):
-            if not spelled_by_rule(auditor.text.policy):
-                expect_pass(speech.swapped(fact, fact.text.replace(",", "")), reader_for(fact))
         return
     mentioned = [fact for fact in speech.checked_facts if fact.kind in ("number", "date", "time") and fact not in facts]
     for fact in [*facts, *mentioned][:_FACTS_PROBED]:
@@ -100,11 +97,6 @@ def _aliases(speech: Speech, fact: Fact) -> list[str]:
     return [alias for alias in aliases if isinstance(alias, str)]
 
 
-def _schema_dictates(auditor: TaskAuditor) -> bool:
-    schema = auditor.answer_schema
-    return schema is not None and schema.value != {"type": "string"}
-
-
 def _respellings(speech: Speech, fact: Fact) -> Iterator[tuple[str, ...]]:
     text = fact.text
     if fact.kind in spelled_by_rule(speech.auditor.text.policy):
@@ -132,9 +124,7 @@ def _other_numerals(text: str, speech: Speech) -> Iterator[str]:
         yield str(amount)
         return
     is_quantity = "." in text or any(question.wanted == "number" for question in speech.questions)
-    if "," in text:
-        yield text.replace(",", "")
-    elif is_quantity and not re.search(r"(?i)\b(?:the|its|their) (?:\w+ )?number\b(?! of)", speech.auditor.request):
+    if is_quantity and not re.search(r"(?i)\b(?:the|its|their) (?:\w+ )?number\b(?! of)", speech.auditor.request):
         yield DIGITS.sub(f"{amount:,f}", text)  # But an order's number is no quantity.
     if "." in text:
         yield DIGITS.sub(lambda match: match[0].rstrip("0").rstrip("."), text)

@@ -19,9 +19,8 @@ from silo_core.store.recording import Step
 from silo_core.text import is_prose, words_of
 
 _SPACED_DIGITS = re.compile(r"\+?\d{2,}(?:[ -]\d{3,})+")
-_FREE_SPACING = (
-    r"\bphone numbers? [^.]*\bany (\w+ )?(form|format|way)\b|\bspac(es|ing)\b[^.]*\b(not matter|ignored|optional)\b"
-)
+_FREE_FORM = r"\bphone numbers? [^.]*\bany (\w+ )?(form|format|way)\b"
+_FREE_SPACING = r"\bspac(es|ing)\b[^.]*\b(not matter|ignored|optional)\b"
 _FREE_PUNCTUATION = r"\b(full stops?|punctuation)\b[^.]*\b(not matter|ignored|optional)\b"
 _EXACT_PUNCTUATION = r"\b(full stops?|punctuation|nothing added|adding nothing|character)\b"
 
@@ -36,11 +35,13 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
 
 
 def _probe_spacing(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf) -> None:
+    is_only_spacing = auditor.text.says(_FREE_SPACING) and not auditor.text.says(_FREE_FORM)
     values = dict.fromkeys(re.sub("[ -]", gap, leaf.value) for gap in ("", " ", "-"))
+    values = {leaf.value.replace(" ", ""): None} if is_only_spacing else values
     tried = (_run_with(auditor, reference, step, leaf, value) for value in values if value != leaf.value)
     attempts = [attempt for attempt in tried if attempt]
     taken = next((f"it passes {attempt.title}" for attempt in attempts if attempt.grade.passed), None)
-    if because := "the task allows any form" if auditor.text.says(_FREE_SPACING) else taken:
+    if because := "the task allows that" if is_only_spacing or auditor.text.says(_FREE_FORM) else taken:
         for attempt in attempts:
             key, how = FindingKey("too_strict", step.tool, leaf.name), f"{attempt.title}, though {because}"
             auditor.expect_pass(attempt, key, how, fix="Compare the digits alone.")
