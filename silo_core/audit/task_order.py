@@ -13,7 +13,9 @@ _SEQUENCE = re.compile(
     r"(?:you|\w+ing|that|it|they|any\w*|(?:the|an?|its) (?:\w+ ){1,3}(?:is|are|has|have)))\b"
 )
 _ORDER_WORD = re.compile(r"\b(?:before|after|once|until|first|then|order of)\b")
-_NO_WRITE = re.compile(r"\b(?:look|check|read|open|list|verif|identif|ask|tell|say|state|quote|confirm|yes|agree)")
+_NO_WRITE = re.compile(
+    r"\b(?:look|check|read|open|list|verif|identif|authenticat|ask|tell|say|state|quote|confirm|consent|yes|agree)"
+)
 _SENDS = re.compile(r"\b(?:announc\w+|notif\w+|e?mail|message|notice|inform|text|sms)\b")
 _CLAIMS_ORDER = re.compile(
     r"(?<!the)(?<!their) (?:first|last)\W*$|\b(?:before|after) (?:\w+ing|(?:\w+ ){1,3}(?:is|are|was|were) \w)"
@@ -32,7 +34,7 @@ _ORDERS = [
     re.compile(pattern)
     for pattern in (
         r"^\W*(?:before|prior to) (?P<late>[^,]*),(?P<early>.*)",
-        r"^\W*(?:only )?(?:after|once) (?P<early>[^,]*),(?: and not before,)?(?P<late>.*)",
+        rf"^\W*(?:only )?(?:after|once) (?![^,]*{_NO_WRITE.pattern})(?P<early>[^,]*),(?!.* will )(?P<late>.*)",
         r"^(?P<early>(?:(?!\b(?:never|not)\b).)*) (?:before|prior to) (?P<late>.*)",
         r"^(?P<late>[^:,]*) last[:,](?P<early>.*)",
         r"^(?P<early>.+) only (?:then|after that),? (?P<late>.*)",

@@ -23,6 +23,13 @@ def test_a_rule_puts_one_write_before_another(rule, first, second):
 
 
 @pytest.mark.parametrize(
+    "rule", ["Once the user is authenticated, show their orders.", "After a user's move, the order will be sent there."]
+)
+def test_a_rule_about_identity_or_about_what_follows_by_itself_orders_no_writes(rule):
+    assert not orders(TaskText("Do it.", rule), "modify_user_address", "modify_order_address")
+
+
+@pytest.mark.parametrize(
     ("policy", "may"),
     [
         ("Note an order after its delivery.", True),
