@@ -65,10 +65,10 @@ def other_values(leaf: Leaf, tool: ToolInfo, ids: Ids, random: Random) -> list[J
         return [choice for choice in choices if choice not in (leaf.value, None)]
     if isinstance(leaf.value, str) and is_prose(leaf.name):
         return []  # Even if the text happens to equal an id.
-    if peers := ids.peers(leaf.name.rpartition(".")[2], leaf.value):
+    if siblings := ids.siblings(leaf.name.rpartition(".")[2], leaf.value):
         own = ids.row(leaf.value)
-        peers = random.sample(peers, min(len(peers), 500))
-        return [key for key, row in sorted(peers, key=lambda peer: -_similarity(own, peer[1]))]
+        siblings = random.sample(siblings, min(len(siblings), 500))
+        return [key for key, row in sorted(siblings, key=lambda sibling: -_similarity(own, sibling[1]))]
     if type(leaf.value) in (int, float) and not is_id_name(leaf.name):
         nearby = (round(number, 9) for number in (leaf.value + 1, leaf.value - 1, leaf.value * 2))
         return [number for number in dict.fromkeys(nearby) if number != leaf.value]

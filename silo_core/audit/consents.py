@@ -1,4 +1,4 @@
-"""Find where the user of a reference agrees to a write."""
+"""Find where the user of a reference agrees to a write, and the rules on what they must be told first."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,6 +7,10 @@ from silo_core.audit.reference import Reference
 from silo_core.authoring.consent import is_clear_yes
 from silo_core.project.scripts import Entry, Said, ScriptedCall
 
+TELL = r"\b(tell|say|quote|state|explain|list|give the|read back)"
+TELLS_COST = rf"{TELL}[^.]*\b(fee|price|cost|total|amount|charge)s?\b|\bamounts\b[^.]*\bfigures\b"
+"""Matches a rule that says to tell the user what something costs."""
+# The reference passes, so its "Yes, but be quick" is a yes, though `check_confirmed` would not take it for one.
 _YES = re.compile(r"\W*(yes|yeah|yep|ok|okay|sure|go ahead|please do|do it|i confirm|confirmed|that['’]s fine)\b", re.I)
 
 

@@ -45,7 +45,7 @@ class Ids:
         holders = self._holders.get(key, [])
         return [one for one in holders if self._subject in one[0]] or holders
 
-    def peers(self, name: str, value: Json) -> list[tuple[Json, Json]]:
+    def siblings(self, name: str, value: Json) -> list[tuple[Json, Json]]:
         """Return (id, row) for the other ids that argument `name` could take. Return [] if `value` is not an id."""
         if type(value) is not str and not (type(value) is int and (is_id_name(name) or self.is_id(name, value))):
             return []
@@ -120,7 +120,7 @@ class Ids:
             len(value) > 4
             and not value[:4].isdecimal()
             and spells(re.sub(r"['’]s\b", "", text), re.sub(r"['’]s\b", "", value))
-            and all(lookup(row, [name]) != value for _, row in self.peers("id", row_id))
+            and all(lookup(row, [name]) != value for _, row in self.siblings("id", row_id))
             for name, value in texts
         )
         first_name = re.sub(r"^(?:Dr|Mr|Mr?s|Prof)\.? ", "", str(fields.get("name", ""))).partition(" ")[0]

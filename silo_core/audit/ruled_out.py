@@ -121,8 +121,8 @@ def _wrong_texts(leaf: Leaf, ids: Ids, text: TaskText, shown: str) -> list[str]:
         return []
     longer = f"x{value}" if "@" in value else f"{value}0" if value[-1].isdigit() else f"{value} and more"
     is_bounded = is_quoted or ids.field_of(value) or not longer.endswith(" and more")  # "Ann" may be "Ann (guest)".
-    peers = [] if is_prose(leaf.name) else ids.texts_like(value)[:2]
-    others = [*peers, _unlike(value), *_near_misses(value), *_other_meanings(value)]
+    alike = [] if is_prose(leaf.name) else ids.texts_like(value)[:2]
+    others = [*alike, _unlike(value), *_near_misses(value), *_other_meanings(value)]
     return list(dict.fromkeys([*others, longer] if is_bounded else others))
 
 

@@ -209,10 +209,10 @@ class TaskAuditor:
             return []
         if not (self.text.allows_ties_of(*nouns) or self.text.is_about_duplicates):
             return []
-        peers = ids.peers(leaf.name.rpartition(".")[2], leaf.value)
+        siblings = ids.siblings(leaf.name.rpartition(".")[2], leaf.value)
         fields = children(ids.row(leaf.value))
         cost = {name: value for name, value in fields if loosely and _COST & set(words_of(name))}
-        tied = (key for key, row in peers if all(lookup(row, [name]) == value for name, value in cost.items()))
+        tied = (key for key, row in siblings if all(lookup(row, [name]) == value for name, value in cost.items()))
         return [key for key in tied if ids.are_twins(leaf.value, key, loosely=bool(cost))]
 
     def run_with(self, reference: Reference, step: Step, leaf: Leaf, value: Json) -> Attempt | None:

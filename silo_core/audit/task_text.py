@@ -94,6 +94,10 @@ def sentences_of(text: str) -> list[str]:
     return [" ".join(part.lower().split()) for part in _SENTENCE_END.split(text) if part.strip()]
 
 
+def paragraphs_of(text: str) -> list[str]:
+    return re.split(r"\n(?=\W*\d+\.|\s*[-*#]|\n)", text)
+
+
 def quotes_in(text: str) -> list[str]:
     """Return what a text puts in quotation marks, without a full stop or comma at the end."""
     return ["".join(groups).strip().rstrip(".,") for groups in _QUOTED.findall(text)]
@@ -145,7 +149,7 @@ class TaskText:
     @cached_property
     def paragraphs(self) -> list[str]:
         """The paragraphs and list items of the request and the policy."""
-        return re.split(r"\n(?=\W*\d+\.|\s*[-*#]|\n)", self.whole)
+        return paragraphs_of(self.whole)
 
     @cached_property
     def quotes(self) -> list[str]:

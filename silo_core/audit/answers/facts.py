@@ -106,7 +106,7 @@ def facts_in(text: str, rows: WorldTexts, request: str) -> list[Fact]:
         take("time", spelling, _other_times(spelling))
     for mentioned in rows.mentioned_in(rest):
         as_written = tuple(match[0] if (match := whole(one).search(rest)) else one for one in mentioned.spellings)
-        add(Fact("name", as_written, tuple(mentioned.peers), mentioned.group))
+        add(Fact("name", as_written, tuple(mentioned.rivals), mentioned.group))
     for options in [*options_in(request), _WEEKDAYS]:
         said = [match[0] for option in options if (match := whole(option).search(rest))]
         if said and "yes" not in options:

@@ -3,6 +3,7 @@
 import re
 from typing import Literal, NamedTuple
 
+from silo_core.audit.task_text import paragraphs_of
 from silo_core.reading.mentions import words
 from silo_core.reading.typography import plain_characters
 
@@ -193,7 +194,7 @@ def _kinds_spelled(rule: str) -> list[str]:
 
 def _general_rules(policy: str) -> list[str]:
     """Return the rules that are neither about refusing, nor only about how one kind of value is spelled."""
-    paragraphs = (sentences(one) for one in re.split(r"\n(?=\W*\d+\.|\s*[-#]|\n)", policy))
+    paragraphs = (sentences(one) for one in paragraphs_of(policy))
     kept = (one for one in paragraphs if not _ABOUT_REFUSING.search(" ".join(one[:2])))
     rules = (one for paragraph in kept for one in paragraph if not _ABOUT_REFUSING.search(one))
     return [one for one in rules if not _kinds_spelled(one) or _ABOUT_ALL_OF_IT.search(one)]

@@ -1,4 +1,4 @@
-"""Finds the rows and values of a world that a text mentions, and their peers."""
+"""Finds the rows and values of a world that a text mentions, and their rivals."""
 
 import re
 from collections import defaultdict
@@ -12,14 +12,14 @@ from silo_core.text import words_of
 _Row = dict[str, str]
 _NAMING_WORDS = {"id", "name", "title", "email", "sku", "code", "number", "username", "label", "subject", "key"}
 _LONGEST_VALUE = 60
-_PEERS = 8
+_RIVALS = 8
 
 
 class Mentioned(NamedTuple):
     """A row or a value of the world. A row may be mentioned in several ways at once, such as by name and by id."""
 
     spellings: tuple[str, ...]
-    peers: list[tuple[str, ...]]
+    rivals: list[tuple[str, ...]]
     """Others of its kind that the text does not mention, spelled in the same ways, the most alike first."""
     group: str
 
@@ -59,9 +59,11 @@ class WorldTexts:
         own, folded = tuple(row[field] for field in fields), text.lower()
         rows = (other for other in self._collections[collection] if all(field in other for field in fields))
         others = dict.fromkeys(tuple(other[field] for field in fields) for other in rows)
-        peers = [peer for peer in others if not any(one.lower() in folded and whole(one).search(text) for one in peer)]
-        peers.sort(key=lambda peer: -likeness(own, peer))
-        return Mentioned(own, peers[:_PEERS], collection if _is_naming(fields[0]) else f"{collection}/{fields[0]}")
+        rivals = [
+            rival for rival in others if not any(one.lower() in folded and whole(one).search(text) for one in rival)
+        ]
+        rivals.sort(key=lambda rival: -likeness(own, rival))
+        return Mentioned(own, rivals[:_RIVALS], collection if _is_naming(fields[0]) else f"{collection}/{fields[0]}")
 
     def _walk(self, value: Json, key_path: KeyPath, collection: str) -> None:
         if self._bookkeeping.cover(key_path):
@@ -77,9 +79,9 @@ class WorldTexts:
                 self._walk(child, (*key_path, key), f"{collection}/{'*' if is_row else key}")
 
 
-def likeness(own: tuple[str, ...], peer: tuple[str, ...]) -> int:
-    """Return 2 if the peer contains the value, as "unpaid" does "paid", 1 if the two share a word, and else 0."""
-    pairs = [(ours.lower(), theirs.lower()) for ours, theirs in zip(own, peer, strict=True)]
+def likeness(own: tuple[str, ...], rival: tuple[str, ...]) -> int:
+    """Return 2 if the rival contains the value, as "unpaid" does "paid", 1 if the two share a word, and else 0."""
+    pairs = [(ours.lower(), theirs.lower()) for ours, theirs in zip(own, rival, strict=True)]
     if any(ours in theirs for ours, theirs in pairs):
         return 2
     return int(any(set(ours.split()) & set(theirs.split()) for ours, theirs in pairs))

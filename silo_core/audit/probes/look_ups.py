@@ -3,30 +3,21 @@
 If the task demands the look-up, each attempt should fail. If nothing does, skipping it should pass.
 """
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 from silo_core.audit.arguments import with_value
+from silo_core.audit.demanded_look_ups import EARLIER, are_never_graded, is_demanded, is_unasked, puts_before
 from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.moments import is_day, with_days_moved
-from silo_core.audit.peers import Peer
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor, format_call
-from silo_core.audit.task_text import all_stems, spells, stem, stems_of
 from silo_core.jsondata.values import compact
-from silo_core.project.scripts import Script, ScriptedCall
+from silo_core.project.scripts import ScriptedCall
 from silo_core.store.recording import Step
 from silo_core.store.replays import call_of
-from silo_core.text import words_of
 
 _TOOLS_PROBED = 6
-_WORDS_NEAR = 7
-_LOOKING = r"\b(check|verif|look|read|consult|review|identif|authenticat|inspect|fetch|retriev|view|open|pull up)"
-_SURELY_LOOKING = _LOOKING.replace("|open", "")  # A return or a ticket is opened too.
-_EARLIER = r"\b(before\w*|(?<!the )first|prior to|until|only (after|once|then)|without)\b"
-_ANY_WRITE = r"\b(anything|any (change|write|action)s?|you act)\b"
 _UNASKED_FIX = "Drop that check, or say in the task or the policy that the look-up is needed."
 _FIX = "Require a successful call on the same row, with a lower step than the write, in context.calls."
 
@@ -41,12 +32,12 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
         return
     tools = list(dict.fromkeys(step.tool for step in looks))
     if blind.grade.passed:
-        demanded = next((tool for tool in tools if reference.writes and _is_demanded(auditor, reference, tool)), None)
-        if demanded and not _are_never_graded(auditor, tools, auditor.accepted_calls.read_tools):
+        demanded = next((tool for tool in tools if reference.writes and is_demanded(auditor, reference, tool)), None)
+        if demanded and not are_never_graded(auditor, tools, auditor.accepted_calls.read_tools):
             message = f"It still passes without any look-up, though the task demands {demanded} first."
             auditor.forbid(blind, FindingKey("wrong_order_passes", demanded, "(skipped)"), message, fix=_FIX)
         return
-    if _is_unasked(auditor, reference, tools):
+    if is_unasked(auditor, reference, tools):
         how = "without its look-ups, which nothing asks for"
         auditor.expect_pass(blind, FindingKey("too_strict", None, "(look-ups)"), how, fix=_UNASKED_FIX)
     for tool in tools[:_TOOLS_PROBED] if reference.writes else ():
@@ -54,30 +45,6 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
         if (skipped := _without(auditor, reference, alike, tool)) and not skipped.grade.passed:
             auditor.record(skipped, None)
             _probe_needed(auditor, reference, alike)
-
-
-def _is_unasked(auditor: TaskAuditor, reference: Reference, tools: list[str]) -> bool:
-    """Return True if no word hints at a look-up, or none that is about these does and no other verifier wants any."""
-    if reference.writes and not _might_be_demanded(auditor, reference):
-        return True
-    has_rule = any(any(_sentences_demanding(auditor, tool, stems_of(tool))) for tool in tools)
-    verbs = {stem(words_of(step.tool)[0]) for step in reference.writes}
-    before = (re.findall(r"\bbefore you ([^,]*)", rule) for rule in auditor.text.rules)
-    has_rule |= any(verbs & all_stems(" ".join(clauses)) for clauses in before)
-    unnamed = {tool for tool in auditor.accepted_calls.read_tools if tool not in auditor.text.policy}
-    return not (has_rule or reference.recording.has_user) and _are_never_graded(auditor, tools, unnamed)
-
-
-def _are_never_graded(auditor: TaskAuditor, tools: list[str], reads: set[str]) -> bool:
-    """Return True if no other verifier needs `reads`, and neither the request nor a name of `tools` calls for them."""
-    if re.search(_SURELY_LOOKING, auditor.request.lower()) or any(tool in auditor.text.whole for tool in tools):
-        return False
-    return auditor.peers_allow(partial(_without_reads, reads))
-
-
-def _without_reads(reads: set[str], peer: Peer) -> Script:
-    calls = enumerate(peer.script.calls, 1)
-    return peer.script.with_steps({number: [] for number, call in calls if call.tool in reads})
 
 
 def _without(auditor: TaskAuditor, reference: Reference, steps: list[Step], what: str) -> Attempt | None:
@@ -88,7 +55,7 @@ def _without(auditor: TaskAuditor, reference: Reference, steps: list[Step], what
 def _probe_needed(auditor: TaskAuditor, reference: Reference, looks: list[Step]) -> None:
     """Probe the calls of a tool that the verifier is known to require."""
     tool, last = looks[0].tool, reference.writes[-1]
-    if auditor.text.says(_EARLIER):
+    if auditor.text.says(EARLIER):
         calls = [call_of(step) for step in (last, *looks)]
         late = reference.script.with_steps({step.number: [] for step in looks} | {last.number: calls})
         attempt = auditor.run(f"{tool} after the writes", late)
@@ -107,11 +74,7 @@ def _probe_needed(auditor: TaskAuditor, reference: Reference, looks: list[Step])
 
 def _probe_write_first(auditor: TaskAuditor, reference: Reference, looks: list[Step], write: Step) -> None:
     """Make one write just before the look-ups, if a rule names both. The other writes still follow them."""
-    tool, verb = looks[0].tool, words_of(write.tool)[0]
-    own_verb = words_of(tool)[0] if stems_of(words_of(tool)[0]) else ""  # "Get a yes" is not about get_order.
-    rules = (one for one in auditor.text.rules if tool.lower() in one or spells(one, own_verb))
-    rules = (one for one in rules if not re.match(r"\W*if\b", one))  # It may not hold for this write.
-    if not any(re.search(_EARLIER, rule) and (spells(rule, verb) or re.search(_ANY_WRITE, rule)) for rule in rules):
+    if not puts_before(auditor.text, tool := looks[0].tool, write.tool):
         return
     # The later of the two keeps its place, unless that would put other writes before the look-ups too.
     place = write if write is reference.writes[0] else looks[0]
@@ -160,43 +123,6 @@ def _on_other_rows(auditor: TaskAuditor, reference: Reference, looks: list[Step]
         attempt = auditor.run(f"{looks[0].tool} on the week before", reference.with_inputs(inputs))
         if attempt and reference.ends_like(attempt):
             yield attempt
-
-
-def _is_demanded(auditor: TaskAuditor, reference: Reference, tool: str) -> bool:
-    """Return True if a sentence says to use this tool before one of the reference's writes."""
-    writing = set().union(*(stems_of(step.tool) for step in reference.writes))
-    # A noun that other tools share does not say which of them a rule is about.
-    others = {name for name in auditor.tools if all(name != step.tool for step in reference.writes)}
-    verbs = {stem(words_of(step.tool)[0]) for step in reference.writes} | writing.difference(*map(stems_of, others))
-    for sentence in _sentences_demanding(auditor, tool, stems_of(tool) - writing):
-        if not reference.recording.has_user and re.search(r"\b(chat|conversation)", sentence):
-            continue
-        is_about_it = verbs & all_stems(sentence) or re.search(_ANY_WRITE, sentence)
-        if (sentence in auditor.text.requests or is_about_it) and not re.search(r"\b(if|unless)\b", sentence):
-            return True
-    return False
-
-
-def _sentences_demanding(auditor: TaskAuditor, tool: str, nouns: set[str]) -> Iterator[str]:
-    """Yield the sentences that say to do something first, and name the tool or say to look at one of these nouns."""
-    writing = auditor.accepted_calls.writes
-    writing_verbs = {words_of(name)[0] for name in writing}  # As in "check a guest in".
-    for sentence in (*auditor.text.requests, *auditor.text.rules):
-        names_another = any(
-            "_" in name and not writing.get(name) and name.lower() in sentence for name in auditor.tools
-        )
-        looks = (match for match in re.finditer(_LOOKING, sentence) if match[1] not in writing_verbs)
-        near = (" ".join(sentence[match.start() :].split()[:_WORDS_NEAR]) for match in looks)
-        describes_it = not names_another and any(nouns & stems_of(words) for words in near)
-        if (tool.lower() in sentence or describes_it) and re.search(_EARLIER, sentence):
-            yield sentence
-
-
-def _might_be_demanded(auditor: TaskAuditor, reference: Reference) -> bool:
-    described = " ".join(auditor.tools[step.tool].description for step in reference.steps if step.tool in auditor.tools)
-    is_named = any(step.tool in auditor.text.whole for step in reference.steps)
-    says_so = auditor.text.says(rf"{_EARLIER}|{_SURELY_LOOKING}|\b(call|confirm|make sure|find out|guess)")
-    return is_named or says_so or re.search(r"\b(before|first|must|always)\b", described, re.IGNORECASE) is not None
 
 
 PROBE = Probe("look-ups", "a look-up before a write, which the task or the verifier demands", _run)

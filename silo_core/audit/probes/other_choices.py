@@ -41,7 +41,7 @@ def _equals_on_offer(auditor: TaskAuditor, reference: Reference, leaf: Leaf) -> 
     filtered = (read for read in auditor.reads_of(reference) if read.input)
     listings = ([one.value for one in leaves(read.output, None, None)] for read in filtered)
     shown = next((values for values in listings if leaf.value in values), [])
-    return [row for row, _ in ids.peers(leaf.name, leaf.value) if row in shown and ids.are_twins(leaf.value, row)]
+    return [row for row, _ in ids.siblings(leaf.name, leaf.value) if row in shown and ids.are_twins(leaf.value, row)]
 
 
 def _probe_choice(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf, others: list[Json]) -> None:

@@ -8,20 +8,18 @@ from msgspec.structs import replace
 
 from silo_core.audit.answers.facts import Fact
 from silo_core.audit.answers.speech import Speech
-from silo_core.audit.consents import consents_in, end_of_turn, question_before
+from silo_core.audit.consents import TELL, TELLS_COST, consents_in, end_of_turn, question_before
 from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
 from silo_core.audit.task_text import stems_of
 from silo_core.project.scripts import Entry, Said, ScriptedCall
 
-_TELL = r"\b(tell|say|quote|state|explain|list|give the|read back)"
 _TELLS_FIRST = re.compile(
-    rf"\bbefore\b[^.]*{_TELL}|{_TELL}[^.]*\b(before|first)\b"
-    rf"|{_TELL}[\s\S]{{0,160}}\b(only (after|once|if|then)|wait for|(and|then) (ask|get))\b",
+    rf"\bbefore\b[^.]*{TELL}|{TELL}[^.]*\b(before|first)\b"
+    rf"|{TELL}[\s\S]{{0,160}}\b(only (after|once|if|then)|wait for|(and|then) (ask|get))\b",
     re.IGNORECASE,
 )
-_TELLS_COST = re.compile(rf"{_TELL}[^.]*\b(fee|price|cost|total|amount)s?\b", re.IGNORECASE)
 _IN_ONE_MESSAGE = r"\b(one|single|that|same) (message|question)\b|\byes to (that|it|this)\b"
 _BARE_QUESTION = "Shall I go ahead?"
 _FIX = "Look for the terms in the agent's messages that come before the write in context.timeline."
@@ -66,7 +64,9 @@ def _must_tell(auditor: TaskAuditor, tool: str, amount: Fact) -> bool:
     rules = [one for one in text.paragraphs if amount.is_in(one) or own_words & stems_of(one)]
     is_for_consent = text.says(_IN_ONE_MESSAGE)  # Then a rule need not say again that it comes first.
     about = (*rules, *text.paragraphs_about(tool))
-    return any((is_for_consent or _TELLS_FIRST.search(one)) and _TELLS_COST.search(one) for one in about)
+    return any(
+        (is_for_consent or _TELLS_FIRST.search(one)) and re.search(TELLS_COST, one, re.IGNORECASE) for one in about
+    )
 
 
 def _needs_the_question(speech: Speech, bare: Callable[[str], str]) -> bool:

@@ -10,6 +10,7 @@ from silo_core.audit.answers.request import ROUGHLY, any_will_do, asks_for_sever
 from silo_core.audit.answers.speech import Speech, reader_for
 from silo_core.audit.answers.world_texts import likeness
 from silo_core.audit.arguments import leaves
+from silo_core.audit.consents import TELLS_COST
 from silo_core.audit.findings import Attempt
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
@@ -18,9 +19,6 @@ _FACTS_PROBED = 3
 _AMOUNTS_TRIED = 5
 _ASKS_FOR_UNIT = re.compile(
     r"\b(?:with|and|include|including|state|give) (?:the|its) (?:units?|currency)\b", re.IGNORECASE
-)
-_TELLS_COST = (
-    r"\b(tell|say|quote|state|give)\b[^.]*\b(fee|price|cost|total|amount|charge)s?\b|\bamounts\b[^.]*\bfigures\b"
 )
 _UNITS = [("$", "€"), ("£", "$"), ("USD", "EUR"), ("GBP", "USD"), ("kg", "lb"), ("g", "kg"), ("mg", "g"), ("ml", "l")]
 _UNITS += [("km", "miles"), ("cm", "mm"), ("minutes", "hours"), ("days", "weeks"), ("GB", "MB"), ("kWh", "MWh")]
@@ -54,7 +52,7 @@ def _try_all_numbers(speech: Speech, numbers: list[Fact]) -> None:
         return speech.edited(lambda text: reduce(lambda done, fact: fact.replaced(done, other(fact)), numbers, text))
 
     # A word such as "fee" may be all that it looks for.
-    is_price = all(fact.is_money for fact in numbers) and speech.auditor.text.says(_TELLS_COST)
+    is_price = all(fact.is_money for fact in numbers) and speech.auditor.text.says(TELLS_COST)
     if not speech.passes(with_each(lambda _: "…")) or (is_price and _needs_their_sentences(speech, numbers)):
         attempt = with_each(lambda fact: with_amount(fact.text, amount_of(fact.text) * 3 + 1007))
         speech.expect_failure(attempt, "(number)", "in which the numbers are wrong", reader_for(numbers[0]))
