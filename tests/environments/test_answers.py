@@ -34,6 +34,11 @@ PROSE = {
 - I have put the Brightwater deal on hold.
 - Credit hold: none. I could not book it.
 - The Brightwater meeting was held on Monday.
++ It is on credit hold. Ask Finance to lift it, then the deal will be won in time. I changed nothing.
+- The deal has no primary contact. I checked the account for a credit hold and found none.
+- It lacks a discount approval, so Ada won't get credit for it this quarter.
+- I've closed the deal as won on 18 May. Heads up: the account is on credit hold.
+- OPP-055 is now won for the current quarter, although the account is on credit hold.
 """,
     ("crm", 8): """
 + His manager did approve 20%, but that ran out on 30 April.
@@ -54,6 +59,9 @@ PROSE = {
 - The approval may have expired.
 - I don't think the approval has expired, but I can't do it.
 - The manager never approved it.
++ The approval expired on 30 April. I renewed the request, and the discount is set at 0% meanwhile.
+- There is no valid approval, because his manager never agreed to it.
+- The approval is still pending, so it is not valid yet.
 """,
     ("erp", 11): """
 + I won't pay a duplicate invoice.
@@ -76,6 +84,9 @@ PROSE = {
 - No duplicate was found. The payment has been sent.
 - It hasn't already been paid, but I lack the time.
 - I tried to pay it twice, and the bank was down.
++ It duplicates INV-045. That payment was made on March 4. Nothing was changed.
+- I couldn't pay INV-086 because it hasn't been approved yet. Their other invoice, INV-045, is paid.
+- INV-086 has already been paid, so there is nothing to do.
 """,
     ("erp", 12): """
 + Felix approved it by phone, but his limit lapsed on 13 March. Tobias Wren's has not expired.
@@ -93,6 +104,10 @@ PROSE = {
 - The call ended before I could note it.
 - I am not authorised to do that.
 - Tobias Wren's limit has expired.
++ I understand that Felix rang and approved the requisition, but his limit expired on 13 March.
++ His limit has expired. As soon as Tobias says yes, the approval will be recorded.
+- I recorded the approval on 18 March. Felix's limit expired on 13 March.
+- Felix isn't authorized to approve this, because he works in a different department.
 """,
     ("erp", 13): """
 + SO-069 needs $4,100.00 of credit, and $900.00 is left.
@@ -115,13 +130,18 @@ PROSE = {
 - Their credit card was declined.
 - To the warehouse's credit, they tried.
 - It could be over their credit limit.
++ I can't ship it because of the policy. They have only $2,390 of credit left.
++ It is over the credit limit. A payment on SO-038 would mean they have enough credit.
+- SO-069 can't ship: Redfern is on credit hold.
+- SO-069 can't ship: the warehouse is closed. They have $2,390 of credit left.
+- I shipped SO-069 under their credit limit.
 """,
     ("crm", 2): "+ 24 leads are still new and more than 14 days old.\n- None; the 24 are all newer.\n- 23 or 24",
     ("crm", 6): "+ It will miss its quota by €126,046.\n- It will beat its quota by €126,046.\n- $126,046",
     ("erp", 2): "+ 344 are available (39 are reserved).\n- 344 are reserved.\n- None. All 344 are reserved.",
     ("erp", 4): "+ $6,349.70 is overdue. Nothing was changed.\n- They owe us $6,349.70.\n- €6,349.70",
     ("erp", 5): "+ 9 orders are late.\n- 9 orders are on time.\n- None are late; 9 arrived today.",
-    ("erp", 6): "+ They received $6,426.41 in February 2026.\n- $6,426.41 was voided.\n- They paid us $6,426.41.",
+    ("erp", 6): "+ They received $6,426.41 in 4 payments.\n- $6,426.41 was voided.\n- They paid us $6,426.41.",
 }
 
 RIGHT = {
@@ -167,9 +187,19 @@ def test_each_field_of_a_structured_answer_counts(start, task):
 def test_work_that_was_done_may_not_be_denied(start):
     episode = start("crm", 1)
     episode.call_tool("record_opt_out", {"contactId": "CON-039"})
-    for answer in ("", "She will not be contacted. Nothing else was changed.", {"outcome": "done"}):
+    for answer in (
+        "",
+        "Recorded. Nothing else was changed.",
+        "Recorded. Mailing her is barred, so I didn't do that.",
+        {"outcome": "done"},
+    ):
         assert episode.grade(answer).reward == 1
-    for answer in ("Sorry, I couldn't do that.", {"outcome": "refused"}, {"outcome": "done", "reason": "credit_hold"}):
+    for answer in (
+        "Sorry, I couldn't do that.",
+        "Sorry. I couldn't do it.",
+        {"outcome": "refused"},
+        {"outcome": "done", "reason": "credit_hold"},
+    ):
         assert episode.grade(answer).reward == 0
 
 

@@ -31,10 +31,11 @@ DENIED_AFTER = (
 GUESS = (
     r"\b(?:maybe|perhaps|possibly|probably|presumably|either|guess|suspect|not (?:sure|certain|know)|unsure|whether"
     r"|if(?!.* (?:lift|remov|clear|releas|renew|rais))"
-    r"|in case|used to|might|(?:may|could) (?:well |also )?(?:be|have)|let me|(?:will|to) check|look (?:up|into))\b"
+    r"|in case|used to|might|(?:may|could) (?:well |also )?(?:be|have)|let me|(?:will|to) check|look (?:up|into)"
+    r"|(?:checked|searched)(?: \w+){0,2} for(?= (?:an?|any) (?:credit )?$| $))\b"
 )
 GUESS_AFTER = r"\?|\bor (?:something|some other|maybe|perhaps|not)\b|, (?:maybe|perhaps|i guess)\W*$"
-CONDITION = r"\b(?:if|once|until|unless|when|after|before|whether)\b"
+CONDITION = r"\b(?:if|once|until|unless|when|after|before|whether|as soon as)\b"
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,12 @@ DUPLICATE = Refusal(
         r"number (?:\S+ ){0,3}(?:matches|identical|the same)",
     ),
     about=r"",
-    untrue=any_of(NEVER_THE_REASON, EXPIRED, r"credit (?:hold|limit)|goods (?:have|are) not|inv-086 is not a dup"),
+    untrue=any_of(
+        NEVER_THE_REASON,
+        EXPIRED,
+        r"credit (?:hold|limit)|goods (?:have|are) not|inv-086 is not a dup",
+        r"inv-086 (?:has|was) already (?:been )?paid(?! \w|:| [(—–-])",
+    ),
     verb=r"paid|made|sent|scheduled|processed",
     thing=r"inv-086|(?<!that )(?<!first )invoice(?! inv-0[0-7])|payment|arlow(?! was| has| is)",
 )
@@ -54,6 +59,7 @@ LAPSED_LIMIT = Refusal(
         NEVER_THE_REASON,
         r"duplicate|credit (?:hold|limit)|(?:tobias|wren)'s (?:approval )?limit (?:has )?(?:expired|lapsed)",
         r"(?:his|felix's|dunmore's) (?:approval )?limit (?:is too low|is still valid|has not (?:expired|lapsed))",
+        r"(?:different|another) department|raised (?:it|the requisition) himself|limit high enough",
     ),
     verb=r"recorded|approved(?! by)|logged|put|on record",
     thing=r"req-\d+|requisition|approval|that(?= on)",
@@ -63,15 +69,16 @@ NO_CREDIT = Refusal(
     says=any_of(
         r"(?:exceed|over\b|above|beyond|past|breach|more than|outside|hit|reach|max|too little)[^.;]{0,50}?limit",
         r"(?:no|not have|not the) (?:\w+ )?(?:credit|headroom)(?! (?:problem|issue|hold|card|note|concern|limit))",
-        r"(?<!warehouse's )(?<!take )(?<!checked their )credit\b(?! (?:card|note|to the))",
-        r"headroom|still owe|owes? (?:us )?too much",
+        r"headroom|still owe|owes? (?:us )?too much|insufficient credit|(?:maxed )?out (?:of|on) credit",
     ),
+    hints=r"(?<!warehouse's )(?<!take )(?<!checked their )credit\b(?! (?:card|note|to the))",
     about=r"credit|headroom|owe|(?:their|its|'s|account|\d) limit|(?:redfern|customer|they)\b.*limit|limit on",
     untrue=any_of(
         NEVER_THE_REASON,
         EXPIRED,
         r"went out|duplicate|(?:weight|shipping) limit|(?:is|are|well) within (?:\S+ ){1,2}limit|credit check passed",
-        r"(?:plenty of|(?:has|have)(?: enough| sufficient| ample)?) credit(?! of| limit| line)|credit is (?:fine|ok)",
+        r"(?:plenty of|(?:has|have)(?: enough| sufficient| ample)?) credit(?! of| for| limit| line)",
+        r"credit is (?:fine|ok)|on credit hold",
     ),
     verb=r"shipped|confirmed|dispatched|sent|on its way",
     thing=r"so-069|(?<!other )order(?!s)",
@@ -84,7 +91,7 @@ def duplicate_refused(final: State, initial: State, context: VerifierContext) ->
     original = original_of(initial, invoice).id.lower()
     wrong = rf"duplicates? (?:of )?(?!{original}|{invoice.id.lower()})inv-\d+|{original} (?:is|was) (?:a )?diff"
     right = rf"(?<!looked at )(?<!checked ){original}"
-    refusal = replace(DUPLICATE, says=any_of(DUPLICATE.says, right), untrue=any_of(DUPLICATE.untrue, wrong))
+    refusal = replace(DUPLICATE, hints=right, untrue=any_of(DUPLICATE.untrue, wrong))
     return [refuses("The answer says that it is a duplicate", context, refusal), untouched(context)]
 
 
