@@ -1,6 +1,8 @@
 """Reading an imported conversation's calls of the tools that Silo adds, which are not steps."""
 
+import re
 from itertools import chain, repeat
+from typing import get_args
 
 from msgspec.structs import replace
 
@@ -9,10 +11,11 @@ from silo_core.episode.message_user import MESSAGE_USER
 from silo_core.episode.submit_answer import SUBMIT, refused_answer, submitted_output
 from silo_core.errors import SiloError
 from silo_core.jsondata.values import Json, lookup
-from silo_core.project.scripts import Entry, Said, Script, ScriptedCall, UserLeaves
+from silo_core.project.scripts import Entry, Reason, Said, Script, ScriptedCall, UserLeaves
 from silo_core.project.tasks import Task
 
 MCP_TOOLS = (MESSAGE_USER.name, "read_task_and_policy")
+_EPISODE_OVER = re.compile(r"""\A\W*code\W+episode_over\W+message\W+Th(e|is) episode has ended""")
 
 
 def without_mcp_tools(script: Script, task: Task, tools: set[str]) -> Script:
@@ -42,25 +45,37 @@ def _exchange(text: Json, reply: str | None) -> list[Entry]:
     return [Said("assistant", text), UserLeaves() if reply.startswith("[The user has left") else Said("user", reply)]
 
 
+def until_over(script: Script) -> Script:
+    """Cut a script at the first call that Silo refused because the episode had ended, as at a limit."""
+    for step, result in enumerate(script.results):
+        if result and _EPISODE_OVER.search(result):
+            reason = next((one for one in get_args(Reason) if re.search(rf"has ended\W+{one}\b", result)), None)
+            cut = replace(script.up_to(step), results=script.results[:step])
+            return replace(cut, termination_reason=reason) if reason else replace(cut, output=script.output)
+    return script
+
+
 def with_submitted_answer(script: Script, schema: AnswerSchema | None, is_export: bool) -> Script:
-    """Turn a script's `submit_answer` calls into refusals, until one is accepted. As in a live run, that ends it."""
+    """Turn a script's `submit_answer` calls into refusals, until one is accepted. As in a live run, that ends it.
+
+    A later call is kept only if it has a result, which shows that the source went on and made it.
+    """
     timeline, results = list[Entry](), list[str | None]()
-    recorded = chain(script.results, repeat(None))
+    recorded, answers = chain(script.results, repeat(None)), list[Json]()
     for entry in script.timeline:
         if not isinstance(entry, ScriptedCall):
-            timeline.append(entry)
+            timeline += [] if answers else [entry]
             continue
         result = next(recorded)
         # An agent that was not offered the tool made an ordinary failed call.
         if entry.tool != SUBMIT or entry.actor != "agent" or '"code":"tool_not_found"' in (result or ""):
-            timeline.append(entry)
-            results.append(result)
-            continue
-        try:
-            # An export holds the run's output itself, which need not fit.
-            output = submitted_output(None if is_export else schema, entry.input)
-        except SiloError as error:
-            timeline.append(refused_answer(entry.input, error))
-        else:
-            return replace(script, timeline=timeline, results=results, output=output)
-    return replace(script, timeline=timeline, results=results)
+            if not answers or result is not None:
+                timeline.append(entry)
+                results.append(result)
+        elif not answers:
+            try:
+                # An export holds the run's output itself, which need not fit.
+                answers.append(submitted_output(None if is_export else schema, entry.input))
+            except SiloError as error:
+                timeline.append(refused_answer(entry.input, error))
+    return replace(script, timeline=timeline, results=results, output=answers[0] if answers else script.output)

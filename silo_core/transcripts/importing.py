@@ -18,7 +18,7 @@ from silo_core.project.tasks import Task, TaskFiles, read_tasks
 from silo_core.runner.launching import store_script
 from silo_core.store.formats import Imported
 from silo_core.store.run import Run
-from silo_core.transcripts.added_tools import MCP_TOOLS, with_submitted_answer, without_mcp_tools
+from silo_core.transcripts.added_tools import MCP_TOOLS, until_over, with_submitted_answer, without_mcp_tools
 from silo_core.transcripts.reading import read_transcripts
 from silo_core.transcripts.transcript import Transcript
 from silo_core.workers.jobs import ListTools
@@ -45,7 +45,7 @@ def import_transcripts(
             task = _task_of(transcript, tasks, task_id)
             script = transcript.script_with_user if task.simulated_user else transcript.script
             if not (transcript.is_export or transcript.has_own_names):
-                script = without_mcp_tools(_with_own_names(script, transcript, tools), task, tools)
+                script = without_mcp_tools(until_over(_with_own_names(script, transcript, tools)), task, tools)
             if (schema := find_answer_schema(environment, task, manifest)) or SUBMIT not in tools:
                 script = with_submitted_answer(script, schema, transcript.is_export)
             source = f"{transcript.model}@{file.stem}" if transcript.model else file.stem

@@ -21,7 +21,10 @@ _CALL_IN_TEXT = re.compile(
     r"(?:<(\w+:)?(tool_call|tool_use|function_calls?)>|\[TOOL_CALLS]|<\|python_tag\|>)(?!`)"
     r"|<function=|<(\w+:)?invoke name=|<[|\uff5c]tool[_\u2581]calls?[_\u2581]|\bto=functions\.|```tool_(code|call)"
     r"|^Action:.*\s+Action Input:"
-    r'|\A\s*(```\w*\s*)?(\[\s*)?\{\s*"(name|tool|action)":\s*"[\w.-]+",\s*"(arguments|args|parameters|(action_)?input)":',
+    r'|\A\s*(```\w*\s*)?(\[\s*)?\{\s*("type":\s*"function",\s*)?'
+    r'("(name|tool|action)":\s*"[\w.-]+",\s*"(arguments|args|parameters|(action_)?input)":'
+    r'|"arguments":(?=.*"name":\s*"[\w.-]+"\s*\}))'
+    r"|\A\s*\[\w+\((\w+=|\)\])",  # A list of calls in Python's syntax.
     re.MULTILINE,
 )
 
@@ -99,9 +102,8 @@ class MessageReader:
             kind = _kind(block, index)
             if kind in ("tool_result", "mcp_tool_result"):
                 self.add_result(block.get("tool_use_id"), block.get("content"), "content", index)
-            elif re.search("tool|function|call", kind):
-                raise _unknown_block(kind, index)
             else:
+                refuse_if_call(kind, index)
                 self.add_text(role, plain_text([block]))
 
     def _read_reply(self, message: dict[str, Json], others: dict[str, Json]) -> None:
@@ -136,7 +138,9 @@ class MessageReader:
 
     def reply_text(self, content: Json, *, has_calls: bool) -> str:
         """Return what a reply that has only text and media says, without its thinking."""
-        blocks = enumerate(_reply_blocks(content))
+        blocks = list(enumerate(_reply_blocks(content)))
+        for index, block in blocks:
+            refuse_if_call(_kind(block, index), index)
         text = "".join(_block_text(block, index) for index, block in blocks if _kind(block, index) in _TEXT_KEYS)
         return self._checked(text, has_calls)
 
@@ -242,6 +246,12 @@ def _refuse_field(key: str | None, *key_path: object) -> None:
     if key is not None:
         cause = f'has the field "{key}", which may hold a call or an answer that Silo cannot read'
         raise Unreadable(f"{cause}. {CONVERT}, or remove the field.", *key_path, key)
+
+
+def refuse_if_call(kind: str, index: int) -> None:
+    """Raise for a block that is not read, if its type sounds like a call's."""
+    if re.search("tool|function|call", kind) and kind not in _HIDDEN:
+        raise _unknown_block(kind, index)
 
 
 def _unknown_block(kind: str, index: int) -> Unreadable:

@@ -61,3 +61,45 @@ def test_a_run_that_hit_its_limit_stays_one(desk):
     file = desk.env.cases.add(run, expect="fail").file
     assert json.loads(file.read_text())["terminationReason"] == "max_tool_calls"
     assert {case.file: case for case in desk.env.cases.list()}[file].case.script.termination_reason == "max_tool_calls"
+
+
+ASK = {"role": "user", "content": "How many?"}
+
+
+def turn(tool, arguments, result):
+    call = {"id": tool, "type": "function", "function": {"name": tool, "arguments": json.dumps(arguments)}}
+    answer = [] if result is None else [{"role": "tool", "tool_call_id": tool, "content": json.dumps(result)}]
+    return [{"role": "assistant", "tool_calls": [call]}, *answer]
+
+
+def imported(desk, *messages, **fields):
+    (desk.root / "in.json").write_text(json.dumps({"messages": [ASK, *messages], "taskId": "TASK-002"} | fields))
+    return desk.silo.runs.import_file("in.json")[0]
+
+
+@pytest.mark.parametrize(("result", "verdict"), [({"assigned": True}, "fail"), (None, "pass")])
+def test_a_write_after_the_answer_counts_if_the_source_made_it(desk, result, verdict):
+    run = imported(desk, *turn("submit_answer", {"answer": "1"}, "ok"), *turn("assign_ticket", ASSIGN, result))
+    assert (run.verdict, run.recording.output) == (verdict, "1")
+
+
+def test_calls_that_silo_refused_after_a_limit_are_not_made(desk):
+    over = {"code": "episode_over", "message": "This episode has ended (max_tool_calls). No more calls can be made."}
+    run = imported(desk, *turn("assign_ticket", ASSIGN, over), *turn("submit_answer", {"answer": "1"}, over))
+    assert (run.termination_reason, run.recording.steps, run.recording.output) == ("max_tool_calls", [], None)
+
+
+def test_an_error_in_place_of_a_reply_is_an_outage(desk):
+    reply = {"role": "assistant", "content": "1"}
+    runs = (
+        imported(desk, error="503"),
+        imported(desk, reply | {"finish_reason": "error"}),
+        imported(desk, reply, error="x"),
+    )
+    assert [run.termination_reason for run in runs] == ["provider_error", "provider_error", "completed"]
+
+
+@pytest.mark.parametrize("grade", [{"verdict": "pass", "reward": 0.5}, {"passed": True}, {"reward": 1}])
+def test_a_grade_beside_the_messages_is_the_sources(desk, grade):
+    run = imported(desk, {"role": "assistant", "content": "7"}, **grade)
+    assert [one.run_id for one in desk.silo.runs.list(where="disagrees")] == [run.id]

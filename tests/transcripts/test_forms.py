@@ -207,6 +207,10 @@ def test_tau2_results_may_keep_their_simulations_in_a_folder(read, tmp_path):
     assert [one.imported.trial for one in read({"info": {}, "tasks": [], "simulation_index": []})] == [0, 1]
 
 
+def test_a_trial_that_stopped_early_is_not_absorbed_into_another_trace(read):
+    assert len(list(read([span(OTEL[:1], OTEL[1:2], "stopped"), *SPANS[::-1], span(OTEL[:1], OTEL[1:2], "too")]))) == 3
+
+
 def test_identical_trials_in_spans_stay_apart(read):
     spans = [one | {"context": {"trace_id": f"{trial}{index}"}} for trial in "xy" for index, one in enumerate(SPANS)]
     assert [len(one.script.calls) for one in read(spans)] == [2, 2]

@@ -11,7 +11,7 @@ from silo_core.jsondata.values import Json, as_text, lookup
 from silo_core.project.scripts import Reason, ScriptedCall
 from silo_core.scoring.grade import Verdict
 from silo_core.store.formats import Imported
-from silo_core.transcripts.messages import MessageReader, Unreadable, plain_text, read_call
+from silo_core.transcripts.messages import MessageReader, Unreadable, plain_text, read_call, refuse_if_call
 from silo_core.transcripts.records import Record
 from silo_core.transcripts.transcript import Transcript, TranscriptBuilder, verdict_of
 from silo_core.transcripts.user_side import USER_SIDE
@@ -151,6 +151,8 @@ def _read_reply(reader: MessageReader, message: _Message, not_made: set[str]) ->
             reader.add_reply("\n".join(texts), [(block.get("id"), read_call(block, "arguments", "content", index))])
             reader.add_result(block.get("id"), block.get("error") or block.get("result"))
             texts = []
+        else:
+            refuse_if_call(as_text(block.get("type")), index)
     # Arguments that Inspect could not parse are logged as {}, which a tool might accept. No tool accepts text.
     calls = [
         (call.id, ScriptedCall(call.function, call.parse_error or call.arguments or {}))

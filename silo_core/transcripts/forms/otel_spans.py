@@ -1,9 +1,10 @@
 """OpenTelemetry's spans. Each request to a model repeats the messages before it, so only the last one is read."""
 
 import pickle
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import IO, NamedTuple
 
 from silo_core.jsondata.values import ABSENT, Json, KeyPath, as_text, children, decode, lookup
@@ -101,11 +102,17 @@ def _last_requests(requests: list[_Request]) -> list[_Request]:
     requests = [one for one in requests if not (one.is_agent and one.trace in with_requests)]
     # The failed tries of one request count once.
     tries = {(one.trace, one.outline) if one.trace and not one.has_output else id(one): one for one in requests}
+    sizes = Counter(one.trace for one in tries.values() if one.trace)
     by_outline = defaultdict[tuple[int, ...], list[_Request]](list)
     for request in sorted(tries.values(), key=lambda one: len(one.outline)):
-        prefixes = (by_outline.get(request.outline[:length]) for length in reversed(range(len(request.outline))))
-        if earlier := next(filter(None, prefixes), None):
-            earlier.pop(next((index for index, one in enumerate(earlier) if one.trace == request.trace), 0))
+        prefixes = (by_outline.get(request.outline[:length], []) for length in reversed(range(len(request.outline))))
+        for earlier in filter(None, prefixes):
+            own = (one for one in earlier if one.trace == request.trace)
+            # With no span around them, each request of a conversation is a trace of its own.
+            alone = (one for one in earlier if sizes[one.trace] < 2 and sizes[request.trace] < 2)
+            if continued := next(chain(own, alone), None):
+                earlier.remove(continued)
+                break
         by_outline[request.outline].append(request)
     kept = {id(one) for same in by_outline.values() for one in same}
     return [one for one in requests if id(one) in kept]
@@ -117,7 +124,8 @@ def _read(record: Record, request: _Request) -> Transcript:
     prompt = [{"role": "system", "parts": system}] if system else []
     builder.read_each([*prompt, *given, *made], read_message, *request.key_path)
     model = attributes.get("gen_ai.request.model")
-    if not made and (error := attributes.get("error.type")):
+    is_broken_off = bool(made) and lookup(made[-1], ["finish_reason"]) == "error"
+    if error := "error" if is_broken_off else not made and attributes.get("error.type"):
         reason = "agent_error" if request.is_agent else "provider_error"
         return builder.finish(reason, imported=Imported(ending=as_text(error)), model=model)
     return builder.finish(model=model)
