@@ -4,9 +4,11 @@ import asyncio
 import inspect
 import os
 import threading
+import time
 from collections.abc import Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from types import FrameType
 from typing import Any, TypeVar
 
@@ -14,7 +16,12 @@ from silo_core.authoring.tools import ToolError
 
 T = TypeVar("T")
 
+# A task that takes longer is taken for a client's own, which lives on between calls.
+_LEFT_BEHIND_SECONDS = 1.0
+
 _pending: list[object] = []
+_started: ContextVar[set[asyncio.Task[Any]] | None] = ContextVar("started", default=None)
+"""The unfinished tasks that the current call has started."""
 
 
 def run_in_new_loop(coroutine: Coroutine[Any, Any, T]) -> T:
@@ -32,7 +39,7 @@ def awaited_output(pending: object) -> object:
         output, error = run_in_new_loop(_outcome(pending))
     else:
         with shared.running():
-            future = asyncio.run_coroutine_threadsafe(_outcome(pending), shared.loop)
+            future = asyncio.run_coroutine_threadsafe(_outcome_when_idle(pending), shared.loop)
             _pending.append(pending)
             try:
                 output, error = future.result()
@@ -42,6 +49,24 @@ def awaited_output(pending: object) -> object:
     if error is not None:
         raise error
     return output
+
+
+async def _outcome_when_idle(output: Any) -> tuple[object, BaseException | None]:
+    """Also wait for the tasks that the call leaves behind, which would otherwise write during another call."""
+    _started.set(started := set[asyncio.Task[Any]]())
+    outcome = await _outcome(output)
+    deadline = time.monotonic() + _LEFT_BEHIND_SECONDS
+    while started and (seconds := deadline - time.monotonic()) > 0:
+        await asyncio.wait(set(started), timeout=seconds)
+    return outcome
+
+
+def _noted_task(loop: asyncio.AbstractEventLoop, coroutine: Any, **options: Any) -> "asyncio.Task[Any]":
+    task = asyncio.Task(coroutine, loop=loop, **options)
+    if (started := _started.get()) is not None:
+        started.add(task)
+        task.add_done_callback(started.discard)
+    return task
 
 
 async def _outcome(output: Any) -> tuple[object, BaseException | None]:
@@ -75,6 +100,7 @@ class _ToolLoop:
 
     def __init__(self) -> None:
         self.loop = asyncio.new_event_loop()
+        self.loop.set_task_factory(_noted_task)
         self._lock = threading.Lock()
         self._calls = 0
 

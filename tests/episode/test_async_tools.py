@@ -52,6 +52,17 @@ async def hang(state):
 async def loop_id(state):
     return str(id(asyncio.get_running_loop()))
 
+async def _refuse():
+    raise ToolError("no", "Refused.")
+
+async def _add_later(state):
+    await asyncio.sleep(0.01)
+    await add(state)
+
+@tool
+async def leave_behind(state):
+    await asyncio.gather(_refuse(), _add_later(state))
+
 pair = asyncio.Barrier(2)
 
 @tool
@@ -138,3 +149,9 @@ def test_validation_cases_and_the_audit_find_what_they_did_before(desk):
     assert desk.env.validate().ok
     assert {case.status for case in desk.env.test().cases} == {"ok"}
     assert findings() == before
+
+
+def test_a_task_that_a_call_leaves_behind_writes_within_that_call(blank):
+    episode = build(blank, TOOLS).episode("T")
+    assert episode.call_tool("leave_behind").is_error
+    assert [change.value for change in episode.recording.steps[0].changes] == [1]
