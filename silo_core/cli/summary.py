@@ -53,8 +53,13 @@ def _print_difference(difference: RateDifference | None, moved: list[MovedTask])
         say("The interval includes 0, so this may be chance.")
     if moved:
         say()
+        has_several = len({task.environment for task in moved}) > 1
         rows = [
-            (task.task_id, f"{task.passed}/{task.counted}", f"{task.against_passed}/{task.against_counted}")
+            (
+                f"{task.environment}/{task.task_id}" if has_several else task.task_id,
+                f"{task.passed}/{task.counted}",
+                f"{task.against_passed}/{task.against_counted}",
+            )
             for task in moved[:_MOST_ROWS]
         ]
         print_table(("TASK THAT MOVED", "WHERE", "AGAINST"), rows)

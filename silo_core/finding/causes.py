@@ -23,6 +23,7 @@ RightWrites = Mapping[TaskKey, Sequence[bytes]]
 _ATTEMPTS_COMPARED = 8
 _CIRCUMSTANCE = re.compile(r" · (at \S+|after \S+ was refused|[\d,]+ times?)$")
 _ANSWER_REFUSED = "The answer was refused: "
+_CHECK_FAILS = "A check fails: "
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
 _SENTENCES = {
     "missing": "A write is missing: {tool}",
@@ -91,7 +92,7 @@ def blames_a_call(summary: str) -> bool:
     if summary.startswith(("Ended early: ", _ANSWER_REFUSED)):
         return summary.endswith(" was refused") and not summary.endswith(f" {SUBMIT} was refused")
     omissions = tuple(_SENTENCES[kind].partition("{")[0] for kind in ("missing", "unwritten"))
-    return not summary.startswith(omissions) or "(fails “" in summary  # That check may name a step.
+    return not summary.startswith((*omissions, _CHECK_FAILS)) or " · at " in summary  # The check names a step.
 
 
 def _circumstance(reason: str | None, grade: CurrentGrade) -> str:
@@ -151,7 +152,7 @@ def _explain(reason: str | None, grade: CurrentGrade, right: Sequence[bytes]) ->
             mistake, step = first_mistake(pairs, own)
             # Another attempt is only one way to pass, so the check is named too.
             return f"{_sentence(mistake)} ", f"(fails “{grade.first_failure}”)", step
-    return "A check fails: ", grade.first_failure, grade.step
+    return _CHECK_FAILS, grade.first_failure, grade.step
 
 
 def _lacks_only_an_answer(grade: CurrentGrade) -> bool:

@@ -97,9 +97,10 @@ def _root_of(differences: Sequence[Difference], world: Json) -> KeyPath | None:
 def _fits(difference: Difference, world: Json) -> bool:
     """Return True if the world has something at the path exactly if the check found something there.
 
-    Values are not compared, since a check may have shortened them, or left out their ignored parts.
+    Only numbers are compared, since a check may have shortened other values, or left out their ignored parts.
     """
     key_path = split(difference.path)
     if difference.actual is ABSENT:
         return isinstance(lookup(world, key_path[:-1]), dict | list)
-    return lookup(world, key_path) is not ABSENT
+    found = lookup(world, key_path)
+    return found == difference.actual if isinstance(difference.actual, int | float) else found is not ABSENT

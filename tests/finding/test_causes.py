@@ -84,6 +84,18 @@ def grader(final, initial):
     assert causes(blank) == expected
 
 
+def test_counts_by_id_are_not_taken_for_the_rows_with_those_ids(blank):
+    verifier = """
+from silo_core import check_equal
+
+@verifier(id="V")
+def grader(final, initial):
+    return [check_equal("Right", {"A-1": 80}, {"A-1": 3})]
+"""
+    run = store(bank(blank, verifier), LOOK)
+    assert causes(blank) == {run: ("A check fails: Right", 1)}
+
+
 def test_runs_show_gives_every_difference_with_the_call_that_wrote_it(blank):
     run = store(bank(blank), pay(amount=1), pay(amount=1), NOTE, LOOK)
     shown = blank.cli("runs", "show", run).stdout

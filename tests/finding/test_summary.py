@@ -83,3 +83,13 @@ def test_runs_that_do_not_count_are_marked_on_import_and_have_no_cause(desk):
     assert [row.split()[-1] for row in table.splitlines()[1:]] == reasons
     shown = desk.cli("runs", "summary").stdout
     assert "They are not counted." in shown and "\n1 failing run, by cause" in shown
+
+
+def test_tasks_that_moved_name_their_environments_and_an_omission_points_at_the_end(desk):
+    for env in desk.env, desk.silo.environments.create("other", template="helpdesk"):
+        for agent in "triage", "idle":
+            env.run("TASK-001", agent)
+    text = desk.cli("runs", "summary", "--where", "agent:idle", "--against", "agent:triage").stdout
+    assert "desk/TASK-001" in text.partition("TASK THAT MOVED")[2]
+    assert "see the end of" in text
+    assert "step 0" not in text
