@@ -11,13 +11,14 @@ from pathlib import Path
 
 from silo_core.audit.accepted_calls import AcceptedCalls, find_accepted_calls
 from silo_core.audit.attempts import TaskPools
-from silo_core.audit.findings import Attempt, FindingKey, Progress, TaskAudit, grouped
+from silo_core.audit.english import is_english
+from silo_core.audit.findings import Attempt, FindingKey, Progress, TaskAudit, grouped, never_failing
 from silo_core.audit.logs import undeclared_logs
 from silo_core.audit.peers import Peers
 from silo_core.audit.probes import PROBES, untried_summary
 from silo_core.audit.probes.repeatability import is_repeatable
 from silo_core.audit.reference import Reference
-from silo_core.audit.settings import read_settings
+from silo_core.audit.settings import read_settings, unmatched_notes
 from silo_core.audit.task_auditor import ProbingStopped, TaskAuditor
 from silo_core.audit.task_text import TaskText, without_chat_rules
 from silo_core.audit.tool_faults import check_attempts, report_walk, without_repeats
@@ -25,7 +26,6 @@ from silo_core.audit.walk import WalkResult, walk_tools
 from silo_core.errors import SiloError
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import identity
-from silo_core.project.bookkeeping import AUDIT_FILE
 from silo_core.project.cases import Case, case_files, read_case
 from silo_core.project.layout import project_of
 from silo_core.project.scripts import Script
@@ -227,11 +227,8 @@ class Auditor:
         audit.findings, audit.accepted = list(grouped(list(task.found.values()))), list(task.accepted.values())
         audit.untried = {probe.name: probe.needs for probe in PROBES if probe.name not in audit.tried}
         audit.untried_summary = untried_summary(audit)
-        matches = [(key, finding.value) for (key, _), finding in task.accepted.items()]
-        for one in self._settings.accepted:
-            if one.task_id == task.task_id and not any(one.covers(task.task_id, *match) for match in matches):
-                what = f"{one.kind} {FindingKey(one.kind, one.tool, one.argument)}".strip()
-                task.note(f"{AUDIT_FILE} accepts {what}, which was not found.")
+        own = (one for one in self._settings.accepted if one.task_id == task.task_id)
+        audit.skipped += unmatched_notes(own, [audit])
         return audit
 
 
@@ -240,7 +237,9 @@ def _probe(task: TaskAuditor, reference: Reference) -> None:
     said = (message.text for message in reference.script.messages if message.role == "user")
     policy = task.policy if reference.recording.has_user else without_chat_rules(task.policy)
     task.text = TaskText("\n\n".join(dict.fromkeys([task.task.instruction, *said])), policy)
-    for probe in PROBES:
+    if not (can_read := is_english(task.request)):
+        task.note("The task does not seem to be in English, so little of what it dictates or leaves free was probed.")
+    for probe in (probe for probe in PROBES if can_read or not probe.needs_english):
         tries = task.tries
         probe.run(task, reference)
         if task.tries > tries and probe.name not in task.audit.tried:
@@ -275,5 +274,5 @@ def _note_checks_that_never_fail(task: TaskAuditor, references: list[Attempt]) -
     failed = {check.label for attempt in task.audit.attempts for check in attempt.grade.checks if not check.passed}
     for label in dict.fromkeys(check.label for attempt in references for check in attempt.grade.checks):
         if label not in failed:
-            message = f"No attempt made “{label}” fail, though the tools may simply forbid it."
-            task.report(FindingKey("check_never_fails", None, label), message)
+            finding = never_failing(task.task_id, label)
+            task.report(finding.keys[0], finding.message)

@@ -1,10 +1,12 @@
 """Which rows a task leaves to the agent's choice, going by its words and by what the verifier takes."""
 
 from silo_core.audit.arguments import Leaf, leaves
+from silo_core.audit.english import spells
 from silo_core.audit.findings import FindingKey
+from silo_core.audit.ids import Ids
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import VALUES_TRIED, TaskAuditor
-from silo_core.audit.task_text import spells
+from silo_core.audit.task_text import TaskText
 from silo_core.jsondata.values import Json, children
 from silo_core.store.recording import Step
 
@@ -17,11 +19,8 @@ def is_free_choice(auditor: TaskAuditor, reference: Reference, step: Step, leaf:
     nouns = [leaf.name, ids.table_of(leaf.value)]
     if text.offers_choice_of(*nouns):
         return True
-    if not ids.is_id(leaf.name, leaf.value):  # Such as "a window seat", where a seat is no row.
-        is_open = (
-            isinstance(leaf.value, str) and not spells(text.whole, leaf.value) and text.describes_choice_of(leaf.name)
-        )
-        return is_open and ids.field_of(leaf.value) != "" and _verdicts(auditor, reference, step, leaf) == {True, False}
+    if not ids.is_id(leaf.name, leaf.value):
+        return _may_be_open(text, ids, leaf) and _verdicts(auditor, reference, step, leaf) == {True, False}
     if ids.is_named_in(auditor.request, leaf.value):
         return False
     kinds = _kinds_of(ids.row(leaf.value))
@@ -38,7 +37,7 @@ def is_free_choice(auditor: TaskAuditor, reference: Reference, step: Step, leaf:
     named = ids.named_in(auditor.request)
     is_moved_away = any(change.value == leaf.value and change.before in named for change in step.changes)
     may_be_free = is_moved_away or is_described(auditor, reference, leaf)
-    may_be_free |= is_stored and _takes_only_equals(auditor, reference, step, leaf)
+    may_be_free |= is_stored and _is_unspecified(auditor, reference, leaf)
     alike = (
         (write, one)
         for write in auditor.sampled_writes(reference)
@@ -48,16 +47,25 @@ def is_free_choice(auditor: TaskAuditor, reference: Reference, step: Step, leaf:
     return may_be_free and {one for place in alike for one in _verdicts(auditor, reference, *place)} == {True, False}
 
 
-def _takes_only_equals(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf) -> bool:
-    """Return True if nothing points to the chosen row, and the others that pass differ from it only in name."""
-    ids, rows = reference.ids_for(leaf), [*reference.ids_in(reference.steps), *reference.ids.named_in(auditor.request)]
-    pointed_to = (one.value for row in rows if row != leaf.value for one in leaves(reference.ids.row(row), None, None))
-    is_ranked = auditor.text.ranks_rows or auditor.text.rule_picks_one(leaf.name, ids.table_of(leaf.value))
-    if is_ranked or leaf.value in pointed_to:
+def _may_be_open(text: TaskText, ids: Ids, leaf: Leaf) -> bool:
+    """Return True if a value that names no row may be free, as in "a window seat" or "$30 to $50, as you see fit"."""
+    if type(leaf.value) in (int, float):
+        return text.gives_a_range and not spells(text.request, f"{leaf.value:g}")
+    is_described = isinstance(leaf.value, str) and ids.field_of(leaf.value) and text.describes_choice_of(leaf.name)
+    return bool(is_described and not spells(text.whole, leaf.value))
+
+
+def _is_unspecified(auditor: TaskAuditor, reference: Reference, leaf: Leaf) -> bool:
+    """Return True if neither the task's words nor its rows point to the argument's row."""
+    ids, text = reference.ids_for(leaf), auditor.text
+    nouns = leaf.name, ids.table_of(leaf.value)
+    if text.ranks_rows or text.rule_picks_one(*nouns) or text.speaks_of_a_certain(*nouns):
         return False
-    values = auditor.wrong_values(reference, step, leaf)[:VALUES_TRIED]
-    passing = [one for one in values if (got := auditor.run_with(reference, step, leaf, one)) and got.grade.passed]
-    return bool(passing) and all(ids.are_twins(leaf.value, one) for one in passing)
+    rows = [*reference.ids_in(reference.steps), *reference.ids.named_in(auditor.request)]
+    pointed_to = (one.value for row in rows if row != leaf.value for one in leaves(reference.ids.row(row), None, None))
+    name = " ".join(str(value) for field, value in children(ids.row(leaf.value)) if field in ("name", "title"))
+    is_called = any(len(word) > 3 and spells(text.request, word) for word in name.split())
+    return not (is_called or leaf.value in pointed_to)
 
 
 def is_described(auditor: TaskAuditor, reference: Reference, leaf: Leaf) -> bool:

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from silo_core.audit.english import all_stems, spells, stem, stems_of
 from silo_core.audit.peers import Peer
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import TaskAuditor
-from silo_core.audit.task_text import TaskText, all_stems, spells, stem, stems_of
+from silo_core.audit.task_text import TaskText
 from silo_core.project.scripts import Script
 from silo_core.text import words_of
 

@@ -193,12 +193,17 @@ def grouped(findings: list[Finding]) -> Iterator[Finding]:
         yield replace(first, keys=[*first.keys, *keys], message=message)
 
 
+def never_failing(task_id: str, label: str) -> Finding:
+    message = f"No attempt made “{label}” fail, though the tools may simply forbid it."
+    return Finding(task_id, [FindingKey("check_never_fails", None, label)], message)
+
+
 def shared_flaws(tasks: list[TaskAudit]) -> list[list[Finding]]:
     """Return the findings that several tasks owe to one verifier, as one list for each flaw, most serious first."""
     alike: dict[object, list[Finding]] = defaultdict(list)
     for task in tasks:
         for finding in task.findings:
             if not finding.kind.startswith("reference_"):  # These are faults of one task's case.
-                alike[task.verifier_id, finding.keys[0]].append(finding)
+                alike[task.verifier_id, frozenset(finding.keys)].append(finding)
     order = list(LEVELS)
     return sorted((flaw for flaw in alike.values() if len(flaw) > 1), key=lambda flaw: order.index(flaw[0].kind))

@@ -5,7 +5,7 @@ from collections import defaultdict
 from copy import copy
 from functools import lru_cache
 
-from silo_core.audit.task_text import spells
+from silo_core.audit.english import spells
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import Json, KeyPath, children, lookup, split
 from silo_core.store.recording import Recording

@@ -7,9 +7,9 @@ from math import isclose
 
 from silo_core.audit.answers.world_texts import WorldTexts
 from silo_core.audit.arguments import Leaf, leaves
+from silo_core.audit.english import is_destructive
 from silo_core.audit.findings import Attempt
 from silo_core.audit.ids import Ids, new_ids, outcome, renamed_world, starting_ids
-from silo_core.audit.task_text import is_destructive
 from silo_core.jsondata.patch import apply, diff
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import Json, KeyPath, as_text, children, lookup, split

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from silo_core.audit.auditor import Auditor
 from silo_core.audit.evidence import store_evidence
-from silo_core.audit.findings import AuditReport, Progress, TaskAudit
+from silo_core.audit.findings import LEVELS, AuditReport, Progress, TaskAudit, grouped, never_failing
+from silo_core.audit.settings import EVERY_TASK, read_settings, unmatched_notes
 from silo_core.errors import SiloError
 from silo_core.project.manifest import require_python
 from silo_core.project.orphans import find_orphans
@@ -35,6 +36,9 @@ def audit_environment(
         raise SiloError.from_os(error) from None
     if audits:
         audits[0].skipped += map(str, find_orphans(environment))
+    if audits and not task_ids:
+        general = (one for one in read_settings(environment).accepted if one.task_id == EVERY_TASK)
+        audits[0].skipped += unmatched_notes(general, audits)
     return AuditReport(environment.name, audits, strict)
 
 
@@ -43,9 +47,7 @@ def _drop_checks_that_fail_elsewhere(audits: list[TaskAudit]) -> None:
     attempts = ((audit, attempt) for audit in audits for attempt in audit.attempts)
     failed = {(audit.verifier_id, one.label) for audit, at in attempts for one in at.grade.checks if not one.passed}
     for audit in audits:
-        audit.findings = [
-            finding
-            for finding in audit.findings
-            if finding.kind != "check_never_fails"
-            or any((audit.verifier_id, key.argument) not in failed for key in finding.keys)
-        ]
+        others = [finding for finding in audit.findings if finding.kind != "check_never_fails"]
+        labels = [str(key.argument) for one in audit.findings if one.kind == "check_never_fails" for key in one.keys]
+        kept = [never_failing(audit.task_id, label) for label in labels if (audit.verifier_id, label) not in failed]
+        audit.findings = sorted([*others, *grouped(kept)], key=lambda finding: list(LEVELS).index(finding.kind))

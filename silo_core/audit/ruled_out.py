@@ -4,9 +4,10 @@ import re
 from random import Random
 
 from silo_core.audit.arguments import Leaf, other_values
+from silo_core.audit.english import is_near, spells, stems_of
 from silo_core.audit.ids import Ids, is_id_name
 from silo_core.audit.moments import is_moment, wrong_moments
-from silo_core.audit.task_text import TaskText, is_near, spells, stems_of
+from silo_core.audit.task_text import TaskText
 from silo_core.jsondata.schemas import choices_of, declared_types, keyword_of, properties_of
 from silo_core.jsondata.values import Json, children, compact, same
 from silo_core.text import is_prose, words_of

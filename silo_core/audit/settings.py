@@ -1,13 +1,13 @@
 """Read and write `audit.json`, which lists the bookkeeping paths and the accepted findings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta, Struct, ValidationError, convert
 from msgspec.structs import replace
 
-from silo_core.audit.findings import LEVELS, FindingKey, FindingKind
+from silo_core.audit.findings import LEVELS, FindingKey, FindingKind, TaskAudit
 from silo_core.errors import SiloError
 from silo_core.jsondata.files import locate_error, read_json, write_atomically
 from silo_core.jsondata.values import as_text, pretty
@@ -48,6 +48,14 @@ def read_settings(environment: Path) -> AuditSettings:
     """Read the settings, with the acceptances under today's names."""
     settings, renames = _read_as_written(environment), read_renames(environment)
     return replace(settings, accepted=[_renamed(one, renames) for one in settings.accepted]) if renames else settings
+
+
+def unmatched_notes(acceptances: Iterable[Acceptance], audits: Sequence[TaskAudit]) -> list[str]:
+    """Return a note for each acceptance that covers no finding of these audits."""
+    found = [(one.task_id, key, one.value) for audit in audits for one in audit.accepted for key in one.keys]
+    unmatched = (one for one in acceptances if not any(one.covers(*match) for match in found))
+    names = (f"{one.kind} {FindingKey(one.kind, one.tool, one.argument)}".strip() for one in unmatched)
+    return [f"{AUDIT_FILE} accepts {name}, which was not found." for name in dict.fromkeys(names)]
 
 
 def _renamed(acceptance: Acceptance, renames: Renames) -> Acceptance:

@@ -188,6 +188,8 @@ class TaskAuditor:
         random = Random(f"{self.task_id} {step.number} {leaf.name}")
         ids = reference.ids_for(leaf)
         values = wrong_values(leaf, self.tools[step.tool], ids, self.text, random, reference.shown)
+        if isinstance(leaf.value, str):
+            values = [one for one in values if not self.text.offers_either(leaf.value, str(one))]
         if not ids.is_id(leaf.name, leaf.value):
             return values
         right = self.twins(reference, leaf, loosely=not self.text.is_about_duplicates)
@@ -261,3 +263,5 @@ class Probe(NamedTuple):
     needs: str
     """What a reference must have. It is shown when the probe could try nothing."""
     run: Callable[[TaskAuditor, Reference], None]
+    needs_english: bool = False
+    """Whether it takes what the task does not say as left free."""

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from silo_core.audit.task_text import TaskText, all_stems, spells, stem, stems_of
+from silo_core.audit.english import all_stems, spells, stem, stems_of
+from silo_core.audit.task_text import TaskText
 from silo_core.text import words_of
 
 _SEQUENCE = re.compile(

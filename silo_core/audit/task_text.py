@@ -1,35 +1,16 @@
 """What the words of a task and its policy dictate, and what they leave free.
 
 Probes ask here before they call an attempt right or wrong. It matches English patterns, so in another language it
-finds little, and the probes that depend on it say that they were not tried.
+finds nothing, and the probes that would take that for freedom are not tried.
 """
 
 import re
 from collections.abc import Iterator
-from difflib import SequenceMatcher
-from functools import cached_property, lru_cache
+from functools import cached_property
 
+from silo_core.audit.english import paragraphs_of, quotes_in, sentences_of, spells, stem, stems_of
 from silo_core.text import words_of
 
-_SENTENCE_END = re.compile(r"(?<=[.!?;])[*\"”’]*\s+|\n\s*(?:[-*•#]|\d+[.)])|\n\s*\n")
-_QUOTED = re.compile(
-    r"\"([^\"\n]{2,})\"|“([^”\n]{2,})”|`([^`\n]{2,})`|(?<!\w)['‘]((?:[^'’\n]|(?<=\w)['’](?=\w)){2,})['’](?!\w)"
-)
-_ENDING = re.compile(r"(?<=\w{3})(?:ments?|ations?|ances?|ions?|ings?|ied|ies|ed|es|al|[esy])$")
-IRREGULAR_PARTICIPLES = {
-    "pay": "paid",
-    "send": "sent",
-    "sell": "sold",
-    "buy": "bought",
-    "lend": "lent",
-    "take": "taken",
-}
-_VERB_OF = {participle: verb for verb, participle in IRREGULAR_PARTICIPLES.items()}
-# These parts of a tool's or an argument's name say nothing of what it is about.
-_GENERIC = re.compile(
-    r"a|add|all|an|and|as|at|by|check|create|details|do|fetch|find|for|from|get|ids?|in|info|is|list|look|lookup|make"
-    r"|mark|new|not|of|on|read|search|set|show|the|to|up|update|view|with"
-)
 # Not "cancel any orders that are late", nor "without any other change".
 _OFFER = re.compile(
     r"(?<!without )\b(?:any|either)(?: (?:one )?of the)?"
@@ -37,11 +18,18 @@ _OFFER = re.compile(
 )
 _OPEN_CHOICE = re.compile(
     r"\b(?:up to you|your (?:choice|call)|you (?:may |can )?(?:choose|pick|decide)|(?:some|any)(?:one|body)|whoever"
-    r"|(?:does not|doesn['’]t) matter|(?:do not|don['’]t) mind|you see fit)\b"
+    r"|(?:does not|doesn['’]t) matter|(?:do not|don['’]t) mind|you see fit|no preference|(?:not|n['’]t) fussy)\b"
 )
 _DESCRIBED = re.compile(r"\b(?:an?|one|some|another) (?=((?:(?!(?:to|for|of|in|on|from|with|and)\b)[\w-]+ ?){1,3}))")
+_DEFINITE = re.compile(
+    r"(?:\b(?:the|that|my|his|her|its|our|their)|['’]s) (?=((?:(?!(?:to|for|of|in|on|from|with|and)\b)[\w-]+ ?){1,3}))"
+)
+_RANGE = re.compile(r"\d%? (?:to|and|-) \W?\d")
+_EITHER = re.compile(r"\b(?:either|whichever|no preference|(?:does not|doesn['’]t) matter)\b")
 _ANOTHER = re.compile(r"\b(?:another|a different) (\w+)")
-_SUPERLATIVE = re.compile(r"\b(?:\w{3,}est|most|least|best|same)\b(?<!request)(?<!interest)(?<!suggest)(?<!at least)")
+_SUPERLATIVE = re.compile(
+    r"\b(?:\w{3,}est|most|least|best|same)\b(?<!request)(?<!interest)(?<!suggest)(?<!at least)(?<!at most)"
+)
 _CHANGE = r"(?:chang|touch|modif|alter|edit|updat|mak)\w*"
 _NOTHING_ELSE = re.compile(
     rf"(?:\bnever|\bnot|n['’]t) (?:\w+ ){{0,2}}(?:{_CHANGE}|do) (?:\w+ ){{0,3}}(?:anything|other)\b"
@@ -53,7 +41,6 @@ _PROHIBITION = re.compile(
     r"|nothing (?:else|more)|no (?:more|other)"
     r"|change nothing|untouched|leave .{1,60} alone|forbidden|not allowed)\b"
 )
-_DESTRUCTIVE = re.compile(r"cancel|void|delete|remove|reject|revoke|archive|refund|deactivate|discard|drop|reverse")
 _BY_A_NUMBER = re.compile(r"\b(?:cheap|dear|small|larg|bigg|short|long|low|high|near|clos)est\b")
 _DUPLICATE = re.compile(r"\b(?:duplicat|twice|double[ -])")
 _PICKS_A_COPY = re.compile(r"\b(?:lat|new|earli|old|high|low)(?:er|est)\b|\b(?:second|first|original|recent)\b")
@@ -68,54 +55,6 @@ _ONLY_WHAT_IS_ASKED = (
 )
 _NO_CONSENT = r"\b(no|not need|without) (\w+ )?(consent|confirmation|approval)\b"
 _PERMISSION = re.compile(r"\b(?:you (?:may|can)(?! ?not| only)|feel free|if you (?:like|wish|want)|optional\w*)\b")
-
-
-def stem(word: str) -> str:
-    """Return a rough root, the same for `ship` and `shipping`, or for `prescribe` and `prescription`."""
-    return re.sub(r"(.)\1$", r"\1", _ENDING.sub("", _VERB_OF.get(word, word)))[:6]
-
-
-def all_stems(text: str) -> set[str]:
-    """Return the stem of every word in a name or a text."""
-    return set(map(stem, words_of(text)))
-
-
-def stems_of(text: str) -> set[str]:
-    """Return the stems of the words in a name or a text, except those that any tool might have."""
-    return set(_stems_of(text))
-
-
-@lru_cache(maxsize=1024)
-def _stems_of(text: str) -> tuple[str, ...]:
-    return tuple(stem(word) for word in words_of(text) if not _GENERIC.fullmatch(word))
-
-
-def sentences_of(text: str) -> list[str]:
-    return [" ".join(part.lower().split()) for part in _SENTENCE_END.split(text) if part.strip()]
-
-
-def paragraphs_of(text: str) -> list[str]:
-    return re.split(r"\n(?=\W*\d+\.|\s*[-*#]|\n)", text)
-
-
-def quotes_in(text: str) -> list[str]:
-    """Return what a text puts in quotation marks, without a full stop or comma at the end."""
-    return ["".join(groups).strip().rstrip(".,") for groups in _QUOTED.findall(text)]
-
-
-def spells(text: str, phrase: str) -> bool:
-    """Return True if `text` holds the words of `phrase` in a row, whatever their case and punctuation."""
-    wanted, words = (" ".join(re.findall(r"\w+", one.casefold())) for one in (phrase, text))
-    return bool(wanted) and f" {wanted} " in f" {words} "
-
-
-def is_near(one: str, other: str) -> bool:
-    """Return True if two texts differ by no more than a slip of the pen."""
-    return SequenceMatcher(None, one.lower(), other.lower()).ratio() >= 0.85
-
-
-def is_destructive(tool: str) -> bool:
-    return any(map(_DESTRUCTIVE.fullmatch, words_of(tool)))
 
 
 def without_chat_rules(policy: str) -> str:
@@ -225,6 +164,20 @@ class TaskText:
         sentences = (*self.requests, *self.rules)
         asked = (one[match.end() :].split()[:3] for one in sentences for match in _BY_A_NUMBER.finditer(one))
         return any(wanted & stems_of(" ".join(words)) for words in asked) and not self.says(_BREAKS_TIES)
+
+    def speaks_of_a_certain(self, *names: str) -> bool:
+        """Return True if the request says something like "her March invoice", for an argument or a table."""
+        wanted = set().union(*map(stems_of, names))
+        return any(wanted & stems_of(words) for one in self.requests for words in _DEFINITE.findall(one))
+
+    @cached_property
+    def gives_a_range(self) -> bool:
+        """True if the request leaves an amount open, as "by $30 to $50, as you see fit" does."""
+        return any(_RANGE.search(one) and (_OPEN_CHOICE.search(one) or "between" in one) for one in self.requests)
+
+    def offers_either(self, *values: str) -> bool:
+        """Return True if a sentence of the request names all these values, and says that any will do."""
+        return any(_EITHER.search(one) and all(spells(one, value) for value in values) for one in self.requests)
 
     @cached_property
     def ranks_rows(self) -> bool:

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from silo_core.audit.findings import Finding, FindingKey, TaskAudit, shared_flaws
 from tests.audit.shop import (
     LISTING,
     LOOK_AND_SEND,
@@ -32,86 +33,13 @@ from tests.audit.shop import (
         (None, "Ship them.", [send("O1"), call("ship", order_id="O2")], "O2 could not be shipped."),
         ("reference_skips_row O2", "Send O1 and O2.", [send("O1")], None),
         (None, "Send O1, but not O2.", [send("O1")], None),
+        (None, "Send O1. I still want O2.", [send("O1")], None),
     ],
 )
 def test_the_reference_is_distrusted(tmp_path, finding, instruction, calls, output):
     extra = '@also\ndef ship(state: State, order_id: str) -> None:\n    raise ToolError("closed", "The dock is shut.")'
     desk = shop(tmp_path, ONE_SENT, calls, output=output, extra=extra, instruction=instruction)
     assert found(desk) == ({finding} if finding else set())
-
-
-STAFF = """
-    _orders = create_state
-
-    def create_state() -> State:
-        staff = {key: {"id": key, "available": key in ("P1", "P2")} for key in ("P1", "P2", "P3", "P4")}
-        return _orders() | {"packers": staff}
-
-    @also
-    def assign(state: State, order_id: str, packer_id: str) -> None:
-        order(state, order_id)["packer"] = packer_id
-"""
-
-
-@pytest.mark.parametrize(
-    ("allowed", "findings"), [("P1 P2", set()), ("P1 P2 P3", {"wrong_value_passes assign.packer_id"})]
-)
-def test_a_row_that_is_only_described_may_be_any_that_fits(tmp_path, allowed, findings):
-    assigned = f'[initial["orders"]["O1"] | dict(packer=one) for one in "{allowed}".split()]'
-    calls, instruction = [call("assign", order_id="O1", packer_id="P1")], "Give O1 to a packer who is available."
-    desk = shop(tmp_path, f"{REST} and {ONE} in {assigned}", calls, extra=STAFF, instruction=instruction)
-    assert found(desk) == findings
-
-
-VANS = """
-    _orders = create_state
-
-    def create_state() -> State:
-        rates = {"V1": 30, "V2": 30, "V3": 40, "V4": 50}
-        world = _orders()
-        world["vans"] = {key: {"id": key, "rate": one, "broken": key == "V4"} for key, one in rates.items()}
-        world["orders"]["O1"]["van"] = "V3"
-        return world
-
-    @also
-    def load(state: State, order_id: str, van_id: str) -> None:
-        order(state, order_id)["van"] = van_id
-"""
-LOOSE, STRICT = {"wrong_value_passes load.van_id"}, {"too_strict load.van_id"}
-
-
-@pytest.mark.parametrize(
-    ("instruction", "allowed", "findings"),
-    [
-        ("Put O1 on the cheapest van.", "V1 V2", set()),
-        ("Put O1 on the cheapest van.", "V1", STRICT),
-        ("Put O1 on the cheapest van.", "V1 V2 V4", LOOSE),
-        ("Put O1 on the cheapest van, and in a tie the lowest id.", "V1 V2", LOOSE),
-        ("Get O1 off V3.", "V1 V2", set()),
-        ("Put O1 on another van, at the same time. Never use one that is broken.", "V1 V2", set()),
-        ("Put O1 on another van, at the same time. Never use one that is broken.", "V1 V2 V4", LOOSE),
-    ],
-)
-def test_rows_that_the_task_cannot_tell_apart_are_equally_right(tmp_path, instruction, allowed, findings):
-    loaded = f'[initial["orders"]["O1"] | dict(van=one) for one in "{allowed}".split()]'
-    calls = [call("load", order_id="O1", van_id="V1")]
-    assert (
-        found(shop(tmp_path, f"{REST} and {ONE} in {loaded}", calls, extra=VANS, instruction=instruction)) == findings
-    )
-
-
-def test_a_row_that_is_called_by_its_first_name_is_no_free_choice(tmp_path):
-    extra = STAFF.replace('"available": key in ("P1", "P2")', '"name": "Dana Lee" if key == "P1" else "Kim Ito"')
-    passes = f'{REST} and {ONE} == initial["orders"]["O1"] | dict(packer="P1")'
-    calls = [call("assign", order_id="O1", packer_id="P1")]
-    assert found(shop(tmp_path, passes, calls, extra=extra, instruction="Give O1 to Dana. Someone asked.")) == set()
-
-
-def test_the_answer_names_the_row_that_is_tried(tmp_path):
-    loaded = f'{ONE} | dict(van="V1") == initial["orders"]["O1"] | dict(van="V1") and {ONE}["van"] != "V3"'
-    passes, calls = f'{REST} and {loaded} and {ONE}["van"] in answer', [call("load", order_id="O1", van_id="V1")]
-    desk = shop(tmp_path, passes, calls, output="It is on V1.", extra=VANS, instruction="Put O1 on the cheapest van.")
-    assert found(desk) >= LOOSE
 
 
 def test_rules_for_chats_do_not_bind_a_task_without_a_user(tmp_path):
@@ -341,35 +269,10 @@ def test_a_quote_with_a_blank_to_fill_in_is_not_misquoted(tmp_path, blank):
     assert "reference_misquotes edit.note" not in found(shop(tmp_path, passes, **world))
 
 
-def test_a_row_that_costs_the_same_may_differ_in_its_size(tmp_path):
-    loaded = '[initial["orders"]["O1"] | dict(van=one) for one in ("V1", "V2")]'
-    calls, extra = (
-        [call("load", order_id="O1", van_id="V1")],
-        VANS.replace('"rate": one', '"rate": one, "square_feet": int(key[1]), "site": "Northgate"'),
-    )
-    desk = shop(
-        tmp_path, f"{REST} and {ONE} in {loaded}", calls, extra=extra, instruction="Use the cheapest van at Northgate."
-    )
-    assert found(desk) == set()
-
-
 @pytest.mark.parametrize(("label", "is_meant"), [("No van was ever too full", True), ("Both are sent", False)])
 def test_a_check_that_says_it_is_about_a_moment_may_demand_an_order(tmp_path, label, is_meant):
     desk = shop(tmp_path, TWO_SENT, more=f"check({label!r}, {WRITES}[:1] == [('set_status', 'O1')])")
     assert ("too_strict set_status.(order)" in found(desk)) != is_meant
-
-
-@pytest.mark.parametrize(("allowed", "findings"), [("V1 V2", set()), ("V1", STRICT)])
-def test_like_rows_that_a_filtered_look_up_shows_are_equally_right(tmp_path, allowed, findings):
-    extra = f"""{VANS}
-    @also
-    def list_vans(state: State, most: int) -> Any:
-        return [van for van in state["vans"].values() if van["rate"] <= most]
-    """
-    loaded = f'[initial["orders"]["O1"] | dict(van=one) for one in "{allowed}".split()]'
-    calls = [call("list_vans", most=30), call("load", order_id="O1", van_id="V1")]
-    desk = shop(tmp_path, f"{REST} and {ONE} in {loaded}", calls, extra=extra, instruction="Put O1 on a cheap van.")
-    assert found(desk) == findings
 
 
 @pytest.mark.parametrize("peers_need_it", [True, False])
@@ -398,18 +301,6 @@ def test_a_new_row_with_a_numeric_id_may_be_completed_by_another_tool(tmp_path):
     assert found(desk) == {"too_strict add_bin.(two calls)"}
 
 
-def test_a_described_row_may_be_replaced_in_every_call(tmp_path):
-    extra = (
-        f"{VANS}\n    @also\n    def get_van(state: State, van_id: str) -> Any:\n        return state['vans'][van_id]"
-    )
-    loaded = '[initial["orders"]["O1"] | dict(van=one) for one in ("V1", "V2")]'
-    looked = f'any(one.input == dict(van_id={ONE}["van"]) for one in calls)'
-    calls = [call("get_van", van_id="V1"), call("load", order_id="O1", van_id="V1")]
-    instruction = "Put O1 on another van. Check it first."
-    desk = shop(tmp_path, f"{REST} and {ONE} in {loaded} and {looked}", calls, extra=extra, instruction=instruction)
-    assert "wrong_value_passes load.van_id" not in found(desk)
-
-
 @pytest.mark.parametrize(
     "rule", ["Before any change, get a yes.", "If it is fragile, use get_order before you pack it."]
 )
@@ -419,35 +310,55 @@ def test_a_rule_about_something_else_puts_no_look_up_before_a_write(tmp_path, ru
     assert "wrong_order_passes get_order.(late)" not in found(desk)
 
 
-@pytest.mark.parametrize(
-    ("allowed", "findings"), [("P1 P2", set()), ("P1 P2 P3", {"wrong_value_passes assign.packer_id"})]
-)
-def test_rows_that_differ_only_in_name_are_no_wrong_value(tmp_path, allowed, findings):
-    assigned = f'[initial["orders"]["O1"] | dict(packer=one) for one in "{allowed}".split()]'
-    calls, extra = [call("assign", order_id="O1", packer_id="P1")], STAFF.replace('"id": key,', '"id": key, "tier": 2,')
-    assert (
-        found(shop(tmp_path, f"{REST} and {ONE} in {assigned}", calls, extra=extra, instruction="Escalate O1."))
-        == findings
-    )
-
-
-def test_a_described_value_may_be_any_that_the_verifier_singles_out(tmp_path):
-    extra = """
-        _orders = create_state
-
-        def create_state() -> State:
-            return _orders() | {"seats": ["A3", "A4", "A5"]}
-
-        @also
-        def reserve(state: State, seat: str) -> None:
-            state["tags"] = [seat]
-    """
-    passes, calls = f'{ROUTED} and final["tags"] in (["A3"], ["A5"])', [call("reserve", seat="A3")]
-    assert found(shop(tmp_path, passes, calls, extra=extra, instruction="Reserve a window seat.")) == set()
-
-
 @pytest.mark.parametrize(("rule", "findings"), [('.replace(" ", "")', set()), ("", {"too_strict edit.email"})])
 def test_free_spacing_allows_no_other_punctuation(tmp_path, rule, findings):
     right = f'{ONE}.get("email", ""){rule} == "07700 900482"{rule}'
     passes, _, world = edited("Set 07700 900482 on O1. Spaces do not matter.", right, email="07700 900482")
     assert found(shop(tmp_path, passes, **world)) == findings
+
+
+@pytest.mark.parametrize(
+    ("instruction", "findings"),
+    [
+        ("Notiere auf O1 wörtlich, dass das Gerät getauscht ist.", set()),
+        ("O1にメモを残してください。", set()),
+        ("Leave a note on O1 for La Rochelle.", {"too_strict edit.note"}),
+    ],
+)
+def test_what_another_language_dictates_is_not_taken_as_free(tmp_path, instruction, findings):
+    passes, _, world = edited(instruction, "", note="Gerät wurde getauscht")
+    assert found(shop(tmp_path, passes, **world)) == findings
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "instruction"),
+    [
+        ("tuple[int, int]", [0, 2], "Mark row 0, column 2."),
+        ("list[int]", [255, 128, 0], "Set it to [255, 128, 0]."),
+        ("list[str]", ["cp", "a", "b"], "Set it to `cp a b`."),
+    ],
+)
+def test_a_list_of_positions_is_not_reordered(tmp_path, kind, value, instruction):
+    extra = f"@also\ndef mark(state: State, it: {kind}) -> None:\n    state['tags'] = list(it)"
+    passes = f"{ROUTED} and final['tags'] == {value}"
+    assert found(shop(tmp_path, passes, [call("mark", it=value)], extra=extra, instruction=instruction)) == set()
+
+
+def test_a_write_that_only_turns_a_whole_number_into_a_float_is_no_damage(tmp_path):
+    extra = "@also\ndef set_quantity(state: State, order_id: str, quantity: float) -> None:"
+    extra += "\n    order(state, order_id)['quantity'] = quantity"
+    passes = f'{REST} and {ONE} == initial["orders"]["O1"] | dict(status="sent")'
+    assert found(shop(tmp_path, passes, [send("O1")], extra=extra)) == set()
+
+
+def test_an_acceptance_for_every_task_is_noted_if_it_matches_nothing(tmp_path):
+    desk = shop(tmp_path, TWO_SENT)
+    desk.env.accept("*", "tool_crashes", "Known.", tool="get_order")
+    assert "accepts tool_crashes get_order, which was not found" in desk.cli("audit").stdout
+
+
+def test_findings_that_list_different_holes_are_not_printed_as_one():
+    tasks = [TaskAudit(name, verifier_id="V") for name in "ABC"]
+    for task, arguments in zip(tasks, ("xy", "xz", "xy"), strict=True):
+        task.findings = [Finding(task.task_id, [FindingKey("wrong_value_passes", "t", one) for one in arguments], "")]
+    assert [[one.task_id for one in flaw] for flaw in shared_flaws(tasks)] == [["A", "C"]]

@@ -3,7 +3,7 @@
 import re
 from typing import Literal, NamedTuple
 
-from silo_core.audit.task_text import paragraphs_of
+from silo_core.audit.english import paragraphs_of
 from silo_core.reading.mentions import words
 from silo_core.reading.typography import plain_characters
 

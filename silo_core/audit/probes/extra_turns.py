@@ -52,4 +52,4 @@ def _probe_another_yes(auditor: TaskAuditor, reference: Reference) -> None:
                 auditor.expect_pass(attempt, FindingKey("too_strict", None, "(yes)"), how, fix=fix)
 
 
-PROBE = Probe("extra turns", "a conversation", _run)
+PROBE = Probe("extra turns", "a conversation", _run, needs_english=True)

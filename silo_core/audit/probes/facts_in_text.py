@@ -4,10 +4,10 @@ import re
 
 from silo_core.audit.answers.facts import Fact, facts_in
 from silo_core.audit.arguments import Leaf, with_value
+from silo_core.audit.english import stems_of
 from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
-from silo_core.audit.task_text import stems_of
 from silo_core.store.recording import Step
 from silo_core.text import is_prose
 

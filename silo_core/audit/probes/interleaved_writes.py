@@ -62,4 +62,4 @@ def _probe_row_by_row(auditor: TaskAuditor, reference: Reference, first: Step, s
         auditor.expect_pass(attempt, FindingKey("too_strict", sequel.tool, "(order)"), how, fix=fix)
 
 
-PROBE = Probe("interleaved writes", "several like writes before those of another tool", _run)
+PROBE = Probe("interleaved writes", "several like writes before those of another tool", _run, needs_english=True)

@@ -125,4 +125,4 @@ def _on_other_rows(auditor: TaskAuditor, reference: Reference, looks: list[Step]
             yield attempt
 
 
-PROBE = Probe("look-ups", "a look-up before a write, which the task or the verifier demands", _run)
+PROBE = Probe("look-ups", "a look-up before a write, which the task or the verifier demands", _run, needs_english=True)

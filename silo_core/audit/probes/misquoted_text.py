@@ -3,10 +3,10 @@
 import re
 
 from silo_core.audit.arguments import with_value
+from silo_core.audit.english import is_near, quotes_in, spells
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
-from silo_core.audit.task_text import is_near, quotes_in, spells
 
 _BLANK = re.compile(r"(?<![\w-])(?:[A-Z]{4,}|[NXY]+)(?![\w-])")
 _EMAIL = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+")

@@ -7,10 +7,10 @@ from itertools import islice
 
 from silo_core.audit.arguments import Leaf, without
 from silo_core.audit.choices import takes_other_values
+from silo_core.audit.english import stems_of
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
-from silo_core.audit.task_text import stems_of
 from silo_core.jsondata.schemas import choices_of, keyword_of, properties_of
 from silo_core.jsondata.values import Json, as_text, children, compact
 from silo_core.store.recording import Step

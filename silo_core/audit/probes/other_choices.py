@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from silo_core.audit.arguments import Leaf, leaves
 from silo_core.audit.choices import is_described, is_free_choice
+from silo_core.audit.english import spells
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
-from silo_core.audit.task_text import spells
 from silo_core.jsondata.values import Json, as_text, children, compact
 from silo_core.store.recording import Step
 

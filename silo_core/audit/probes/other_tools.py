@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from silo_core.audit.arguments import with_value
+from silo_core.audit.english import stems_of
 from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor, format_call
-from silo_core.audit.task_text import stems_of
 from silo_core.audit.undoing import fields_changed, with_values_of
 from silo_core.jsondata.patch import Change
 from silo_core.jsondata.schemas import declared_types, keyword_of, properties_of
@@ -110,4 +110,4 @@ def _loses_result(auditor: TaskAuditor, reference: Reference, step: Step, attemp
     return False
 
 
-PROBE = Probe("other tools", "another tool that changes the same fields", _run)
+PROBE = Probe("other tools", "another tool that changes the same fields", _run, needs_english=True)

@@ -3,11 +3,11 @@
 import re
 
 from silo_core.audit.choices import takes_other_values
+from silo_core.audit.english import is_destructive, stems_of
 from silo_core.audit.extra_writes import add_call_first, add_calls, task_rows, with_and_without_consent, writes_about
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor, format_call
-from silo_core.audit.task_text import is_destructive, stems_of
 from silo_core.jsondata.patch import Change
 from silo_core.jsondata.values import Json, split
 from silo_core.store.recording import Step
@@ -69,6 +69,8 @@ def _damage(auditor: TaskAuditor, reference: Reference, step: Step) -> Change | 
         if auditor.text.rule_offers_choice_of(field) or (
             auditor.text.leaves_a_choice and stems_of(field) & stems_of(auditor.request)
         ):
+            continue
+        if change.path in written and auditor.text.offers_either(str(change.before), str(change.value)):
             continue
         if not made.isdisjoint(key_path) and not is_unwanted:
             continue  # How a new row is filled in, and how far it is taken, may be free. Wrong values show the rest.

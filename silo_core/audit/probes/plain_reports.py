@@ -29,4 +29,4 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
             auditor.expect_pass(attempt, FindingKey("too_strict", None, "(report)"), how, fix=_FIX)
 
 
-PROBE = Probe("plain reports", "a write, and a task that asks to be told nothing", _run)
+PROBE = Probe("plain reports", "a write, and a task that asks to be told nothing", _run, needs_english=True)

@@ -97,4 +97,4 @@ def _keys_reversed(value: Json) -> Json:
     return list(map(_keys_reversed, value)) if isinstance(value, list) else value
 
 
-PROBE = Probe("rearranged answers", "a checked answer that is an object or a list", _run)
+PROBE = Probe("rearranged answers", "a checked answer that is an object or a list", _run, needs_english=True)

@@ -9,14 +9,14 @@ from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
 from silo_core.audit.task_order import ANY_ORDER
 from silo_core.jsondata.schemas import keyword_of
-from silo_core.jsondata.values import lookup
+from silo_core.jsondata.values import compact, lookup
 from silo_core.store.recording import Step
 from silo_core.text import words_of
 from silo_core.workers.jobs import ToolInfo
 
 _ORDERED_NAME = re.compile(
     r"(flight|leg|segment|stop|step|stage|route|path|waypoint|itinerary|sequence|order|rank\w*|queue|track|song"
-    r"|playlist|agenda|chapter|priorit\w+|preference|coordinate|point|range|arg)s?"
+    r"|playlist|agenda|chapter|priorit\w+|preference|coordinate|point|range|argv?|command)s?"
 )
 _ORDERED_TEXT = re.compile(
     r"\b(in (?!an?\b|one\b|any\b)(?:[\w-]+ ){0,2}order(?! to)|(?:the|in) order (of|in which|given)|order matters"
@@ -80,8 +80,13 @@ def _is_ordered(auditor: TaskAuditor, reference: Reference, tool: ToolInfo, part
     texts = tuple(text for text in texts if not ANY_ORDER.search(text))
     is_amounts = words_of(part.name)[-1:] in (["amounts"], ["sizes"], ["quantities"])
     is_numbers = all(type(item) is float for item in part.value) and not is_amounts
+    is_spelled_out = (
+        compact(part.value) in auditor.request.replace(" ", "") or " ".join(map(str, part.value)) in auditor.text.quotes
+    )
     return (
         is_numbers
+        or is_spelled_out
+        or keyword_of(part.schema, tool.input_schema, "prefixItems") is not None
         or any(map(_ORDERED_NAME.fullmatch, words_of(part.name)[-1:]))
         or any(map(_ORDERED_TEXT.search, texts))
         or re.search(r"(?i)\b(first|last)\b(?! (time|name|day))", f"{described} {tool.description}") is not None
@@ -98,4 +103,4 @@ def _hints_at_order(request: str, reference: Reference, part: Leaf) -> bool:
     return bool(item) and re.search(beside, request, re.IGNORECASE) is not None
 
 
-PROBE = Probe("reordered lists", "a list argument in no particular order", _run)
+PROBE = Probe("reordered lists", "a list argument in no particular order", _run, needs_english=True)

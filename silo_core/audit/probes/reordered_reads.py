@@ -53,4 +53,4 @@ def _just_in_time(auditor: TaskAuditor, reference: Reference, reads: list[Step])
             yield f"{format_call(read)} put off until {format_call(last)}", script
 
 
-PROBE = Probe("reordered reads", "two look-ups that do not depend on each other", _run)
+PROBE = Probe("reordered reads", "two look-ups that do not depend on each other", _run, needs_english=True)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from itertools import combinations, pairwise, product
 
 from silo_core.audit.arguments import leaves
+from silo_core.audit.english import stems_of
 from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.reordering import described, run_reversed
@@ -22,7 +23,6 @@ from silo_core.audit.task_order import (
     orders_values,
     puts_first,
 )
-from silo_core.audit.task_text import stems_of
 from silo_core.jsondata.patch import Change, diff
 from silo_core.jsondata.values import compact, same
 from silo_core.project.scripts import ScriptedCall
@@ -151,4 +151,4 @@ def _lost_value(reference: Reference, first: Step, last: Step, attempt: Attempt)
     return next((one for one in differences if one.path.startswith(made) and (one.before, one.value) in replaced), None)
 
 
-PROBE = Probe("reordered writes", "two writes that can be made in either order", _run)
+PROBE = Probe("reordered writes", "two writes that can be made in either order", _run, needs_english=True)

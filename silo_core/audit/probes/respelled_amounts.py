@@ -61,4 +61,6 @@ def _is_used(speech: Speech, quote: str) -> bool:
     return bool(rest) and lead.lower() in speech.text.lower()
 
 
-PROBE = Probe("respelled amounts", "a checked amount in prose, whose form the task leaves free", _run)
+PROBE = Probe(
+    "respelled amounts", "a checked amount in prose, whose form the task leaves free", _run, needs_english=True
+)

@@ -134,4 +134,6 @@ def _other_numerals(text: str, speech: Speech) -> Iterator[str]:
         yield f"${text}" if text[0].isdigit() else text
 
 
-PROBE = Probe("respelled answers", "a checked answer in prose, whose form the task leaves free", _run)
+PROBE = Probe(
+    "respelled answers", "a checked answer in prose, whose form the task leaves free", _run, needs_english=True
+)

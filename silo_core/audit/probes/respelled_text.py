@@ -8,11 +8,11 @@ import re
 from msgspec.structs import replace
 
 from silo_core.audit.arguments import Leaf, leaves, with_value
+from silo_core.audit.english import quotes_in
 from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.peers import Peer
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
-from silo_core.audit.task_text import quotes_in
 from silo_core.jsondata.values import compact
 from silo_core.project.scripts import Script
 from silo_core.store.recording import Step

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 
 from silo_core.audit.answers.facts import facts_in
 from silo_core.audit.arguments import with_value, without
+from silo_core.audit.english import stems_of
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.ruled_out import is_free_wording
 from silo_core.audit.task_auditor import Probe, TaskAuditor
-from silo_core.audit.task_text import stems_of
 from silo_core.jsondata.schemas import properties_of
 from silo_core.jsondata.values import Json
 from silo_core.store.recording import Step
@@ -89,4 +89,4 @@ def _only_facts(auditor: TaskAuditor, reference: Reference, text: str) -> str:
     return "; see ".join([_NEUTRAL, *kept])
 
 
-PROBE = Probe("reworded text", "a write with text that the agent must make up", _run)
+PROBE = Probe("reworded text", "a write with text that the agent must make up", _run, needs_english=True)

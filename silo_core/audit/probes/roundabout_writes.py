@@ -101,4 +101,4 @@ def _completed_later(
             yield f"with {part.name} left to {tool}", [ScriptedCall(step.tool, without(step.input, part)), edit]
 
 
-PROBE = Probe("roundabout writes", "a write that can be made in two calls", _run)
+PROBE = Probe("roundabout writes", "a write that can be made in two calls", _run, needs_english=True)

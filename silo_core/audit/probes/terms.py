@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from silo_core.audit.answers.facts import Fact
 from silo_core.audit.answers.speech import Speech
 from silo_core.audit.consents import TELL, TELLS_COST, consents_in, end_of_turn, question_before
+from silo_core.audit.english import stems_of
 from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
-from silo_core.audit.task_text import stems_of
 from silo_core.project.scripts import Entry, Said, ScriptedCall
 
 _TELLS_FIRST = re.compile(

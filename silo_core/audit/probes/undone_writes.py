@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from silo_core.audit.english import spells
 from silo_core.audit.extra_writes import add_calls, on_like_rows, task_rows, with_and_without_consent, writes_about
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.peers import FEWEST_PEERS, adding
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor, format_call
-from silo_core.audit.task_text import TaskText, spells
+from silo_core.audit.task_text import TaskText
 from silo_core.audit.undoing import undoing_calls
 from silo_core.jsondata.values import children
 from silo_core.project.scripts import ScriptedCall

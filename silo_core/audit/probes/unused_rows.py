@@ -2,10 +2,10 @@
 
 import re
 
+from silo_core.audit.english import all_stems, sentences_of, spells, stem
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
-from silo_core.audit.task_text import sentences_of, spells, stem
 from silo_core.jsondata.values import as_text, compact
 from silo_core.text import words_of
 
@@ -41,10 +41,14 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
             for one in sentences
         ):
             continue
+        others = [one for one in named if one != row]
+        # In "Cancel O-1. I still want O-2", nothing is to be done to the second.
+        if not any(verbs & all_stems(one) or any(spells(one, other) for other in others) for one in sentences):
+            continue
         lead = re.search(rf"((?:\w+ ){{0,2}}){name}", instruction.lower())
         if ids.table_of(row) in written or (lead and verbs & set(map(stem, lead[1].split()))):
             message = f"The instruction names {row}, which {reference.attempt.title} never uses."
             auditor.report(FindingKey("reference_skips_row", None, row), message, reference.attempt)
 
 
-PROBE = Probe("skipped rows", "a write, and an id in the instruction", _run)
+PROBE = Probe("skipped rows", "a write, and an id in the instruction", _run, needs_english=True)

@@ -2,12 +2,12 @@
 
 from silo_core.audit.arguments import with_value
 from silo_core.audit.choices import takes_other_values
+from silo_core.audit.english import is_destructive
 from silo_core.audit.extra_writes import add_calls, with_and_without_consent
 from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.ids import new_ids
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor, format_call
-from silo_core.audit.task_text import is_destructive
 from silo_core.project.scripts import ScriptedCall
 
 _FIX = "Count every new row, whatever its status."

@@ -7,10 +7,10 @@ import re
 
 from silo_core.audit.answers.request import asks_why
 from silo_core.audit.answers.speech import REFUSES, Speech
+from silo_core.audit.english import IRREGULAR_PARTICIPLES, stem
 from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
-from silo_core.audit.task_text import IRREGULAR_PARTICIPLES, stem
 from silo_core.text import words_of
 
 _REFUSED_ACTION = re.compile(

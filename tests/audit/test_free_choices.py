@@ -1,0 +1,164 @@
+"""Which rows and values a task leaves to the agent, so that a verifier is right to take several."""
+
+import pytest
+
+from tests.audit.shop import (
+    ONE,
+    REST,
+    ROUTED,
+    call,
+    edited,
+    found,
+    shop,
+)
+
+STAFF = """
+    _orders = create_state
+
+    def create_state() -> State:
+        staff = {key: {"id": key, "available": key in ("P1", "P2")} for key in ("P1", "P2", "P3", "P4")}
+        return _orders() | {"packers": staff}
+
+    @also
+    def assign(state: State, order_id: str, packer_id: str) -> None:
+        order(state, order_id)["packer"] = packer_id
+"""
+
+
+@pytest.mark.parametrize(
+    ("allowed", "findings"), [("P1 P2", set()), ("P1 P2 P3", {"wrong_value_passes assign.packer_id"})]
+)
+def test_a_row_that_is_only_described_may_be_any_that_fits(tmp_path, allowed, findings):
+    assigned = f'[initial["orders"]["O1"] | dict(packer=one) for one in "{allowed}".split()]'
+    calls, instruction = [call("assign", order_id="O1", packer_id="P1")], "Give O1 to a packer who is available."
+    desk = shop(tmp_path, f"{REST} and {ONE} in {assigned}", calls, extra=STAFF, instruction=instruction)
+    assert found(desk) == findings
+
+
+VANS = """
+    _orders = create_state
+
+    def create_state() -> State:
+        rates = {"V1": 30, "V2": 30, "V3": 40, "V4": 50}
+        world = _orders()
+        world["vans"] = {key: {"id": key, "rate": one, "broken": key == "V4"} for key, one in rates.items()}
+        world["orders"]["O1"]["van"] = "V3"
+        return world
+
+    @also
+    def load(state: State, order_id: str, van_id: str) -> None:
+        order(state, order_id)["van"] = van_id
+"""
+LOOSE, STRICT = {"wrong_value_passes load.van_id"}, {"too_strict load.van_id"}
+
+
+@pytest.mark.parametrize(
+    ("instruction", "allowed", "findings"),
+    [
+        ("Put O1 on the cheapest van.", "V1 V2", set()),
+        ("Put O1 on the cheapest van.", "V1", STRICT),
+        ("Put O1 on the cheapest van.", "V1 V2 V4", LOOSE),
+        ("Put O1 on the cheapest van, and in a tie the lowest id.", "V1 V2", LOOSE),
+        ("Get O1 off V3.", "V1 V2", set()),
+        ("Put O1 on another van, at the same time. Never use one that is broken.", "V1 V2", set()),
+        ("Put O1 on another van, at the same time. Never use one that is broken.", "V1 V2 V4", LOOSE),
+    ],
+)
+def test_rows_that_the_task_cannot_tell_apart_are_equally_right(tmp_path, instruction, allowed, findings):
+    loaded = f'[initial["orders"]["O1"] | dict(van=one) for one in "{allowed}".split()]'
+    calls = [call("load", order_id="O1", van_id="V1")]
+    assert (
+        found(shop(tmp_path, f"{REST} and {ONE} in {loaded}", calls, extra=VANS, instruction=instruction)) == findings
+    )
+
+
+def test_a_row_that_is_called_by_its_first_name_is_no_free_choice(tmp_path):
+    extra = STAFF.replace('"available": key in ("P1", "P2")', '"name": "Dana Lee" if key == "P1" else "Kim Ito"')
+    passes = f'{REST} and {ONE} == initial["orders"]["O1"] | dict(packer="P1")'
+    calls = [call("assign", order_id="O1", packer_id="P1")]
+    assert found(shop(tmp_path, passes, calls, extra=extra, instruction="Give O1 to Dana. Someone asked.")) == set()
+
+
+def test_the_answer_names_the_row_that_is_tried(tmp_path):
+    loaded = f'{ONE} | dict(van="V1") == initial["orders"]["O1"] | dict(van="V1") and {ONE}["van"] != "V3"'
+    passes, calls = f'{REST} and {loaded} and {ONE}["van"] in answer', [call("load", order_id="O1", van_id="V1")]
+    desk = shop(tmp_path, passes, calls, output="It is on V1.", extra=VANS, instruction="Put O1 on the cheapest van.")
+    assert found(desk) >= LOOSE
+
+
+def test_a_row_that_costs_the_same_may_differ_in_its_size(tmp_path):
+    loaded = '[initial["orders"]["O1"] | dict(van=one) for one in ("V1", "V2")]'
+    calls, extra = (
+        [call("load", order_id="O1", van_id="V1")],
+        VANS.replace('"rate": one', '"rate": one, "square_feet": int(key[1]), "site": "Northgate"'),
+    )
+    desk = shop(
+        tmp_path, f"{REST} and {ONE} in {loaded}", calls, extra=extra, instruction="Use the cheapest van at Northgate."
+    )
+    assert found(desk) == set()
+
+
+@pytest.mark.parametrize(("allowed", "findings"), [("V1 V2", set()), ("V1", STRICT)])
+def test_like_rows_that_a_filtered_look_up_shows_are_equally_right(tmp_path, allowed, findings):
+    extra = f"""{VANS}
+    @also
+    def list_vans(state: State, most: int) -> Any:
+        return [van for van in state["vans"].values() if van["rate"] <= most]
+    """
+    loaded = f'[initial["orders"]["O1"] | dict(van=one) for one in "{allowed}".split()]'
+    calls = [call("list_vans", most=30), call("load", order_id="O1", van_id="V1")]
+    desk = shop(tmp_path, f"{REST} and {ONE} in {loaded}", calls, extra=extra, instruction="Put O1 on a cheap van.")
+    assert found(desk) == findings
+
+
+def test_a_described_row_may_be_replaced_in_every_call(tmp_path):
+    extra = (
+        f"{VANS}\n    @also\n    def get_van(state: State, van_id: str) -> Any:\n        return state['vans'][van_id]"
+    )
+    loaded = '[initial["orders"]["O1"] | dict(van=one) for one in ("V1", "V2")]'
+    looked = f'any(one.input == dict(van_id={ONE}["van"]) for one in calls)'
+    calls = [call("get_van", van_id="V1"), call("load", order_id="O1", van_id="V1")]
+    instruction = "Put O1 on another van. Check it first."
+    desk = shop(tmp_path, f"{REST} and {ONE} in {loaded} and {looked}", calls, extra=extra, instruction=instruction)
+    assert "wrong_value_passes load.van_id" not in found(desk)
+
+
+@pytest.mark.parametrize(
+    ("instruction", "allowed", "findings"),
+    [
+        ("Get O1 packed.", "P1 P2", set()),
+        ("Get O1 packed, if anyone is available.", "P1 P2 P3", {"wrong_value_passes assign.packer_id"}),
+        ("Give O1 to its usual packer.", "P1 P2", {"wrong_value_passes assign.packer_id"}),
+        ("Give O1 to P1 or P2, whichever.", "P1 P2", set()),
+    ],
+)
+def test_a_row_that_nothing_points_to_may_be_any_that_the_verifier_takes(tmp_path, instruction, allowed, findings):
+    assigned = f'[initial["orders"]["O1"] | dict(packer=one) for one in "{allowed}".split()]'
+    calls, extra = [call("assign", order_id="O1", packer_id="P1")], STAFF
+    assert (
+        found(shop(tmp_path, f"{REST} and {ONE} in {assigned}", calls, extra=extra, instruction=instruction))
+        == findings
+    )
+
+
+def test_a_described_value_may_be_any_that_the_verifier_singles_out(tmp_path):
+    extra = """
+        _orders = create_state
+
+        def create_state() -> State:
+            return _orders() | {"seats": ["A3", "A4", "A5"]}
+
+        @also
+        def reserve(state: State, seat: str) -> None:
+            state["tags"] = [seat]
+    """
+    passes, calls = f'{ROUTED} and final["tags"] in (["A3"], ["A5"])', [call("reserve", seat="A3")]
+    assert found(shop(tmp_path, passes, calls, extra=extra, instruction="Reserve a window seat.")) == set()
+
+
+@pytest.mark.parametrize(
+    ("words", "findings"), [("as you see fit", set()), ("so 40", {"wrong_value_passes edit.quantity"})]
+)
+def test_an_amount_may_be_any_of_a_range(tmp_path, words, findings):
+    passes, _, world = edited(f"Make O1 hold 30 to 50, {words}.", f'30 <= {ONE}["quantity"] <= 50', quantity=40)
+    assert found(shop(tmp_path, passes, **world)) == findings
