@@ -242,6 +242,8 @@ class Workbench(Screen[None]):
                     self.zoom(False)
                     self.set_focus(self.runs_pane)
             case ToCell() | ToFailures() | ToMovedTask():
+                if target.tab != "causes":  # Only the causes' figures follow the query.
+                    self.runs_pane.set_filter("")
                 self.runs_pane.subset = target
                 self.zoom(False)
                 self.runs_pane.rebuild()

@@ -13,9 +13,9 @@ _QUOTED = re.compile(
 _ENGLISH_WORDS = frozenset(words_of("the a to of and is it for on with my her his that please i you what how"))
 _FOREIGN_WORDS = frozenset(
     words_of(
-        "der die das dieser den dem und nicht mit ein eine einen ist wie nur aber auf zu le les la des une et est pas ne dans"
+        """der die das dieser den dem und nicht mit ein eine einen ist wie nur aber auf zu le les la des une et est pas
+        ne dans pour el los las una del que por con para y il di che non um uma het een niet voor"""
     )
-    + words_of("pour el los las una del que por con para y il di che per non um uma com het een niet voor")
 )
 _ENDING = re.compile(r"(?<=\w{3})(?:ments?|ations?|ances?|ions?|ings?|ied|ies|ed|es|al|[esy])$")
 IRREGULAR_PARTICIPLES = {

@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-from silo_core.finding.causes import blames_a_call
 from silo_core.finding.failures import CauseRuns, Failures
 from silo_core.live.background import Topic
 from silo_core.live.session import Session
@@ -28,9 +27,7 @@ class CausesPane(QueryPane):
         """The row of the largest cause."""
 
     def caption(self) -> str:
-        is_omission = self.current is not None and not blames_a_call(str(self.current.key))
-        where = "at their end" if is_omission else "at the step to blame"
-        return staleness(self.session) or f"Enter opens its runs {where}"
+        return staleness(self.session) or "Enter opens its runs where they go wrong"
 
     def moved(self) -> None:
         self.rebuild()

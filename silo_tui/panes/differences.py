@@ -29,8 +29,8 @@ def add_check_differences(
     if (check := attempt.detailed_check(key)) is None:
         return
     differences = bookkeeping_last(trace_check(attempt.recording, check), bookkeeping)
-    if not _add_missing_call(rows, differences, today.missing_call if today else "") and attempt.today:
-        step = attempt.step_behind(key, today)
+    is_missing = _add_missing_call(rows, differences, today.missing_call if today else "")
+    if not is_missing and attempt.today and (step := attempt.step_behind(key, today)):
         rows.add(Row(line((f"Go to step {step}, the step to blame", "name underline")), target=ToStep(step)))
         rows.gap()
     _add_differences(rows, differences, check.differences_omitted)

@@ -70,8 +70,9 @@ class VersusPane(Pane):
         else:
             first, second = (line(*map(names.label, of_side)) for of_side in agents)
             yield "Agent", first, second
-        if (k := min(len(side.total.pass_hat_k) for side in (before, after))) > 1:
-            yield both(f"pass^{k}", lambda total: f"{total.pass_hat_k[str(k)]:.3f}")
+            # The runs of several agents are no repeats of one another.
+            if (k := min(len(side.total.pass_hat_k) for side in (before, after))) > 1:
+                yield both(f"pass^{k}", lambda total: f"{total.pass_hat_k[str(k)]:.3f}")
         yield both("Mean reward", lambda total: f"{total.mean_reward:.3f}")
         yield both("Tool calls", lambda total: f"{total.mean_tool_calls:.1f} a run")
         yield both("Tokens", _tokens)

@@ -59,6 +59,8 @@ async def test_two_sweeps_side_by_side_follow_a_save(desk):
         await bench.sees("^ Expected pass, fail or error.")
         await bench.burst("ctrl+u", *"sweep:b", "tab", "enter")
         await bench.sees("sweep:base", "+50.0 points over 2 tasks", "1 better, 0 worse, 1 unchanged", pane="detail")
+        await bench.sees("pass^2", pane="detail")
+        bench.session.finding.search("agent:nobody")  # As left over from another pane.
         await bench.press("G", "enter")
         await bench.sees("TASK-001, before and after", "Runs · 4 of 8")
         await bench.press("escape")
@@ -68,6 +70,17 @@ async def test_two_sweeps_side_by_side_follow_a_save(desk):
         await bench.sees("idle 50%")
         await bench.choose("Which sweep?", "base")
         await bench.sees("0.00 → 0.50", "after this save", "0/2 → 2/2", "recorded   0.0%", pane="detail")
+
+
+async def test_the_runs_of_two_agents_are_not_taken_for_repeats(desk):
+    for label in "base", "again":
+        desk.env.eval("idle", "triage", label=label)
+    async with workbench(desk.root) as bench:
+        await bench.press("B")
+        await bench.choose("Before", "base")
+        await bench.choose("After", "again")
+        await bench.sees("Mean reward", pane="detail")
+        assert "pass^" not in bench.pane("detail")
 
 
 async def test_long_names_stay_whole_on_a_small_screen(blank):
@@ -117,7 +130,9 @@ async def test_a_run_says_that_its_answer_was_refused(desk):
         await bench.sees("submit_answer was refused 10 times", "it is required.", pane="checks")
         await bench.sees('✗ submit_answer {"count":1}', pane="trace")
         await bench.press("C")
-        await bench.sees("the answer was refused 10 times", "Enter opens its runs at their end")
+        await bench.sees("the answer was refused 10 times")
+        await bench.press("enter")
+        assert bench.workbench.runs_pane.step_to_blame(bench.session.selection.run_id) is None
         assert "raised" not in bench.screen()
 
 
