@@ -4,6 +4,7 @@ from silo_core.audit.arguments import Leaf, leaves
 from silo_core.audit.english import spells
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.ids import Ids
+from silo_core.audit.moments import is_moment
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import VALUES_TRIED, TaskAuditor
 from silo_core.audit.task_text import TaskText
@@ -26,11 +27,12 @@ def is_free_choice(auditor: TaskAuditor, reference: Reference, step: Step, leaf:
     kinds = _kinds_of(ids.row(leaf.value))
     # What is chosen is written down somewhere. It is not the row that is acted on.
     is_stored = any(leaf.value in (change.value, *dict(children(change.value)).values()) for change in step.changes)
-    is_left_open = text.leaves_a_choice and not text.rule_picks_one(*nouns)
+    is_left_open = text.leaves_a_choice and not (text.rule_picks_one(*nouns) or _is_called(text, ids.row(leaf.value)))
     if is_stored and (is_left_open or text.rule_offers_choice_of(*nouns)):
         return True
     fields = [name for name, _ in children(ids.row(leaf.value))]
-    if text.offers_choice_of(*kinds, *fields):  # "Swap my laptop for any laptop" speaks of two rows, and frees one.
+    # "Swap my laptop for any laptop" speaks of two rows, and frees one. A user who says "one of the" then says which.
+    if text.offers_choice_of(*kinds, *fields) or (text.says_one_of and not reference.recording.has_user):
         return True in _verdicts(auditor, reference, step, leaf)
     # "A room" may leave a choice or not, and so may "move them out of R-1". It does if the verifier takes some
     # other rooms, and not all.
@@ -50,7 +52,9 @@ def is_free_choice(auditor: TaskAuditor, reference: Reference, step: Step, leaf:
 def _may_be_open(text: TaskText, ids: Ids, leaf: Leaf) -> bool:
     """Return True if a value that names no row may be free, as in "a window seat" or "$30 to $50, as you see fit"."""
     if type(leaf.value) in (int, float):
-        return text.gives_a_range and not spells(text.request, f"{leaf.value:g}")
+        return text.leaves_number_open(leaf.value)
+    if isinstance(leaf.value, str) and is_moment(leaf.value):
+        return text.leaves_moment_open
     is_described = isinstance(leaf.value, str) and ids.field_of(leaf.value) and text.describes_choice_of(leaf.name)
     return bool(is_described and not spells(text.whole, leaf.value))
 
@@ -63,9 +67,13 @@ def _is_unspecified(auditor: TaskAuditor, reference: Reference, leaf: Leaf) -> b
         return False
     rows = [*reference.ids_in(reference.steps), *reference.ids.named_in(auditor.request)]
     pointed_to = (one.value for row in rows if row != leaf.value for one in leaves(reference.ids.row(row), None, None))
-    name = " ".join(str(value) for field, value in children(ids.row(leaf.value)) if field in ("name", "title"))
-    is_called = any(len(word) > 3 and spells(text.request, word) for word in name.split())
-    return not (is_called or leaf.value in pointed_to)
+    return not (_is_called(text, ids.row(leaf.value)) or leaf.value in pointed_to)
+
+
+def _is_called(text: TaskText, row: Json) -> bool:
+    """Return True if the request has a part of the row's name, as "Mr Patel" does."""
+    name = " ".join(str(value) for field, value in children(row) if field in ("name", "title"))
+    return any(len(word) > 3 and spells(text.request, word) for word in name.split())
 
 
 def is_described(auditor: TaskAuditor, reference: Reference, leaf: Leaf) -> bool:

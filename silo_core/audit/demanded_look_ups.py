@@ -26,7 +26,7 @@ def is_demanded(auditor: TaskAuditor, reference: Reference, tool: str) -> bool:
     others = {name for name in auditor.tools if all(name != step.tool for step in reference.writes)}
     verbs = {stem(words_of(step.tool)[0]) for step in reference.writes} | writing.difference(*map(stems_of, others))
     for sentence in _sentences_demanding(auditor, tool, stems_of(tool) - writing):
-        if not reference.recording.has_user and re.search(r"\b(chat|conversation)", sentence):
+        if not reference.recording.has_user and re.search(r"\b(chat|conversation|ask for|caller)", sentence):
             continue
         is_about_it = verbs & all_stems(sentence) or re.search(_ANY_WRITE, sentence)
         if (sentence in auditor.text.requests or is_about_it) and not re.search(r"\b(if|unless)\b", sentence):
@@ -39,6 +39,8 @@ def is_unasked(auditor: TaskAuditor, reference: Reference, tools: list[str]) -> 
     if reference.writes and not _might_be_demanded(auditor, reference):
         return True
     has_rule = any(any(_sentences_demanding(auditor, tool, stems_of(tool))) for tool in tools)
+    ordering = [stems_of(rule) for rule in auditor.text.rules if re.search(EARLIER, rule)] if reference.writes else []
+    has_rule |= any(stems_of(tool) <= words for tool in tools for words in ordering)
     verbs = {stem(words_of(step.tool)[0]) for step in reference.writes}
     before = (re.findall(r"\bbefore you ([^,]*)", rule) for rule in auditor.text.rules)
     has_rule |= any(verbs & all_stems(" ".join(clauses)) for clauses in before)

@@ -24,7 +24,13 @@ _DESCRIBED = re.compile(r"\b(?:an?|one|some|another) (?=((?:(?!(?:to|for|of|in|o
 _DEFINITE = re.compile(
     r"(?:\b(?:the|that|my|his|her|its|our|their)|['’]s) (?=((?:(?!(?:to|for|of|in|on|from|with|and)\b)[\w-]+ ?){1,3}))"
 )
-_RANGE = re.compile(r"\d%? (?:to|and|-) \W?\d")
+_NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?")
+_AMOUNT = rf"\W?(?:{_NUMBER.pattern}|one|two|three|four|five|ten)%?"
+_LIMIT = re.compile(
+    rf"\b(?:at least|at most|no (?:more|less) than|go over|up to|stops at|roughly|around) {_AMOUNT}"
+    rf"|\b(?:by|between) {_AMOUNT} (?:to|and|or) {_AMOUNT}|{_AMOUNT} to {_AMOUNT}(?=.{{0,20}}see fit)"
+    r"|\ba (?:couple of|few|bit|little)\b|\bslightly\b"
+)
 _EITHER = re.compile(r"\b(?:either|whichever|no preference|(?:does not|doesn['’]t) matter)\b")
 _ANOTHER = re.compile(r"\b(?:another|a different) (\w+)")
 _SUPERLATIVE = re.compile(
@@ -142,6 +148,7 @@ class TaskText:
         """Return True if the policy says something like "any such room will do", or "give it to someone who …"."""
         rules = " ".join(self.rules)
         offers = re.findall(r"\bany (?:such )?((?:[\w-]+ ){1,3})(?:(?:who|that) [^.]* )?will do\b", rules)
+        offers += re.findall(r"\bmay (?:have|use|take|get|pick|choose|go (?:to|in|on)) any ((?:[\w-]+ ?){1,3})", rules)
         if re.search(r"\bto (?:some|any)(?:one|body) (?:who|of|with|in|on|from)\b", rules):
             offers.append("assignee")
         return any(stems_of(offer) & stems_of(name) for offer in offers for name in names)
@@ -170,10 +177,21 @@ class TaskText:
         wanted = set().union(*map(stems_of, names))
         return any(wanted & stems_of(words) for one in self.requests for words in _DEFINITE.findall(one))
 
+    def leaves_number_open(self, number: float) -> bool:
+        """Return True if the request gives limits, such as "at least $19.50", and this number as none but a limit."""
+        rest, limits = _LIMIT.subn("", self.request.lower())
+        return bool(limits) and number not in [float(one.replace(",", "")) for one in _NUMBER.findall(rest)]
+
     @cached_property
-    def gives_a_range(self) -> bool:
-        """True if the request leaves an amount open, as "by $30 to $50, as you see fit" does."""
-        return any(_RANGE.search(one) and (_OPEN_CHOICE.search(one) or "between" in one) for one in self.requests)
+    def leaves_moment_open(self) -> bool:
+        """True if the request says something like "some weekday in that week"."""
+        return any(
+            re.search(r"\bsome (\w+ )?(\w*day|time|morning|afternoon)\b|\bsometime", one) for one in self.requests
+        )
+
+    @cached_property
+    def says_one_of(self) -> bool:
+        return any(re.search(r"\bone of (the|those|these)\b", one) and not is_prohibition(one) for one in self.requests)
 
     def offers_either(self, *values: str) -> bool:
         """Return True if a sentence of the request names all these values, and says that any will do."""

@@ -130,6 +130,7 @@ def test_a_described_row_may_be_replaced_in_every_call(tmp_path):
         ("Get O1 packed, if anyone is available.", "P1 P2 P3", {"wrong_value_passes assign.packer_id"}),
         ("Give O1 to its usual packer.", "P1 P2", {"wrong_value_passes assign.packer_id"}),
         ("Give O1 to P1 or P2, whichever.", "P1 P2", set()),
+        ("Give O1 to one of the two packers who are available.", "P1 P2", set()),
     ],
 )
 def test_a_row_that_nothing_points_to_may_be_any_that_the_verifier_takes(tmp_path, instruction, allowed, findings):
@@ -157,8 +158,36 @@ def test_a_described_value_may_be_any_that_the_verifier_singles_out(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("words", "findings"), [("as you see fit", set()), ("so 40", {"wrong_value_passes edit.quantity"})]
+    ("words", "is_open"),
+    [
+        ("30 to 50, as you see fit", True),
+        ("at least 30, but do not go over 50", True),
+        ("40. The van takes up to 50", False),
+        ("what it should", False),
+    ],
 )
-def test_an_amount_may_be_any_of_a_range(tmp_path, words, findings):
-    passes, _, world = edited(f"Make O1 hold 30 to 50, {words}.", f'30 <= {ONE}["quantity"] <= 50', quantity=40)
+def test_an_amount_may_be_any_of_a_range(tmp_path, words, is_open):
+    findings = set() if is_open else {"wrong_value_passes edit.quantity"}
+    passes, _, world = edited(f"Make O1 hold {words}.", f'30 <= {ONE}["quantity"] <= 50', quantity=40)
     assert found(shop(tmp_path, passes, **world)) == findings
+
+
+def test_some_day_of_a_week_may_be_any(tmp_path):
+    within = f'"2026-06-15" <= {ONE}.get("due", "") <= "2026-06-19"'
+    passes, _, world = edited("Make O1 due on some weekday in the week of 15 June.", within, due="2026-06-17")
+    assert found(shop(tmp_path, passes, **world)) == set()
+
+
+def test_a_rule_may_offer_any_row(tmp_path):
+    calls, policy = [call("load", order_id="O1", van_id="V1")], "An order may use any van."
+    passes = f'{REST} and {ONE} | dict(van=1) == initial["orders"]["O1"] | dict(van=1) and {ONE}["van"] != "V3"'
+    assert found(shop(tmp_path, passes, calls, extra=VANS, instruction="Reload O1.", policy=policy)) == set()
+
+
+def test_text_in_any_words_must_still_convey_the_request(tmp_path):
+    instruction, rule = (
+        "O1 has a shellfish allergy. Note it in your own words.",
+        f'"shellfish" in {ONE}.get("note", "")',
+    )
+    passes, _, world = edited(instruction, rule, note="Guest must avoid shellfish")
+    assert found(shop(tmp_path, passes, **world)) == set()

@@ -362,3 +362,9 @@ def test_findings_that_list_different_holes_are_not_printed_as_one():
     for task, arguments in zip(tasks, ("xy", "xz", "xy"), strict=True):
         task.findings = [Finding(task.task_id, [FindingKey("wrong_value_passes", "t", one) for one in arguments], "")]
     assert [[one.task_id for one in flaw] for flaw in shared_flaws(tasks)] == [["A", "C"]]
+
+
+def test_a_rule_that_says_to_get_something_first_asks_for_that_look_up(tmp_path):
+    desk = shop(tmp_path, f"{ONE_SENT} and {LOOKED_FIRST}", LOOK_AND_SEND, policy="Before sending it, get the order.")
+    add_peers(desk, ONE_SENT)
+    assert "(look-ups)" not in {str(key) for finding in desk.env.audit("T").findings for key in finding.keys}

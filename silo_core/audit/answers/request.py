@@ -34,7 +34,7 @@ _SEVERAL = words(r"""^(?:list|name (?:all|every|each))\b|\b(?:which|what) (?:of 
 _ANY_WILL_DO = words(r"""\b(?:any (?:one|of|will|such)|(?:name|pick|choose|give|find|me) (?:any|an?|one|two|three|some)
     (?! (?:single )?(?:figure|number|amount|total|date|word|reason)\b)
     |one of|either|suggest|recommend|propose|(?<![@.])example(?!\.\w)
-    |up to (?:\d+|two|three|four|five|ten)
+    |(?:name|give|list|find|me) up to (?:\d+|two|three|four|five|ten)
     |(?:name|give|list|find) at least one|who (?:could|can|might))\b""")
 _ASKS_WHY = words(r"""\b(?:(?:say|says|saying|tell \w+(?: \w+)?|know|state|and) why|explain\w*|say what (?:stands|stops
     |prevents|blocks)

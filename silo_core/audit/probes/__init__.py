@@ -7,7 +7,8 @@ To add one:
 
 1. Write a file like `omitted_writes.py`, which ends in `PROBE = Probe(name, needs, run)`. Run each variant with
    `auditor.run`, which returns None if a tool hung, and pass it to `auditor.expect_failure` or `auditor.expect_pass`.
-   Do so only if the task leaves no doubt about the right verdict.
+   Do so only if the task leaves no doubt about the right verdict. If that rests on what the task does not say, set
+   `needs_english`.
 2. Add it to `GROUPS` below.
 3. For a new kind of finding, add it to the tables in `audit/findings.py`, and to `docs/auditing.md`.
 

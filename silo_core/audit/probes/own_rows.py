@@ -74,7 +74,8 @@ def _damage(auditor: TaskAuditor, reference: Reference, step: Step) -> Change | 
             continue
         if not made.isdisjoint(key_path) and not is_unwanted:
             continue  # How a new row is filled in, and how far it is taken, may be free. Wrong values show the rest.
-        if (write := written.get(change.path)) and _may_vary(auditor, reference, write, change):
+        write = written.get(change.path) or written.get(change.path.rpartition("/")[0])  # It may have made the row.
+        if write and _may_vary(auditor, reference, write, change):
             continue
         return change
     return None

@@ -31,7 +31,7 @@ from silo_core.store.recording import Step
 from silo_core.world.comparing import real_changes
 
 _ABOUT_ORDER = re.compile(r"\b(before|after|first|last|then)\b", re.IGNORECASE)
-_ABOUT_A_MOMENT = re.compile(r"\b(when|while|at th(e|at) (time|moment)|at (no|any) (time|point)|n?ever)\b", re.I)
+_ABOUT_A_MOMENT = re.compile(r"\b(when|while|at th(e|at) (time|moment)|at (no|any) (time|point)|n?ever|always)\b", re.I)
 _FIX = "Find new rows by their content, sort lists, and round sums: check_world(..., initial=initial, any_order=[path])"
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from silo_core.audit.answers.facts import facts_in
 from silo_core.audit.arguments import with_value, without
-from silo_core.audit.english import stems_of
+from silo_core.audit.english import all_stems, stems_of
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.ruled_out import is_free_wording
@@ -16,7 +16,7 @@ from silo_core.audit.task_auditor import Probe, TaskAuditor
 from silo_core.jsondata.schemas import properties_of
 from silo_core.jsondata.values import Json
 from silo_core.store.recording import Step
-from silo_core.text import is_prose, words_of
+from silo_core.text import is_prose, one_line, words_of
 
 _ANY_WORDS = re.compile(
     r"\b(any (words|wording|text)|own words|free[ -](text|form)|wording (is|does not)|yours to (word|use)|up to you"
@@ -54,8 +54,20 @@ def _reworded(auditor: TaskAuditor, reference: Reference, step: Step) -> Iterato
             continue
         is_free, wants_facts = (any(map(pattern.search, about)) for pattern in (_ANY_WORDS, _ASKS_FOR_FACTS))
         if is_free or wants_facts or (leaf.is_optional and not about):
-            yield leaf.name, "in other words", with_value(step.input, leaf, _only_facts(auditor, reference, leaf.value))
-        if leaf.is_optional and not wants_facts and all(map(_ANY_WORDS.search, about)):
+            # Unless the task names the facts that it wants, any word of the request may be what the text must convey.
+            kept = (
+                []
+                if wants_facts
+                else [
+                    word
+                    for word in leaf.value.split()
+                    if len(word) > 3 and all_stems(word) & all_stems(auditor.request)
+                ]
+            )
+            other = " ".join([_only_facts(auditor, reference, leaf.value), *kept])
+            yield leaf.name, f"reworded as “{one_line(other, 60)}”", with_value(step.input, leaf, other)
+        is_asked_for = any(one in auditor.text.requests and "optional" not in one for one in about)
+        if leaf.is_optional and not (wants_facts or is_asked_for) and all(map(_ANY_WORDS.search, about)):
             yield leaf.name, "left out", without(step.input, leaf)
 
 
