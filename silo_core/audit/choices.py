@@ -27,7 +27,9 @@ def is_free_choice(auditor: TaskAuditor, reference: Reference, step: Step, leaf:
     kinds = _kinds_of(ids.row(leaf.value))
     # What is chosen is written down somewhere. It is not the row that is acted on.
     is_stored = any(leaf.value in (change.value, *dict(children(change.value)).values()) for change in step.changes)
-    is_left_open = text.leaves_a_choice and not (text.rule_picks_one(*nouns) or _is_called(text, ids.row(leaf.value)))
+    is_left_open = text.leaves_a_choice and not (
+        text.rule_picks_one(*nouns) or ids.is_partly_named_in(text.request, leaf.value)
+    )
     if is_stored and (is_left_open or text.rule_offers_choice_of(*nouns)):
         return True
     fields = [name for name, _ in children(ids.row(leaf.value))]
@@ -67,13 +69,7 @@ def _is_unspecified(auditor: TaskAuditor, reference: Reference, leaf: Leaf) -> b
         return False
     rows = [*reference.ids_in(reference.steps), *reference.ids.named_in(auditor.request)]
     pointed_to = (one.value for row in rows if row != leaf.value for one in leaves(reference.ids.row(row), None, None))
-    return not (_is_called(text, ids.row(leaf.value)) or leaf.value in pointed_to)
-
-
-def _is_called(text: TaskText, row: Json) -> bool:
-    """Return True if the request has a part of the row's name, as "Mr Patel" does."""
-    name = " ".join(str(value) for field, value in children(row) if field in ("name", "title"))
-    return any(len(word) > 3 and spells(text.request, word) for word in name.split())
+    return not (ids.is_partly_named_in(text.request, leaf.value) or leaf.value in pointed_to)
 
 
 def is_described(auditor: TaskAuditor, reference: Reference, leaf: Leaf) -> bool:

@@ -15,6 +15,7 @@ from silo_core.world.initial import InitialWorld
 RowsById = dict[str | int, Json]
 
 _MOST_NAMES = 6
+_POSSESSIVE = re.compile(r"['’]s\b")
 _NAMES = ("id", "name", "title", "label", "code")
 
 
@@ -115,17 +116,22 @@ class Ids:
     def is_named_in(self, text: str, row_id: Json) -> bool:
         """Return True if a text picks out a row: by its id, by its first name, or by a text that no other row has."""
         fields = dict(children(self.row(row_id)))
-        texts = ((name, value) for name, value in fields.items() if isinstance(value, str) and not value.islower())
-        is_described = any(
-            len(value) > 4
-            and not value[:4].isdecimal()
-            and spells(re.sub(r"['’]s\b", "", text), re.sub(r"['’]s\b", "", value))
-            and all(lookup(row, [name]) != value for _, row in self.siblings("id", row_id))
-            for name, value in texts
-        )
+        texts = (_POSSESSIVE.sub("", one) for one in self._own_texts(row_id) if len(one) > 4)
+        is_described = any(not one[:4].isdecimal() and spells(_POSSESSIVE.sub("", text), one) for one in texts)
         first_name = re.sub(r"^(?:Dr|Mr|Mr?s|Prof)\.? ", "", str(fields.get("name", ""))).partition(" ")[0]
         is_called = first_name.istitle() and re.search(rf"\b{re.escape(first_name)}\b", text) is not None
         return is_described or is_called or row_id in self.named_in(text)
+
+    def is_partly_named_in(self, text: str, row_id: Json) -> bool:
+        """Return True if a text has a part of a row's name, as "Mr Patel" does."""
+        words = (word for one in self._own_texts(row_id) if " " in one for word in one.split())
+        return any(len(word) > 3 and word.istitle() and spells(text, word) for word in words)
+
+    def _own_texts(self, row_id: Json) -> list[str]:
+        """Return the row's texts that have a capital or a digit, and that no other row has in the same field."""
+        others, fields = [row for _, row in self.siblings("id", row_id)], children(self.row(row_id))
+        texts = ((name, value) for name, value in fields if isinstance(value, str) and not value.islower())
+        return [value for name, value in texts if all(lookup(row, [name]) != value for row in others)]
 
     def _called_by_name_in(self, text: str) -> list[Json]:
         names = {

@@ -191,3 +191,10 @@ def test_text_in_any_words_must_still_convey_the_request(tmp_path):
     )
     passes, _, world = edited(instruction, rule, note="Guest must avoid shellfish")
     assert found(shop(tmp_path, passes, **world)) == set()
+
+
+def test_a_row_that_is_called_by_its_surname_is_no_free_choice(tmp_path):
+    extra = STAFF.replace('"available": key in ("P1", "P2")', '"person": "Dana Okafor" if key == "P1" else "Kim Ito"')
+    passes = f'{REST} and {ONE} == initial["orders"]["O1"] | dict(packer="P1")'
+    calls, instruction = [call("assign", order_id="O1", packer_id="P1")], "Give O1 to Ms Okafor. Someone asked."
+    assert found(shop(tmp_path, passes, calls, extra=extra, instruction=instruction)) == set()
