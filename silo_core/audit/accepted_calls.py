@@ -41,6 +41,7 @@ class AcceptedCalls:
     """For the tools with no write at the start, those valid in a world that some case reaches."""
     read_tools: set[str] = field(default_factory=set)
     _guesses: dict[tuple[str, str], list[ScriptedCall]] = field(default_factory=dict)
+    _changes: dict[str, list[Change]] = field(default_factory=dict)
     _lock: Lock = field(default_factory=Lock)
     _random: Random = field(default_factory=Random)
 
@@ -71,8 +72,10 @@ class AcceptedCalls:
 
     def changes_of(self, tool: str) -> list[Change]:
         """Return the changes that a tool was seen to make. There are none if it never accepted a call."""
-        steps = self.writes[tool] or self.later_writes.get(tool, [])
-        return [change for step in steps for change in real_changes(step.changes, self.bookkeeping)]
+        if tool not in self._changes:
+            steps = self.writes[tool] or self.later_writes.get(tool, [])
+            self._changes[tool] = [change for step in steps for change in real_changes(step.changes, self.bookkeeping)]
+        return self._changes[tool]
 
     @cached_property
     def _generator(self) -> CallGenerator:

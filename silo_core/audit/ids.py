@@ -3,14 +3,13 @@
 import re
 from collections import defaultdict
 from copy import copy
-from functools import lru_cache
+from itertools import chain, repeat
 
 from silo_core.audit.english import spells
 from silo_core.jsondata.patterns import Paths
-from silo_core.jsondata.values import Json, KeyPath, children, lookup, split
+from silo_core.jsondata.values import ABSENT, Json, KeyPath, children, lookup, split
 from silo_core.store.recording import Recording
 from silo_core.text import words_of
-from silo_core.world.initial import InitialWorld
 
 RowsById = dict[str | int, Json]
 
@@ -33,6 +32,7 @@ class Ids:
         self._texts: dict[str, dict[str, None]] = defaultdict(dict)
         self._field_of: dict[str, str] = {}
         self._named: dict[tuple[str, str], list[Json]] = {}
+        self._unshared: dict[tuple[str, Json], list[str]] = {}
         self._subject = ""
         self._walk(world, ())
 
@@ -129,9 +129,11 @@ class Ids:
 
     def _own_texts(self, row_id: Json) -> list[str]:
         """Return the row's texts that have a capital or a digit, and that no other row has in the same field."""
-        others, fields = [row for _, row in self.siblings("id", row_id)], children(self.row(row_id))
-        texts = ((name, value) for name, value in fields if isinstance(value, str) and not value.islower())
-        return [value for name, value in texts if all(lookup(row, [name]) != value for row in others)]
+        if (key := (self._subject, row_id)) not in self._unshared:
+            others, fields = [row for _, row in self.siblings("id", row_id)], children(self.row(row_id))
+            texts = ((name, value) for name, value in fields if isinstance(value, str) and not value.islower())
+            self._unshared[key] = [one for name, one in texts if all(lookup(row, [name]) != one for row in others)]
+        return self._unshared[key]
 
     def _called_by_name_in(self, text: str) -> list[Json]:
         names = {
@@ -173,19 +175,6 @@ class Ids:
 def _is_in(name: str, text: str) -> bool:
     """Return True if a text has a name. Case counts only for a single word, which could otherwise be any word."""
     return name in text or (" " in name and name.lower() in text.lower())
-
-
-def starting_ids(recording: Recording, bookkeeping: Paths) -> Ids:
-    """Return the index of the world at step 0. Tasks that start in the base world share it."""
-    assert recording.initial
-    if recording.initial_changes:
-        return Ids(recording.world(0), bookkeeping)
-    return _base_ids(recording.initial, bookkeeping)
-
-
-@lru_cache(maxsize=1)
-def _base_ids(initial: InitialWorld, bookkeeping: Paths) -> Ids:
-    return Ids(initial.value, bookkeeping)
 
 
 def _rows(value: Json, *, at_top: bool) -> RowsById:
@@ -239,8 +228,13 @@ def _rename(value: Json, initial: Json, names: dict[str, str], field: str) -> Js
     if value is initial:
         return value  # An untouched value cannot hold a generated id.
     if isinstance(value, dict):
-        return {names.get(key, key): _rename(item, lookup(initial, [key]), names, key) for key, item in value.items()}
+        old = initial if isinstance(initial, dict) else {}
+        return {
+            names.get(key, key): item if item is (was := old.get(key, ABSENT)) else _rename(item, was, names, key)
+            for key, item in value.items()
+        }
     if isinstance(value, list):
-        return [_rename(item, lookup(initial, [index]), names, field) for index, item in children(value)]
+        pairs = zip(value, chain(initial if isinstance(initial, list) else (), repeat(ABSENT)), strict=False)
+        return [item if item is was else _rename(item, was, names, field) for item, was in pairs]
     could_be_id = type(value) is str or (type(value) is int and is_id_name(field))
     return names.get(str(value), value) if could_be_id else value

@@ -1,21 +1,30 @@
 """A reference: a passing attempt, and what the probes need to know about it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import isclose
+from typing import TypeVar, cast
 
 from silo_core.audit.answers.world_texts import WorldTexts
 from silo_core.audit.arguments import Leaf, leaves
 from silo_core.audit.english import is_destructive
 from silo_core.audit.findings import Attempt
-from silo_core.audit.ids import Ids, new_ids, outcome, renamed_world, starting_ids
+from silo_core.audit.ids import Ids, new_ids, outcome, renamed_world
 from silo_core.jsondata.patch import apply, diff
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import Json, KeyPath, as_text, children, lookup, split
 from silo_core.project.scripts import Actor, Script, ScriptedCall
 from silo_core.store.recording import Recording, Step
 from silo_core.world.comparing import real_changes, rows_touched, same_but_for_order, same_world
+from silo_core.world.initial import InitialWorld
+
+T = TypeVar("T")
+
+
+@lru_cache(maxsize=2)
+def _base_index(kind: Callable[[Json, Paths], object], initial: InitialWorld, bookkeeping: Paths) -> object:
+    return kind(initial.value, bookkeeping)
 
 
 @dataclass(frozen=True)
@@ -50,12 +59,18 @@ class Reference:
     @cached_property
     def ids(self) -> Ids:
         """The ids in the starting world."""
-        return starting_ids(self.recording, self.bookkeeping)
+        return self._index(Ids)
 
     @cached_property
     def texts(self) -> WorldTexts:
         """The texts in the starting world."""
-        return WorldTexts(self.recording.world(0), self.bookkeeping)
+        return self._index(WorldTexts)
+
+    def _index(self, kind: Callable[[Json, Paths], T]) -> T:
+        """Index the starting world. Tasks that start in the base world share the result."""
+        if self.recording.initial_changes:
+            return kind(self.recording.world(0), self.bookkeeping)
+        return cast(T, _base_index(kind, self.recording.initial, self.bookkeeping))
 
     @cached_property
     def shown(self) -> str:
@@ -125,10 +140,16 @@ class Reference:
 
     def ends_like(self, other: Attempt) -> bool:
         """Return True if `other` has the same answer and final world, ignoring bookkeeping and generated ids."""
-        return as_text(other.script.output) == as_text(self.script.output) and (
-            same_world(self.recording.world(), other.recording.world(), self.bookkeeping)
-            or same_world(outcome(self.recording), outcome(other.recording), self.bookkeeping)
-        )
+        if as_text(other.script.output) != as_text(self.script.output):
+            return False
+        if same_world(self.recording.world(), other.recording.world(), self.bookkeeping):
+            return True
+        has_other_ids = list(new_ids(other.recording).values()) != list(self.new_ids.values())
+        return has_other_ids and same_world(self._outcome, outcome(other.recording), self.bookkeeping)
+
+    @cached_property
+    def _outcome(self) -> Json:
+        return outcome(self.recording)
 
     def is_redone_by(self, other: Attempt) -> bool:
         """Return True if `other` ends like it, and had no more calls refused."""
