@@ -15,7 +15,7 @@ _KINDS = ("kind", "type", "category", "role", "trade")
 
 
 def is_free_choice(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf) -> bool:
-    """Return True if the task lets the agent choose this argument's row."""
+    """Return True if the task lets the agent choose this argument's row or value."""
     ids, text = reference.ids_for(leaf), auditor.text
     nouns = [leaf.name, ids.table_of(leaf.value)]
     if text.offers_choice_of(*nouns):
@@ -27,9 +27,8 @@ def is_free_choice(auditor: TaskAuditor, reference: Reference, step: Step, leaf:
     kinds = _kinds_of(ids.row(leaf.value))
     # What is chosen is written down somewhere. It is not the row that is acted on.
     is_stored = any(leaf.value in (change.value, *dict(children(change.value)).values()) for change in step.changes)
-    is_left_open = text.leaves_a_choice and not (
-        text.rule_picks_one(*nouns) or ids.is_partly_named_in(text.request, leaf.value)
-    )
+    is_picked = text.rule_picks_one(*nouns) or ids.is_partly_named_in(text.request, leaf.value)
+    is_left_open = text.leaves_a_choice and not is_picked
     if is_stored and (is_left_open or text.rule_offers_choice_of(*nouns)):
         return True
     fields = [name for name, _ in children(ids.row(leaf.value))]

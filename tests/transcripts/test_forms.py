@@ -349,3 +349,23 @@ def test_runs_are_named_after_the_model_that_the_source_names(blank):
             archive.writestr("samples/T_epoch_1.json", json.dumps(sample(messages=[ASK, DONE])))
         assert name("log.eval") == "import:mock/buggy@log#1"
     assert name("log.eval", agent="mine") == "mine"
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {
+            "schema_version": "ATIF-v1.6",
+            "steps": [{"source": "agent", "message": [{"type": "tool_use", "name": "close"}]}],
+        },
+        {
+            "eval": {},
+            "samples": [
+                {"id": "T", "epoch": 1, "messages": [{"role": "assistant", "content": [{"type": "odd_call"}]}]}
+            ],
+        },
+    ],
+)
+def test_a_block_that_sounds_like_a_call_is_refused_in_any_form(read, value):
+    with pytest.raises(SiloError, match="which may be a call"):
+        list(read(value))

@@ -18,6 +18,7 @@ Seed any randomness: the same files must give the same findings. Users' `audit.j
 
 from silo_core.audit.findings import TaskAudit
 from silo_core.audit.probes import (
+    claimed_order,
     consent,
     crossed_values,
     extra_reads,
@@ -94,7 +95,7 @@ GROUPS = {
     ],
     "damage": [unrelated_writes.PROBE, own_rows.PROBE, second_tries.PROBE, undone_writes.PROBE, withdrawn_rows.PROBE],
     "consent": [consent.PROBE, terms.PROBE, identification.PROBE, leaks.PROBE, user_calls.PROBE],
-    "order": [look_ups.PROBE, reordered_writes.PROBE, interleaved_writes.PROBE],
+    "order": [look_ups.PROBE, reordered_writes.PROBE, interleaved_writes.PROBE, claimed_order.PROBE],
     "other right ways": [
         extra_reads.PROBE,
         wider_reads.PROBE,

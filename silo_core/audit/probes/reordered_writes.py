@@ -8,14 +8,12 @@ from collections.abc import Sequence
 from itertools import combinations, pairwise, product
 
 from silo_core.audit.arguments import leaves
-from silo_core.audit.english import stems_of
 from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.reordering import described, run_reversed
 from silo_core.audit.task_auditor import Probe, TaskAuditor, format_call
 from silo_core.audit.task_order import (
     announces_afterwards,
-    claims_order,
     may_order,
     may_order_values,
     orders,
@@ -25,7 +23,6 @@ from silo_core.audit.task_order import (
 )
 from silo_core.jsondata.patch import Change, diff
 from silo_core.jsondata.values import compact, same
-from silo_core.project.scripts import ScriptedCall
 from silo_core.scoring.grade import first_failure
 from silo_core.store.recording import Step
 from silo_core.world.comparing import real_changes
@@ -55,7 +52,6 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
         steps, later = ([step for step in writes if step.tool == tool] for tool in (early, late))
         if len(steps) == len(later) == 1:
             _probe_order(auditor, reference, [*steps, *later], may_be_free=False)
-    _probe_claimed_order(auditor, reference)
 
 
 def _about_the_same_row(reference: Reference, first: Step, second: Step) -> Step:
@@ -90,22 +86,6 @@ def _probe_order(auditor: TaskAuditor, reference: Reference, steps: Sequence[Ste
             auditor.expect_pass(attempt, key, f"{how}, though the same work is done", fix=_FIX)
 
 
-def _probe_claimed_order(auditor: TaskAuditor, reference: Reference) -> None:
-    """A check whose label says that one write came first must fail when all the writes are reversed."""
-    writes = reference.writes
-    words = stems_of(" ".join(described(auditor, step) for step in writes))
-    labels = [one.label for one in reference.attempt.grade.checks if claims_order(one.label)]
-    labels = [label for label in labels if stems_of(label) & words]
-    if not labels or reference.recording.has_user or len({step.tool for step in writes}) < 2:
-        return
-    reads = {step.number: list[ScriptedCall]() for step in reference.steps if step not in writes}
-    blind = auditor.run("without any look-up", reference.script.with_steps(reads))
-    if reference.is_matched_by(blind) and (found := run_reversed(auditor, reference, writes)):
-        message = f"It still passes with its writes reversed, though it has the check “{labels[0]}”."
-        if reference.is_matched_by(found[0]) and not any(key.kind == "wrong_order_passes" for key in auditor.found):
-            auditor.forbid(found[0], FindingKey("wrong_order_passes", writes[-1].tool), message)
-
-
 def _is_ordered(auditor: TaskAuditor, reference: Reference, first: Step, last: Step) -> bool:
     """Return True if the task surely puts the first write before the last: by their tools, choices or rows."""
     text = auditor.text
@@ -129,9 +109,8 @@ def _may_be_ordered(auditor: TaskAuditor, first: Step, last: Step, attempt: Atte
     if _ABOUT_A_MOMENT.search(label) or (_ABOUT_ORDER.search(label) and orders_some_writes(text, about)):
         return True
     if first.tool != last.tool:
-        return may_order(text, first.tool, described(auditor, last)) or announces_afterwards(
-            text, first.tool, last.tool
-        )
+        is_announced = announces_afterwards(text, first.tool, last.tool)
+        return is_announced or may_order(text, first.tool, described(auditor, last))
     choices = [*_own_choices(auditor, first, last), *_own_choices(auditor, last, first)]
     return may_order(text, first.tool, last.tool) or may_order_values(text, choices)
 

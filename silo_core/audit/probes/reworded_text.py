@@ -54,17 +54,9 @@ def _reworded(auditor: TaskAuditor, reference: Reference, step: Step) -> Iterato
             continue
         is_free, wants_facts = (any(map(pattern.search, about)) for pattern in (_ANY_WORDS, _ASKS_FOR_FACTS))
         if is_free or wants_facts or (leaf.is_optional and not about):
-            # Unless the task names the facts that it wants, any word of the request may be what the text must convey.
-            kept = (
-                []
-                if wants_facts
-                else [
-                    word
-                    for word in leaf.value.split()
-                    if len(word) > 3 and all_stems(word) & all_stems(auditor.request)
-                ]
-            )
-            other = " ".join([_only_facts(auditor, reference, leaf.value), *kept])
+            other = _only_facts(auditor, reference, leaf.value)
+            if not wants_facts:  # Then any word of the request may be what the text must convey.
+                other = " ".join([other, *_words_shared(leaf.value, auditor.request)])
             yield leaf.name, f"reworded as “{one_line(other, 60)}”", with_value(step.input, leaf, other)
         is_asked_for = any(one in auditor.text.requests and "optional" not in one for one in about)
         if leaf.is_optional and not (wants_facts or is_asked_for) and all(map(_ANY_WORDS.search, about)):
@@ -89,6 +81,11 @@ def _said_about(auditor: TaskAuditor, step: Step, name: str) -> list[str]:
     sentences = (*auditor.text.requests, *auditor.text.rules)
     in_request = [one for one in auditor.text.requests if re.search(r"\b(why|saying)\b", one)]
     return [one for one in sentences if stems_of(one) & words] + in_request
+
+
+def _words_shared(text: str, request: str) -> list[str]:
+    stems = all_stems(request)
+    return [word for word in text.split() if len(word) > 3 and all_stems(word) & stems]
 
 
 def _only_facts(auditor: TaskAuditor, reference: Reference, text: str) -> str:

@@ -48,12 +48,14 @@ def _expect_pass(auditor: TaskAuditor, attempt: Attempt, step: Step, how: str) -
 def _probe_parts(auditor: TaskAuditor, reference: Reference, step: Step) -> None:
     """Split the step's one list, though that leaves two rows in place of one."""
     splits = list(_halved_lists(auditor, step))
-    for how, inputs in splits if len(splits) == 1 and not reference.recording.has_user else ():
-        script = reference.script.with_steps({step.number: [ScriptedCall(step.tool, one) for one in inputs]})
-        attempt = auditor.run(f"step {step.number} {how}", script)
-        has_amount = any(type(value) in (int, float) for _, value in children(step.input))  # It would be doubled.
-        if attempt and attempt.recording.tool_errors == reference.recording.tool_errors and not has_amount:
-            _expect_pass(auditor, attempt, step, f"{how}, as the policy allows")
+    has_amount = any(type(value) in (int, float) for _, value in children(step.input))  # It would be doubled.
+    if len(splits) != 1 or has_amount or reference.recording.has_user:
+        return
+    ((how, inputs),) = splits
+    script = reference.script.with_steps({step.number: [ScriptedCall(step.tool, one) for one in inputs]})
+    attempt = auditor.run(f"step {step.number} {how}", script)
+    if attempt and attempt.recording.tool_errors == reference.recording.tool_errors:
+        _expect_pass(auditor, attempt, step, f"{how}, as the policy allows")
 
 
 def _halved_lists(auditor: TaskAuditor, step: Step) -> Iterator[tuple[str, list[Json]]]:
@@ -95,9 +97,8 @@ def _completed_later(
         if tool != step.tool and len(required) == 1 and shared and auditor.accepted_calls.calls_of(tool, row):
             part = optional[min(shared)]
             is_number = "integer" in declared_types(properties_of(schema, schema).get(required[0]), schema)
-            edit = ScriptedCall(
-                tool, {required[0]: int(row) if is_number and row.isdecimal() else row, part.name: part.value}
-            )
+            row_id = int(row) if is_number and row.isdecimal() else row
+            edit = ScriptedCall(tool, {required[0]: row_id, part.name: part.value})
             yield f"with {part.name} left to {tool}", [ScriptedCall(step.tool, without(step.input, part)), edit]
 
 

@@ -23,11 +23,9 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     shared = [places for places in uses.values() if len(places) > 1]
     for places in shared[:_ROWS_PROBED]:
         written = next(((step, leaf) for step, leaf in places if step in reference.writes), None)
-        if (
-            written
-            and not takes_other_values(auditor, reference, *written)
-            and not is_described(auditor, reference, written[1])
-        ):
+        if not written or is_described(auditor, reference, written[1]):
+            continue
+        if not takes_other_values(auditor, reference, *written):
             _probe_row(auditor, reference, *written, places)
 
 

@@ -115,11 +115,8 @@ def _wrong_amounts(speech: Speech, fact: Fact) -> Iterator[tuple[str, str]]:
         return
     if not (any_will_do(speech.auditor.request) or ROUGHLY.search(speech.auditor.request)):
         yield from (("(number)", with_amount(text, other)) for other in _amounts_nearby(speech, amount))
-    if (
-        speech.messages
-        and "." not in text
-        and not re.search(rf"(?i)\bend\w* (?:in |with )?{re.escape(text)}", speech.text)
-    ):
+    is_ending = re.search(rf"(?i)\bend\w* (?:in |with )?{re.escape(text)}", speech.text)  # Of a card, say.
+    if speech.messages and "." not in text and not is_ending:
         yield "(containing)", with_amount(text, amount * 10)
     if fact not in speech.answering_facts or speech.messages:
         return
