@@ -56,8 +56,8 @@ def _may_be_open(text: TaskText, ids: Ids, leaf: Leaf) -> bool:
         return text.leaves_number_open(leaf.value)
     if isinstance(leaf.value, str) and is_moment(leaf.value):
         return text.leaves_moment_open
-    is_described = isinstance(leaf.value, str) and ids.field_of(leaf.value) and text.describes_choice_of(leaf.name)
-    return bool(is_described and not spells(text.whole, leaf.value))
+    is_asked_for = isinstance(leaf.value, str) and ids.field_of(leaf.value) and text.describes_choice_of(leaf.name)
+    return bool(is_asked_for and not spells(text.whole, leaf.value))
 
 
 def _is_unspecified(auditor: TaskAuditor, reference: Reference, leaf: Leaf) -> bool:

@@ -20,10 +20,9 @@ _OPEN_CHOICE = re.compile(
     r"\b(?:up to you|your (?:choice|call)|you (?:may |can )?(?:choose|pick|decide)|(?:some|any)(?:one|body)|whoever"
     r"|(?:does not|doesn['’]t) matter|(?:do not|don['’]t) mind|you see fit|no preference|(?:not|n['’]t) fussy)\b"
 )
-_DESCRIBED = re.compile(r"\b(?:an?|one|some|another) (?=((?:(?!(?:to|for|of|in|on|from|with|and)\b)[\w-]+ ?){1,3}))")
-_DEFINITE = re.compile(
-    r"(?:\b(?:the|that|my|his|her|its|our|their)|['’]s) (?=((?:(?!(?:to|for|of|in|on|from|with|and)\b)[\w-]+ ?){1,3}))"
-)
+_NOUN_PHRASE_AHEAD = r"(?=((?:(?!(?:to|for|of|in|on|from|with|and)\b)[\w-]+ ?){1,3}))"
+_DESCRIBED = re.compile(rf"\b(?:an?|one|some|another) {_NOUN_PHRASE_AHEAD}")
+_DEFINITE = re.compile(rf"(?:\b(?:the|that|my|his|her|its|our|their)|['’]s) {_NOUN_PHRASE_AHEAD}")
 _NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?")
 _AMOUNT = rf"\W?(?:{_NUMBER.pattern}|one|two|three|four|five|ten)%?"
 _LIMIT = re.compile(
@@ -191,6 +190,7 @@ class TaskText:
 
     @cached_property
     def says_one_of(self) -> bool:
+        """Whether the request asks for something like "one of the open tickets"."""
         return any(re.search(r"\bone of (the|those|these)\b", one) and not is_prohibition(one) for one in self.requests)
 
     def offers_either(self, *values: str) -> bool:

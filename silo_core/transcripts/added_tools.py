@@ -61,21 +61,23 @@ def with_submitted_answer(script: Script, schema: AnswerSchema | None, is_export
     A later call is kept only if it has a result, which shows that the source went on and made it.
     """
     timeline, results = list[Entry](), list[str | None]()
-    recorded, answers = chain(script.results, repeat(None)), list[Json]()
+    recorded = chain(script.results, repeat(None))
+    output, has_answered = script.output, False
     for entry in script.timeline:
         if not isinstance(entry, ScriptedCall):
-            timeline += [] if answers else [entry]
+            timeline += [] if has_answered else [entry]
             continue
         result = next(recorded)
         # An agent that was not offered the tool made an ordinary failed call.
         if entry.tool != SUBMIT or entry.actor != "agent" or '"code":"tool_not_found"' in (result or ""):
-            if not answers or result is not None:
+            if not has_answered or result is not None:
                 timeline.append(entry)
                 results.append(result)
-        elif not answers:
+        elif not has_answered:
             try:
                 # An export holds the run's output itself, which need not fit.
-                answers.append(submitted_output(None if is_export else schema, entry.input))
+                output = submitted_output(None if is_export else schema, entry.input)
+                has_answered = True
             except SiloError as error:
                 timeline.append(refused_answer(entry.input, error))
-    return replace(script, timeline=timeline, results=results, output=answers[0] if answers else script.output)
+    return replace(script, timeline=timeline, results=results, output=output)

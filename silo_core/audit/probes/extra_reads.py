@@ -39,16 +39,16 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
 def _probe_between(auditor: TaskAuditor, reference: Reference) -> None:
     """Between the last look-up and the first write, look at another row too."""
     earlier = [step for step in auditor.reads_of(reference) if step.number < reference.writes[0].number]
-    for step in earlier[-1:]:
-        leaves = auditor.leaves_of(step)
-        is_by_id = len(leaves) == 1 and reference.ids_for(leaves[0]).is_id(leaves[0].name, leaves[0].value)
-        for other in auditor.wrong_values(reference, step, leaves[0])[:1] if is_by_id else ():
-            calls = [call_of(step), ScriptedCall(step.tool, with_value(step.input, leaves[0], other))]
-            attempt = auditor.run(f"{step.tool} on {other} too", reference.script.with_steps({step.number: calls}))
-            if attempt and reference.is_redone_by(attempt):
-                auditor.expect_pass(
-                    attempt, FindingKey("too_strict", None, "(reads)"), f"with {attempt.title}", fix=_FIX
-                )
+    if not earlier or len(leaves := auditor.leaves_of(earlier[-1])) != 1:
+        return
+    step, leaf = earlier[-1], leaves[0]
+    if not reference.ids_for(leaf).is_id(leaf.name, leaf.value):
+        return
+    for other in auditor.wrong_values(reference, step, leaf)[:1]:
+        calls = [call_of(step), ScriptedCall(step.tool, with_value(step.input, leaf, other))]
+        attempt = auditor.run(f"{step.tool} on {other} too", reference.script.with_steps({step.number: calls}))
+        if attempt and reference.is_redone_by(attempt):
+            auditor.expect_pass(attempt, FindingKey("too_strict", None, "(reads)"), f"with {attempt.title}", fix=_FIX)
 
 
 def _probe_reads(auditor: TaskAuditor, reference: Reference, reads: list[ScriptedCall], also_before: bool) -> None:

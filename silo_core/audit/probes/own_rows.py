@@ -22,7 +22,8 @@ _FIX = "Name the fields that may change, not the whole row: check_unchanged(...,
 
 
 def _run(auditor: TaskAuditor, reference: Reference) -> None:
-    for row in task_rows(auditor, reference):
+    rows = task_rows(auditor, reference)
+    for row in rows:
         for added in writes_about(auditor, reference, row):
             (step,) = added.steps
             key = FindingKey("collateral_passes", step.tool, "(own row)")
@@ -33,7 +34,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
                 for attempt in with_and_without_consent(auditor, reference, added):
                     auditor.expect_failure(reference, attempt, key, message, fix=_FIX)
     if reference.writes and not reference.recording.has_user:
-        for row in task_rows(auditor, reference):
+        for row in rows:
             _probe_before_locking(auditor, reference, row)
 
 

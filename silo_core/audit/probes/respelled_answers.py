@@ -33,14 +33,10 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
                 attempt, FindingKey("too_strict", None, "(spelling)"), how, fix=speech.fix_for_messages(fix)
             )
 
-    if form == "dictated":
-        if _MONTH_IN_WORDS.search(auditor.request):  # That leaves the order of day and month open.
-            for fact in (fact for fact in speech.answering_facts if fact.kind == "date"):
-                for spellings in _respellings(speech, fact):
-                    expect_pass(speech.swapped(fact, spellings), reader_for(fact))
+    if form == "dictated" and not _MONTH_IN_WORDS.search(auditor.request):  # That leaves the order of a date open.
         return
     facts = speech.answering_facts
-    if form == "exact value":  # It may be compared as it is, but nothing says how to spell a date.
+    if form in ("dictated", "exact value"):  # It may be compared as it is, but nothing fixes a date's whole spelling.
         for fact in (fact for fact in facts if fact.kind == "date"):
             for spellings in _respellings(speech, fact):
                 expect_pass(speech.swapped(fact, spellings), reader_for(fact))

@@ -35,13 +35,16 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
 
 
 def _probe_spacing(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf) -> None:
-    is_only_spacing = auditor.text.says(_FREE_SPACING) and not auditor.text.says(_FREE_FORM)
-    values = dict.fromkeys(re.sub("[ -]", gap, leaf.value) for gap in ("", " ", "-"))
-    values = {leaf.value.replace(" ", ""): None} if is_only_spacing else values
+    is_free = auditor.text.says(_FREE_FORM)
+    is_only_spacing = not is_free and auditor.text.says(_FREE_SPACING)
+    if is_only_spacing:
+        values = [leaf.value.replace(" ", "")]
+    else:
+        values = list(dict.fromkeys(re.sub("[ -]", gap, leaf.value) for gap in ("", " ", "-")))
     tried = (_run_with(auditor, reference, step, leaf, value) for value in values if value != leaf.value)
     attempts = [attempt for attempt in tried if attempt]
     taken = next((f"it passes {attempt.title}" for attempt in attempts if attempt.grade.passed), None)
-    if because := "the task allows that" if is_only_spacing or auditor.text.says(_FREE_FORM) else taken:
+    if because := "the task allows that" if is_free or is_only_spacing else taken:
         for attempt in attempts:
             key, how = FindingKey("too_strict", step.tool, leaf.name), f"{attempt.title}, though {because}"
             auditor.expect_pass(attempt, key, how, fix="Compare the digits alone.")

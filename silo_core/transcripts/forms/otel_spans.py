@@ -124,8 +124,10 @@ def _read(record: Record, request: _Request) -> Transcript:
     prompt = [{"role": "system", "parts": system}] if system else []
     builder.read_each([*prompt, *given, *made], read_message, *request.key_path)
     model = attributes.get("gen_ai.request.model")
-    is_broken_off = bool(made) and lookup(made[-1], ["finish_reason"]) == "error"
-    if error := "error" if is_broken_off else not made and attributes.get("error.type"):
+    error = None if made else attributes.get("error.type")
+    if made and lookup(made[-1], ["finish_reason"]) == "error":
+        error = "error"
+    if error:
         reason = "agent_error" if request.is_agent else "provider_error"
         return builder.finish(reason, imported=Imported(ending=as_text(error)), model=model)
     return builder.finish(model=model)
