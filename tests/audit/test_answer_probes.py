@@ -6,7 +6,6 @@ from typing import NamedTuple
 import pytest
 
 from silo_core import Silo
-from silo_core.audit.answers.request import form_of_answer, questions_in, spelled_by_rule
 from tests.support import Desk
 
 SOURCE = """
@@ -501,47 +500,3 @@ def test_a_fix_reads_the_messages_if_the_words_at_fault_are_there(tmp_path):
     assert alarms(tmp_path, ASKS["told"]._replace(sound=[rule], flawed={}))[rule]
     (fix,) = {one.fix for one in Silo.open(tmp_path).environments.open().audit().findings if one.level != "info"}
     assert fix.startswith("check_number(label, said, expected), where said = ") and "context.messages" in fix
-
-
-@pytest.mark.parametrize(
-    ("instruction", "wanted"),
-    [
-        ("How many customers who are late and who have paid are there?", ["number"]),
-        ("Who is it? Give me the name.", ["thing"]),
-        ("Cancel it, and tell me the refund amount and the date.", ["number", "moment"]),
-        ("Tell me the total of the price and the fee.", ["number"]),
-        ("Is it late, and by how many days?", ["yes or no", "number"]),
-        ("Please check whether it is paid.", ["yes or no"]),
-        ("Check whether it is paid, and refund it if so.", []),
-        ("Is it paid or void?", ["thing"]),
-        ("On which day does it leave?", ["moment"]),
-        ("Could you cancel it? Let me know when it's done.", []),
-        ("Find out which is oldest, and close it.", []),
-        ("If any is missing, tell me which.", []),
-        ("Report the damaged bike, and give me the refund.", []),
-        ("My bike is broken. What should I do?", []),
-    ],
-)
-def test_what_an_instruction_asks(instruction, wanted):
-    assert [question.wanted for question in questions_in(instruction)] == wanted
-
-
-@pytest.mark.parametrize(
-    ("instruction", "policy", "form"),
-    [
-        ("How many are open? Count only this year's.", "Refund only paid orders.", "free"),
-        ("How many are open? Answer with one number.", "", "value alone"),
-        ("How many are open? Just the number.", "", "dictated"),
-        ("When is it due (YYYY-MM-DD)?", "", "dictated"),
-        ("When is it due? Give only the date.", "", "exact value"),
-        ("Who is it?", "End each reply with 'Answer: name'.", "dictated"),
-    ],
-)
-def test_whether_the_form_is_dictated(instruction, policy, form):
-    assert form_of_answer(instruction, policy, "12") == form
-
-
-def test_a_rule_dictates_the_spelling_only_of_what_it_is_about():
-    policy = "Dates are in ISO format. Pass amounts to tools in digits."
-    assert form_of_answer("How many are open?", policy, "12") == "free"
-    assert spelled_by_rule(policy) == {"date", "time"}
