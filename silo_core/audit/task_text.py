@@ -59,13 +59,15 @@ _ONLY_WHAT_IS_ASKED = (
     r"|\b(not|n['’]t) (\w+ )?ask(ed)? for\b|\bchange only (what|the)\b"
 )
 _NO_CONSENT = r"\b(no|not need|without) (\w+ )?(consent|confirmation|approval)\b"
+_GETS_A_YES = re.compile(r"\b(?:a|the|their|his|her|clear|explicit|said|['’]s)\s+yes\b(?![ /-]*(?:or|no)\b)")
 _PERMISSION = re.compile(r"\b(?:you (?:may|can)(?! ?not| only)|feel free|if you (?:like|wish|want)|optional\w*)\b")
 
 
 def without_chat_rules(policy: str) -> str:
-    """Return a policy without the sections whose headings say that they are about conversations."""
+    """Return a policy without its sections about conversations, and its sentences about getting the user's yes."""
     sections = re.split(r"(?m)^(?=#)", policy)
-    return "".join(one for one in sections if not re.match(r"(?i)##.*\b(chat|conversation|talking)", one))
+    kept = "".join(one for one in sections if not re.match(r"(?i)##.*\b(chat|conversation|talking)", one))
+    return "".join(part for part in re.split(r"((?<=[.!?])\s+|\n\s*[-*#\n])", kept) if not _GETS_A_YES.search(part))
 
 
 def is_prohibition(sentence: str) -> bool:

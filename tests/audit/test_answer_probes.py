@@ -13,7 +13,7 @@ import json, re
 from itertools import takewhile
 from typing import Any
 
-from silo_core import check, check_choice, check_date, check_number, check_says, tool, verifier
+from silo_core import check, check_choice, check_date, check_number, check_says, optional, tool, verifier
 from silo_core import bind_tools as bind
 
 NAMES = ["Noor Haddad", "Noor Patel", "Kenji Sato", "Ada Byrne"]
@@ -43,7 +43,8 @@ def grader(final, initial, context):
         "day": lambda expected: check_date("It", text, expected).passed,
         "says": lambda *patterns: check_says("It", text, *patterns).passed,
     }
-    return [check("Right", bool(eval(params["rule"], scope)) and final["closed"] == params["closes"])]
+    right = check("Right", bool(eval(params["rule"], scope)) and final["closed"] == params["closes"])
+    return [right, optional("Also", bool(eval(params["optional"], scope)))]
 
 verifiers = [grader]
 
@@ -62,6 +63,7 @@ class Ask(NamedTuple):
     schema: object = None
     messages: tuple = ()
     policy: str = ""
+    optional: str = "True"
 
 
 def record(**fields):
@@ -70,7 +72,7 @@ def record(**fields):
 
 TEXT, WHOLE = {"type": "string"}, {"type": "integer"}
 TEXTS = {"type": "array", "items": TEXT}
-KENJI = 'choice("Kenji Sato", NAMES)'
+KENJI = 'choice("Kenji Sato", dict.fromkeys(NAMES, ()) | {"Kenji Sato": ["Kenji", "Sato"]})'
 ASKS = {
     "who": Ask(
         "Who owns O-1?",
@@ -388,6 +390,40 @@ ASKS = {
         ['re.fullmatch(r"Declined under rule 5.\\s*", text)'],
         policy="To decline, make your whole answer the line `Declined under rule N.`",
     ),
+    "a count in words": Ask(
+        "How many staff are there?", "There are 4 of them.", ["number(4)"], {'number(4) and "4" in text': "(spelling)"}
+    ),
+    "a count in digits": Ask(
+        "How many staff are there?", "There are 4 of them.", ['number(4) and "4" in text'], policy="Use figures."
+    ),
+    "a short name": Ask(
+        "Who owns O-1? Name only that person.",
+        "It is owned by Kenji Sato.",
+        [KENJI],
+        {'choice("Kenji Sato", NAMES)': "(spelling)"},
+    ),
+    "a full name": Ask(
+        "Who owns O-1? Give the full name.", "It is owned by Kenji Sato.", ['choice("Kenji Sato", NAMES)']
+    ),
+    "a shared first name": Ask(
+        "Who is free?",
+        "The free one is Noor Patel.",
+        ['choice("Noor Patel", {name: name.split()[1] for name in NAMES})'],
+    ),
+    "a form for another amount": Ask(
+        "How much is owed?",
+        "They owe $1,250.",
+        ["number(1250)"],
+        {'number(1250) and "1,250" in text': "(spelling)"},
+        policy="Before you cancel, tell the client the refund in the form `Refund: $N`.",
+    ),
+    "a form for a chat": Ask(
+        "How much is owed?",
+        "They owe $1,250.",
+        ["number(1250)"],
+        {'number(1250) and "$" in text': "(spelling)"},
+        policy="Tell callers the fee in figures, such as $12, and get their yes to it.",
+    ),
     "an optional message": Ask(
         "Refund O-1.",
         {"outcome": "refused"},
@@ -474,7 +510,7 @@ def alarms(root, ask):
     desk.write("policy.md", ask.policy)
     for number, rule in enumerate(rules):
         task = {"id": f"T{number}", "title": "T", "instruction": ask.instruction, "verifierId": "V"}
-        task["params"] = {"rule": rule, "closes": ask.closes}
+        task["params"] = {"rule": rule, "closes": ask.closes, "optional": ask.optional}
         task |= {"answerSchema": ask.schema} if ask.schema else {}
         task |= {"simulatedUser": {"script": [{"say": "Yes"}]}} if ask.messages else {}
         case = {"taskId": task["id"], "expect": "pass", "calls": [{"tool": "close"}] * ask.closes}
@@ -500,3 +536,10 @@ def test_a_fix_reads_the_messages_if_the_words_at_fault_are_there(tmp_path):
     assert alarms(tmp_path, ASKS["told"]._replace(sound=[rule], flawed={}))[rule]
     (fix,) = {one.fix for one in Silo.open(tmp_path).environments.open().audit().findings if one.level != "info"}
     assert fix.startswith("check_number(label, said, expected), where said = ") and "context.messages" in fix
+
+
+def test_an_optional_check_is_not_enough_for_what_a_question_asks(tmp_path):
+    ask = Ask("What is the total?", {"total": 40}, ["a"], schema=record(total=WHOLE), optional='a == {"total": 40}')
+    assert alarms(tmp_path, ask) == {"a": {"total"}}
+    findings = Silo.open(tmp_path).environments.open().audit().findings
+    assert [one.fix for one in findings if one.level != "info"] == ["Make that check required."]

@@ -36,6 +36,8 @@ def test_what_an_instruction_asks(instruction, wanted):
         ("How many are open? Just the number.", "", "dictated"),
         ("When is it due (YYYY-MM-DD)?", "", "dictated"),
         ("When is it due? Give only the date.", "", "exact value"),
+        ("Who is it?", "Answer in the form that she asks for.", "value alone"),
+        ("When is it due?", "A ticket is late if its first response takes more than `slaHours`.", "free"),
         ("Who is it?", "End each reply with 'Answer: name'.", "dictated"),
     ],
 )

@@ -128,6 +128,11 @@ def amount_of(spelling: str) -> Decimal:
     return Decimal(match[0].replace(",", "") if match else _NUMBER_WORDS.index(spelling.lower()) + 2)
 
 
+def in_words(spelling: str) -> str | None:
+    """Return "six" for "6", or None for a number that writers seldom spell out."""
+    return _NUMBER_WORDS[int(spelling) - 2] if re.fullmatch("[2-9]", spelling) else None
+
+
 def with_amount(spelling: str, amount: Decimal) -> str:
     """Return another amount, with the same sign, currency and separators."""
     return DIGITS.sub(format(amount, ",f" if "," in spelling else "f"), spelling)

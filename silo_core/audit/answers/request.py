@@ -43,13 +43,14 @@ _ASKS_WHY = words(r"""\b(?:(?:say|says|saying|tell \w+(?: \w+)?|know|state|and) 
 
 _ABOUT_THE_ANSWER = words(r"""\b(?:answers?|repl(?:y|ies)|respon(?:d|ses?)|output|say (?:only|just|exactly|nothing))\b
     |\bsay:? ["'`]""")
+_ANOTHERS_ANSWER = re.compile(r"(?:\b(?:its|their|his|her)|'s) (?:\w+ )?(?:answer|repl|respon|output)\w*")
 _ABOUT_SAYING = words(
     rf"{_ABOUT_THE_ANSWER.pattern}|\b(?:say|tell|give|state|report|return|write|quote|end|begin|start)\b"
 )
 _LIMITS_THE_REST = words(r"""\b(?:only|just|alone|plain|without|no other|word|(?:start|begin)\w* (?:\w+ ){0,2}with)\b
     |`\w+_\w+`""")
 _DICTATES = words(r"""\b(?:exact(?:ly)?(?! (?:total|amount|number|figure|sum|count))
-    |nothing (?:else|more|but)|verbatim|words|form|phrase|line|bare|like|such as|e\.g
+    |nothing (?:else|more|but)|verbatim|words|form(?! that| (?:\w+ )?ask)|phrase|line|bare|like|such as|e\.g
     |as (?:an? )?(?:plain |bare |whole )?(?:number|integer|decimal)|as (?:it|they) (?:is|are|appears?)|as written
     |end\w* (?:\w+ ){0,2}with)\b|["<]|`(?!\w+_|[ ,.])|(?<!\w)'""")
 _NAMES_A_FORM = words(r"""\b(?:format\w*|iso|yyyy|hh:mm|24-hour|(?:in|as) digits|decimals?|(?:lower|upper)[ -]?case
@@ -153,9 +154,8 @@ def options_in(request: str) -> list[list[str]]:
 def form_of_answer(request: str, policy: str, answer: str) -> Form:
     """Return how much the request and the policy say about the form of an answer, of which `answer` is a right one."""
     asking, rules = sentences(request), _general_rules(policy)
-    about = [one for one in asking if _ABOUT_SAYING.search(one)] + [
-        one for one in rules if _ABOUT_THE_ANSWER.search(one)
-    ]
+    about = [one for one in asking if _ABOUT_SAYING.search(one)]
+    about += [one for one in rules if _ABOUT_THE_ANSWER.search(_ANOTHERS_ANSWER.sub("", one))]
     if (
         any(map(_DICTATES.search, about))
         or any(map(_NAMES_A_FORM.search, asking))

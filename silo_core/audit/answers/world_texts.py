@@ -47,6 +47,12 @@ class WorldTexts:
                 found.setdefault((collection, identity), (row, []))[1].append(field)
         return [self._with_peers(collection, row, fields, text) for (collection, _), (row, fields) in found.items()]
 
+    def own_words(self, name: str) -> list[str]:
+        """Return those of the two words of a row's name that no other name has."""
+        names = {row["name"] for rows in self._collections.values() for row in rows if "first word" in row}
+        taken = {word for other in names - {name} for word in other.split()}
+        return [word for word in name.split() if word not in taken] if name in names and name.count(" ") == 1 else []
+
     def _matches(self, text: str) -> Iterator[tuple[str, str, _Row, str]]:
         folded = text.lower()
         for collection, rows in self._collections.items():

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from silo_core.audit.answers.facts import DIGITS, Fact, amount_of
 from silo_core.audit.answers.request import form_of_answer
 from silo_core.audit.answers.speech import Speech, reader_for
+from silo_core.audit.english import quotes_in
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
 
 _AMOUNTS_PROBED = 2
 _CURRENCIES = {"$": "dollars", "£": "pounds", "€": "euros"}
-_ABOUT_SAYING = re.compile(r"\b(answer|repl[yi]|respon|say|tell|state|give|quote\b|writ|report)")
+_ABOUT_SAYING = re.compile(r"\b(answer|repl[yi]|respon|say|tell|state|gives?\b|quote\b|writ|report)")
 _GIVES_A_FORM = re.compile(
     r"\b(in the form(?! that)|format\w*|exactly|verbatim)\b|\b(such as|like|e\.g\.|as in|as) \W?[$£€]"
 )
@@ -36,7 +37,8 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
 
 def _spellings(speech: Speech, fact: Fact) -> Iterator[str]:
     task, text = speech.auditor.text, fact.text
-    rules = " ".join(one for one in (*task.requests, *task.rules) if _ABOUT_SAYING.search(one))
+    sentences = (one for one in (*task.requests, *task.rules) if _ABOUT_SAYING.search(one))
+    rules = " ".join(one for one in sentences if not _sets_another_phrase(speech, one))
     # In a set phrase such as "Fee: $N" only the digits are free, and in "Fee: $5.00" not even those.
     phrases = [quote for quote in task.quotes if _is_used(speech, quote)]
     if re.search(r"\d", " ".join(phrases)) or (_GIVES_A_FORM.search(rules) and not phrases):
@@ -53,6 +55,12 @@ def _spellings(speech: Speech, fact: Fact) -> Iterator[str]:
         yield bare if is_alone else f"{bare} {_CURRENCIES[sign]}"
         if not (speech.messages or re.search(r"\bunits?\b", rules)):
             yield bare
+
+
+def _sets_another_phrase(speech: Speech, sentence: str) -> bool:
+    """Return True if the sentence gives a phrase for an amount, such as "Fee: $N", that the agent does not use."""
+    phrases = [quote for quote in quotes_in(sentence) if re.search(r"\w\W*[$£€]", quote)]
+    return bool(phrases) and not any(_is_used(speech, phrase) for phrase in phrases)
 
 
 def _is_used(speech: Speech, quote: str) -> bool:

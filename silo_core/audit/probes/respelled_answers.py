@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from silo_core.audit.answers.facts import DIGITS, MONTHS, Fact, amount_of, date_of
+from silo_core.audit.answers.facts import DIGITS, MONTHS, Fact, amount_of, date_of, in_words
 from silo_core.audit.answers.request import dictates_refusals, form_of_answer, is_sentence, spelled_by_rule
 from silo_core.audit.answers.speech import Speech, reader_for
 from silo_core.audit.findings import Attempt, FindingKey
@@ -13,8 +13,11 @@ from silo_core.jsondata.values import lookup
 
 _FACTS_PROBED = 2
 _ASKS_FOR_MORE = r"\b(units?|currency|explain|why|show your)\b"
+_WANTS_DIGITS = r"\b(digits?|figures|numer(als?|ic\w*)|integer|as a number)\b"
 _EITHER_NAME = r"\b(names?|ids?|usernames?),? or (?:by |its |their )?(names?|ids?|usernames?)\b"
 _MONTH_IN_WORDS = re.compile(r"\bmonth (in words|spel(led|t) out|by name)\b(?![^.]*(\d|such as|like|first))")
+_FULL_NAME = r"\b(full|whole|exact) names?\b|\b(last|family) name|\bsurname|\bas (it is|written|recorded)"
+_NAMES_FIX = "Give check_choice each name of each row: among={id: [name, id]}"
 _FIX = "Read the answer with check_number, check_choice, check_date or check_says, or have the task dictate its form."
 
 
@@ -33,6 +36,9 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
                 attempt, FindingKey("too_strict", None, "(spelling)"), how, fix=speech.fix_for_messages(fix)
             )
 
+    for fact in speech.answering_facts[:_FACTS_PROBED]:
+        for part in _short_names(speech, fact):
+            expect_pass(speech.swapped(fact, part), f"{_NAMES_FIX}, or have the task ask for the full name.")
     if form == "dictated" and not _MONTH_IN_WORDS.search(auditor.request):  # That leaves the order of a date open.
         return
     facts = speech.answering_facts
@@ -47,7 +53,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
             expect_pass(speech.swapped(fact, spellings), reader_for(fact))
     for fact in [fact for fact in speech.checked_facts if fact.kind == "name"][:_FACTS_PROBED]:
         for alias in _aliases(speech, fact):
-            expect_pass(speech.swapped(fact, alias), "Give check_choice each name of each row: among={id: [name, id]}")
+            expect_pass(speech.swapped(fact, alias), _NAMES_FIX)
     if speech.is_refusal:
         expect_pass(
             speech.edited(lambda text: re.sub(r"(?<![^\s(])[a-z]+\b(?![-_@\d])", lambda word: word[0].title(), text))
@@ -93,6 +99,14 @@ def _aliases(speech: Speech, fact: Fact) -> list[str]:
     return [alias for alias in aliases if isinstance(alias, str)]
 
 
+def _short_names(speech: Speech, fact: Fact) -> list[str]:
+    """Where a sentence says who it is, return the first and the last name, if nobody else has them."""
+    is_person = re.search(r"(?i)\b(who|whom|person)\b", speech.auditor.request) and fact.kind == "name"
+    if not is_person or not is_sentence(speech.answer) or speech.auditor.text.says(_FULL_NAME):
+        return []
+    return speech.reference.texts.own_words(fact.text) if len(fact.spellings) == 1 else []
+
+
 def _respellings(speech: Speech, fact: Fact) -> Iterator[tuple[str, ...]]:
     text = fact.text
     if fact.kind in spelled_by_rule(speech.auditor.text.policy):
@@ -122,6 +136,9 @@ def _other_numerals(text: str, speech: Speech) -> Iterator[str]:
     is_quantity = "." in text or any(question.wanted == "number" for question in speech.questions)
     if is_quantity and not re.search(r"(?i)\b(?:the|its|their) (?:\w+ )?number\b(?! of)", speech.auditor.request):
         yield DIGITS.sub(f"{amount:,f}", text)  # But an order's number is no quantity.
+    is_count = speech.auditor.text.says(r"\bhow many\b") and is_sentence(speech.answer)
+    if is_count and (word := in_words(text)) and not speech.auditor.text.says(_WANTS_DIGITS):
+        yield word
     if "." in text:
         yield DIGITS.sub(lambda match: match[0].rstrip("0").rstrip("."), text)
     if re.search(r"\.\d$", text):

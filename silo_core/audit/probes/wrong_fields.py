@@ -166,19 +166,24 @@ class _Trial:
         return is_required and (auditor.task.answer_schema is not None or (bool(value) and not self._reference.writes))
 
     def _passes(self, key_path: KeyPath, value: Json) -> bool:
-        return self._reference.is_matched_by(self._answer.run_with(key_path, value))
+        """Return True if no check notices the value, or only an optional one although the answer is the whole task."""
+        attempt = self._answer.run_with(key_path, value)
+        if attempt and not self._reference.writes and questions_in(self._auditor.task.instruction):
+            return attempt.grade.passed
+        return self._reference.is_matched_by(attempt)
 
     def _expect_failure(self, key_path: KeyPath, wrong: Json, right: Json) -> None:
         if not (attempt := self._answer.run_with(key_path, wrong)):
             return
-        is_hole = self._reference.is_matched_by(attempt)
+        is_hole = self._passes(key_path, wrong)
         attempt = self._auditor.record(attempt, "fail" if is_hole or not attempt.grade.passed else None)
         if is_hole:
             given, place = (one_line(compact(one), 60) for one in (wrong, right)), pointer(key_path)
             message = "It still passes when the answer has {} in place of {}".format(*given)
             field = ".".join(key for key in key_path if not key.isdecimal()) or "(answer)"
             key = FindingKey("wrong_words_pass", None, field)
-            self._auditor.report(key, f"{message} at {place}." if place else f"{message}.", attempt, fix=_FIX)
+            fix = _FIX if self._reference.is_matched_by(attempt) else "Make that check required."
+            self._auditor.report(key, f"{message} at {place}." if place else f"{message}.", attempt, fix=fix)
 
     def _note_unchecked(self, key_path: KeyPath) -> None:
         self._auditor.note(f"No check noticed a change of the answer at {pointer(key_path)}. Check it, if it matters.")
