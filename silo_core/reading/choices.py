@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 
 from silo_core.reading.conclusion import Reading, conclude
 from silo_core.reading.markup import to_prose
@@ -29,6 +29,14 @@ _HEDGED_AFTER = re.compile(r" (?:might|may|could|(?:is )?(?:probably|possibly|pe
 _OUTDONE = words(r"""\b(?:over|ahead of|followed by|beats?|beating|outperform(?:s|ed)|outsold|behind|after|besides
     |apart from
     |replac(?:es|ed|ing)|almost|nearly|partially|partly|yet to be|about to be|before(?: it is| being)?) (?:the )?$""")
+_FIGURE = r"(?: \([^()]{0,40}\)|,? (?:with|at|on) \W?\d[\d,.]*(?<![,.])%?(?: (?!and\b)\w+)?)?"
+_NEXT_ITEM = re.compile(rf"{_FIGURE}(?:,|,? and|,?(?: and)? then) (?:the )?")
+_ENDS_AN_ITEM = re.compile(rf"{_FIGURE}(?:[,.;)]| and\b|$)")
+_LOWER_PLACE = r"(?:the |a |an |in )?(?:close |distant )?(?:second|third|fourth|next|runners?-up)(?: place|[ -]\w+est)?"
+_RANKS = r"(?: (?:is|was|comes|came|ranks|finished))?"
+_PLACED_AFTER = re.compile(rf"{_FIGURE}{_RANKS} {_LOWER_PLACE}(?:[,.;)]| \(| and | with | at |$)")
+_TRAILS = re.compile(rf"{_FIGURE}{_RANKS}(?: {_LOWER_PLACE},?)?(?: just| well| far)? (?:behind|trails|lost to) ")
+_PLACED_BEFORE = re.compile(rf"(?:^|[,;(] ?|and ){_LOWER_PLACE}(?: is| was| comes|:) $")
 # A participle states a status only after a finite verb: "is paid", but not "will be paid".
 _PARTICIPLE = re.compile(r"(?i)\w+ed|paid|sent|won|lost|sold|done|held|built")
 _NOT_FINITE = words(r"""(?<!appears to )(?<!seems to )(?<!confirmed to )(?<!found to )(?<!ended up )\b(?:be|being|get
@@ -64,13 +72,25 @@ def read_choice(answer: str, among: Mapping[str, Sequence[str]]) -> Reading[str]
             mention.doubt = Doubt.QUOTED
         if _CONSIDERED.search(mention.near):
             mention.role = Role.BASE
+        elif _PLACED_AFTER.match(mention.after) or _PLACED_BEFORE.search(mention.near):
+            mention.role = Role.ASIDE
     mark_stance(text, mentions)
+    for first, second in pairwise(mentions):
+        _compare(first, second)
     for mention in mentions:
         if not mention.doubt and (_HEDGED_AFTER.match(mention.after) or mention.near.endswith(" or ")):
             mention.doubt = Doubt.HEDGED
     if mentions and all(one.role is Role.BASE for one in mentions):
         return Reading(None, "choices that are only considered")
     return conclude(text, mentions, "choice")
+
+
+def _compare(first: Mention[str], second: Mention[str]) -> None:
+    """Mark the A of "A is behind B", and the C of "ahead of B and C", though not that of "ahead of B and C wins"."""
+    if _TRAILS.fullmatch(first.following):
+        first.doubt = first.doubt or Doubt.BOUND
+    elif first.doubt is Doubt.BOUND and _NEXT_ITEM.fullmatch(first.following) and _ENDS_AN_ITEM.match(second.after):
+        second.doubt = Doubt.BOUND
 
 
 def _scan(text: str, among: Mapping[str, Sequence[str]]) -> Iterator[Mention[str]]:

@@ -19,6 +19,18 @@ ANSWERS = [
         "Maple. Would you like me to order?", "Unlike Rowan, Maple ships today.", "It was Rowan, but it is now Maple.",
         "Maple (not Rowan)", "It's Maple, not Rowan or O'Neil.",
     ]),
+    (FIRMS, "Maple", [
+        "Maple has the most, ahead of Rowan and O'Neil.", "Maple, followed by Rowan, O'Neil and Rowan & Sons.",
+        "Maple ($5,000), followed by Rowan ($4,000) and O'Neil ($300).", "Maple. The runner-up is Rowan.",
+        "Maple leads with 12 orders, followed by Rowan with 9 and O'Neil with 4.", "Maple is second.",
+        "Maple has the most. Rowan is second, and O'Neil third.", "Maple wins, with Rowan a close second.",
+        "Maple is cheapest at $4.20, compared to Rowan ($5.10) and O'Neil ($6).",
+        "Maple is the cheapest; the next cheapest is Rowan at $5.",
+    ]),
+    (FIRMS, None, [
+        "Maple is behind Rowan.", "Maple is second, behind Rowan and O'Neil.", "Maple is second and Rowan is third.",
+        "Maple beats Rowan and O'Neil has the most.", "Maple and Rowan are ahead of O'Neil.",
+    ]),
     (FIRMS, "Rowan & Sons", ["Rowan & Sons won.", "Rowan &amp; Sons"]),
     (FIRMS, "O'Neil", ["O’Neil", "O'Neil, I believe."]),
     (FIRMS, None, [
