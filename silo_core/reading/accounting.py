@@ -36,9 +36,12 @@ _MOST_SIGNED = 4
 def headline(stated: list[Mention[Decimal]], emphasised: set[Decimal]) -> list[Mention[Decimal]]:
     """Return the stated number that is set out as the result, if any. `unaccounted` must then clear it."""
     first, last = stated[0], stated[-1]
-    if last.value in emphasised or _EQUALS.search(last.near) or _SUMS_UP.search(last.before + rest_of_clause(last)):
+    breakdown = _BREAKDOWN.match(first.following)
+    # In "The total is 5: 3 new and 2 used", the word "total" goes with the first.
+    lead = last.before[first.end + breakdown.end() - last.start :] if breakdown else last.before
+    if last.value in emphasised or _EQUALS.search(last.near) or _SUMS_UP.search(lead + rest_of_clause(last)):
         return [last]
-    return [first] if first.value in emphasised or _BREAKDOWN.match(first.following) else []
+    return [first] if first.value in emphasised or breakdown else []
 
 
 def unaccounted(
@@ -96,7 +99,7 @@ def unaccounted(
             return True
         is_bracketed = _IN_BRACKETS.search(other.before)
         if other.value in inputs or (other.value in parts and (is_explained or is_bracketed)):
-            return _is_outcome(other)
+            return _is_outcome(other, within=other.start - answer.end)
         if is_bracketed and other.role is Role.ASIDE:
             is_gloss = _GLOSS.search(other.before) and "%" not in answer.written
             return not is_detail(other) and not is_gloss
@@ -128,9 +131,10 @@ def _is_like(answer: Mention[Decimal], other: Mention[Decimal]) -> bool:
     return bool(MONEY.search(answer.written)) == bool(MONEY.search(other.written))
 
 
-def _is_outcome(mention: Mention[Decimal]) -> bool:
+def _is_outcome(mention: Mention[Decimal], within: int = _FAR) -> bool:
+    """Return True if words such as "owes" go with the number. Only `within` characters before it count."""
     label = mention.near if mention.near.endswith(": ") else mention.clause
-    return bool(_OUTCOME.search(label + rest_of_clause(mention)))
+    return bool(_OUTCOME.search(label[-within:] + rest_of_clause(mention)))
 
 
 def _inputs(result: Decimal, earlier: Numbers) -> set[Decimal]:

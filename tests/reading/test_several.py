@@ -36,6 +36,9 @@ def test_no_value_but_the_true_one_passes():
         "**Step 1:** 12 × 30 = 360\n**Step 2:** 360 - 25 = **335**",
         "You have 335 points. They last for one year.",
         "There are **335**: 300 new and 35 used.",
+        "The total is 335: 300 new and 35 used.",
+        "Gareth owes £335: £300 for littering and £35 for parking.",
+        "You pay $335 in all: $300 for the room and $35 for meals.",
         "300 + 35 = $335. It should arrive within 5 days. Want me to list the 3 largest?",
     ],
 )
