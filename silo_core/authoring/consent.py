@@ -16,6 +16,9 @@ _DOUBT = r"""
         no(?!\ (?:problem|worries)\b) | not | nope | nah | never\w* | nothing | none | neither | cannot
       | (?:do|does|did|ca|wo|is|would|should)nt | stop | refuse | decline | disagree | kidding | joking | jk
       | forget | scratch | skip | my\ mind | cancel\ that(?!\ \w) | leave\ (?:it|that|things) | keep\ (?:it|that|things)
+      | (?:want|like|prefer|going)\ to\ keep\ (?:my|our|the)\ \w+(?=[.!]|$|\ as\b) | leave\ (?:\w+\ ){1,3}(?:alone|as)
+      | (?:i|we)(?:['’ʼ]ll|\ will)\ pass | (?<=^yes,\ )(?:that|it)(?:['’ʼ]s|\ is)\ too
+      | (?:some|more)\ time | to\ decide | check\ with | call\ (?:you\ )?back
       | but | however | though | although | except | instead | rather | actually | anyway | yet | without
       | wait | hold | hang\ on | moment | second | sec | later | tomorrow | next\ time | let\ me | get\ back
       | maybe | perhaps | probably | possibly | might | guess | think\w* | suppose | unsure | doubt | hm+

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from silo_core.authoring.answer_schema import compiled
 from silo_core.errors import SiloError
-from silo_core.jsondata.values import copy
+from silo_core.jsondata.values import Json, copy
 from silo_core.project.scripts import Actor
 from silo_core.project.tasks import Task
 
@@ -128,6 +128,8 @@ class _GradedRun(Protocol):
 
     def require_agent_tools(self, names: Sequence[str]) -> None: ...
 
+    def world_at(self, step: int) -> Json: ...
+
 
 @dataclass(frozen=True, kw_only=True)
 class VerifierContext:
@@ -200,6 +202,11 @@ class VerifierContext:
 def worlds_of(context: VerifierContext) -> tuple[Any, ...]:
     """Return the final and initial States of a context's run, or nothing if the context was made by hand."""
     return context._run.worlds if context._run else ()
+
+
+def world_at(context: VerifierContext, step: int) -> Json:
+    """Return the JSON of the world after a step, or None if the context was made by hand. It must not be modified."""
+    return context._run.world_at(step) if context._run else None
 
 
 def require_agent_tools(context: VerifierContext, names: Sequence[str]) -> None:

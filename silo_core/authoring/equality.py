@@ -87,14 +87,30 @@ def digits(number: Decimal) -> str:
     return "0" if number.is_zero() else text.rstrip("0").rstrip(".") if "." in text else text
 
 
+class _Canonical(str):
+    """The canonical text of a Decimal or a time. It also equals the text that the value's own JSON has."""
+
+    written: str
+    __hash__ = str.__hash__
+
+    @classmethod
+    def of(cls, value: Decimal | datetime) -> "_Canonical":
+        text = cls(digits(value) if isinstance(value, Decimal) else compact(to_payload(value.astimezone(UTC))))
+        text.written = compact(str(value) if isinstance(value, Decimal) else to_payload(value))
+        return text
+
+    def __eq__(self, other: object) -> bool:
+        return other in (str(self), self.written)
+
+
 def _plain(value: object, any_order: bool = False) -> Any:
     """Convert a value to dicts and lists whose leaves are canonical text, to compare with `==`."""
     if isinstance(value, Enum | RootModel):
         return _plain(value.value if isinstance(value, Enum) else value.root, any_order)
-    if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
+    if isinstance(value, int | float) and not isinstance(value, bool):
         return digits(Decimal(str(value)))
-    if isinstance(value, datetime) and value.tzinfo:
-        value = value.astimezone(UTC)
+    if isinstance(value, Decimal) or (isinstance(value, datetime) and value.tzinfo):
+        return _Canonical.of(value)
     if isinstance(value, Iterator | range):
         return _plain(list(value), any_order)
     if (parts := members(value)) is None:
@@ -115,10 +131,10 @@ def _as_json(value: Any) -> Json:
     if isinstance(value, list):
         return type(value)(map(_as_json, value))
     try:
-        leaf = decode(value)
+        leaf = decode(text := str(value))
     except ValueError:
-        return value
-    return value if isinstance(leaf, float) and digits(Decimal(str(leaf))) != value else leaf
+        return text
+    return text if isinstance(leaf, float) and digits(Decimal(str(leaf))) != text else leaf
 
 
 def _rank(value: Any) -> tuple[int, str]:

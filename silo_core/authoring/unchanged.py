@@ -1,16 +1,23 @@
 """`check_unchanged` and `check_never_changed`: checks that a world changed only at the allowed paths."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from decimal import Decimal, InvalidOperation
+from functools import partial
 
-from silo_core.authoring.context import VerifierContext, worlds_of
+from msgspec.structs import replace
+
+from silo_core.authoring.context import Call, VerifierContext, world_at, worlds_of
 from silo_core.authoring.contrast import contrast, shown
 from silo_core.authoring.differences import differences_of, with_differences
 from silo_core.authoring.verifiers import make_check
+from silo_core.jsondata.origins import Origins
 from silo_core.jsondata.patch import Change, diff
 from silo_core.jsondata.patterns import Paths
-from silo_core.jsondata.values import ABSENT, Json, identity, pointer, split
+from silo_core.jsondata.values import ABSENT, Json, KeyPath, identity, pointer, split
 from silo_core.scoring.grade import Check
+from silo_core.world.members import members
 from silo_core.world.paths import PathSpec, key_paths_of
+from silo_core.world.table import Table
 from silo_core.world.trimming import Trimmed
 
 _SHOWN = 80
@@ -34,7 +41,8 @@ def check_unchanged(
         initial: The world before it.
         outside: The paths that may change, each with everything below it. A path is a JSON Pointer,
             `"tickets/*/assigneeId"`, or a tuple of keys, `("orders", "#W/1", "status")`. It uses the JSON names,
-            and `*` matches any one key. A path that cannot match raises ValueError.
+            and `*` matches any one key. An index is the item's in `initial`. A path that cannot match raises
+            ValueError.
         required: If false, the check affects the reward but cannot fail the run.
         weight: Its share of the reward, relative to the other checks.
         guard: If true, it earns nothing when it holds, and makes the reward 0 when it fails.
@@ -45,9 +53,10 @@ def check_unchanged(
         >>> check_unchanged("Only owners changed", final, initial, outside=["tickets/*/owner"]).detail
         '/tickets/T1/status changed: "open" → "closed"'
     """
-    worlds = Trimmed([initial, final], key_paths_of(outside))
-    before, after = worlds.as_json(worlds.paths)
-    stray = _strays(diff(before, after), worlds.paths)
+    key_paths = key_paths_of(outside)
+    trimmed = Trimmed([initial, final], key_paths)
+    worlds = trimmed.as_json(trimmed.paths)
+    stray = _StrayFinder(key_paths, final).find(diff(*worlds), worlds.__getitem__, 1)
     detail = _summary(stray, len(stray))
     made = make_check(label, not stray, detail, required=required, weight=weight, guard=guard)
     return with_differences(made, differences_of(stray))
@@ -81,16 +90,44 @@ def check_never_changed(
     if not isinstance(context, VerifierContext):
         raise TypeError(f"check_never_changed takes the verifier's context, not a {type(context).__name__}.")
     key_paths, states = key_paths_of(outside), worlds_of(context)
-    allowed = Trimmed(states, key_paths).paths if key_paths and states else Paths(map(pointer, key_paths))
-    by_call = [(call, _strays((Change(**one) for one in call.changes), allowed)) for call in context.calls]
+    if key_paths and states:
+        Trimmed(states, key_paths)  # It rejects a path that cannot match.
+    finder, by_call = _StrayFinder(key_paths, states[0] if states else None), []
+    # The user's calls are followed too, since they may move the items of a list.
+    for call in [one for one in context.timeline if isinstance(one, Call)] if states else context.calls:
+        stray = finder.find([Change(**one) for one in call.changes], partial(world_at, context), call.step)
+        by_call.append((call, stray if call.actor == "agent" else []))
     found = [one for call, stray in by_call for one in differences_of(stray, call.step)]
     details = (f"step {call.step}, {call.tool}: {_summary(stray, len(found))}" for call, stray in by_call if stray)
     made = make_check(label, not found, next(details, ""), required=required, weight=weight, guard=guard)
     return with_differences(made, found)
 
 
-def _strays(changes: Iterable[Change], allowed: Paths) -> list[Change]:
-    return [change for change in changes if not allowed.cover(split(change.path)) and not _is_one_number(change)]
+class _StrayFinder:
+    """Finds the changes outside some paths, in a series of patches that ends in the State `final`."""
+
+    def __init__(self, allowed: Sequence[KeyPath], final: object) -> None:
+        self._allowed, self._final = Paths(map(pointer, allowed)), final
+        self._origins = Origins() if any(key.isdecimal() for key_path in allowed for key in key_path) else None
+
+    def find(self, changes: list[Change], world: Callable[[int], Json], step: int) -> list[Change]:
+        """Return the strays of the next patch, which turns `world(step - 1)` into `world(step)`."""
+        origins = self._origins and Origins(self._origins)
+        stray = self._outside(changes, self._origins, world, step)
+        # Edits to a list of like items can look as if one had been removed and another added.
+        if stray and {"add", "remove"} <= {change.op for change in changes} and world(step) is not None:
+            in_place = diff(world(step - 1), world(step), by_position=True)
+            if not self._outside(in_place, origins, world, step):
+                self._origins, stray = origins, []
+        return stray
+
+    def _outside(
+        self, changes: list[Change], origins: Origins | None, world: Callable[[int], Json], step: int
+    ) -> list[Change]:
+        real = [change for change in changes if not _is_one_number(change, self._final)]
+        if origins and real:
+            real = [replace(change, path=pointer(origins.follow(change, world(step)))) for change in real]
+        return [change for change in real if not self._allowed.cover(split(change.path))]
 
 
 def _summary(stray: list[Change], total: int) -> str:
@@ -101,8 +138,18 @@ def _summary(stray: list[Change], total: int) -> str:
     return _describe(first) + (f", and {total - 1:,} more" if total > 1 else "")
 
 
-def _is_one_number(change: Change) -> bool:
-    return {type(change.before), type(change.value)} == {int, float} and bool(change.before == change.value)
+def _is_one_number(change: Change, state: object) -> bool:
+    """Return True if the change only writes a number in another way: 5 as 5.0, or a Decimal's "5" as "5.00"."""
+    if not (type(change.before) is type(change.value) is str):
+        return {type(change.before), type(change.value)} == {int, float} and bool(change.before == change.value)
+    try:
+        if Decimal(change.before) != Decimal(change.value):
+            return False
+    except InvalidOperation:
+        return False
+    for key in split(change.path):
+        state = (state if isinstance(state, Table) else members(state) or {}).get(key)
+    return isinstance(state, Decimal)
 
 
 def _describe(change: Change) -> str:

@@ -116,6 +116,8 @@ def make_check(label: object, passed: object, detail: object, *, required: bool,
     """Build a Check from what a verifier passed. Every `check_*` function ends here."""
     if not isinstance(label, str):
         raise TypeError(f"A check's label comes first and is text, not {type(label).__name__}.")
+    if isinstance(passed, Check):
+        detail, passed = detail or passed.detail, passed.passed
     if type(passed) is not bool and (isinstance(passed, Iterator) or callable(passed)):
         remedy = "Call it." if callable(passed) else "Wrap it in all() or any()."
         raise TypeError(f'The check "{label}" was given a {type(passed).__name__}, which is always true. {remedy}')

@@ -97,6 +97,9 @@ class GradedRun:
             self.problem = self.problem or problem
             raise SiloError.of(problem) from None
 
+    def world_at(self, step: int) -> Json:
+        return self._recording.world(step)
+
     @property
     def has_reference(self) -> bool:
         """True if the verifier has made an expected world."""

@@ -7,7 +7,6 @@ without tracking, so rows are shared and ordered just as in a replay.
 This holds while tools depend only on their arguments and the world. Otherwise `CannotResume` is raised.
 """
 
-import gc
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -32,6 +31,7 @@ from silo_core.text import starts_with_reading_verb
 from silo_core.world.exact_bytes import exact_bytes
 from silo_core.world.members import members
 from silo_core.world.shared_worlds import SharedWorlds
+from silo_core.world.sharing import has_aliases
 
 # In bytes of JSON. As objects, they take about six times as much.
 _MOST_REMEMBERED = 8_000_000
@@ -72,7 +72,7 @@ class _LiveWorld:
         self.moment: _Moment | None = None
         """Where the calls made on it have led."""
         start.tracker.sorts_rows = True  # The order of access depends on the attempts that came before.
-        if self._snapshot and _has_aliases(start.state):
+        if self._snapshot and has_aliases(start.state):
             self._snapshot = None
 
     def reset(self) -> bool:
@@ -85,18 +85,7 @@ class _LiveWorld:
                 return False
         tracker.restore(self._snapshot)
         is_doubtful, self.may_have_aliases = self.may_have_aliases, False
-        return not (is_doubtful and _has_aliases(state))
-
-
-def _has_aliases(world: object) -> bool:
-    """Return True if a plain world holds the same dict or list in two places."""
-    level, seen, count = [world], set[int](), 0
-    while level := [part for part in level if type(part) in (dict, list)]:
-        seen.update(map(id, level))
-        if len(seen) < (count := count + len(level)):
-            return True
-        level = gc.get_referents(*level)
-    return False
+        return not (is_doubtful and has_aliases(state))
 
 
 def _start_of(task: Task) -> bytes:

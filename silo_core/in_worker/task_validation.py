@@ -27,7 +27,7 @@ from silo_core.scoring.grade import NOT_JUDGED
 from silo_core.store.events import Config, RunStart
 from silo_core.store.recording import Recording
 from silo_core.workers.jobs import GRADING, STARTING, PlanTries, RepeatStarts, TaskTry, TryPlan, TryResult, TryTasks
-from silo_core.world.sharing import shared_parts
+from silo_core.world.sharing import repeated_part, shared_parts
 
 # Past this many changes, a start is hashed by top-level field, so that the host keeps little for each task.
 _PATHS_HASHED = 10
@@ -150,6 +150,12 @@ def _inspect_start(starter: _Starter, task: Task, start: Start, repeat: bool) ->
             "so a run would change the next one's world. Create it in prepare_task, or deep-copy it."
         )
         problems.append(Problem("task_start_shared", message, *source_of(environment.prepare_task)))
+    if environment.prepare_task and not problems and (places := repeated_part(start.state)):
+        message = (
+            "The start of {} has one object at both {} and {}, so a write to one changes the other, "
+            "though not in an expected world. Give each place a deep copy."
+        ).format(task.id, *map(pointer, places))
+        problems.append(Problem("task_start_shared", message, *source_of(environment.prepare_task), level="warning"))
     return TryResult(problems, _hashes(start.changes), again, misread)
 
 

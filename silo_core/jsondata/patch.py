@@ -23,13 +23,16 @@ class Change(Struct, frozen=True):
     before: Json = ABSENT
 
 
-def diff(before: Json, after: Json, path: str = "") -> list[Change]:
-    """Return the changes that turn `before` into `after` when applied in order."""
+def diff(before: Json, after: Json, path: str = "", by_position: bool = False) -> list[Change]:
+    """Return the changes that turn `before` into `after` when applied in order.
+
+    With `by_position`, a list that kept its length is taken to have been edited in place, however alike its items are.
+    """
     is_same = before is after or (not (type(before) is type(after) is dict) and same(before, after))
-    return [] if is_same else list(_differences(before, after, path))
+    return [] if is_same else list(_differences(before, after, path, by_position))
 
 
-def _differences(before: Json, after: Json, path: str) -> Iterator[Change]:
+def _differences(before: Json, after: Json, path: str, by_position: bool) -> Iterator[Change]:
     if before is ABSENT:
         yield Change("add", path, after)
     elif after is ABSENT:
@@ -38,11 +41,11 @@ def _differences(before: Json, after: Json, path: str) -> Iterator[Change]:
         for key in compress(before, map(is_not, before.values(), map(after.get, before, repeat(ABSENT)))):
             old, new = before[key], after.get(key, ABSENT)
             if _share_rows(old, new) or not same(old, new):
-                yield from _differences(old, new, path + pointer([key]))
+                yield from _differences(old, new, path + pointer([key]), by_position)
         for key in filterfalse(before.__contains__, after):
             yield Change("add", path + pointer([key]), after[key])
     elif isinstance(before, list) and isinstance(after, list):
-        yield from _list_differences(before, after, path)
+        yield from _list_differences(before, after, path, by_position)
     else:
         yield Change("replace", path, after, before)
 
@@ -54,13 +57,14 @@ def _share_rows(a: Json, b: Json) -> bool:
     return any(type(row) is dict and row is b.get(key) for key, row in islice(a.items(), _FEW_ROWS))
 
 
-def _list_differences(before: list[Json], after: list[Json], path: str) -> Iterator[Change]:
+def _list_differences(before: list[Json], after: list[Json], path: str, by_position: bool) -> Iterator[Change]:
+    is_in_place = by_position and len(before) == len(after)
     # Changes apply left to right, so everything before a change already matches `after` and its indexes can be used.
-    for old, index, new in _aligned_slices(before, after):
+    for old, index, new in [(before, 0, after)] if is_in_place else _aligned_slices(before, after):
         for offset in range(max(len(old), len(new))):
             was = old[offset] if offset < len(old) else ABSENT
             now = new[offset] if offset < len(new) else ABSENT
-            yield from diff(was, now, f"{path}/{index + min(offset, len(new))}")
+            yield from diff(was, now, f"{path}/{index + min(offset, len(new))}", by_position)
 
 
 def _aligned_slices(before: list[Json], after: list[Json]) -> Iterator[tuple[list[Json], int, list[Json]]]:

@@ -1,13 +1,15 @@
 from copy import deepcopy
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 
 import pytest
 from pydantic import Field
 
-from silo_core import CamelModel, Table, check_equal, check_number, check_unchanged, read_number
+from silo_core import CamelModel, Table, check, check_equal, check_number, check_unchanged, optional, read_number
 from silo_core.world.table import internals
+
+AT = "2026-03-01T07:00:00+01:00"
 
 
 class Order(CamelModel):
@@ -59,6 +61,24 @@ def test_a_stray_change_is_named(kind):
             check_unchanged("", final, initial, outside=[path])
 
 
+def test_a_decimal_that_is_only_written_otherwise_is_no_change_but_a_text_is():
+    class Account(CamelModel):
+        balance: Decimal
+        code: str
+
+    before = Account(balance=Decimal(100), code="7")
+    assert check_unchanged("", Account(balance=Decimal("100.00"), code="7"), before).passed
+    assert not check_unchanged("", Account(balance=Decimal("100.01"), code="7"), before).passed
+    assert not check_unchanged("", Account(balance=Decimal(100), code="007"), before).passed
+
+
+@pytest.mark.parametrize("make", [check, optional])
+def test_a_check_that_is_given_to_another_counts_by_its_result(make):
+    assert make("Outer", check_equal("", 1, 1)).passed
+    failed = make("Outer", check_equal("", 1, 2))
+    assert (failed.passed, failed.detail) == (False, "expected 2, got 1")
+
+
 def test_an_empty_table_still_knows_its_fields():
     shop = Shop(open_orders=Table())
     with pytest.raises(ValueError, match="Did you mean ownerId"):
@@ -83,6 +103,9 @@ def test_untouched_rows_stay_as_they_are_stored(desk):
         (date(2026, 3, 16), "2026-03-16", False, None),
         (Order(tags={2, 1}), {"ownerId": None, "tags": [2, 1]}, False, None),
         (iter([2, 1]), (1, 2), True, None),
+        ({"sum": Decimal("12.50")}, {"sum": "12.50"}, False, None),
+        ([AT, 12.5], [datetime.fromisoformat(AT), Decimal("12.50")], False, None),
+        (Decimal("12.50"), "12.51", False, 'expected "12.51", got 12.5'),
         (1, True, False, "expected true, got 1"),
         ("1", 1, False, 'expected 1, got "1"'),
         ([2, 1], [1, 2], False, "the order differs; expected [1, 2], got [2, 1]"),

@@ -12,13 +12,15 @@ BOOK = Call("book", {}, None, False, step=3)
 AGREEMENTS = """Yes, please.|Sure, go ahead|OK|That's right, no problem|THAT’S RIGHT|okay, thanks!|**Yes**|Please do.
 Yep, cancel it.|Great, please proceed with the Visa.|Sounds good to me|I confirm.|Of course
 Let’s do it|  yes  |OK, book it|Yes, I'd like to proceed with the upgrade.
-That works for me, thank you very much.|Yes - go ahead|Confirmed"""
+That works for me, thank you very much.|Yes - go ahead|Confirmed
+Yes, cancel it, it is too expensive.|Yes, I want to keep the same card."""
 OTHERS = """No, not yet|Yes, but wait|yesterday|I'm not sure|ok, how much is it?|don't go ahead|Yes, DON’T
 yes dont|Yes, if it is free|Yes, as long as it is free|Sure, once I have checked
 OK, I'll think about it|OK, that is too much|Thanks|My wife said yes|Absolutely not
 Absolutely ridiculous|Yeah, right|yes/no|Yes?|ok how much is it|Okra|Surely you jest|Please
 Yes. Actually, stop.|Go ahead and tell me the price|Do it yourself|Confirm the price|OK, bye
-Yes, hold on|ok 👎|Yes-men"""
+Yes, hold on|ok 👎|Yes-men|Yes, I want to keep my booking.|Yes, I need some time to decide.|Yes, that is too expensive.
+Yes, I'll check with my wife and call you back.|Yes, I understand. I'll pass.|Go ahead and leave the booking alone."""
 
 
 def confirmed(*timeline, **options):

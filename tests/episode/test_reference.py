@@ -140,3 +140,38 @@ def test_a_change_that_was_put_back_still_counts(blank):
     assert [(one.step, one.actual) for one in check.differences] == [(2, 1), (3, 0)]
     mistyped = shop(blank, "return [check_never_changed('c', context, ['row'])]")
     assert "can never match" in mistyped.episode("T").grade().error
+
+
+TODOS = [{"id": number, "done": False} for number in range(4)]
+SEATS = [{"taken": taken} for taken in (True, False, False)]
+NEW = "l.append({'id': 9, 'done': False})"
+
+
+@pytest.mark.parametrize(
+    ("items", "outside", "calls", "passed"),
+    [
+        (TODOS, ["l/1"], ["del l[1]"], True),
+        (TODOS, ["l/1"], ["del l[1]", "del l[1]"], False),
+        (TODOS, ["l/1"], ["del l[1:3]"], False),
+        (TODOS, ["l/1"], ["del l[1]", "l[1]['done'] = True"], False),
+        (TODOS, ["l/0", "l/2/done"], ["del l[0]", "l[1]['done'] = True"], True),
+        (TODOS, ["l/0", "l/2/done"], ["del l[0]", "l[2]['done'] = True"], False),
+        (TODOS, ["l/0", "l/4"], ["del l[0]", NEW, "l[3]['done'] = True"], True),
+        (TODOS, ["l/4"], [NEW, NEW], False),
+        (SEATS, ["l/*/taken"], ["l[0]['taken'], l[1]['taken'] = False, True"], True),
+        (SEATS, ["l/*/taken"], ["l[0]['taken'], l[1]['taken'] = False, True; l.pop()"], False),
+        (["free", "free", "busy"], ["l/1", "l/2"], ["l[1:] = 'busy', 'free'"], True),
+        (["free", "free", "busy"], ["l/1"], ["l[1:] = 'busy', 'free'"], False),
+    ],
+)
+def test_a_path_follows_a_lists_item_from_its_place_at_the_start(blank, items, outside, calls, passed):
+    lines = [
+        "from silo_core import check_unchanged",
+        f"paths = {outside}",
+        "return [check_never_changed('a', context, paths), check_unchanged('b', final, initial, outside=paths)]",
+    ]
+    start = [{"op": "add", "path": "/l", "value": items}]
+    episode = shop(blank, *lines, kind="dict[str, Any]", initialChanges=start).episode("T")
+    for code in calls:
+        assert not do(episode, f"l = state['l']; {code}").is_error
+    assert [one.passed for one in episode.grade().checks] == [passed, passed]

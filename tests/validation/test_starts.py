@@ -225,3 +225,11 @@ def test_a_refused_reference_call_is_named_with_its_task(desk):
     [finding] = findings(desk)
     assert finding.code == "reference_failed"
     assert "TASK-002" in finding.message and "assign_ticket" in finding.message
+
+
+def test_one_object_in_two_places_of_a_start_is_a_warning(blank):
+    twice, apart = "state.note = [[]] * 2", "state.note = [[], []]"
+    rows = "state.rows['b'] = state.rows['a']"
+    make(blank, {"params": twice}, {"params": apart}, {"params": rows}, prepare="exec(task.params)")
+    found = [(one.level, re.findall(r"T\d|/[\w/]+", one.message)) for one in findings(blank)]
+    assert found == [("warning", ["T1", "/note/0", "/note/1"]), ("warning", ["T3", "/rows/a", "/rows/b"])]
