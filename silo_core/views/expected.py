@@ -1,5 +1,6 @@
 """Expected against actual: where a run's world differs from the right one, and which call wrote each difference."""
 
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -13,6 +14,8 @@ from silo_core.store.recording import Recording, Step
 from silo_core.views.filtering import has_words
 from silo_core.views.write_history import WriteHistory
 from silo_core.world.comparing import real_changes
+
+_WORDS = re.compile(r"[^\d…]{0,1000}")
 
 
 class TracedDifference(NamedTuple):
@@ -97,10 +100,12 @@ def _root_of(differences: Sequence[Difference], world: Json) -> KeyPath | None:
 def _fits(difference: Difference, world: Json) -> bool:
     """Return True if the world has something at the path exactly if the check found something there.
 
-    Only numbers are compared, since a check may have shortened other values, or left out their ignored parts.
+    Only numbers and words are compared, since a check may have shortened or respelled other values.
     """
     key_path = split(difference.path)
     if difference.actual is ABSENT:
         return isinstance(lookup(world, key_path[:-1]), dict | list)
-    found = lookup(world, key_path)
-    return found == difference.actual if isinstance(difference.actual, int | float) else found is not ABSENT
+    found, actual = lookup(world, key_path), difference.actual
+    if isinstance(actual, int | float) or (isinstance(actual, str) and _WORDS.fullmatch(actual)):
+        return bool(found == actual)
+    return found is not ABSENT

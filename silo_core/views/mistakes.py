@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from silo_core.jsondata.patterns import Paths
-from silo_core.jsondata.values import ABSENT, Json, KeyPath, lookup, same, split
+from silo_core.jsondata.values import ABSENT, Json, KeyPath, children, lookup, same, split
 from silo_core.scoring.grade import Check
 from silo_core.store.recording import Recording, Step
 from silo_core.store.writes import Mistake, WritePair, WritingCall, distance, first_mistake, unlike_writes, writes_of
@@ -40,27 +40,27 @@ def find_mistake(
     if references:
         steps, own = recording.steps, writes_of(recording.steps, bookkeeping)
         compared = ((unlike_writes(own, writes_of(calls, bookkeeping)), calls) for calls in references)
-        pairs, reference = min(compared, key=lambda one: distance(one[0]))
+        unlike, reference = min(compared, key=lambda one: distance(one[0]))
         # Writes may differ in ways that the verifier allows, so only those behind a difference count.
-        paths = [one.key_path or () for one in differences]
         pairs = [
             pair
-            for pair in pairs
-            if (pair.own and pair.own.step in authors) or _falls_short(pair, steps, reference, paths)
+            for pair in unlike
+            if (pair.own and pair.own.step in authors) or _falls_short(pair, steps, reference, differences)
         ]
-        if pairs:
-            write, right = pairs[0]
-            if not (write and right):
-                mistake, number = first_mistake(pairs, own)
-                if right and mistake.kind == "missing":
-                    return _idle_call(steps, reference[right.step - 1], reference, own) or (mistake, number)
-                return mistake, number
-            ours, theirs = (
-                _edited_rows(step, bookkeeping) for step in (steps[write.step - 1], reference[right.step - 1])
-            )
-            if ours - theirs and theirs - ours:
+        write, right = pairs[0] if pairs else (None, None)
+        if right and not write:
+            mistake, number = first_mistake(pairs, own)
+            idle = _idle_call(steps, reference[right.step - 1], reference, own) if mistake.kind == "missing" else None
+            return idle or (mistake, number)
+        if write and right:
+            made = steps[write.step - 1]
+            ours, theirs = (_edited_rows(step, bookkeeping) for step in (made, reference[right.step - 1]))
+            if ours - theirs and theirs - ours and not _names_a_new_row(made, steps):
                 return Mistake("row", write.tool), write.step
-            if write.step not in authors:
+        if write:
+            # After an unlike call of the same tool, it is a second try or a second half, and not one too many.
+            is_paired = any(pair.own and pair.right and pair.own.tool == write.tool for pair in unlike)
+            if not (is_paired and write.step in authors):
                 return first_mistake(pairs, own)
             authors = {write.step}
     if not authors:
@@ -77,16 +77,28 @@ def _should_be_unchanged(traced: TracedDifference, recording: Recording) -> bool
     return bool(traced.difference.step) or same(initial, traced.difference.expected)
 
 
-def _falls_short(pair: WritePair, steps: Sequence[Step], reference: Sequence[Step], paths: Sequence[KeyPath]) -> bool:
-    """Return True if the right call wrote at one of the paths, and the run's call, if it made one, did not."""
+def _falls_short(
+    pair: WritePair, steps: Sequence[Step], reference: Sequence[Step], differences: Sequence[TracedDifference]
+) -> bool:
+    """Return True if the right call wrote where there is a difference, and the run's call, if it made one, did not."""
     if not pair.right:
         return False
     right = reference[pair.right.step - 1]
     if not pair.own:  # Ids of new rows may differ, so any change to the same collection counts.
-        collections = {path[:1] for path in paths}
+        collections = {(one.key_path or ())[:1] for one in differences}
         return any(split(change.path)[:1] in collections for change in right.changes)
-    ours, theirs = _places(steps[pair.own.step - 1]), _places(right)
+    if _names_a_new_row(made := steps[pair.own.step - 1], steps):
+        return False  # The row may have another id in the expected world, so the two calls cannot be compared.
+    ours, theirs = _places(made), _places(right)
+    paths = (one.key_path or () for one in differences if not (one.author and one.author.tool == made.tool))
     return any(_overlaps(theirs, path) > _overlaps(ours, path) for path in paths)
+
+
+def _names_a_new_row(call: Step, steps: Sequence[Step]) -> bool:
+    """Return True if one of a call's arguments is the id of a row that an earlier call added."""
+    added = (change for step in steps[: call.number - 1] for change in step.changes if change.op == "add")
+    ids = [row_id for one in added if (row_id := lookup(one.value, ["id"])) is not ABSENT]
+    return any(value in ids for _, value in children(call.input))
 
 
 def _places(step: Step) -> list[KeyPath]:

@@ -167,3 +167,59 @@ def test_an_argument_that_left_something_unwritten_is_blamed_on_its_call(blank):
         store(env, pay(), cancel(), close("A-2"), LOOK): ("A write is missing: close", 4),
     }
     assert causes(blank) == expected
+
+
+BOOKINGS = """
+@tool
+def book(state, room: int):
+    rows = state.setdefault("bookings", {})
+    key = f"B-{len(rows) + 1}"
+    rows[key] = {"id": key, "room": room, "night": 1, "charged": 0}
+
+@tool
+def amend(state, booking: str, room: int = 0, night: int = 0):
+    state["bookings"][booking] |= {name: value for name, value in (("room", room), ("night", night)) if value}
+
+@tool
+def charge(state, booking: str, amount: int):
+    state["bookings"][booking]["charged"] += amount
+
+@verifier(id="V")
+def grader(final, initial, context):
+    expected = context.world_after([{"tool": name, "input": given} for name, given in RIGHT])
+    return [check_world("The world is right", final, expected, initial=initial)]
+"""
+
+
+def charge(booking, amount):
+    return "charge", {"booking": booking, "amount": amount}
+
+
+def test_a_right_call_on_a_new_row_is_not_blamed_for_having_another_id(blank):
+    first, second = ("book", {"room": 1}), ("book", {"room": 2})
+    env = bank(blank, f"{BOOKINGS}\nRIGHT = {[first, second, charge('B-1', 50), charge('B-2', 60)]}")
+    swapped = second, first, charge("B-1", 60)
+    expected = {
+        store(env, *swapped, charge("B-2", 55)): ("A wrong value in bookings/*/charged after charge", 4),
+        store(env, *swapped, LOOK): ("A write is missing: charge", 4),
+    }
+    assert causes(blank) == expected
+
+
+def test_of_a_call_made_in_two_the_half_with_the_wrong_value_is_blamed(blank):
+    book = "book", {"room": 1}
+    env = bank(blank, f"{BOOKINGS}\nRIGHT = {[book, ('amend', {'booking': 'B-1', 'room': 3, 'night': 4})]}")
+    run = store(env, book, ("amend", {"booking": "B-1", "room": 3}), ("amend", {"booking": "B-1", "night": 5}))
+    assert causes(blank) == {run: ("A wrong value in bookings/*/night after amend", 3)}
+
+
+def test_an_answer_is_not_taken_for_a_row_with_the_same_field(blank):
+    verifier = """
+from silo_core import check_equal
+
+@verifier(id="V")
+def grader(final, initial):
+    return [check_equal("Right", {"A-2": {"state": "frozen"}}, {"A-2": {"state": "closed"}})]
+"""
+    run = store(bank(blank, verifier), close(), LOOK)
+    assert causes(blank) == {run: ("A check fails: Right", 2)}
