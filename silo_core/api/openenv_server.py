@@ -13,6 +13,7 @@ from fastapi.responses import JSONResponse
 from openenv.core import env_server as openenv
 
 from silo_core.errors import SiloError
+from silo_core.jsondata.limits import PAYLOAD_BYTES
 from silo_core.jsondata.values import storable
 from silo_core.runner.serving import EpisodeHost, ServedEpisode, StepResult
 from silo_core.store.crashes import crash_note
@@ -25,6 +26,10 @@ _ERROR_TYPES = {"tool_not_found": "tool_not_found", "invalid_input": "invalid_ar
 _NO_EPISODE = "There is no episode. Call reset(task_id=...) first, on the same WebSocket. HTTP keeps no state."
 # A connection with no episode costs little, so there may be many more of them.
 _SPARE_CONNECTIONS = 1000
+# OpenEnv closes a session even in the middle of a call, so episodes expire by a timer of their own, long before.
+_SESSION_SECONDS = 24 * 3600
+# More than a call's arguments may have, so that too large a call is refused, and does not close the connection.
+_MESSAGE_BYTES = 4 * PAYLOAD_BYTES
 
 
 class TaskObservation(openenv.Observation):
@@ -57,6 +62,7 @@ class _Session(openenv.Environment):
             task_id = self._host.task_ids[number % len(self._host.task_ids)]
         task = self._host.tasks.get(storable(str(task_id)))  # First, so that a mistyped id ends no episode.
         if self._episode:
+            self._episode.is_attempt = self._episode.call_count > 0  # A client may reset twice in a row.
             self._host.abandon(self._episode)
             self._episode = None
         self._episode = await self._host.open(task.id)
@@ -128,7 +134,8 @@ def serve(host: EpisodeHost, listener: socket.socket, on_ready: Callable[[], Non
 
     async def listen() -> None:
         connections = openenv.ConcurrencyConfig(
-            max_concurrent_envs=host.limits.episodes + _SPARE_CONNECTIONS, session_timeout=host.limits.idle_seconds
+            max_concurrent_envs=host.limits.episodes + _SPARE_CONNECTIONS,
+            session_timeout=host.limits.idle_seconds + _SESSION_SECONDS,
         )
         app = openenv.http_server.create_fastapi_app(
             partial(_Session, host, asyncio.get_running_loop(), itertools.count()),
@@ -141,7 +148,13 @@ def serve(host: EpisodeHost, listener: socket.socket, on_ready: Callable[[], Non
         app.add_exception_handler(SiloError, _refusal)
         app.add_middleware(_dropping_late_replies)
         # Compressing a small message costs more time than it saves, and memory for each connection.
-        config = uvicorn.Config(app, log_level="warning", ws_per_message_deflate=False, timeout_graceful_shutdown=5)
+        config = uvicorn.Config(
+            app,
+            log_level="warning",
+            ws_per_message_deflate=False,
+            ws_max_size=_MESSAGE_BYTES,
+            timeout_graceful_shutdown=5,
+        )
         await Server(config).serve([listener])
 
     asyncio.run(listen())

@@ -1,5 +1,6 @@
 """The model that Inspect evaluates, as the agent of an episode. It takes turns as in `agents/conversation.py`."""
 
+import json
 from functools import partial
 from typing import Any
 
@@ -9,11 +10,12 @@ from inspect_ai.solver import Generate, TaskState
 from inspect_ai.tool import ToolCall, ToolDef, ToolError, ToolParams
 from inspect_ai.util import LimitExceededError
 
-from silo_core.agents.chat import SILENCE
+from silo_core.agents.chat import SILENCE, Request, ending_of, usable
 from silo_core.authoring.agents import ToolResult, ToolSpec
 from silo_core.episode.submit_answer import ANSWER_TRIES, SUBMIT
 from silo_core.integrations.rollout import HostedRollout
 from silo_core.integrations.schemas import flat_parameters
+from silo_core.jsondata.chat_forms import parse_arguments, without_thinking
 from silo_core.jsondata.values import Json, as_result_text
 from silo_core.transcripts.user_side import UserCall, UserSide
 
@@ -33,12 +35,13 @@ class InspectAgent:
         while not rollout.ending:
             await generate(state, tool_calls="none")
             message = state.output.message
-            rollout.episode.report_step(message.text)
+            rollout.episode.report_step(text := without_thinking(message.text))
+            _mark_unusable(message.tool_calls or [], state.output.stop_reason)
             for call in message.tool_calls or []:
                 if not rollout.ending:
                     await self._execute(message, call)
             if not message.tool_calls:
-                await self._deliver(message.text)
+                await self._deliver(text)
 
     def _call(self, name: str, arguments: Json) -> ToolResult:
         if not (name == SUBMIT and self._has_schema):
@@ -95,6 +98,16 @@ class InspectAgent:
     def _append(self, message: ChatMessage) -> None:
         """Add what has happened already, even past Inspect's message limit. That stops the next `generate`."""
         list.append(self._state.messages, message)
+
+
+def _mark_unusable(calls: list[ToolCall], stop_reason: str) -> None:
+    """Give a parse error to each call that `silo run` would refuse unread, so that the log shows it as refused too."""
+    requests = [Request(call.id, call.function, call.arguments) for call in calls]
+    for call, request in zip(calls, usable(requests, ending_of(stop_reason, is_empty=False)), strict=True):
+        # NaN is no JSON, and the log would have null in its place.
+        arguments = request.arguments if isinstance(request.arguments, str) else json.dumps(call.arguments, default=str)
+        if isinstance(parse_arguments(arguments), str):
+            call.parse_error = call.parse_error or arguments
 
 
 def description_of(spec: ToolSpec) -> str:

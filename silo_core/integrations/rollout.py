@@ -109,6 +109,8 @@ class HostedRollout:
     def fault(self, grade: Grade) -> str | None:
         """Return why the grade says nothing about the agent, or None if it can be trusted."""
         end = self.episode.recording.end
+        if self.ending == "provider_error":
+            return "provider_error: A request to the model failed."
         problem = end.problem if end and end.termination_reason == "user_error" else grade.problem
         return f"{problem.code}: {problem}" if problem else None
 

@@ -159,6 +159,8 @@ class ServedEpisode:
         self._timer: asyncio.TimerHandle | None = None
         self._over: StepResult | None = None
         self.is_closing = False
+        self.is_attempt = True
+        """False if it is not worth saving."""
         self.tools: list[ToolSpec] = []
         self.call_count = 0
 
@@ -198,9 +200,10 @@ class ServedEpisode:
         async with self._turn:
             if self._over:
                 return
-            if self._host.save and reason == "interrupted":
+            keep = self._host.save and self.is_attempt
+            if keep and reason == "interrupted":
                 await self._recover(Cancelled())
-            elif self._host.save:
+            elif keep:
                 await self._run(EndEpisode(self._opening.folder, None, reason), "The run")
             message = "The episode was abandoned."
             if reason == "timeout":
@@ -209,7 +212,7 @@ class ServedEpisode:
                 self._host.report(Problem("episode_expired", f"{self.task.id}: {message}", level="warning"))
             problem = Problem("episode_expired" if reason == "timeout" else reason, message)
             over = CallResult({"code": problem.code, "message": message}, True)
-            self._release(StepResult(over, Ended(reason), no_reward=problem), keep=self._host.save)
+            self._release(StepResult(over, Ended(reason), no_reward=problem), keep)
 
     async def _act(self, action: ScriptedCall | Said | RefusedAnswer) -> StepResult:
         is_message = isinstance(action, Said)

@@ -7,6 +7,7 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
+from silo_core.jsondata.chat_forms import without_thinking
 from silo_core.jsondata.values import Json, as_text, lookup
 from silo_core.project.scripts import Reason, ScriptedCall
 from silo_core.scoring.grade import Verdict
@@ -52,6 +53,8 @@ class _Limit(Struct):
 class _Event(Struct):
     event: str = ""
     id: Json = None
+    decision: Json = None
+    call: Json = None
 
 
 class _Sample(Struct):
@@ -121,6 +124,8 @@ def _calls_not_made(sample: _Sample) -> set[str]:
     """Return the ids of the calls that an approver rejected, or that the sample ended too soon to make."""
     results = {as_text(one.tool_call_id): one.error for one in sample.messages if one.role == "tool"}
     rejected = {call_id for call_id, error in results.items() if error and error.type == "approval"}
+    approvals = (event for event in sample.events if event.event == "approval")
+    rejected |= {as_text(lookup(event.call, ["id"])) for event in approvals if event.decision == "terminate"}
     if not (sample.events and (sample.limit or sample.error)):
         return rejected
     made = {as_text(event.id) for event in sample.events if event.event == "tool"} | results.keys()
@@ -160,4 +165,4 @@ def _read_reply(reader: MessageReader, message: _Message, not_made: set[str]) ->
         if call.id not in not_made
     ]
     reader.is_heard &= not message.tool_calls
-    reader.add_reply("\n".join(texts), calls)  # Joined as Inspect joins them for its scorers.
+    reader.add_reply(without_thinking("\n".join(texts)), calls)  # Joined as Inspect joins them for its scorers.

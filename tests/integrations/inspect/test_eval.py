@@ -20,7 +20,7 @@ from tests.integrations.awkward import awkward
 from tests.support import BIN, CHECKOUT, Desk
 
 
-def model(*turns, seen=None):
+def model(*turns, seen=None, stop_reason="stop"):
     """A model that takes these turns in each conversation. A turn is a text, or a list of (tool, arguments)."""
 
     def reply(messages, tools, tool_choice, config):
@@ -28,7 +28,7 @@ def model(*turns, seen=None):
             seen.append((list(messages), tools))
         number = sum(message.role == "assistant" for message in messages)
         said = turns[min(number, len(turns) - 1)]
-        output = ModelOutput.from_content("mock", said if isinstance(said, str) else "Working.")
+        output = ModelOutput.from_content("mock", said if isinstance(said, str) else "Working.", stop_reason)
         output.usage = ModelUsage(input_tokens=9, output_tokens=1, total_tokens=10)
         if not isinstance(said, str):
             output.message.tool_calls = [
@@ -90,6 +90,20 @@ PLAYS = {
         [[("do", {"code": "1 / 0"}), *ADD], "Done."],
         {"approval": [ApprovalPolicy(auto_approver("reject"), "do"), ApprovalPolicy(auto_approver(), "*")]},
         "pass",
+        "completed",
+    ),
+    "terminated call": (
+        "T",
+        [ADD],
+        {"approval": [ApprovalPolicy(auto_approver("terminate"), "*")]},
+        "fail",
+        "interrupted",
+    ),
+    "NaN": (
+        "T",
+        [[("do", {"code": "1", "extra": math.nan}), ("add", {"by": math.nan})], "Done."],
+        {},
+        "fail",
         "completed",
     ),
     "user acts and leaves": ("TALK", ["How many?", ADD, "Press it.", "Goodbye."], {}, "pass", "completed"),
@@ -177,6 +191,29 @@ def test_inspects_model_plays_the_user_outside_the_limits(blank):
     assert "Get twelve." in seen[0][0][0].text
     (log,) = inspect_ai.eval(inspect.task(env), log_dir=str(blank.root / "logs"), display="none", **options)
     assert "--model-role user=" in log.error.message
+
+
+@pytest.mark.parametrize(("stop_reason", "refused"), [("max_tokens", [False, True]), ("content_filter", [True, True])])
+def test_a_call_that_was_cut_off_or_withdrawn_is_not_made(blank, stop_reason, refused):
+    agent = model(ADD * 2, "Hm.</think>Done.", stop_reason=stop_reason)
+    log = evaluate(blank, inspect.task(awkward(blank)), model=agent, sample_id="T")
+    recording = imported_alike(blank, log)["T", 1].recording
+    assert [step.is_error for step in recording.steps] == refused
+    assert recording.output == log.samples[0].scores["silo"].answer == "Done."
+
+
+def test_an_outage_is_unscored(blank):
+    def down(*_):
+        raise RuntimeError("503")
+
+    options = {"sample_id": "T", "fail_on_error": False, "score_on_error": True}
+    log = evaluate(
+        blank,
+        inspect.task(awkward(blank)),
+        model=get_model("mockllm/model", custom_outputs=down, memoize=False),
+        **options,
+    )
+    assert math.isnan(log.samples[0].scores["silo"].value)
 
 
 def test_another_solver_is_an_error_and_not_a_score(blank):

@@ -189,6 +189,18 @@ async def test_episodes_share_nothing_and_one_too_many_is_refused_until_another_
         await until(lambda: sum(run.termination_reason == "timeout" for run in blank.silo.runs.list()) == 11)
 
 
+async def test_a_long_or_huge_call_does_not_cost_its_episode_and_an_unplayed_one_is_not_saved(blank):
+    build(blank)
+    async with serving(blank, "--idle-seconds", "2", "--save") as served:
+        client = await served.client("T")
+        await client.reset(task_id="T")
+        assert await do(client, "import time; time.sleep(6); result = 1") == 1  # OpenEnv looks for idle ones every 5 s.
+        huge = await call(client, "do", code="#" * 17_000_000)
+        assert huge.observation["result"]["code"] == "invalid_input"
+        assert (await call(client, "submit_answer", answer="")).reward == 1
+    assert [run.tool_calls for run in blank.silo.runs.list()] == [2]
+
+
 ORDERS = """
 import itertools, uuid
 
