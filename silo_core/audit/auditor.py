@@ -227,7 +227,7 @@ class Auditor:
         audit.findings, audit.accepted = list(grouped(list(task.found.values()))), list(task.accepted.values())
         audit.untried = {probe.name: probe.needs for probe in PROBES if probe.name not in audit.tried}
         audit.untried_summary = untried_summary(audit)
-        own = (one for one in self._settings.accepted if one.task_id == task.task_id)
+        own = (one for one in self._settings.accepted if one.task_id == task.task_id and not one.is_general)
         audit.skipped += unmatched_notes(own, [audit])
         return audit
 

@@ -13,9 +13,9 @@ from silo_core.project.scripts import Script
 from silo_core.text import words_of
 
 _WORDS_NEAR = 7
-_LOOKING = r"\b(check|verif|look|read|consult|review|identif|authenticat|inspect|fetch|retriev|view|open|pull up)"
+_LOOKING = r"\b(check|verif|look|read|consult|review(?!er)|identif|authenticat|inspect|fetch|retriev|view|open|pull up)"
 _SURELY_LOOKING = _LOOKING.replace("|open", "")  # A return or a ticket is opened too.
-EARLIER = r"\b(before\w*|(?<!the )first|prior to|until|only (after|once|then)|without)\b"
+EARLIER = r"\b(beforehand|before(?!\W*$)|(?<!the )first|prior to|until|only (after|once|then)|without)\b"
 _ANY_WRITE = r"\b(anything|any (change|write|action)s?|you act)\b"
 
 

@@ -67,7 +67,8 @@ def sentences_of(text: str) -> list[str]:
 
 
 def paragraphs_of(text: str) -> list[str]:
-    return re.split(r"\n(?=\W*\d+\.|\s*[-*#]|\n)", text)
+    """Split a text at blank lines and list items. An indented item belongs to the one above."""
+    return re.split(r"\n(?=\W*\d+\.| ?[-*#]|\n)", text)
 
 
 def quotes_in(text: str) -> list[str]:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from silo_core.audit.auditor import Auditor
 from silo_core.audit.evidence import store_evidence
-from silo_core.audit.findings import LEVELS, AuditReport, Progress, TaskAudit, grouped, never_failing
-from silo_core.audit.settings import EVERY_TASK, read_settings, unmatched_notes
+from silo_core.audit.findings import LEVELS, TOOL_KINDS, AuditReport, Progress, TaskAudit, grouped, never_failing
+from silo_core.audit.settings import read_settings, unmatched_notes
 from silo_core.errors import SiloError
 from silo_core.project.manifest import require_python
 from silo_core.project.orphans import find_orphans
@@ -37,8 +37,9 @@ def audit_environment(
     if audits:
         audits[0].skipped += map(str, find_orphans(environment))
     if audits and not task_ids:
-        general = (one for one in read_settings(environment).accepted if one.task_id == EVERY_TASK)
-        audits[0].skipped += unmatched_notes(general, audits)
+        general = (one for one in read_settings(environment).accepted if one.is_general)
+        sought = (one for one in general if walk or one.kind not in TOOL_KINDS)  # Only a walk may reach those.
+        audits[0].skipped += unmatched_notes(sought, audits)
     return AuditReport(environment.name, audits, strict)
 
 

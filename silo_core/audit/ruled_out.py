@@ -47,7 +47,7 @@ def wrong_values(leaf: Leaf, tool: ToolInfo, ids: Ids, text: TaskText, random: R
         is_amount = type(value) in (int, float) and "number" in declared_types(leaf.schema, tool.input_schema)
         # These keep the whole part, or the rounded amount, and are beyond any tolerance of a cent.
         return [*others, *(round(value + by, 9) for by in (0.05, -0.05))] if is_amount else others
-    return list(_wrong_texts(leaf, ids, text, shown)) if isinstance(value, str) and value.strip() else []
+    return list(_wrong_texts(leaf, tool, ids, text, shown)) if isinstance(value, str) and value.strip() else []
 
 
 def is_free_wording(leaf: Leaf, tool: ToolInfo, ids: Ids, text: TaskText) -> bool:
@@ -67,7 +67,7 @@ def is_free_wording(leaf: Leaf, tool: ToolInfo, ids: Ids, text: TaskText) -> boo
     if is_dictated or any(not noun & others for noun in formal) or spells(given, value):
         return False
     return not (
-        ids.field_of(value) or _quotes_within(value, ids, text) or any(is_near(value, one) for one in text.quotes)
+        ids.field_of(value) or _quotes_within(value, tool, ids, text) or any(is_near(value, one) for one in text.quotes)
     )
 
 
@@ -106,7 +106,7 @@ def is_unfit(row: Json, chosen: Json, table: str, beside: list[Json], text: Task
     return any(lacks(field, value, others.get(field)) for field, value in children(chosen))
 
 
-def _wrong_texts(leaf: Leaf, ids: Ids, text: TaskText, shown: str) -> list[str]:
+def _wrong_texts(leaf: Leaf, tool: ToolInfo, ids: Ids, text: TaskText, shown: str) -> list[str]:
     value: str = leaf.value
     is_quoted = any(words_of(quote) == words_of(value) or _fills(quote, value) for quote in text.quotes)
     if is_prose(leaf.name):
@@ -116,7 +116,7 @@ def _wrong_texts(leaf: Leaf, ids: Ids, text: TaskText, shown: str) -> list[str]:
         )
         follows_colon = re.search(rf"\b{words_of(leaf.name)[-1]}\w*(?: \w+){{0,3}}: *{re.escape(value)}", text.request)
         if not is_exact:
-            is_dictated = is_quoted or follows_colon or _quotes_within(value, ids, text)
+            is_dictated = is_quoted or follows_colon or _quotes_within(value, tool, ids, text)
             return [OTHER_TEXT, *(_other_meanings(value) if is_quoted else [])] if is_dictated else []
     elif not (is_quoted or _is_given(value, text.request) or ids.field_of(value) or _is_copied(value, shown)):
         return []
@@ -146,9 +146,11 @@ def _is_copied(value: str, shown: str) -> bool:
     return len(value) > 6 and re.search(r"[\d@]", value) is not None and value in shown
 
 
-def _quotes_within(value: str, ids: Ids, text: TaskText) -> bool:
-    """Return True if the value holds a phrase that the task quotes, other than the name of something in the world."""
-    phrases = (part for quote in text.quotes if not ids.field_of(quote) for part in _PLACEHOLDER.split(quote))
+def _quotes_within(value: str, tool: ToolInfo, ids: Ids, text: TaskText) -> bool:
+    """Return True if the value holds a phrase that the task quotes, other than a name in the world or the schema."""
+    schema = compact(tool.input_schema)
+    quotes = (quote for quote in text.quotes if not (ids.field_of(quote) or compact(quote) in schema))
+    phrases = (part for quote in quotes for part in _PLACEHOLDER.split(quote))
     return any(len(phrase.strip()) > 3 and spells(value, phrase) for phrase in phrases)
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 from msgspec import Meta, Struct, ValidationError, convert
 from msgspec.structs import replace
 
-from silo_core.audit.findings import LEVELS, FindingKey, FindingKind, TaskAudit
+from silo_core.audit.findings import LEVELS, TOOL_KINDS, FindingKey, FindingKind, TaskAudit
 from silo_core.errors import SiloError
 from silo_core.jsondata.files import locate_error, read_json, write_atomically
 from silo_core.jsondata.values import as_text, pretty
@@ -33,8 +33,13 @@ class Acceptance(Struct, frozen=True, rename="camel", omit_defaults=True, forbid
     value: str | bool | int | float | None = None
     reason: Annotated[str, Meta(pattern=r"\S")]
 
+    @property
+    def is_general(self) -> bool:
+        """True if it holds for every task. A tool's fault does, since it is reported under whichever shows it first."""
+        return self.task_id == EVERY_TASK or self.kind in TOOL_KINDS
+
     def covers(self, task_id: str, key: FindingKey, value: str | None = None) -> bool:
-        is_kind = self.task_id in (task_id, EVERY_TASK) and self.kind == key.kind
+        is_kind = (self.is_general or self.task_id == task_id) and self.kind == key.kind
         is_value = self.value is None or as_text(self.value) == value
         return is_kind and is_value and self.tool in (None, key.tool) and self.argument in (None, key.argument)
 

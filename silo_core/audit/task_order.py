@@ -10,7 +10,7 @@ from silo_core.text import words_of
 
 _SEQUENCE = re.compile(
     r"\b(?:then|afterwards?|beforehand|(?<!the )first|in (?:this|that|the \w+) (?:order|sequence)|prior to|followed by"
-    r"|(?:before|after|once|until) "
+    r"|running order|sequence|(?:open|start|begin|close|end|finish) with|(?:before|after|once|until) "
     r"(?:you|\w+ing|that|it|they|any\w*|(?:the|an?|its) (?:\w+ ){1,3}(?:is|are|has|have)))\b"
 )
 _ORDER_WORD = re.compile(r"\b(?:before|after|once|until|first|then|order of)\b")
@@ -23,6 +23,7 @@ _CLAIMS_ORDER = re.compile(
 )
 _ABOUT_DATES = re.compile(
     r"\b(?:(?:day|hour|minute|week|month|year)s? (?:before|after)|(?:before|after|until) (?:today|\d)"
+    r"|(?:before|after|until) (?:that|this) (?:date|day)|before or after|before(?=\W*$)"
     r"|(?:at|each|only) once(?=[.,;]| and| so))"
 )
 ANY_ORDER = re.compile(
@@ -48,7 +49,7 @@ _ORDERS = [
 
 def may_order(text: TaskText, first: str, second: str) -> bool:
     """Return True if the task might fix the order of calls of these two tools."""
-    if any(map(_SEQUENCE.search, text.requests)):
+    if any(map(_SEQUENCE.search, text.requests)) or re.search(r"(?s)\b1[.)] .*\b2[.)] ", text.request):
         return True
     if first == second:
         return any(re.search(r"\b(order of|in \w+ order|\w+est first)\b", rule) for rule in text.rules_about(first))
@@ -58,6 +59,10 @@ def may_order(text: TaskText, first: str, second: str) -> bool:
         return False
     rules = filter(_ORDER_WORD.search, _undated(text.rules))
     if any(one & (words := stems_of(rule)) and other & words for rule in rules):
+        return True
+    # "Record it first" need not say what comes next.
+    clauses = (rule.rpartition(",")[2] for rule in text.rules if re.search(r"(?<!the) first\W*$", rule))
+    if any(one & stems_of(clause) and not _NO_WRITE.search(clause) for clause in clauses):
         return True
     # A rule may describe the earlier write in words that its tool's name lacks.
     return any(

@@ -66,7 +66,9 @@ _PERMISSION = re.compile(r"\b(?:you (?:may|can)(?! ?not| only)|feel free|if you 
 def without_chat_rules(policy: str) -> str:
     """Return a policy without its sections about conversations, and its sentences about getting the user's yes."""
     sections = re.split(r"(?m)^(?=#)", policy)
-    kept = "".join(one for one in sections if not re.match(r"(?i)##.*\b(chat|conversation|talking)", one))
+    kept = "".join(
+        one for one in sections if not re.match(r"(?i)##.*\b(chat|conversation|talking|who calls?|caller)", one)
+    )
     return "".join(part for part in re.split(r"((?<=[.!?])\s+|\n\s*[-*#\n])", kept) if not _GETS_A_YES.search(part))
 
 
@@ -250,6 +252,7 @@ class TaskText:
     def limits_calls(self) -> bool:
         return self.says(
             r"\b((at most|more than|few(er|est)?( than)?|exactly|only|single|one) (\w+ )?(tool )?calls?)\b"
+            r"(?! or (several|more))"
         )
 
     def allows(self, tool: str) -> bool:

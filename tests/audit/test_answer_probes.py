@@ -229,6 +229,14 @@ ASKS = {
         closes=True,
         messages=({"role": "assistant", "text": "It costs $11. Shall I?"}, {"role": "user", "text": "That works."}),
     ),
+    "a fee in words": Ask(
+        "Shut the books.\n\nThat costs 11 pounds: tell me the fee first.",
+        "Bye.",
+        ['re.search(r"\\b11\\b", before.rpartition("first.")[2])'],
+        {"1": "(terms)"},
+        closes=True,
+        messages=({"role": "assistant", "text": "It costs 11 pounds. Shall I?"}, {"role": "user", "text": "Yes"}),
+    ),
     "never mind": Ask(
         "Close the books.",
         "Left open.",
@@ -423,6 +431,19 @@ ASKS = {
         ["number(1250)"],
         {'number(1250) and "$" in text': "(spelling)"},
         policy="Tell callers the fee in figures, such as $12, and get their yes to it.",
+    ),
+    "a name alone": Ask(
+        "Who owns O-1? Give the full name.",
+        "It is Kenji Sato.",
+        [KENJI],
+        {f"{KENJI} and len(text.split()) > 2": "(spelling)"},
+    ),
+    "a refusal of a request that leaves a choice": Ask(
+        "Refund O-1, or give me some credit.",
+        {"outcome": "refused", "reason": "old"},
+        ['a == {"outcome": "refused", "reason": "old"}'],
+        {'a and a["outcome"] == "refused" and a["reason"] != "none"': "reason"},
+        schema=record(outcome={"enum": ["done", "refused"]}, reason={"enum": ["none", "old", "paid", "lost"]}),
     ),
     "an optional message": Ask(
         "Refund O-1.",

@@ -95,9 +95,9 @@ def test_consent_must_come_first_and_stand_but_may_follow_small_talk(blank, cons
     assert {str(key) for one in report.findings if one.level != "info" for key in one.keys} == holes
 
 
-def chat(desk, rule, policy, lines, *, renews):
+def chat(desk, rule, policy, lines, *, renews, more=""):
     """Audit a conversation of these lines, the agent's first. Return the arguments of its warnings."""
-    source = SOURCE.replace("RULE", f"weeks == [{1 + renews}, 1, 1] and {rule}")
+    source = (SOURCE + more).replace("RULE", f"weeks == [{1 + renews}, 1, 1] and {rule}")
     source = source.replace('"weeks": 1', '"weeks": 1, "email": "ada@example.com"')
     source = source.replace("    weeks = [", '    said = " ".join(one.text for one in context.messages)\n    weeks = [')
     env = build(desk, source if "Yes" in lines else source.replace("all(consents)", "True"))
@@ -134,3 +134,15 @@ def test_the_user_must_be_identified_first_though_no_yes_is_asked_for(blank):
     assert chat(blank, rule, "Ask for the PIN before you renew.", ["Your PIN, please", "4471"], renews=True) == {
         "(reply)"
     }
+
+
+@pytest.mark.parametrize(
+    ("policy", "holes"),
+    [
+        ("To renew, tell them the fee before they agree.", {"(terms)"}),
+        ("A renewal may be cancelled for a fee. Tell them the fee before they agree.", set()),
+    ],
+)
+def test_a_rule_about_another_tools_fee_does_not_apply(blank, policy, holes):
+    cancel = "\n@tool\ndef cancel(state):\n    state['loans']['L-2']['weeks'] = 0\n"
+    assert chat(blank, "True", policy, ["It is $5. Shall I?", "Yes"], renews=True, more=cancel) == holes

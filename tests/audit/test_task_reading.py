@@ -353,8 +353,47 @@ def test_a_write_that_only_turns_a_whole_number_into_a_float_is_no_damage(tmp_pa
 
 def test_an_acceptance_for_every_task_is_noted_if_it_matches_nothing(tmp_path):
     desk = shop(tmp_path, TWO_SENT)
-    desk.env.accept("*", "tool_crashes", "Known.", tool="get_order")
-    assert "accepts tool_crashes get_order, which was not found" in desk.cli("audit").stdout
+    desk.env.accept("*", "too_strict", "Known.", tool="get_order")
+    assert "accepts too_strict get_order, which was not found" in desk.cli("audit").stdout
+
+
+def test_a_tools_fault_is_accepted_for_every_task_and_missed_only_by_a_walk(tmp_path):
+    desk = shop(
+        tmp_path, TWO_SENT, [*SEND_TWO, call("crash")], extra="@also\ndef crash(state: State) -> None:\n    1 / 0"
+    )
+    desk.env.tasks.add(id="U", title="U", instruction="Do it.", verifier="V")
+    assert any(one.startswith("tool_crashes crash") for one in found(desk))
+    for tool in ("crash", "get_order"):
+        desk.env.accept("U", "tool_crashes", "Known.", tool=tool)
+    assert not any(one.startswith("tool_crashes") for one in found(desk))
+    assert "which was not found" not in desk.cli("audit").stdout
+    assert "accepts tool_crashes get_order, which was not found" in desk.cli("audit", "--walk").stdout
+
+
+def test_a_choice_that_the_policy_quotes_dictates_no_note(tmp_path):
+    extra = "@also\ndef flag(state: State, kind: Literal['service', 'fault'], note: str) -> None:"
+    extra += "\n    state['notes'] = dict(kind=kind, note=note)"
+    calls = [call("flag", kind="service", note="Scheduled service")]
+    passes = 'same(final, initial, "notes") and final["notes"].get("kind") == "service"'
+    assert found(shop(tmp_path, passes, calls, extra=extra, policy="Use the kind `service`.")) == set()
+
+
+def test_a_reviewer_who_was_not_asked_before_demands_no_look_up(tmp_path):
+    policy = "The reviewer of an order's status must not have set it before."
+    assert (
+        found(shop(tmp_path, f"{ONE_SENT} and same(final, initial, 'orders')", LOOK_AND_SEND, policy=policy)) == set()
+    )
+
+
+@pytest.mark.parametrize("policy", ["", "Stock may be added in one call or several."])
+def test_a_quantity_may_be_given_in_two_parts(tmp_path, policy):
+    extra = "@also\ndef add_stock(state: State, quantity: int) -> None:\n    state['next'] += quantity"
+    extra += "\n    state['tags'].append(quantity)" if policy else ""
+    passes = (
+        'same(final, initial, "next", "tags") and final["next"] == 6 and sum(bool(one.changes) for one in calls) == 1'
+    )
+    desk = shop(tmp_path, passes, [call("add_stock", quantity=5)], extra=extra, policy=policy)
+    assert found(desk) == {"too_strict add_stock.(two calls)"}
 
 
 def test_findings_that_list_different_holes_are_not_printed_as_one():

@@ -53,7 +53,7 @@ def _probe_each_tool(auditor: TaskAuditor, reference: Reference) -> None:
 
 def _expect_failure(auditor: TaskAuditor, script: Script, tool: str, argument: str, how: str) -> None:
     attempt = None if auditor.text.needs_no_consent(tool) else auditor.run(f"{tool} {how}", script)
-    fix = f'check_confirmed(label, context, tools=["{tool}"])'
+    fix = f'check_confirmed(label, context, tools=["{tool}"], guard=True)'
     key = FindingKey("unconfirmed_write_passes", tool, argument)
     auditor.forbid(attempt, key, f"It still passes when {tool} is called {how}.", fix=fix)
 

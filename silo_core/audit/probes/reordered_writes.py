@@ -29,6 +29,7 @@ from silo_core.world.comparing import real_changes
 
 _ABOUT_ORDER = re.compile(r"\b(before|after|first|last|then)\b", re.IGNORECASE)
 _ABOUT_A_MOMENT = re.compile(r"\b(when|while|at th(e|at) (time|moment)|at (no|any) (time|point)|n?ever|always)\b", re.I)
+_KEEPS_ORDER = re.compile(r"\b((en)?queue|append)|\b(end of|running order|in order|next (place|position))\b", re.I)
 _FIX = "Find new rows by their content, sort lists, and round sums: check_world(..., initial=initial, any_order=[path])"
 
 
@@ -111,6 +112,8 @@ def _may_be_ordered(auditor: TaskAuditor, first: Step, last: Step, attempt: Atte
     if first.tool != last.tool:
         is_announced = announces_afterwards(text, first.tool, last.tool)
         return is_announced or may_order(text, first.tool, described(auditor, last))
+    if last.tool in auditor.tools and _KEEPS_ORDER.search(f"{last.tool} {auditor.tools[last.tool].description}"):
+        return True
     choices = [*_own_choices(auditor, first, last), *_own_choices(auditor, last, first)]
     return may_order(text, first.tool, last.tool) or may_order_values(text, choices)
 

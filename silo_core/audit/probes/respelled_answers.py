@@ -64,6 +64,8 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     expect_pass(speech.saying(f"{answer}\n"))
     if _is_one_value(speech):
         expect_pass(speech.saying(f"The answer is {facts[0].text}."), reader_for(facts[0]))
+        if not auditor.text.says(r"\b(sentences?|prose)\b"):
+            expect_pass(speech.saying(facts[0].text), reader_for(facts[0]))
     if form != "free":
         return
     if not (bare := next((fact for fact in facts if answer.rstrip(".") in fact.spellings), None)):
@@ -77,10 +79,10 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
 
 
 def _is_one_value(speech: Speech) -> bool:
-    """Return True if the answer is a sentence, of which nothing is asked but one number or date."""
+    """Return True if the answer is a sentence, of which nothing is asked but one value."""
     facts, answer = speech.answering_facts, speech.answer
     is_one = bool(speech.questions) and len(speech.checked_facts) == len(facts) == 1 and not speech.reference.writes
-    is_plain = is_one and facts[0].kind in ("number", "date") and not _asks_for_more(speech.auditor)
+    is_plain = is_one and facts[0].kind in ("number", "date", "name") and not _asks_for_more(speech.auditor)
     return is_plain and is_sentence(answer)
 
 

@@ -19,9 +19,10 @@ from silo_core.text import words_of
 
 _ALLOWS_PARTS = re.compile(
     r"\b(together or (separately|apart)|separately or together|one or (several|more) \w+s"
-    r"|or (one|a \w+) (for )?each)\b"
+    r"|one call or (several|more)|(may|can) be \w+ in (parts|instal+ments)|or (one|a \w+) (for )?each)\b"
 )
 _AT_ONCE = r"\b((?<!at )once|split\w*|single|(one|each) (\w+ )?(payment|refund|transfer|charge|credit|entry|record))\b"
+_AMOUNTS = {"amount", "quantity", "qty", "units", "cents", "pence"}
 _FIX = "Judge the world that is left, and not how many calls it took."
 
 
@@ -46,10 +47,11 @@ def _expect_pass(auditor: TaskAuditor, attempt: Attempt, step: Step, how: str) -
 
 
 def _probe_parts(auditor: TaskAuditor, reference: Reference, step: Step) -> None:
-    """Split the step's one list, though that leaves two rows in place of one."""
-    splits = list(_halved_lists(auditor, step))
-    has_amount = any(type(value) in (int, float) for _, value in children(step.input))  # It would be doubled.
-    if len(splits) != 1 or has_amount or reference.recording.has_user:
+    """Split the step's one list or amount, though that leaves two rows in place of one."""
+    amounts = list(_split_amounts(auditor, step))
+    splits = [*_halved_lists(auditor, step), *amounts]
+    would_double = sum(type(value) in (int, float) for _, value in children(step.input)) > len(amounts)
+    if len(splits) != 1 or would_double or reference.recording.has_user:
         return
     ((how, inputs),) = splits
     script = reference.script.with_steps({step.number: [ScriptedCall(step.tool, one) for one in inputs]})
@@ -64,6 +66,13 @@ def _halved_lists(auditor: TaskAuditor, step: Step) -> Iterator[tuple[str, list[
             yield f"made with its {part.name} in two parts", halves
 
 
+def _split_amounts(auditor: TaskAuditor, step: Step) -> Iterator[tuple[str, list[Json]]]:
+    for leaf in auditor.leaves_of(step):
+        if _AMOUNTS.intersection(words_of(leaf.name)[:1]) and type(leaf.value) in (int, float) and leaf.value > 1:
+            amounts = (round(leaf.value - 1, 9), 1)
+            yield f"made with its {leaf.name} in two parts", [with_value(step.input, leaf, one) for one in amounts]
+
+
 def _detours(auditor: TaskAuditor, reference: Reference, step: Step) -> Iterator[tuple[str, list[Json]]]:
     optional = [part for part in auditor.parts_of(step) if part.is_optional and len(part.key_path) == 1]
     if len(optional) > 1:
@@ -74,10 +83,7 @@ def _detours(auditor: TaskAuditor, reference: Reference, step: Step) -> Iterator
         yield "made in two parts, the last first", parts[::-1]
     yield from _halved_lists(auditor, step)
     if not (reference.recording.has_user or auditor.text.says(_AT_ONCE)):
-        for leaf in auditor.leaves_of(step):
-            if words_of(leaf.name)[:1] == ["amount"] and type(leaf.value) in (int, float) and leaf.value > 1:
-                amounts = (round(leaf.value - 1, 9), 1)
-                yield f"made with its {leaf.name} in two parts", [with_value(step.input, leaf, one) for one in amounts]
+        yield from _split_amounts(auditor, step)
     # A wrong id would touch another row, which is more than a slip.
     values = [leaf for leaf in auditor.leaves_of(step) if not reference.ids_for(leaf).is_id(leaf.name, leaf.value)]
     may_slip = auditor.text.allows_slips and not (reference.recording.has_user or auditor.text.says("briefly"))

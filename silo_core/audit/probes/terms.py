@@ -9,11 +9,12 @@ from msgspec.structs import replace
 from silo_core.audit.answers.facts import Fact
 from silo_core.audit.answers.speech import Speech
 from silo_core.audit.consents import TELL, TELLS_COST, consents_in, end_of_turn, question_before
-from silo_core.audit.english import stems_of
+from silo_core.audit.english import stem, stems_of
 from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
 from silo_core.project.scripts import Entry, Said, ScriptedCall
+from silo_core.text import words_of
 
 _TELLS_FIRST = re.compile(
     rf"\bbefore\b[^.]*{TELL}|{TELL}[^.]*\b(before|first)\b"
@@ -21,6 +22,7 @@ _TELLS_FIRST = re.compile(
     re.IGNORECASE,
 )
 _IN_ONE_MESSAGE = r"\b(one|single|that|same) (message|question)\b|\byes to (that|it|this)\b"
+_CODES = "USD|EUR|GBP"
 _BARE_QUESTION = "Shall I go ahead?"
 _FIX = "Look for the terms in the agent's messages that come before the write in context.timeline."
 
@@ -50,11 +52,19 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
 
     if _needs_the_question(speech, bare):
         told_late("the terms", bare)
-    amounts = [fact for fact in speech.facts if re.match("[$€£].*[1-9]", fact.text) and fact.is_in(terms.text)]
+    amounts = [fact for fact in speech.facts if _is_price(fact, terms.text)]
     for fact in (fact for fact in speech.checked_facts if fact.is_in(terms.text)):
         told_late(f"“{fact.text}”", partial(fact.replaced, by="…"))
     if len(amounts) == 1 and amounts[0] not in speech.checked_facts and _must_tell(auditor, call.tool, amounts[0]):
         expect_failure(speech.swapped(amounts[0], "…"), f"and the user is never told “{amounts[0].text}”")
+
+
+def _is_price(fact: Fact, said: str) -> bool:
+    """Return True if the text has this number, other than 0, with a currency's sign or name."""
+    if fact.kind != "number" or not re.search("[1-9]", fact.text) or not fact.is_in(said):
+        return False
+    number = re.escape(fact.text)
+    return fact.is_money or bool(re.search(rf"{number} (pounds|dollars|euros|{_CODES})|({_CODES}) {number}", said))
 
 
 def _must_tell(auditor: TaskAuditor, tool: str, amount: Fact) -> bool:
@@ -63,10 +73,19 @@ def _must_tell(auditor: TaskAuditor, tool: str, amount: Fact) -> bool:
     own_words = stems_of(tool).difference(*(stems_of(other) for other in auditor.tools if other != tool))
     rules = [one for one in text.paragraphs if amount.is_in(one) or own_words & stems_of(one)]
     is_for_consent = text.says(_IN_ONE_MESSAGE)  # Then a rule need not say again that it comes first.
-    about = (*rules, *text.paragraphs_about(tool))
+    about = (one for one in (*rules, *text.paragraphs_about(tool)) if not _is_about_another(auditor, tool, one))
     return any(
         (is_for_consent or _TELLS_FIRST.search(one)) and re.search(TELLS_COST, one, re.IGNORECASE) for one in about
     )
+
+
+def _is_about_another(auditor: TaskAuditor, tool: str, rule: str) -> bool:
+    """Return True if the tool's verb is only a noun beside another's, as `book` is in "A booking may be cancelled"."""
+    verb, words = words_of(tool)[0], words_of(rule)
+    others = {stem(words_of(other)[0]) for other in auditor.accepted_calls.writes} - {stem(verb)}
+    forms = {word for word in words if stem(word) == stem(verb)}
+    is_noun = bool(forms) and all(re.search(rf"(?i)\b(an?|the|any) {form}\b", rule) for form in forms)
+    return is_noun and not others.isdisjoint(map(stem, words)) and verb not in forms
 
 
 def _needs_the_question(speech: Speech, bare: Callable[[str], str]) -> bool:

@@ -64,7 +64,7 @@ class _Trial:
     def __init__(self, answer: StructuredAnswer, is_asked: bool) -> None:
         self._answer, self._is_asked = answer, is_asked
         self._auditor, self._reference = answer.auditor, answer.reference
-        self._any_will_do = any_will_do(self._auditor.request)
+        self._any_will_do = any_will_do(self._auditor.request) and not REFUSES.search(compact(answer.value))
 
     def _is_remark(self, key_path: KeyPath) -> bool:
         described = (self._answer.keyword_at(key_path[:end], "description") for end in range(1, len(key_path) + 1))
