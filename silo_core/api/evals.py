@@ -55,11 +55,11 @@ class Evals:
             scheduler: The address of a Dask scheduler, to run on a cluster.
             on_progress: Called with the number of finished rollouts and the total.
         """
-        from silo_core.evaluation.plan import fingerprint_of, read_plan
+        from silo_core.evaluation.plan import is_outdated, read_plan
         from silo_core.evaluation.sweep import run_sweep
 
         plan = read_plan(self._project, eval_id)
-        if plan.fingerprint != fingerprint_of(self._project.environment(plan.environment), plan.tasks):
+        if is_outdated(plan, self._project.environment(plan.environment)):
             message = f"{plan.environment} has changed since {plan.eval_id} began, so its runs would not be comparable."
             raise SiloError("eval_outdated", f"{message} Undo the change, or start a new sweep.")
         return run_sweep(self._project, plan, workers=workers, scheduler=scheduler, on_progress=on_progress)

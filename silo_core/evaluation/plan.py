@@ -13,8 +13,10 @@ from msgspec.structs import replace
 from silo_core.errors import SiloError, did_you_mean
 from silo_core.jsondata.files import read_as, write_atomically
 from silo_core.jsondata.values import ABSENT, identity, pretty
-from silo_core.project.fingerprints import fingerprints_of
-from silo_core.project.layout import Project, entries
+from silo_core.project.bookkeeping import AUDIT_FILE
+from silo_core.project.fingerprints import content_hash, fingerprints_of
+from silo_core.project.layout import MANIFEST, Project, entries
+from silo_core.project.manifest import read_manifest
 from silo_core.project.models import ModelOptions, is_model
 from silo_core.project.renames import read_renames
 from silo_core.project.tasks import read_policy, read_tasks
@@ -40,10 +42,12 @@ class Plan(Struct, frozen=True, rename="camel"):
     timeout_ms: int
     model: ModelOptions = ModelOptions()
     fingerprint: str = ""
-    """A hash of everything that the results depend on, except the agents."""
+    """A hash of the environment's code, data and policy, and of the tasks."""
     user: str | UnsetType = UNSET
     user_model: ModelOptions | UnsetType = UNSET
     label: str | UnsetType = UNSET
+    files_fingerprint: str | UnsetType = UNSET
+    """A hash of the environment's other files too. The plans of earlier releases have none."""
 
     @property
     def slots(self) -> list[Slot]:
@@ -57,10 +61,24 @@ class Plan(Struct, frozen=True, rename="camel"):
 
 
 def fingerprint_of(environment: Path, task_ids: Sequence[str]) -> str:
-    """Return a hash of the environment's files, its policy and the given tasks."""
+    """Return a hash of the environment's code and data, its policy and the given tasks."""
     tasks = read_tasks(environment)
     parts = [fingerprints_of(environment), read_policy(environment), [tasks.get(task_id) for task_id in task_ids]]
     return sha256(identity(parts)).hexdigest()[:16]
+
+
+def files_fingerprint_of(environment: Path) -> str:
+    """Return a hash of the files that tools and verifiers may read, and of the manifest's part in a rollout."""
+    manifest = read_manifest(environment)
+    settings = identity([manifest.entrypoint, None if manifest.answer_schema is ABSENT else manifest.answer_schema])
+    return sha256(settings + content_hash(environment, without=[AUDIT_FILE, MANIFEST])).hexdigest()[:16]
+
+
+def is_outdated(plan: Plan, environment: Path) -> bool:
+    """Return True if the environment has changed since the plan was made."""
+    if plan.files_fingerprint and plan.files_fingerprint != files_fingerprint_of(environment):
+        return True
+    return plan.fingerprint != fingerprint_of(environment, plan.tasks)
 
 
 def plan_ids(project: Project) -> list[str]:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from silo_core.errors import SiloError
 from silo_core.evaluation.local import LocalSweep
-from silo_core.evaluation.plan import Plan, fingerprint_of, lock_plan, plan_ids, write_plan
+from silo_core.evaluation.plan import Plan, files_fingerprint_of, fingerprint_of, lock_plan, plan_ids, write_plan
 from silo_core.evaluation.report import EvalReport, filled_slots, report_on
 from silo_core.project.agents import find_agent, find_user
 from silo_core.project.layout import Project
@@ -47,6 +47,7 @@ def plan_sweep(
         raise SiloError("invalid_limit", "A sweep needs a task, an agent, a run, a timeout > 0 and a call limit >= 0.")
     limits, fingerprint = (runs, max_tool_calls, timeout_ms), fingerprint_of(environment, tasks)
     plan = Plan(new_id("eval"), environment.name, list(dict.fromkeys(agents)), tasks, *limits, model, fingerprint)
+    plan = replace(plan, files_fingerprint=files_fingerprint_of(environment))
     return replace(plan, user=user or UNSET, user_model=options_for(user, user_model), label=label or UNSET)
 
 

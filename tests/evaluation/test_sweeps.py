@@ -13,6 +13,7 @@ from silo_core import ModelOptions, SiloError
 from silo_core.evaluation.statistics import Tally, confidence_interval, pass_at_k, pass_hat_k
 from tests.agents.provider import failure, turn
 from tests.building import build
+from tests.changes import set_renamed
 from tests.e2e.test_task_worlds import add_own_world, assert_started_in_own_world
 from tests.support import BIN, PATIENCE, wait_for
 
@@ -214,3 +215,23 @@ def test_fails_most_counts_a_check_across_the_tasks_that_share_it(blank):
     shown = blank.cli("eval", "--agent", "idle", "--runs", "1").stdout.partition("Fails most")[2]
     rows = [row.strip() for row in shown.splitlines()[:3]]
     assert rows == ["6× Common (6 tasks)", "3× Row … is kept (3 tasks)", "1× T: Rare"]
+
+
+def test_resume_notices_any_file_that_grading_may_read_and_older_plans_still_resume(desk):
+    desk.write("verifiers/rules.json", '{"days": 30}')
+    sweep = desk.env.eval("idle", tasks=["TASK-002"])
+    schema = ("silo.environment.json", '"entrypoint"', '"answerSchema": {"type": "object"}, "entrypoint"')
+    for name, old, new in (("verifiers/rules.json", "30", "31"), schema):
+        desk.edit(name, old, new)
+        with pytest.raises(SiloError, match="has changed since"):
+            desk.silo.evals.resume("latest")
+        desk.edit(name, new, old)
+    desk.write("audit.json", '{"accepted": []}')
+    set_renamed(desk, {"tools": {"hand_ticket": "assign_ticket"}})
+    assert desk.silo.evals.resume("latest") == sweep
+
+    (file,) = (desk.silo.path / "evals").iterdir()
+    plan = json.loads(file.read_text())
+    del plan["filesFingerprint"]
+    file.write_text(json.dumps(plan))
+    assert desk.silo.evals.resume("latest") == sweep
