@@ -124,7 +124,7 @@ class Runs:
         run = self._run(run)
         recorded, task_id = run.recording, run.info.task_id
         with Pool(self._project.environment(environment or run.info.environment)) as pool:
-            replayed = replay(pool, task_id, recorded)
+            replayed = replay(pool, task_id, recorded, run)
             return replace(replayed, saved=store_replay(pool, task_id, recorded, run)) if save else replayed
 
     def replay_many(

@@ -1,7 +1,7 @@
 """The handler of the job that replays stored runs, and may store each replay as a run."""
 
 from collections.abc import Iterator
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from pathlib import Path
 
 from msgspec import UNSET
@@ -20,7 +20,7 @@ from silo_core.store.formats import Parent, ReplayOf
 from silo_core.store.masking import masked, unmasked_script
 from silo_core.store.recording import Recording
 from silo_core.store.replays import first_divergence, script_of
-from silo_core.store.run import Run, open_whole
+from silo_core.store.run import Run, open_whole, original_of
 from silo_core.store.run_locks import folder_lock, lock_new_run
 from silo_core.store.writer import write_run
 from silo_core.workers.jobs import Replayed, ReplayRuns
@@ -39,11 +39,7 @@ def replay_runs(job: ReplayRuns, context: WorkerContext) -> Iterator[Replayed | 
 
 
 def _replay(job: ReplayRuns, run: Run, context: WorkerContext) -> Replayed:
-    source, environment = run, context.environment
-    if run.info.replay_of and job.from_originals:
-        # An earlier replay's calls may have been refused for want of an entry in `renamed`, and would stay so.
-        with suppress(SiloError):
-            source = open_whole(job.runs / run.info.replay_of.run_id)
+    source, environment = original_of(run), context.environment
     task = stored_task(environment.tasks, run.info.task_id, run.info.task.instruction)
     episode, end = Episode(environment, task), source.recording.end
     script = script_of(source.recording, with_refusals=True)

@@ -149,7 +149,7 @@ class OpenAttempt:
     def run_replay(self, environment: Path) -> Replay:
         """Replay the calls with the current tools, and store nothing. Blocks until done."""
         with Pool(environment) as pool:
-            return replay(pool, self.task.id, self.recording)
+            return replay(pool, self.task.id, self.recording, self.run)
 
     def store_replay(self, environment: Path) -> Run:
         """Replay the calls with the current tools and store them as a new run. Blocks until done."""
@@ -158,7 +158,7 @@ class OpenAttempt:
 
     def replay_in(self, pool: Pool, work: BackgroundTask) -> None:
         try:
-            replayed = replay(pool, self.task.id, self.recording)
+            replayed = replay(pool, self.task.id, self.recording, self.run)
         except WorkerLost as error:
             raise SiloError(error.code, f"This run could not be replayed. {error.message}") from None
         except SiloError:

@@ -110,7 +110,7 @@ def save_replay(pool: Pool, run: Run) -> Run:
     """Store a replay of one run, which takes its place in figures if the pool's environment is the run's."""
     project, fingerprints = project_of(pool.environment), _fingerprints(pool.environment, [RunSummary.of(run)])
     with _staging(project) as staging, pool.lease() as worker:
-        job = ReplayRuns(project.runs, [run.id], staging, fingerprints, from_originals=False)
+        job = ReplayRuns(project.runs, [run.id], staging, fingerprints)
         (result,) = worker.stream(job, _DOING)
     if isinstance(result, SiloError):
         raise result

@@ -12,7 +12,7 @@ from silo_core.store.formats import Parent
 from silo_core.store.index import is_listed
 from silo_core.store.recording import Recording
 from silo_core.store.replays import first_divergence, script_of
-from silo_core.store.run import Run
+from silo_core.store.run import Run, original_of
 from silo_core.workers.pool import Pool
 
 
@@ -36,8 +36,10 @@ class Replay:
             return False  # It was not recorded, or is damaged. The calls can be replayed all the same.
 
 
-def replay(pool: Pool, task_id: str, recorded: Recording) -> Replay:
-    current = run_script(pool, task_of(pool.environment, task_id, recorded).id, script_of(recorded))
+def replay(pool: Pool, task_id: str, recorded: Recording, run: Run | None) -> Replay:
+    """Repeat the recorded calls. If they came from `run`, and that is a saved replay, repeat its original's."""
+    source = original_of(run).recording if run and run.info.replay_of else recorded
+    current = run_script(pool, task_of(pool.environment, task_id, recorded).id, script_of(source))
     return Replay(recorded, current, first_divergence(recorded, current))
 
 

@@ -1,6 +1,7 @@
 """Reading a run folder."""
 
 import os
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from io import BytesIO
 from pathlib import Path
@@ -275,4 +276,16 @@ def open_whole(folder: Path) -> Run:
     """Open a run to grade or replay it. Raise SiloError if damage has lost any of its calls or its answer."""
     if damage := (run := Run(folder)).unreplayable_reason:
         raise SiloError.of(damage)
+    return run
+
+
+def original_of(run: Run) -> Run:
+    """Return the run that the agent made, or `run` itself if that is gone or damaged.
+
+    Replays start from it, because a saved replay's calls may have been refused for want of an entry in `renamed`,
+    and would stay so.
+    """
+    if run.info.replay_of:
+        with suppress(SiloError):
+            return open_whole(run.path.parent / run.original_id)
     return run

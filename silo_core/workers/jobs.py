@@ -212,8 +212,6 @@ class ReplayRuns(Job[Iterator[Replayed | SiloError]]):
     staging: Path | None
     fingerprints: dict[str, str]
     """By task, the hash to store in `ReplayOf`."""
-    from_originals: bool = True
-    """Whether to take the calls of a saved replay from its original, if that is still there."""
 
 
 class AskUser(Job[Recording]):

@@ -160,3 +160,14 @@ def test_saving_waits_for_the_workers_of_a_killed_replay(desk):
         wait_for(lambda: re.search(rf"-> FLOCK .* {process.pid} ", Path("/proc/locks").read_text()))
         assert not any(run.replay_of for run in counted(desk))
     assert process.wait() == 0 and all(run.replay_of for run in counted(desk))
+
+
+def test_a_single_replay_of_a_broken_replay_starts_from_the_original(desk):
+    run = desk.env.run("TASK-001", "triage")
+    changes.rename_tool(desk)
+    broken = desk.silo.runs.replay(run, save=True).saved
+    changes.set_renamed(desk, {"tools": {"assign_ticket": "give_ticket"}})
+    again = desk.silo.runs.replay(broken.id, save=True)
+    assert (broken.verdict, again.current.grade.verdict, again.saved.verdict) == ("fail", "pass", "pass")
+    shutil.rmtree(run.path)
+    assert desk.silo.runs.replay(again.saved.id, save=True).saved.verdict == "pass"
