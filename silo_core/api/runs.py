@@ -176,7 +176,7 @@ class Runs:
         """Delete all but the newest runs, and return the deleted ids. Running, unreadable and TypeScript runs are kept.
 
         Args:
-            keep: How many runs to keep.
+            keep: How many runs to keep. A run and its saved replays count as one, of the run's age.
             dry_run: Return the ids, but delete nothing.
 
         Example:

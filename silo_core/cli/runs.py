@@ -252,6 +252,8 @@ def compare(left_id: str, right_id: str, as_json: bool) -> None:
 def prune(keep: int, dry_run: bool, as_json: bool) -> None:
     """Delete all but the newest runs. Running, unreadable and TypeScript runs are kept.
 
+    A run and its saved replays count as one, of the run's age.
+
     \b
     Example:
       silo runs prune --keep 100 --dry-run

@@ -13,11 +13,15 @@ from silo_core.store.run_locks import is_locked
 
 
 def prunable(project: Project, keep: int) -> list[str]:
-    """Return the ids of all but the newest `keep` runs. Running, unreadable and TypeScript runs are never included."""
+    """Return the ids of all but the newest `keep` runs. Running, unreadable and TypeScript runs are never included.
+
+    A run and its saved replays count as one, of the run's age.
+    """
     if keep < 0:
         raise SiloError("invalid_limit", "The number of runs to keep must be 0 or more.")
     runs = [run for run in list_runs(project) if run.status != "running" and run.fingerprints]
-    return [run.run_id for run in runs[keep:]]
+    kept = set(sorted({run.original_id for run in runs}, reverse=True)[:keep])
+    return [run.run_id for run in runs if run.original_id not in kept]
 
 
 def delete_runs(project: Project, run_ids: Iterable[str]) -> None:

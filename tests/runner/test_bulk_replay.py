@@ -171,3 +171,11 @@ def test_a_single_replay_of_a_broken_replay_starts_from_the_original(desk):
     assert (broken.verdict, again.current.grade.verdict, again.saved.verdict) == ("fail", "pass", "pass")
     shutil.rmtree(run.path)
     assert desk.silo.runs.replay(again.saved.id, save=True).saved.verdict == "pass"
+
+
+def test_prune_keeps_or_deletes_a_run_with_its_replays_by_the_age_of_the_run(desk):
+    old, new = desk.env.run_many("TASK-001", "idle", 2)
+    of_new, of_old = (desk.silo.runs.replay(run, save=True).saved for run in (new, old))
+    assert desk.silo.runs.prune(2) == []
+    assert desk.silo.runs.prune(1) == [of_old.id, old.id]
+    assert [run.run_id for run in desk.silo.runs.list()] == [of_new.id, new.id]
