@@ -106,15 +106,18 @@ class EvalReport(Struct, rename="camel"):
 
 def filled_slots(plan: Plan, runs: Iterable[RunSummary]) -> dict[Slot, RunSummary]:
     """Return the run for each slot that has one. A run that counts takes precedence over an outage."""
-    own = without_retried(run for run in runs if run.sweep and run.sweep.eval_id == plan.eval_id)
-    return {Slot(run.agent, run.task_id, run.sweep.trial): run for run in own if run.sweep}
+    return {Slot(run.agent, run.task_id, run.sweep.trial): run for run in _runs_of(plan, runs) if run.sweep}
+
+
+def _runs_of(plan: Plan, runs: Iterable[RunSummary]) -> list[RunSummary]:
+    return without_retried(run for run in runs if run.sweep and run.sweep.eval_id == plan.eval_id)
 
 
 def report_on(plan: Plan, runs: Iterable[RunSummary]) -> EvalReport:
     """Return the report for a plan. Runs of other sweeps are ignored."""
     by_agent: dict[str, list[RunSummary]] = defaultdict(list)
-    for slot, run in sorted(filled_slots(plan, runs).items()):
-        by_agent[slot.agent].append(run)
+    for run in sorted(_runs_of(plan, runs), key=lambda run: (run.agent, run.task_id, run.sweep and run.sweep.trial)):
+        by_agent[run.agent].append(run)
     planned = len(plan.tasks) * plan.runs
     agents = [_report(agent, by_agent[agent], plan.tasks, planned, plan.runs) for agent in plan.agents]
     faults = merged_faults(fault for its_runs in by_agent.values() for run in its_runs for fault in run.tool_faults)
@@ -153,7 +156,8 @@ def without_retried(runs: Iterable[RunSummary]) -> list[RunSummary]:
     kept: dict[object, RunSummary] = {}
     for run in runs:
         if run.ended_fairly or (run.termination_reason in _NOT_THE_AGENTS_FAULT and not run.replaced_by):
-            slot = (run.sweep, run.agent, run.task_id) if run.sweep else run.run_id
+            sweep = run.sweep
+            slot = (sweep.eval_id, sweep.trial, run.agent, sweep.planned_task or run.task_id) if sweep else run.run_id
             if slot not in kept or not kept[slot].counts:
                 kept[slot] = run
     return list(kept.values())
@@ -184,7 +188,7 @@ def _report(agent: str, runs: list[RunSummary], tasks: Sequence[str], planned: i
     report = AgentReport(
         agent=agent,
         rollouts=len(runs),
-        remaining=planned - len(counted),
+        remaining=max(planned - len(counted), 0),  # Merged tasks have more runs than one was planned to.
         passed=sum(cell.passed for cell in cells),
         failed=sum(cell.failed for cell in cells),
         errors=sum(cell.errors for cell in cells),

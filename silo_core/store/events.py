@@ -31,6 +31,8 @@ def _format_second(second: int) -> str:
 class SweepTrial(Struct, frozen=True, rename="camel"):
     eval_id: str
     trial: int
+    planned_task: str | UnsetType = UNSET
+    """The task's id in the sweep's plan, if it has been renamed since. It keeps apart the trials of merged tasks."""
 
 
 class Config(Struct, frozen=True, rename="camel"):

@@ -25,7 +25,7 @@ from silo_core.store.run import Run, Status
 from silo_core.store.run_locks import is_locked
 
 # Increase the number whenever RunSummary's fields change.
-_CACHE = "runs-8"
+_CACHE = "runs-9"
 _REPEATED_FIELDS = ("environment", "task_id", "agent", "termination_reason", "fingerprints", "failed_checks")
 _repeated_values = attrgetter(*_REPEATED_FIELDS)
 

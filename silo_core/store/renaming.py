@@ -11,7 +11,10 @@ from silo_core.store.formats import RunInfo
 def renamed_info(info: RunInfo, renames: Renames) -> RunInfo:
     if (task_id := renames.task(info.task_id)) == info.task_id:
         return info
-    return replace(info, task_id=task_id, task=replace(info.task, id=task_id))
+    config = info.config
+    if config.sweep and not config.sweep.planned_task:
+        config = replace(config, sweep=replace(config.sweep, planned_task=info.task_id))
+    return replace(info, task_id=task_id, task=replace(info.task, id=task_id), config=config)
 
 
 def renamed_events(events: list[Event], renames: Renames) -> list[Event]:

@@ -111,3 +111,15 @@ def test_validate_names_a_bad_entry_and_the_cases_still_run(desk, renamed, code,
     assert (found.code, found.level == "warning") == (code, code == "renamed_ignored")
     assert said in found.message and found.line > 1
     assert statuses(desk) == {}
+
+
+def test_a_sweep_keeps_every_run_of_two_tasks_that_became_one(desk):
+    copy = desk.write("tasks/copy.json", (desk.path / "tasks/TASK-001.json").read_text().replace("TASK-001", "copy"))
+    desk.edit("verifiers/ver_001.py", ' task="TASK-001",', "")
+    desk.env.eval("triage", tasks=["TASK-001", "copy"], runs=2)
+    copy.unlink()
+    set_renamed(desk, {"tasks": {"copy": "TASK-001"}})
+    for _ in range(2):
+        for report in (desk.silo.evals.get("latest"), desk.silo.runs.summary()):
+            assert [(one.passed, one.remaining, len(one.tasks)) for one in report.agents] == [(4, 0, 1)]
+        desk.silo.runs.replay_many(save=True)
