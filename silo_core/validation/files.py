@@ -1,4 +1,4 @@
-"""Checks of the manifest, the data and the tasks, which need no code to run."""
+"""Checks of the manifest, the data, the tasks and the cases, which need no code to run."""
 
 import re
 from collections import defaultdict
@@ -117,6 +117,12 @@ def _ignored_files(tasks: TaskFiles) -> Iterator[Problem]:
         else:
             message = "Only .json and .jsonl files are read as tasks. If this file holds tasks, convert it."
         yield Problem("task_file_ignored", message, str(tasks.folder / name), level="info")
+
+
+def check_case_folders(environment: Path) -> list[Problem]:
+    message = "Folders in cases/ are not read. If this one holds cases, move them up into cases/."
+    folders = [entry for entry in entries(environment / "cases") if entry.is_dir() and entry.name != "__pycache__"]
+    return [Problem("case_file_ignored", message, str(folder), level="info") for folder in folders]
 
 
 def _line_of_key(file: Path, key: str) -> int:

@@ -15,7 +15,7 @@ from silo_core.settings import stall_seconds
 from silo_core.validation.answer_schemas import check_answer_schemas
 from silo_core.validation.definitions import check_definitions
 from silo_core.validation.determinism import check_determinism
-from silo_core.validation.files import check_data, check_judge, check_manifest, check_tasks
+from silo_core.validation.files import check_case_folders, check_data, check_judge, check_manifest, check_tasks
 from silo_core.validation.grouping import grouped_by_message
 from silo_core.validation.renames import check_renames
 from silo_core.validation.report import Counts, Report
@@ -66,7 +66,7 @@ def check_environment(pool: Pool) -> Report:
     findings = check_manifest(path) + check_judge(path)
     sources, tasks = read_sources(path), read_tasks(path)
     findings += check_data(path, table_keys(sources)) + grouped_by_message(check_tasks(path, tasks))
-    findings += check_answer_schemas(path, tasks)
+    findings += check_answer_schemas(path, tasks) + check_case_folders(path)
     tools, verifiers = _check_code(pool, findings)
     findings += check_definitions(path, sources, tools, verifiers)
     arguments = (tools.arguments or None) if tools else None

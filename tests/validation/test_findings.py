@@ -187,3 +187,9 @@ def test_a_large_table_that_is_built_for_each_world_is_pointed_out(desk):
     assert (finding.code, checked.ok) == ("table_slow", True) and "/agents" in finding.message
     desk.edit("environment.py", "200", "20")
     assert codes(desk) == []
+
+
+def test_a_folder_of_cases_is_noted(desk):
+    desk.write("cases/regressions/bad.json", '{"taskId": "TASK-001", "expect": "pass", "calls": []}')
+    (found,) = report(desk).findings
+    assert (found.level, found.code) == ("info", "case_file_ignored") and found.file.endswith("cases/regressions")
