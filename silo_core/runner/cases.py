@@ -26,7 +26,7 @@ from silo_core.runner.scripts import grade_of, run_script
 from silo_core.runner.wording import change_line
 from silo_core.scoring.grade import Check, Grade, first_failure, label_with_role, sign_of, without_differences
 from silo_core.store.crashes import crash_note
-from silo_core.store.failed_calls import describe_bad_call
+from silo_core.store.failed_calls import describe_bad_call, is_bad_call
 from silo_core.store.recording import Recording, Step
 from silo_core.workers.pool import Pool
 
@@ -68,7 +68,7 @@ class CaseResult:
     diff: list[str] = field(default_factory=list)
     crashed_after_writing: tuple[int, ...] = ()
     hint: str = ""
-    """A likely reason why it is broken."""
+    """A likely reason why it is broken, or why it may fail for the wrong reason."""
     bad_call: str = ""
     """The first call that crashed, is invalid or names no tool, unless the baseline has it so."""
     remedy: str = ""
@@ -225,12 +225,18 @@ def _compare(
             return result("ok")  # With no outcomes recorded, the call may always have been refused.
     if is_wrong or (bad and not force):
         return result("broken", problem=crash or grade.problem, hint=_actor_hint(recording))
+    refusal = _first_refusal(recording) if case.expect == "fail" and not (outcomes or bad) else ""
     is_judged_since = unjudged and not any(one.is_unjudged for one in now.checks)
     is_incomplete = before is None or before.outcomes is UNSET or before.instruction is UNSET
     if update and (lines or is_judged_since or is_incomplete or case != read_as_written(file)):
         update_case(file, replace(case, recorded=now))
-        return result("updated")
-    return result("changed" if lines else "ok", hint=_accepted_crash(recording))
+        return result("updated", hint=refusal)
+    return result("changed" if lines else "ok", hint=refusal or _accepted_crash(recording))
+
+
+def _first_refusal(recording: Recording) -> str:
+    step = next(filter(is_bad_call, recording.steps), None)
+    return describe_bad_call(step).removesuffix(".") if step else ""
 
 
 def _accepted_crash(recording: Recording) -> str:

@@ -123,3 +123,11 @@ def test_an_outcome_is_small_and_shows_any_change(before, now, said):
 def test_a_long_instruction_is_cut_to_what_differs():
     lines = instruction_changes(*(f"{'a' * 900} {verb} {'b' * 900}" for verb in ("approve", "reject")))
     assert " approve " in lines[0] and " reject " in lines[1] and max(map(len, lines)) < 120
+
+
+@pytest.mark.parametrize(("tool", "said"), [("assign_ticket", "gives invalid_input"), ("gone", "unknown tool gone")])
+def test_a_refused_call_of_a_must_fail_case_without_a_baseline_is_mentioned(desk, tool, said):
+    calls = [{"tool": tool, "input": {"ticketId": "TKT-001"}}]
+    desk.write("cases/by-hand.json", json.dumps({"taskId": "TASK-001", "expect": "fail", "calls": calls}))
+    for done in (desk.cli("test"), desk.cli("test", "--update")):
+        assert done.returncode == 0 and done.stdout.count(said) == 1
