@@ -1,6 +1,7 @@
 """The manifest's `renamed`: the former names of tasks, tools and arguments.
 
-Three readers apply it, so that all other code sees today's names: `Run`, `read_case` and the audit's `read_settings`.
+Its readers apply it, so that all other code sees today's names: `Run`, `read_case`, `import_transcripts` and the
+audit's `read_settings`.
 """
 
 import os

@@ -11,11 +11,14 @@ from msgspec.structs import replace
 from silo_core.authoring.answer_schema import find_answer_schema
 from silo_core.episode.submit_answer import SUBMIT
 from silo_core.errors import SiloError
+from silo_core.jsondata.chat_forms import parse_arguments
 from silo_core.jsondata.values import compact
 from silo_core.project.manifest import require_python
+from silo_core.project.renames import Renames, read_renames
 from silo_core.project.scripts import Script, ScriptedCall
 from silo_core.project.tasks import Task, TaskFiles, read_tasks
 from silo_core.runner.launching import store_script
+from silo_core.store.failed_calls import error_code, is_unknown_argument
 from silo_core.store.formats import Imported
 from silo_core.store.run import Run
 from silo_core.transcripts.added_tools import MCP_TOOLS, until_over, with_submitted_answer, without_mcp_tools
@@ -38,14 +41,16 @@ def import_transcripts(
     """
     if agent is not None and not (agent.strip() and agent.isprintable()):
         raise SiloError("usage", "The agent's name must be one line of text, such as gpt-4o.")
-    manifest, tasks = require_python(environment), read_tasks(environment)
+    manifest, tasks, renames = require_python(environment), read_tasks(environment), read_renames(environment)
     with Pool(environment) as pool, tempfile.TemporaryFile() as planned:
         tools, total = {tool.name for tool in pool.run(ListTools(), "create_state")}, 0
         for total, transcript in enumerate(read_transcripts(file), 1):
-            task = _task_of(transcript, tasks, task_id)
+            task = _task_of(transcript, tasks, task_id, renames)
             script = transcript.script_with_user if task.simulated_user else transcript.script
             if not (transcript.is_export or transcript.has_own_names):
-                script = without_mcp_tools(until_over(_with_own_names(script, transcript, tools)), task, tools)
+                script = _with_own_names(script, transcript, {*tools, *renames.entries.tools})
+                script = without_mcp_tools(until_over(script), task, tools)
+            script = _renamed(script, renames, tools) if renames else script
             if (schema := find_answer_schema(environment, task, manifest)) or SUBMIT not in tools:
                 script = with_submitted_answer(script, schema, transcript.is_export)
             source = f"{transcript.model}@{file.stem}" if transcript.model else file.stem
@@ -61,21 +66,33 @@ def import_transcripts(
         return runs
 
 
-def _task_of(transcript: Transcript, tasks: TaskFiles, default: str | None) -> Task:
+def _task_of(transcript: Transcript, tasks: TaskFiles, default: str | None, renames: Renames) -> Task:
     """Return the task of the record's "taskId", or else the one with the source's id, or else the default."""
     record, source_id = transcript.record, transcript.source_id
     named = record.value.get("taskId") if isinstance(record.value, dict) else None
     if not isinstance(named, str | None):
         raise record.error("Its taskId is not a string. Put it in quotes.", "taskId")
-    if not (chosen := named or (source_id if source_id in tasks.entries else default)):
+    is_known = source_id is not None and renames.task(source_id) in tasks.entries
+    if not (chosen := named or (source_id if is_known else default)):
         if source_id is None:
             raise record.error('It has no "taskId". Add one, or pass --task.', code="task_missing")
         cause = f"Its task is {compact(source_id)}, and no task here has that id"
         raise record.error(f"{cause}. Give your tasks the source's ids, or pass --task.", code="task_not_found")
     try:
-        return tasks.get(chosen)
+        return tasks.get(renames.task(chosen))
     except SiloError as error:
         raise record.error(error.message, "taskId", code=error.code) from None
+
+
+def _renamed(script: Script, renames: Renames, tools: set[str]) -> Script:
+    """Give the calls today's names. As in a stored run, a name that was already refused is kept."""
+    renamed = dict[int, list[ScriptedCall]]()
+    for step, (call, result) in enumerate(zip(script.calls, script.results, strict=True), 1):
+        output, tool = parse_arguments(result), renames.tool(call.tool)
+        if error_code(output) != "tool_not_found" and (tool == call.tool or call.tool not in tools):
+            arguments = call.input if is_unknown_argument(output) else renames.input(tool, call.input)
+            renamed[step] = [replace(call, tool=tool, input=arguments)]
+    return script.with_steps(renamed)
 
 
 def _with_own_names(script: Script, transcript: Transcript, tools: set[str]) -> Script:

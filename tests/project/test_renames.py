@@ -123,3 +123,17 @@ def test_a_sweep_keeps_every_run_of_two_tasks_that_became_one(desk):
         for report in (desk.silo.evals.get("latest"), desk.silo.runs.summary()):
             assert [(one.passed, one.remaining, len(one.tasks)) for one in report.agents] == [(4, 0, 1)]
         desk.silo.runs.replay_many(save=True)
+
+
+@pytest.mark.parametrize("change", [changes.rename_tool, changes.rename_argument])
+def test_an_import_is_read_under_todays_names_but_keeps_its_mistakes(desk, change):
+    desk.env.run("TASK-001", "triage")
+    change(desk)
+    desk.env.run("TASK-001", "triage")  # It uses the old name, and is refused.
+    (desk.root / "old.jsonl").write_text(desk.cli("runs", "export").stdout)
+    changes.rename_task(desk)
+    tools = {"tools": {"assign_ticket": "give_ticket"}}
+    entries = tools if change is changes.rename_tool else {"arguments": changes.ARGUMENT}
+    set_renamed(desk, entries | {"tasks": {"TASK-001": "triage"}})
+    imported = desk.silo.runs.import_file("old.jsonl")
+    assert [(run.info.task_id, run.verdict) for run in imported] == [("triage", "pass"), ("triage", "fail")]
