@@ -20,7 +20,7 @@ from silo_core.project.tasks import Task, read_task
 from silo_core.scoring.grade import reward_doubt
 from silo_core.store.events import MessageEvent, ModelStep, ToolReturn, UserLeft
 from silo_core.store.recording import Recording, Step
-from silo_core.store.run import Run
+from silo_core.store.run import Run, original_of
 from silo_core.transcripts.user_side import USER_SIDE, UserCall, UserSide
 from silo_core.workers.jobs import ListTools, ToolInfo
 from silo_core.workers.pool import Pool
@@ -156,11 +156,13 @@ def _turns(run: Run, schema: AnswerSchema | None) -> list[_Turn]:
         turns.append(_Turn("assistant", answer))
     # An imported conversation has its own prompt.
     if recording.opening or not any(turn.role == "user" and not turn.user_action for turn in turns):
-        prompt = [_Turn("user", run.info.task.instruction, is_delivered=recording.has_user)]
+        original = original_of(run)  # A saved replay has a later prompt, which the agent never saw.
+        start = original.recording.start
+        prompt = [_Turn("user", original.info.task.instruction, is_delivered=recording.has_user)]
         if recording.has_user and turns and turns[0].role == "system":
             turns[1:1] = prompt
         else:
-            turns[:0] = [_Turn("system", recording.start.policy if recording.start else ""), *prompt]
+            turns[:0] = [_Turn("system", start.policy if start else ""), *prompt]
     return [turn for turn in turns if turn.text or turn.calls or turn.is_delivered or turn.user_action]
 
 

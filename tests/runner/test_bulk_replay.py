@@ -179,3 +179,13 @@ def test_prune_keeps_or_deletes_a_run_with_its_replays_by_the_age_of_the_run(des
     assert desk.silo.runs.prune(2) == []
     assert desk.silo.runs.prune(1) == [of_old.id, old.id]
     assert [run.run_id for run in desk.silo.runs.list()] == [of_new.id, new.id]
+
+
+def test_the_export_of_a_replay_has_the_prompt_that_the_agent_saw(desk):
+    desk.env.run("TASK-002", "count_ageing")
+    (before,) = desk.silo.runs.export()
+    desk.edit("tasks/TASK-002.json", "more than 30", "more than 3")
+    desk.write("policy.md", "Always answer in French.")
+    desk.silo.runs.replay_many(save=True)
+    (after,) = desk.silo.runs.export()
+    assert after["messages"] == before["messages"] and after["runId"] != before["runId"]
