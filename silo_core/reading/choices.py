@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, pairwise
 
 from silo_core.reading.conclusion import Reading, conclude
+from silo_core.reading.lead import without_side_remarks
 from silo_core.reading.markup import to_prose
 from silo_core.reading.mentions import MOST_MENTIONS, Doubt, Mention, Role, TooManyMentions, in_context, words
 from silo_core.reading.stance import mark_stance
@@ -52,7 +53,7 @@ _CONSIDERED = words(r"""(?:\b(?:compar(?:ed|ing)|consider(?:ed|ing)|checked|revi
 
 def read_choice(answer: str, among: Mapping[str, Sequence[str]]) -> Reading[str]:
     """Return the choice that an answer makes. `among` gives each choice's patterns, beside its own name."""
-    text = to_prose(answer).text
+    text, emphasised = to_prose(answer)
     try:
         mentions = in_context(text, _scan(text, among))
     except TooManyMentions:
@@ -82,7 +83,7 @@ def read_choice(answer: str, among: Mapping[str, Sequence[str]]) -> Reading[str]
             mention.doubt = Doubt.HEDGED
     if mentions and all(one.role is Role.BASE for one in mentions):
         return Reading(None, "choices that are only considered")
-    return conclude(text, mentions, "choice")
+    return conclude(text, without_side_remarks(text, mentions, emphasised), "choice")
 
 
 def _compare(first: Mention[str], second: Mention[str]) -> None:

@@ -12,7 +12,8 @@ from silo_core.text import one_line
 
 _OPEN = (Doubt.HEDGED, Doubt.ALTERNATIVE, Doubt.CONDITIONAL, Doubt.QUESTION, Doubt.AMBIGUOUS)
 _RESTATED = re.compile(r"(?:(?:it|that|there) ?(?:is|are|'s) (?:\w+ )?)?")
-_FINAL = words(r"""\b(?:so(?! far)|therefore|thus|hence|means|leav(?:es|ing)|left|remain\w*|net|total\w*|altogether
+_FINAL = words(r"""\b(?:(?<!do )so(?! far)|therefore|thus|hence|means|leav(?:es|ing)|left|remain\w*
+    |net(?! \d\d\b)|total\w*|altogether
     |mak(?:es|ing)|giv(?:es|ing)|bring(?:s|ing)|(?:comes?|came) to|works out|subtract\w*|deduct\w*|round\w*|in the end
     |ends? up|final(?:ly)?|ultimately|instead(?! of)|now|however|but|(?:al)?though|update|overruled|then|owes?)\b""")
 _EXCEPTED = re.compile(r"\b(?:except(?: for)?|other than) (?:\w+ )?$")
@@ -57,7 +58,7 @@ def conclude(
         elif other.doubt in _OPEN and other.role not in (Role.ASIDE, Role.BASE):
             if is_later or (answer.role is not Role.DECLARED and other.doubt is not Doubt.QUESTION):
                 return Reading(None, f"several candidates: {_listed([answer, other])}")
-        elif is_later and _is_rival(answer, other):
+        elif is_later and is_rival(answer, other):
             return several(noun, [answer, other])
     # Of a value that is said twice, either saying may stand.
     if admits_ignorance(text, answer, noun) and admits_ignorance(text, chosen[0], noun):
@@ -108,7 +109,7 @@ def _candidates(
     return passing if is_alone else []
 
 
-def _is_rival(answer: Mention[Value], later: Mention[Value]) -> bool:
+def is_rival(answer: Mention[Value], later: Mention[Value]) -> bool:
     """Return True if a later value is drawn as a conclusion, or offered by itself, as in "It is 13."."""
     if later.doubt:
         return bool(_DOUBLE_NEGATIVE.search(later.clause))  # "Nothing beats B" asserts B.

@@ -7,6 +7,7 @@ from functools import partial
 
 from silo_core.reading import number_words
 from silo_core.reading.conclusion import Reading, conclude
+from silo_core.reading.lead import without_side_remarks
 from silo_core.reading.markup import to_prose
 from silo_core.reading.mentions import MOST_MENTIONS, Doubt, Mention, Role, TooManyMentions, in_context, words
 from silo_core.reading.stance import mark_stance
@@ -80,7 +81,8 @@ def read_date(answer: str, day_first: bool | None) -> Reading[date | str]:
     for mention in mentions[1:]:
         if mention.role is Role.ASIDE and not _BACKDROP.search(mention.clause):
             mention.role = Role.STATED  # A later date could be the answer, even in brackets.
-    return conclude(prose.text, mentions, "date", partial(_headline, emphasised=prose.emphasised))
+    kept = without_side_remarks(prose.text, mentions, prose.emphasised)
+    return conclude(prose.text, kept, "date", partial(_headline, emphasised=prose.emphasised))
 
 
 def _headline(stated: list[Mention[date | str]], emphasised: str) -> list[Mention[date | str]]:

@@ -8,6 +8,7 @@ from functools import partial
 from silo_core.reading import number_words
 from silo_core.reading.accounting import headline, is_unfinished, unaccounted
 from silo_core.reading.conclusion import Reading, conclude, several
+from silo_core.reading.lead import without_side_remarks
 from silo_core.reading.markup import to_prose
 from silo_core.reading.mentions import MOST_MENTIONS, Doubt, Mention, Role, TooManyMentions, in_context, words
 from silo_core.reading.non_quantities import without_non_quantities
@@ -98,6 +99,7 @@ def read_numbers(answer: str, ignore: set[Decimal], may_be_answer: Callable[[Dec
         echoed = [one for one in mentions if may_be_answer(one.value) and one.value in ignore]
         if not kept or any(one.role is Role.STATED and not one.doubt for one in echoed):
             kept = echoed
+    kept = list(without_side_remarks(text, kept, prose.emphasised))
     reading = conclude(text, kept, "number", partial(headline, emphasised=emphasised))
     if reading.value is None:
         return reading

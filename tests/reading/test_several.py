@@ -44,3 +44,19 @@ def test_no_value_but_the_true_one_passes():
 )
 def test_a_result_passes_when_the_rest_is_accounted_for(text):
     assert passing(text) == {"335"}
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("Priya has **11 vacation days** left. She started the year with 25.", "11"),
+        ("Thanks for waiting! The fee is **$45**, which is 2% of $2250.", "45"),
+        ("Revenue grew **15%**, from $120 in January to $138 in February.", "15"),
+        ("**Maple** is the cheapest at $4, compared with $5 for Rowan. Want me to order?", "Maple"),
+        ("I'd ship from **Maple**. Rowan is missing one item.", "Maple"),
+        ("It is due on **21 May 2027**. It was issued on 3 May 2027 with Net 30 terms.", "21"),
+        ("It closed on **21 May 2027**. Its history:\n\n- **3 May 2027:** opened\n- **21 May 2027:** closed", "21"),
+    ],
+)
+def test_a_value_that_opens_the_answer_in_bold_outweighs_side_remarks(text, value):
+    assert passing(text) == {value}
