@@ -97,6 +97,8 @@ def _day_shifts(moment: datetime, name: str, text: TaskText) -> list[timedelta]:
         return [_YEAR, *(near[:1] if re.search(rf"\bby (?:\w+,? )?(?:{spelled})", context) else [])]
     if _START.search(context):
         return [-_YEAR]
+    if re.search(r"\d(?:st|nd|rd|th)? (?:and|or) \d", context):  # "On 12 and 13 March" may offer both days.
+        return [_YEAR]
     return [] if _VAGUE.search(context) else [near[0], near[1], _YEAR, *near[2:]]
 
 

@@ -27,7 +27,7 @@ _ABOUT_DATES = re.compile(
     r"|(?:at|each|only) once(?=[.,;]| and| so))"
 )
 ANY_ORDER = re.compile(
-    r"\b(?:(?:any|no particular) order|nor (?:does )?the order|order\b[^.]* (?:means nothing|\w*n[o'’]t matter"
+    r"\b(?:(?:any|either|no particular) order|nor (?:does )?the order|order\b[^.]* (?:means nothing|\w*n[o'’]t matter"
     r"|irrelevant|unimportant))",
     re.IGNORECASE,
 )
@@ -52,7 +52,10 @@ def may_order(text: TaskText, first: str, second: str) -> bool:
     if any(map(_SEQUENCE.search, text.requests)) or re.search(r"(?s)\b1[.)] .*\b2[.)] ", text.request):
         return True
     if first == second:
-        return any(re.search(r"\b(order of|in \w+ order|\w+est first)\b", rule) for rule in text.rules_about(first))
+        return any(
+            re.search(r"\b(order of|in (?!either|any)\w+ order|\w+est first)\b", rule)
+            for rule in text.rules_about(first)
+        )
     one, other = (stems_of(a) - stems_of(b) or stems_of(a) for a, b in ((first, second), (second, first)))
     freeing = (stems_of(rule) for rule in text.rules if ANY_ORDER.search(rule) and not _ORDER_WORD.search(rule))
     if any(one & words and other & words for words in freeing):

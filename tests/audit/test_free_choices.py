@@ -198,3 +198,11 @@ def test_a_row_that_is_called_by_its_surname_is_no_free_choice(tmp_path):
     passes = f'{REST} and {ONE} == initial["orders"]["O1"] | dict(packer="P1")'
     calls, instruction = [call("assign", order_id="O1", packer_id="P1")], "Give O1 to Ms Okafor. Someone asked."
     assert found(shop(tmp_path, passes, calls, extra=extra, instruction=instruction)) == set()
+
+
+def test_either_of_two_days_may_be_right(tmp_path):
+    sound = f'{ONE}.get("due") in ("2026-03-12", "2026-03-13")'
+    _, passes, world = edited(
+        "Make O1 due. She is in on 12 and 13 March 2026; either will do.", "", sound, due="2026-03-13"
+    )
+    assert found(shop(tmp_path, passes, **world)) == set()

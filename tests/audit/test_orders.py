@@ -35,6 +35,7 @@ def test_a_rule_about_identity_or_about_what_follows_by_itself_orders_no_writes(
         ("Note an order after its delivery.", True),
         ("If the delivery is late, move it first.", True),
         ("Move a delivery that falls before that date, and note the order.", False),
+        ("Note an order after a late delivery. Move the delivery and add the note, in either order.", False),
         ("Move the delivery, and note the order before or after it.", False),
         ("An order may come back up to 30 days after its delivery.", False),
         ("Note an order after a late delivery. Move the delivery and add the note in any order.", False),
@@ -47,7 +48,9 @@ def test_a_span_of_days_or_any_order_leaves_writes_free(policy, may):
 @pytest.mark.parametrize("asked", ["Running order: a, b.", "Play 1. a 2. b", "Open with a, and close with b."])
 def test_a_list_in_the_request_may_be_in_order(asked):
     assert may_order(TaskText(asked, ""), "add_track", "add_track")
-    assert not may_order(TaskText("Add a and b.", ""), "add_track", "add_track")
+    assert not may_order(
+        TaskText("Add a and b.", "Add a track and its cover in either order."), "add_track", "add_track"
+    )
 
 
 @pytest.mark.parametrize(
