@@ -24,7 +24,16 @@ _ALONE = re.compile(rf"{_LABEL}?{_WORD}[.!]?", re.IGNORECASE)
 _LABELLED = re.compile(rf"\b{_LABEL}{_WORD}[.!]?$", re.IGNORECASE)
 _WAVERING = re.compile(
     r"(but|although|however|or|and no|and yes|maybe|perhaps|probably|possibly|partly|partially|wait|actually|if)\b"
-    rf"|{_WORD} ?([.,;!?]|$)|i(['’]m| am) (not sure|unsure)|i (cannot|can['’]t) (tell|say|decide)",
+    rf"|{_WORD} ?([.,;!?]|$)|i(['’]m| am) (not sure|unsure)|i (cannot|can['’]t) (tell|say|decide)"
+    r"|only (in part|partly|partially|if)\b",
+    re.IGNORECASE,
+)
+# After a verdict on a line of its own, these only start a sentence, unless "Actually, it does not." is all of it.
+_LEAD_IN = re.compile(r"^(although|however|actually|if),? (?!it (does|is)( not|n['’]t)?([.!]|$))", re.IGNORECASE)
+_CONCLUSION = re.compile(
+    r"(?:^|[.,;] |\b(?:so|but|and|thus|hence|therefore|actually|however) )"
+    r"(?:the (?:claim|answer) (?:is|does)(?P<negated> not|n['’]t)? (?P<word>yes|no|true|false|hold)(?:[.,;!]|$)"
+    r"|(?P<last>yes|no)[.!]?$)",
     re.IGNORECASE,
 )
 _MARKUP = str.maketrans("", "", "*`#")
@@ -45,20 +54,25 @@ def read_reply(reply: str) -> tuple[bool, str] | None:
     if not (lines := [line for line in lines if line]):
         return None
     if found := _OPENING.match(lines[0]):
-        rest = [lines[0][found.end() :], *lines[1:]]
+        rest, is_alone = [lines[0][found.end() :], *lines[1:]], bool(_ALONE.fullmatch(lines[0]))
     elif found := _ALONE.fullmatch(lines[-1]):
-        rest = lines[:-1]
+        rest, is_alone = lines[:-1], True
     else:
         return None
     passed, reason = _is_yes(found), " ".join(filter(None, rest))
     others = (_ALONE.fullmatch(line) or _LABELLED.search(line) for line in rest)
-    if _WAVERING.match(reason) or any(other and _is_yes(other) != passed for other in others):
+    verdicts = {_is_yes(other) for other in others if other} | set(map(_concludes_yes, _CONCLUSION.finditer(reason)))
+    if _WAVERING.match(_LEAD_IN.sub("", reason) if is_alone else reason) or verdicts - {passed}:
         return None
     return passed, re.sub(r"(?i)^reason: ?", "", reason)
 
 
 def _is_yes(found: re.Match[str]) -> bool:
     return found[1].lower() in ("yes", "true")
+
+
+def _concludes_yes(found: re.Match[str]) -> bool:
+    return ((found["word"] or found["last"]).lower() in ("yes", "true", "hold")) != bool(found["negated"])
 
 
 def _unwrapped(reply: str) -> str:
