@@ -1,6 +1,7 @@
 """`check_equal`: compares a value with the expected one, and describes the differences."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping, Set
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -24,6 +25,7 @@ _LISTED = 5
 _BRIEF = 100
 _SHOWN = 120
 _COUNTERPARTS_TRIED = 50
+_QUOTED_NUMBER = re.compile(r'"(-?[0-9]+(\.[0-9]+)?(E[+-][0-9]{1,3})?|NaN|-?Infinity)"')
 
 
 def check_equal(
@@ -38,8 +40,9 @@ def check_equal(
 ) -> Check:
     """Check that two values are equal. The detail says what is missing, extra or different.
 
-    Numbers are compared by value, but `1` is not `True`. A date equals its ISO text, and a model equals
-    the dict of its fields under their JSON names.
+    Numbers are compared by value, but `1` is not `True`. A date equals its ISO text, a Decimal any text of its value,
+    and an aware datetime any ISO text of its instant. Two texts must be the same. A model equals the dict of its
+    fields under their JSON names, and an Enum its value, also as a key.
 
     Args:
         label: What the check asserts, as shown in reports.
@@ -57,6 +60,8 @@ def check_equal(
         'missing "B"; expected ["A", "B"], got ["A"]'
     """
     got, wanted = _plain(actual, any_order), _plain(expected, any_order)
+    if _text(got) != _text(wanted):
+        got, wanted = _read_like(got, wanted), _read_like(wanted, got)
     faults = list(_faults(got, wanted, ""))
     detail = "expected {}, got {}".format(*contrast(_text(wanted), _text(got), _SHOWN))
     if isinstance(wanted, list | dict) and isinstance(got, list | dict):
@@ -87,30 +92,23 @@ def digits(number: Decimal) -> str:
     return "0" if number.is_zero() else text.rstrip("0").rstrip(".") if "." in text else text
 
 
-class _Canonical(str):
-    """The canonical text of a Decimal or a time. It also equals the text that the value's own JSON has."""
-
-    written: str
-    __hash__ = str.__hash__
-
-    @classmethod
-    def of(cls, value: Decimal | datetime) -> "_Canonical":
-        text = cls(digits(value) if isinstance(value, Decimal) else compact(to_payload(value.astimezone(UTC))))
-        text.written = compact(str(value) if isinstance(value, Decimal) else to_payload(value))
-        return text
-
-    def __eq__(self, other: object) -> bool:
-        return other in (str(self), self.written)
+def instant(text: str) -> str | None:
+    """Format an ISO time in UTC, so that equal instants give equal text. Return None unless it has an offset."""
+    try:
+        time = datetime.fromisoformat(text)
+        return time.astimezone(UTC).isoformat().replace("+00:00", "Z") if time.tzinfo else None
+    except (ValueError, OverflowError):
+        return None
 
 
 def _plain(value: object, any_order: bool = False) -> Any:
-    """Convert a value to dicts and lists whose leaves are canonical text, to compare with `==`."""
+    """Convert a value to dicts and lists whose leaves are canonical text, Decimals or aware datetimes."""
     if isinstance(value, Enum | RootModel):
         return _plain(value.value if isinstance(value, Enum) else value.root, any_order)
     if isinstance(value, int | float) and not isinstance(value, bool):
         return digits(Decimal(str(value)))
     if isinstance(value, Decimal) or (isinstance(value, datetime) and value.tzinfo):
-        return _Canonical.of(value)
+        return value
     if isinstance(value, Iterator | range):
         return _plain(list(value), any_order)
     if (parts := members(value)) is None:
@@ -124,6 +122,31 @@ def _plain(value: object, any_order: bool = False) -> Any:
     return Unordered(sorted(items, key=_rank)) if any_order or isinstance(value, Set) else items
 
 
+def _read_like(value: Any, other: Any) -> Any:
+    """Replace each text of `value` by the Decimal or datetime that it stands for, where `other` has that one."""
+    if isinstance(value, dict) and isinstance(other, dict):
+        return {key: _read_like(part, other.get(key)) for key, part in value.items()}
+    if isinstance(value, list) and isinstance(other, list):
+        partners: dict[str, deque[Any]] = defaultdict(deque)
+        for item in other:
+            partners[_meaning(item)].append(item)
+        items = [_read_like(item, alike.popleft()) if (alike := partners[_meaning(item)]) else item for item in value]
+        return Unordered(sorted(items, key=_rank)) if isinstance(value, Unordered) else items
+    return other if isinstance(other, Decimal | datetime) and _meaning(value) == _text(other) else value
+
+
+def _meaning(value: Any) -> str:
+    """Like `_text`, but with every text that could stand for a Decimal or a datetime written as that would be."""
+    if isinstance(value, dict):
+        return _text({key: _meaning(part) for key, part in value.items()})
+    if isinstance(value, list):
+        items = list(map(_meaning, value))
+        return _text(sorted(items, key=_rank) if isinstance(value, Unordered) else items)
+    if _QUOTED_NUMBER.fullmatch(text := _text(value)):
+        return digits(Decimal(text[1:-1]))
+    return compact(time) if (time := instant(text[1:-1])) else text
+
+
 def _as_json(value: Any) -> Json:
     """Parse the leaves of what `_plain` returned. A number that a float cannot hold, such as NaN, stays text."""
     if isinstance(value, dict):
@@ -131,7 +154,7 @@ def _as_json(value: Any) -> Json:
     if isinstance(value, list):
         return type(value)(map(_as_json, value))
     try:
-        leaf = decode(text := str(value))
+        leaf = decode(text := _text(value))
     except ValueError:
         return text
     return text if isinstance(leaf, float) and digits(Decimal(str(leaf))) != text else leaf
@@ -143,13 +166,19 @@ def _rank(value: Any) -> tuple[int, str]:
 
 
 def _text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, Decimal):
+        return digits(value)
+    if isinstance(value, datetime):
+        return compact(instant(written := value.isoformat()) or written)
     if isinstance(value, dict):
         return "{" + ", ".join(f"{compact(key)}: {_text(part)}" for key, part in value.items()) + "}"
-    return f"[{', '.join(map(_text, value))}]" if isinstance(value, list) else str(value)
+    return f"[{', '.join(map(_text, value))}]"
 
 
 def _faults(got: Any, wanted: Any, path: str) -> Iterator[str]:
-    if got == wanted:
+    if _text(got) == _text(wanted):
         return
     at = path and f"{path}: "
     if isinstance(got, dict) and isinstance(wanted, dict):

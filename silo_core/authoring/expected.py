@@ -1,13 +1,14 @@
 """`check_world`: compares a world with the expected one."""
 
 from collections.abc import Iterable, Iterator, Mapping, Set
+from datetime import datetime
 from decimal import Decimal
 from itertools import takewhile
 
 from silo_core.authoring.context import graded_task
 from silo_core.authoring.contrast import contrast, shown
 from silo_core.authoring.differences import differences_of, with_differences
-from silo_core.authoring.equality import digits
+from silo_core.authoring.equality import digits, instant
 from silo_core.authoring.verifiers import make_check
 from silo_core.jsondata.patch import Change
 from silo_core.jsondata.patterns import Paths
@@ -19,6 +20,7 @@ from silo_core.world.new_ids import absent_from, mentioned_in, renamed, row_ids
 from silo_core.world.numbered_ids import NumberedIds
 from silo_core.world.pairing import pair_ids
 from silo_core.world.paths import PathSpec, key_paths_of
+from silo_core.world.payloads import to_payload
 from silo_core.world.table import Table
 from silo_core.world.trimming import Trimmed, whole_json
 
@@ -40,8 +42,8 @@ def check_world(
 ) -> Check:
     """Check that a world equals the expected one. The check names each difference, with both values.
 
-    Numbers are compared by value, but `1` is not `True`. Paths are written as for `check_unchanged`, and one that
-    cannot match raises ValueError.
+    Numbers are compared by value, but `1` is not `True`, and aware datetimes by their instant. Paths are written as
+    for `check_unchanged`, and one that cannot match raises ValueError.
 
     With `initial`, these may be renamed: a new row's key, its `id` or `uuid`, and any key or text that equals such an
     id. A numeric id is followed only into fields named like `orderId` or `parent`, and only within its own collection,
@@ -150,7 +152,7 @@ def _are_same(values: Iterable[Json]) -> bool:
 
 
 def _prepared(thing: object, written: Json, ignored: list[KeyPath], unordered: list[KeyPath]) -> Json:
-    """Return `written`, the JSON of `thing`, without its ignored parts and with equal numbers in one form.
+    """Return `written`, the JSON of `thing`, without its ignored parts and with equal numbers and times in one form.
 
     The paths are relative to it. Its sets, and the lists at `unordered`, become Unordered.
     """
@@ -158,11 +160,16 @@ def _prepared(thing: object, written: Json, ignored: list[KeyPath], unordered: l
         return int(written)
     if isinstance(thing, Decimal) and isinstance(written, str):
         return digits(thing)
+    if isinstance(thing, datetime) and isinstance(written, str):
+        return instant(written) or written
     if not isinstance(written, dict | list):
         return written
-    # A set is written in another order than it iterates in, so its members cannot be found by index.
-    things: Mapping[str, object] = {}
-    if not isinstance(thing, Set):
+    things: Mapping[str, object]
+    if isinstance(thing, Set):
+        # A set is written in another order than it iterates in, so its members are found by their text.
+        by_text = {to_payload(one): one for one in thing if isinstance(one, Decimal | datetime)}
+        things = {key: by_text.get(part) for key, part in children(written) if isinstance(part, str)}
+    else:
         things = thing if isinstance(thing, Table) else members(thing, written) or {}
     parts = {
         key: _prepared(things.get(key), part, below, _below(unordered, key))

@@ -1,6 +1,7 @@
 """`check_unchanged` and `check_never_changed`: checks that a world changed only at the allowed paths."""
 
 from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 from decimal import Decimal, InvalidOperation
 from functools import partial
 
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from silo_core.authoring.context import Call, VerifierContext, world_at, worlds_of
 from silo_core.authoring.contrast import contrast, shown
 from silo_core.authoring.differences import differences_of, with_differences
+from silo_core.authoring.equality import instant
 from silo_core.authoring.verifiers import make_check
 from silo_core.jsondata.origins import Origins
 from silo_core.jsondata.patch import Change, diff
@@ -34,6 +36,8 @@ def check_unchanged(
     guard: bool = False,
 ) -> Check:
     """Check that nothing changed outside some paths. The detail names one stray change, with before and after.
+
+    A number with the same value is no change, nor is an aware datetime at the same instant.
 
     Args:
         label: What the check asserts, as shown in reports.
@@ -124,7 +128,7 @@ class _StrayFinder:
     def _outside(
         self, changes: list[Change], origins: Origins | None, world: Callable[[int], Json], step: int
     ) -> list[Change]:
-        real = [change for change in changes if not _is_one_number(change, self._final)]
+        real = [change for change in changes if not _is_one_value(change, self._final)]
         if origins and real:
             real = [replace(change, path=pointer(origins.follow(change, world(step)))) for change in real]
         return [change for change in real if not self._allowed.cover(split(change.path))]
@@ -138,18 +142,25 @@ def _summary(stray: list[Change], total: int) -> str:
     return _describe(first) + (f", and {total - 1:,} more" if total > 1 else "")
 
 
-def _is_one_number(change: Change, state: object) -> bool:
-    """Return True if the change only writes a number in another way: 5 as 5.0, or a Decimal's "5" as "5.00"."""
+def _is_one_value(change: Change, state: object) -> bool:
+    """Return True if the change only rewrites a value: 5 as 5.0, a Decimal's "5" as "5.00", or a datetime's offset."""
     if not (type(change.before) is type(change.value) is str):
         return {type(change.before), type(change.value)} == {int, float} and bool(change.before == change.value)
-    try:
-        if Decimal(change.before) != Decimal(change.value):
-            return False
-    except InvalidOperation:
+    if (kind := _equal_as(change.before, change.value)) is None:
         return False
     for key in split(change.path):
         state = (state if isinstance(state, Table) else members(state) or {}).get(key)
-    return isinstance(state, Decimal)
+    return isinstance(state, kind)
+
+
+def _equal_as(a: str, b: str) -> type | None:
+    """Return the type as which two texts are equal, if there is one."""
+    if (time := instant(a)) and time == instant(b):
+        return datetime
+    try:
+        return Decimal if Decimal(a) == Decimal(b) else None
+    except InvalidOperation:
+        return None
 
 
 def _describe(change: Change) -> str:

@@ -3,6 +3,7 @@
 import dataclasses
 from collections import deque
 from collections.abc import ItemsView, Iterator, KeysView, Mapping, ValuesView
+from enum import Enum
 from typing import Any
 
 from pydantic import BaseModel, RootModel
@@ -29,7 +30,7 @@ def members(thing: object, written: Json = None) -> dict[str, Any] | None:
         }
         return parts | (thing.__pydantic_extra__ or {})
     if isinstance(thing, Mapping):
-        parts = {key if isinstance(key, str) else str(key): value for key, value in thing.items()}
+        parts = {key if type(key) is str else _name_of(key): value for key, value in thing.items()}
     elif dataclasses.is_dataclass(thing) and not isinstance(thing, type):
         parts = {field.name: getattr(thing, field.name, None) for field in dataclasses.fields(thing)}
     else:
@@ -37,6 +38,10 @@ def members(thing: object, written: Json = None) -> dict[str, Any] | None:
     if isinstance(written, dict) and len(written) == len(parts) and written.keys() != parts.keys():
         return dict(zip(written, parts.values(), strict=True))  # The serializer renamed the keys, in order.
     return parts
+
+
+def _name_of(key: object) -> str:
+    return str(key.value if isinstance(key, Enum) else key)
 
 
 def sort_sets(thing: object, written: Json) -> Json:

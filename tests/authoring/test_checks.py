@@ -2,6 +2,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
+from enum import Enum
 
 import pytest
 from pydantic import Field
@@ -10,6 +11,9 @@ from silo_core import CamelModel, Table, check, check_equal, check_number, check
 from silo_core.world.table import internals
 
 AT = "2026-03-01T07:00:00+01:00"
+SAME_AT = "2026-03-01T06:00:00+00:00"
+MOMENT = datetime.fromisoformat(AT)
+Status = Enum("Status", {"OPEN": "open"})
 
 
 class Order(CamelModel):
@@ -106,6 +110,17 @@ def test_untouched_rows_stay_as_they_are_stored(desk):
         ({"sum": Decimal("12.50")}, {"sum": "12.50"}, False, None),
         ([AT, 12.5], [datetime.fromisoformat(AT), Decimal("12.50")], False, None),
         (Decimal("12.50"), "12.51", False, 'expected "12.51", got 12.5'),
+        (["10.00", "9.5"], [Decimal("9.5"), Decimal("10.00")], True, None),
+        (["10.00", "10.0"], [Decimal("10.0"), Decimal("10.00")], True, None),
+        ([{"a": {"10.00", "9.5"}}, {}], [{}, {"a": {Decimal("9.5"), Decimal("10.00")}}], True, None),
+        (["9.5"], [Decimal("9.5"), Decimal("10.00")], True, "missing 10; expected"),
+        (["10.00", "9.5"], [Decimal("9.5"), Decimal("10.00")], False, "the order differs"),
+        ([Decimal(1), "1.0"], [Decimal(1), "1.00"], False, 'missing "1.00"; extra "1.0"'),
+        ({"open": 3}, {Status.OPEN: 3}, False, None),
+        (SAME_AT, MOMENT, False, None),
+        ({MOMENT}, [SAME_AT], False, None),
+        (AT[:-6], MOMENT, False, 'expected "2026-03-01T06:00:00Z", got "2026-03-01T07:00:00"'),
+        ([MOMENT, AT], [MOMENT, SAME_AT], False, f'missing "{SAME_AT}"; extra "{AT}"'),
         (1, True, False, "expected true, got 1"),
         ("1", 1, False, 'expected 1, got "1"'),
         ([2, 1], [1, 2], False, "the order differs; expected [1, 2], got [2, 1]"),

@@ -1,5 +1,6 @@
 """`check_world`, and the differences that checks keep."""
 
+from datetime import datetime
 from decimal import Decimal
 from itertools import permutations
 from random import Random
@@ -267,6 +268,29 @@ def test_sets_have_no_order_after_renaming_and_decimals_go_by_value():
 
     assert passes(shop("N1", "N2", "1.50"), shop("N9", "N3", "1.5"), Shop(rows=Table()))
     assert not passes(shop("N1", "N2", "1.51"), shop("N9", "N3", "1.5"), Shop(rows=Table()))
+
+
+class Diary(CamelModel):
+    at: datetime | None = None
+    note: str = ""
+    prices: frozenset[Decimal] = frozenset()
+    times: frozenset[datetime] = frozenset()
+
+
+@pytest.mark.parametrize("compare", [check_world, check_unchanged])
+def test_a_time_goes_by_its_instant_but_a_text_does_not(compare):
+    paris, utc = "2026-01-01T11:00:00+01:00", "2026-01-01T10:00:00Z"
+    assert compare("", Diary(at=paris), Diary(at=utc)).passed
+    assert not compare("", Diary(at=paris), Diary(at="2026-01-01T11:00:00Z")).passed
+    assert not compare("", Diary(at=utc[:-1]), Diary(at=utc)).passed
+    assert not compare("", Diary(at="0001-01-01T00:00:00+01:00"), Diary(at=utc)).passed
+    assert not compare("", Diary(note=paris), Diary(note=utc)).passed
+
+
+def test_the_members_of_a_set_go_by_value():
+    final = Diary(prices={"10.50", "2", "9.0"}, times={"2026-01-01T11:00:00+01:00"})
+    assert check_world("", final, Diary(prices={"10.5", "2", "9"}, times={"2026-01-01T10:00:00Z"})).passed
+    assert not check_world("", final, Diary(prices={"10.51", "2", "9"}, times=final.times)).passed
 
 
 @pytest.mark.parametrize("options", [{"ignore": ["row"]}, {"ignore": ["rows/*/unit_price"]}, {"any_order": ["rows"]}])
