@@ -21,6 +21,7 @@ INTERNAL_MEMBERS = {
         "report_step_as",
         "resume_turn",
         "tools_of",
+        "verify",
         "writing",
     },
     "Run": {

@@ -13,6 +13,7 @@ from silo_core.jsondata.values import storable
 from silo_core.project.agents import missing_user
 from silo_core.project.scripts import ScriptedCall
 from silo_core.project.users import SimulatedUser, UserRule
+from silo_core.reading.typography import plain_characters, plain_pattern
 from silo_core.store.events import MessageEvent, UnheardMessage, UserLeft
 from silo_core.world.payloads import to_payload
 
@@ -97,9 +98,17 @@ class ScriptedUser:
 
     def _take_rule(self, heard: str) -> UserRule | None:
         for index, rule in enumerate(self._unused):
-            if compile_when(rule.when).search(heard):
+            if compile_when(rule.when).search(heard) or _matches_plainly(rule.when, heard):
                 return rule if rule.repeat else self._unused.pop(index)
         return None
+
+
+def _matches_plainly(when: str, heard: str) -> bool:
+    """Search with the typography of both undone, so that a curly apostrophe matches a straight one."""
+    try:
+        return bool(re.search(plain_pattern(when), plain_characters(heard), re.IGNORECASE))
+    except re.error:  # A range of typographic characters may be no range of plain ones.
+        return False
 
 
 def compile_when(when: str) -> re.Pattern[str]:

@@ -10,6 +10,8 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from silo_core.authoring.agents import ToolResult, ToolSpec
 from silo_core.authoring.tools import BoundTool
 from silo_core.episode.calling import describe_invalid, error_output, run_tool
@@ -200,6 +202,8 @@ class Episode:
     def grade(self, output: object = None, *, judge: bool = False) -> Grade:
         """Grade the current world, as if the agent had just answered. The episode can continue afterwards.
 
+        If the simulated user has failed, the verdict is "error", and the grade's `error` says why.
+
         Args:
             output: The agent's answer: text or any JSON value.
             judge: Ask the environment's judge for the judgements that `check_judged` lacks, and store them. If that
@@ -210,6 +214,11 @@ class Episode:
             >>> episode.grade("There are 3.").reward, episode.grade("There is 1.").reward
             (0.5, 1.0)
         """
+        grade, end = self.verify(output, judge=judge), self.recording.end
+        return replace(grade, problem=end.problem) if end and end.termination_reason == "user_error" else grade
+
+    def verify(self, output: object = None, *, judge: bool = False) -> Grade:
+        """Return the verifier's own grade, as a run stores it. A run tells of a failed user by how it ended."""
         with self._call_lock:
             self._record_late_changes()
             ending = None if self.recording.end else Ending(self.output_of(output), "completed")
@@ -236,7 +245,7 @@ class Episode:
                 lock_new_run(project_of(self._environment.path).runs) as folder,
                 self.writing(folder, config) as writer,
             ):
-                writer.finish(self.recording, self.grade(judge=True))
+                writer.finish(self.recording, self.verify(judge=True))
         except OSError as error:
             raise SiloError.from_os(error) from None
         return Run(folder)

@@ -96,7 +96,7 @@ def run_script(job: RunScript, context: WorkerContext) -> Recording:
         play(job.script, episode, context)
     if job.finish:
         episode.end(unmasked_script(job.script).output, job.script.termination_reason)
-        grade = context.printing.into(episode.grade)
+        grade = context.printing.into(episode.verify)
         recording.add(VerifierResult.of(recording.stamp(), episode.task.verifier_id, grade))
     return masked(recording)
 

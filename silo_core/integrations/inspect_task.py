@@ -96,9 +96,9 @@ def silo() -> Scorer:
         if not rollout.ending:
             limit = next((one for one in reversed(transcript().events) if isinstance(one, SampleLimitEvent)), None)
             rollout.end(None, reason_of_limit(limit.type) if limit else "provider_error")
-        grade = episode.grade()
+        grade = episode.verify()
         if grade.unjudged:
-            grade = await anyio.to_thread.run_sync(lambda: episode.grade(judge=True))
+            grade = await anyio.to_thread.run_sync(lambda: episode.verify(judge=True))
         fault, answer = rollout.fault(grade), as_text(episode.recording.output)
         if note := fault or reward_doubt(grade):
             _logger.warning("%s is %s. %s", state.sample_id, "unscored" if fault else "scored too low", note)

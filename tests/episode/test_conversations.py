@@ -101,6 +101,12 @@ def test_rules_are_used_once_unless_they_repeat_and_the_user_leaves_when_none_ma
     assert timeline(episode.save()).endswith("user:2|assistant:a")
 
 
+@pytest.mark.parametrize("when", ["what's your", "what’s your"])
+def test_a_rule_matches_either_apostrophe(blank, when):
+    episode = library(blank, script=[{"when": when, "say": "M-7", "repeat": True}]).episode("T")
+    assert [episode.say(text) for text in ("What's your id?", "What’s your id?", "What?")] == ["M-7", "M-7", None]
+
+
 def test_without_a_user_say_gives_none_and_records_nothing(desk):
     run = desk.env.run("TASK-001", desk.agent("def agent(ctx): return [ctx.say('Hi') for _ in range(40)][-1]"))
     assert (run.termination_reason, run.result.agent_output, trace(run, "message")) == ("completed", None, [])
@@ -156,7 +162,9 @@ def test_in_an_episode_a_faulty_script_raises_and_ends_it(blank):
     episode = library(blank, script=[{"when": "(", "say": "x"}]).episode("T")
     with pytest.raises(SiloError, match=r"T\.json:1: .*pattern"):
         episode.say("Hi")
-    assert episode.save().termination_reason == "user_error"
+    grade, run = episode.grade(), episode.save()
+    assert (grade.verdict, grade.reward) == ("error", 0) and "The simulated user failed" in grade.error
+    assert (run.termination_reason, run.verdict) == ("user_error", "fail")
 
 
 @pytest.mark.parametrize(
