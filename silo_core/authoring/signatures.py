@@ -72,6 +72,11 @@ class Signature:
         first = {"type": "object", "properties": generated.get("properties", {})}
         return first | {key: value for key, value in generated.items() if key != "title"}
 
+    def json_names(self) -> dict[str, str]:
+        """Return the name that each parameter has in the schema."""
+        fields = self._model.model_fields
+        return {found.name: str(fields[field].validation_alias) for field, found in self._parameters.items()}
+
     def convert(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """Convert JSON arguments to the function's keyword arguments. Raises pydantic's ValidationError."""
         values = self._validator.validate_json(encode(arguments)).__dict__

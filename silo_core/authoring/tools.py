@@ -216,6 +216,11 @@ def argument_faults(bound: BoundTool, arguments: Any) -> list[str]:
     return list(bound._tool._checker.faults(arguments))
 
 
+def json_names(bound: BoundTool) -> dict[str, str]:
+    """Return the name that each of the tool's parameters has in its schema."""
+    return bound._tool._signature.json_names() if bound._tool._given_schema is None else {}
+
+
 def unmatched_entries(bound: BoundTool) -> dict[str, str]:
     """Return the name and first line of each argument entry in the tool's docstring that names no parameter."""
     return bound._tool._docstring.unmatched if bound._tool._given_schema is None else {}

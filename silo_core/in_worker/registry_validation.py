@@ -3,7 +3,7 @@
 import inspect
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
@@ -12,7 +12,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from silo_core.authoring.invariants import Invariant
-from silo_core.authoring.tools import BoundTool, unmatched_entries
+from silo_core.authoring.model import CamelModel
+from silo_core.authoring.tools import BoundTool, json_names, unmatched_entries
 from silo_core.authoring.verifiers import Verifier
 from silo_core.episode.importer import import_within
 from silo_core.episode.loading import LoadedEnvironment, register_tool
@@ -74,7 +75,26 @@ def inspect_exports(job: InspectExports, context: WorkerContext) -> list[Problem
         if isinstance(one, Invariant) and one not in environment.invariants:
             message = f"The invariant {one.name} is never checked. List it in the invariants that index.py exports."
             problems.append(Problem("invariant_unregistered", message, *source_of(one), level="warning"))
+        if isinstance(one, type) and issubclass(one, CamelModel):
+            names = {name: field.serialization_alias or name for name, field in one.model_fields.items()}
+            for message in _clashes("fields", names, one.__name__):
+                problems.append(Problem("name_clash", message, *_class_line(one)))
     return problems
+
+
+def _clashes(what: str, names: Mapping[str, str], owner: str) -> Iterator[str]:
+    """Yield a message for each Python name in `names` that has the JSON name of an earlier one."""
+    firsts: dict[str, str] = {}
+    for name, json_name in names.items():
+        if (first := firsts.setdefault(json_name, name)) != name:
+            yield f'The {what} {first} and {name} of {owner} have the same JSON name, "{json_name}". Rename one.'
+
+
+def _class_line(kind: type) -> SourceLine:
+    try:
+        return inspect.getsourcefile(kind), inspect.getsourcelines(kind)[1]
+    except (OSError, TypeError):
+        return None, None
 
 
 def _ignored_invariants(exported: object) -> str:
@@ -101,6 +121,9 @@ def inspect_tools(job: InspectTools, context: WorkerContext) -> Registered:
     admitted: dict[str, BoundTool] = {}
     problems = []
     for tool in bound:
+        with suppress(Exception):  # An invalid schema is reported on its own.
+            for message in _clashes("parameters", json_names(tool), tool.name):
+                problems.append(Problem("name_clash", message, *source_of(tool)))
         try:
             register_tool(tool, admitted)
         except SiloError as error:

@@ -8,6 +8,7 @@ from silo_core.authoring.data import Data
 from silo_core.episode.loading import LoadedEnvironment
 from silo_core.errors import Problem, SiloError
 from silo_core.in_worker.context import WorkerContext, advance_clock, handles
+from silo_core.in_worker.type_validation import lost_behaviour
 from silo_core.jsondata.files import decode_text
 from silo_core.jsondata.misreadings import Misreading, Readings, leaves
 from silo_core.jsondata.source_lines import line_of
@@ -78,10 +79,10 @@ def inspect_world(job: InspectWorld, context: WorkerContext) -> list[Problem]:
         "Give the value a type in State, or store it as plain JSON."
         for loss in tracker.initial_losses
     ]
-    slow = [] if lost else _slow_tables(environment, second)
+    advice = [] if lost else _slow_tables(environment, second) + lost_behaviour(environment, first, tracker.initial)
     return (
         _misread_data(environment.path / "data", tracker.initial.value)
-        + slow
+        + advice
         + [
             Problem(code, message, *environment.state_source)
             for code, messages in (("state_shared", shared), ("state_not_serializable", lost))
