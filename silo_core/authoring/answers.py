@@ -58,7 +58,7 @@ def check_number(
 ) -> Check:
     """Check that an answer states the expected number, as `read_number` reads it.
 
-    A number that opens the answer in bold outweighs those in side remarks.
+    A number that opens the answer in bold outweighs those that only explain it, in its sentence or in a list.
     If `expected` is itself in `ignore`, it passes when the answer has no other number. Prefer a task where they differ.
 
     Args:

@@ -4,17 +4,16 @@ import re
 from collections.abc import Sequence
 
 from silo_core.reading.conclusion import is_rival
-from silo_core.reading.mentions import Doubt, Mention, Role, Value, rest_of_clause, words
+from silo_core.reading.mentions import Doubt, Mention, Role, Value, words
 
 _LONGEST = 4000
 _NEW_SENTENCE = re.compile(r"[.!?;] |\n")
 _NEGATIVE = re.compile(r"(?i)\b(?:no(?! problem| worries)|not|nothing|none|never|cannot)\b|n't")
 _PARTIAL = words(r"""\b(?:sub-?total|step|base|original\w*|initial\w*|list price|before|normal\w*|usual\w*|standard
     |at first)\b""")
-_ADJUSTS = re.compile(r"(?:with|after|including|adding|plus|minus|less|excluding|without|once|that (?:is|'s) before)\b")
-_OUTCOME = words(r"""\b(?:owes?|you(?:'ll| will)? (?:pay|get)|amount due|balance:|won|wins|winner|chose|picked
-    |selected|recommend|go with|(?:i|we)(?:'ve| have)? booked|went with)\b
-    |(?:^|[;:] )(?:it|that|there) ?(?:is|are|'s) \W?$""")
+_ASIDE = words(r"""(?:if (?:you|that|it|they)|otherwise|for (?:reference|comparison|context)|(?:by|in) comparison
+    |the (?:other|rest)|of (?:those|these|them)|that includes|this includes)\b""")
+_SUMS_UP = re.compile(r"\b(?:total|balance|due|result|answer)\b")
 _JOINED = re.compile(r"\b(?:and|or)\b")
 _SUBORDINATE = re.compile(r"[:(]| - |\b(?:with|from|includ\w+|compared|across|cover\w+|which|as|made up|since)\b")
 
@@ -27,10 +26,11 @@ def without_side_remarks(text: str, mentions: Sequence[Mention[Value]], emphasis
     lead = _lead(text, mentions, emphasised) if emphasised and len(text) <= _LONGEST else None
     if lead is None:
         return mentions
+    if lead.role is Role.ASIDE:  # As after "from", which here marks no old value.
+        lead.role = Role.STATED
     others = (one for one in mentions if one.value != lead.value)
-    if any(_may_replace(text, lead, other, emphasised) for other in others):
+    if any(_may_replace(text, lead, other) for other in others):
         return mentions
-    lead.role = Role.STATED
     return [one for one in mentions if one.value == lead.value]
 
 
@@ -46,7 +46,7 @@ def _lead(text: str, mentions: Sequence[Mention[Value]], emphasised: str) -> Men
     return lead if is_first and not (_NEGATIVE.search(opening) or is_partial) else None
 
 
-def _may_replace(text: str, lead: Mention[Value], other: Mention[Value], emphasised: str) -> bool:
+def _may_replace(text: str, lead: Mention[Value], other: Mention[Value]) -> bool:
     """Return True if another value is set beside the lead, or may be what the answer comes to."""
     if other.role is Role.DECLARED or other.start < lead.start:
         return other.role is Role.DECLARED
@@ -55,10 +55,15 @@ def _may_replace(text: str, lead: Mention[Value], other: Mention[Value], emphasi
     between = text[lead.end : other.start].lower()
     if not _NEW_SENTENCE.search(between):
         return is_rival(lead, other) or bool(_JOINED.search(_SUBORDINATE.split(between)[0]))
-    is_listed = not other.before.strip(" -") and "\n" in between  # A list may have each item's first word in bold.
-    is_stressed = _is_in(other, emphasised) and not is_listed
-    is_outcome = _ADJUSTS.match(other.before) or any(map(_OUTCOME.search, (other.near, rest_of_clause(other))))
-    return bool(is_stressed or is_outcome or is_rival(lead, other))
+    # A sentence of its own is as often the conclusion as a remark: "It left on **3 May**. It lands on 5 May."
+    return is_rival(lead, other) or not (_ASIDE.match(other.before) or _is_listed(text, lead, other))
+
+
+def _is_listed(text: str, lead: Mention[Value], other: Mention[Value]) -> bool:
+    """Return True if a value is on one of the short lines that follow a colon, and is not set out as their result."""
+    _, colon, rest = text[lead.end : other.start].partition(":\n")
+    line = (rest.rpartition("\n")[2] + text[other.start :].partition("\n")[0]).lower()
+    return bool(colon) and not (line.endswith(".") or _SUMS_UP.search(line))
 
 
 def _is_in(mention: Mention[Value], passage: str) -> bool:

@@ -49,12 +49,12 @@ def test_a_result_passes_when_the_rest_is_accounted_for(text):
 @pytest.mark.parametrize(
     ("text", "value"),
     [
-        ("Priya has **11 vacation days** left. She started the year with 25.", "11"),
+        ("Priya has **11 vacation days** (she began with 25).", "11"),
         ("Thanks for waiting! The fee is **$45**, which is 2% of $2250.", "45"),
         ("Revenue grew **15%**, from $120 in January to $138 in February.", "15"),
         ("**Maple** is the cheapest at $4, compared with $5 for Rowan. Want me to order?", "Maple"),
-        ("I'd ship from **Maple**. Rowan is missing one item.", "Maple"),
-        ("It is due on **21 May 2027**. It was issued on 3 May 2027 with Net 30 terms.", "21"),
+        ("I'd ship from **Maple**. If you prefer, Rowan has it too.", "Maple"),
+        ("It is due on **21 May 2027**, which is 18 days from its issue on 3 May 2027.", "21"),
         ("It closed on **21 May 2027**. Its history:\n\n- **3 May 2027:** opened\n- **21 May 2027:** closed", "21"),
     ],
 )
