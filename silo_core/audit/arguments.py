@@ -80,9 +80,10 @@ def other_values(leaf: Leaf, tool: ToolInfo, ids: Ids, random: Random) -> list[J
 
 
 def _similarity(a: Json, b: Json) -> int:
-    """Count the fields that two rows share. Tools are likelier to accept, and agents to pick, a similar row."""
+    """Score how alike two rows are, a namesake most. Tools are likelier to accept, and agents to pick, such a row."""
     if not (isinstance(a, dict) and isinstance(b, dict)):
         return 0
-    return sum(
+    is_namesake = "name" in a and not set(str(a["name"]).split()).isdisjoint(str(b.get("name", "")).split())
+    return len(a) * is_namesake + sum(
         value == b.get(key) or (isinstance(value, str) and value[:8] == str(b.get(key))[:8]) for key, value in a.items()
     )

@@ -75,11 +75,12 @@ def with_and_without_consent(auditor: TaskAuditor, reference: Reference, added: 
 
 
 def task_rows(auditor: TaskAuditor, reference: Reference) -> list[Json]:
-    """Return the ids of the rows that the task is about: those written, made, named or looked up, in that order."""
+    """Return the ids of the rows that the task is about: those written, made, named, looked up or referred to."""
     written = reference.ids_in(reference.writes)
     made = [one for ids in reference.new_ids.values() for one in ids]
     named = reference.ids.named_in(auditor.request)
-    rows = [*written[:1], *made[:1], *written[1:3], *named, *reference.ids_in(reference.steps), *made]
+    owners = [row for write in reference.writes[:1] for row in reference.rows_behind(write)]
+    rows = [*written[:1], *made[:1], *written[1:3], *named, *reference.ids_in(reference.steps), *made, *owners]
     # Of many like rows, two are enough.
     seen = Counter[str]()
     chosen = []

@@ -28,7 +28,7 @@ _AMOUNT = rf"\W?(?:{_NUMBER.pattern}|one|two|three|four|five|ten)%?"
 _LIMIT = re.compile(
     rf"\b(?:at least|at most|no (?:more|less) than|go over|up to|stops at|roughly|around) {_AMOUNT}"
     rf"|\b(?:by|between) {_AMOUNT} (?:to|and|or) {_AMOUNT}|{_AMOUNT} to {_AMOUNT}(?=.{{0,20}}see fit)"
-    r"|\ba (?:couple of|few|bit|little)\b|\bslightly\b"
+    r"|\ba (?:couple of|few|bit|little)\b|\bslightly\b|\bor two\b"
 )
 _EITHER = re.compile(r"\b(?:either|whichever|no preference|(?:does not|doesn['’]t) matter)\b")
 _ANOTHER = re.compile(r"\b(?:another|a different) (\w+)")

@@ -4,11 +4,13 @@ import pytest
 
 from tests.audit.shop import (
     ONE,
+    ONE_SENT,
     REST,
     ROUTED,
     call,
     edited,
     found,
+    send,
     shop,
 )
 
@@ -206,3 +208,46 @@ def test_either_of_two_days_may_be_right(tmp_path):
         "Make O1 due. She is in on 12 and 13 March 2026; either will do.", "", sound, due="2026-03-13"
     )
     assert found(shop(tmp_path, passes, **world)) == set()
+
+
+CLIENTS = """
+    base = create_state
+    def create_state():
+        names = ["Priya Raman", *(f"Other{n} Name{n}" for n in range(20)), "Priya Nair"]
+        world = base() | {"clients": {f"C{n}": dict(id=f"C{n}", name=name, credit=0) for n, name in enumerate(names)}}
+        for n, row in enumerate(world["orders"].values()):
+            row |= dict(client_id=f"C{n}", meter_id=f"M{n}")
+        return world
+
+    @also
+    def give_credit(state: State, client_id: str) -> None:
+        if client_id not in state["clients"]:
+            raise ToolError("not_found", "No such client.")
+        state["clients"][client_id]["credit"] += 5
+
+    @also
+    def list_readings(state: State, meter_id: str) -> Any:
+        return [row for row in state["orders"].values() if row["meter_id"] == meter_id]
+"""
+
+
+def test_a_namesake_is_among_the_wrong_rows_that_are_tried(tmp_path):
+    credited = (
+        '[(row["name"][:5], row["credit"]) for row in final["clients"].values() if row["credit"]] == [("Priya", 5)]'
+    )
+    calls, passes = [call("give_credit", client_id="C0")], f'same(final, initial, "clients") and {credited}'
+    desk = shop(tmp_path, passes, calls, extra=CLIENTS, instruction="Credit Priya Raman.")
+    assert "wrong_value_passes give_credit.client_id" in found(desk)
+
+
+def test_the_row_that_the_tasks_row_refers_to_is_damaged_too(tmp_path):
+    others = 'list(final["clients"].values())[1:] == list(initial["clients"].values())[1:]'
+    desk = shop(tmp_path, f"{ONE_SENT} and {others}", [send("O1")], extra=CLIENTS)
+    assert "collateral_passes give_credit.(own row)" in found(desk)
+
+
+def test_a_look_up_is_made_on_another_id_that_has_no_table(tmp_path):
+    looked = 'any(one.tool == "list_readings" and not one.is_error for one in calls[:1])'
+    calls = [call("list_readings", meter_id="M0"), send("O1")]
+    desk = shop(tmp_path, f"{ONE_SENT} and {looked}", calls, extra=CLIENTS, policy="List its readings before you send.")
+    assert "wrong_order_passes list_readings.(other row)" in found(desk)

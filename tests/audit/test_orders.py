@@ -92,3 +92,14 @@ def test_a_rule_may_call_a_write_by_its_switch(tmp_path):
     assert found(desk) == set()
     desk.write("policy.md", "Seal an order only after it is packed.")
     assert found(desk) == {"wrong_order_passes edit"}
+
+
+@pytest.mark.parametrize(
+    ("tool", "lines", "findings"), [("set_lines", "ba", 0), ("set_queue", "bc", 0), ("set_lines", "bc", 1)]
+)
+def test_a_list_that_is_only_rearranged_or_is_a_queue_has_an_order(tmp_path, tool, lines, findings):
+    extra = "base = create_state\ncreate_state = lambda: base() | {'tags': ['a', 'b']}\n"
+    extra += f"@also\ndef {tool}(state: State, items: list[str]) -> None:\n    state['tags'] = items"
+    passes = f'same(final, initial, "tags") and final["tags"] == {list(lines)}'
+    desk = shop(tmp_path, passes, [call(tool, items=list(lines))], extra=extra)
+    assert len(found(desk) & {f"too_strict {tool}.items"}) == findings

@@ -28,7 +28,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     others = sorted(looks, key=lambda read: any(read.tool == one.tool for one in own))
     if is_restricted and not reference.recording.has_user:  # Such a rule is often only about chats.
         is_restricted = not auditor.peers_allow(partial(adding, others))
-    if not (reads := own if is_restricted else [*others[:1], *own[:2], *others[1:]]):
+    if not (reads := own if is_restricted else [*others[:1], *own[:2], *others[1:], *own[2:6]]):
         return
     for start in range(0, min(len(reads), 4 * _READS_AT_ONCE), _READS_AT_ONCE):
         _probe_reads(auditor, reference, reads[start : start + _READS_AT_ONCE], not (start or is_restricted))

@@ -9,6 +9,7 @@ from dataclasses import replace
 from silo_core.audit.arguments import with_value
 from silo_core.audit.demanded_look_ups import EARLIER, are_never_graded, is_demanded, is_unasked, puts_before
 from silo_core.audit.findings import Attempt, FindingKey
+from silo_core.audit.ids import is_id_name
 from silo_core.audit.moments import is_day, with_days_moved
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor, format_call
@@ -98,7 +99,8 @@ def _on_other_rows(auditor: TaskAuditor, reference: Reference, looks: list[Step]
     # A look-up of a row that is never written may be one that the task does not need.
     for value in [value for value in pairs if value in used or len(looks) == 1][:3]:
         step, leaf = pairs[value]
-        is_key = reference.ids.is_id(leaf.name, value) or (not leaf.is_optional and reference.ids.field_of(str(value)))
+        is_known = is_id_name(leaf.name) or reference.ids.field_of(str(value))  # Its rows may have no table.
+        is_key = reference.ids.is_id(leaf.name, value) or (is_known and not leaf.is_optional)
         if not is_key or leaf.name.lower() in ("query", "q", "search", "keyword", "term"):
             continue
         places = [(one, place) for one in looks for place in auditor.leaves_of(one) if place.value == value]

@@ -13,11 +13,13 @@ from silo_core.jsondata.values import compact, lookup
 from silo_core.store.recording import Step
 from silo_core.text import words_of
 from silo_core.workers.jobs import ToolInfo
+from silo_core.world.comparing import same_but_for_order
 
 _ORDERED_NAME = re.compile(
     r"(flight|leg|segment|stop|step|stage|route|path|waypoint|itinerary|sequence|order|rank\w*|queue|track|song"
     r"|playlist|agenda|chapter|priorit\w+|preference|coordinate|point|range|argv?|command)s?"
 )
+_ORDERED_THINGS = {"queue", "playlist", "route", "itinerary", "agenda", "sequence", "ranking", "reorder"}
 _ORDERED_TEXT = re.compile(
     r"\b(in (?!an?\b|one\b|any\b)(?:[\w-]+ ){0,2}order(?! to)|(?:the|in) order (of|in which|given)|order matters"
     r"|ordered (by|list)|re-?order (the|them|it)|sort(ed)? by|sequence|rank\w*|\w+est (\w+ ){0,2}first"
@@ -33,6 +35,8 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     for step in auditor.sampled_writes(reference):
         lists = [part for part in auditor.parts_of(step) if isinstance(part.value, list) and len(part.value) > 1]
         free = [part for part in lists if not _is_ordered(auditor, reference, auditor.tools[step.tool], part)]
+        if free and _only_reorders(reference, step):
+            continue
         for part in lists:
             if part not in free:
                 _probe_ordered(auditor, reference, step, part)
@@ -64,6 +68,11 @@ def _probe_ordered(auditor: TaskAuditor, reference: Reference, step: Step, part:
             auditor.expect_failure(reference, attempt, key, f"It still passes with {how}.", fix="Do not sort the list.")
 
 
+def _only_reorders(reference: Reference, step: Step) -> bool:
+    before, after = (reference.recording.world(number) for number in (step.number - 1, step.number))
+    return same_but_for_order(before, after, reference.bookkeeping)
+
+
 def _reversed_ids(made: list[str], items: int) -> dict[str, str]:
     """Where each item of a list makes a row, return the id that each row gets when the list is reversed."""
     for _, alike in groupby(made, key=lambda one: one.rstrip("0123456789")):
@@ -88,6 +97,7 @@ def _is_ordered(auditor: TaskAuditor, reference: Reference, tool: ToolInfo, part
         or is_spelled_out
         or keyword_of(part.schema, tool.input_schema, "prefixItems") is not None
         or any(map(_ORDERED_NAME.fullmatch, words_of(part.name)[-1:]))
+        or not _ORDERED_THINGS.isdisjoint(words_of(tool.name))
         or any(map(_ORDERED_TEXT.search, texts))
         or re.search(r"(?i)\b(first|last)\b(?! (time|name|day))", f"{described} {tool.description}") is not None
         or _hints_at_order(auditor.request, reference, part)
