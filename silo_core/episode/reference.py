@@ -121,7 +121,8 @@ class GradedRun:
         tools, tracker = self.environment.usable_tools(state), Tracker(state, self.environment.codec, cache.starts)
         for number, (name, arguments, actor) in enumerate(calls, 1):
             _, is_error, _ = _call(tools, name, arguments, actor)
-            steps.append(Step(number, name, arguments, None, is_error, 0, tracker.poll().changes, [], None))
+            made_by = tools[name].actor if name in tools else "agent"
+            steps.append(Step(number, name, arguments, None, is_error, 0, tracker.poll().changes, [], None, made_by))
         return steps
 
     def require_agent_tools(self, names: Sequence[str]) -> None:

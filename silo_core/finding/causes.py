@@ -27,6 +27,7 @@ _CHECK_FAILS = "A check fails: "
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
 _SENTENCES = {
     "missing": "A write is missing: {tool}",
+    "unprompted": "A write of the user's is missing: {tool}",
     "refused": "A needed write was refused: {tool}",
     "extra": "An extra write: {tool}",
     "instead": "The wrong write: {tool} instead of {detail}",
@@ -91,7 +92,7 @@ def blames_a_call(summary: str) -> bool:
     """Return False for a cause that is something left undone, so that its step is only where the run ends."""
     if summary.startswith(("Ended early: ", _ANSWER_REFUSED)):
         return summary.endswith(" was refused") and not summary.endswith(f" {SUBMIT} was refused")
-    omissions = tuple(_SENTENCES[kind].partition("{")[0] for kind in ("missing", "unwritten"))
+    omissions = tuple(_SENTENCES[kind].partition("{")[0] for kind in ("missing", "unprompted", "unwritten"))
     return not summary.startswith((*omissions, _CHECK_FAILS)) or " · at " in summary  # The check names a step.
 
 

@@ -15,7 +15,7 @@ from silo_core.world.comparing import real_changes
 
 _PARTNERS_TRIED = 50
 
-MistakeKind = Literal["missing", "refused", "extra", "instead", "row", "arguments", "value", "unwritten"]
+MistakeKind = Literal["missing", "unprompted", "refused", "extra", "instead", "row", "arguments", "value", "unwritten"]
 
 
 class Mistake(Struct, frozen=True, array_like=True, gc=False):

@@ -36,40 +36,59 @@ def find_mistake(
 
     `references` are the calls behind each expected world, if the verifier made any with `world_after`.
     """
-    authors = {one.author.number for one in differences if one.author}
-    if references:
-        steps, own = recording.steps, writes_of(recording.steps, bookkeeping)
-        compared = ((unlike_writes(own, writes_of(calls, bookkeeping)), calls) for calls in references)
-        unlike, reference = min(compared, key=lambda one: distance(one[0]))
-        # Writes may differ in ways that the verifier allows, so only those behind a difference count.
-        pairs = [
-            pair
-            for pair in unlike
-            if (pair.own and pair.own.step in authors) or _falls_short(pair, steps, reference, differences)
-        ]
-        write, right = pairs[0] if pairs else (None, None)
-        if right and not write:
-            mistake, number = first_mistake(pairs, own)
-            idle = _idle_call(steps, reference[right.step - 1], reference, own) if mistake.kind == "missing" else None
-            return idle or (mistake, number)
-        if write and right:
-            made = steps[write.step - 1]
-            ours, theirs = (_edited_rows(step, bookkeeping) for step in (made, reference[right.step - 1]))
-            if ours - theirs and theirs - ours and not _names_a_new_row(made, steps):
-                return Mistake("row", write.tool), write.step
-        if write:
-            # After an unlike call of the same tool, it is a second try or a second half, and not one too many.
-            is_paired = any(pair.own and pair.right and pair.own.tool == write.tool for pair in unlike)
-            if not (is_paired and write.step in authors):
-                return first_mistake(pairs, own)
-            authors = {write.step}
-    if not authors:
+    if references and (found := _unlike_reference(recording, differences, references, bookkeeping)):
+        return found
+    if not (authors := [one.author.number for one in differences if one.author]):
         return Mistake("unwritten", detail=_shape(differences, recording)), None
     step = recording.steps[min(authors) - 1]
-    written = [one for one in differences if one.author is step]
-    if not references and all(_should_be_unchanged(one, recording) for one in written):
+    if not references and all(_should_be_unchanged(one, recording) for one in differences if one.author is step):
         return Mistake("extra", step.tool), step.number
+    return _wrong_value(step, differences, recording)
+
+
+def _unlike_reference(
+    recording: Recording, differences: Sequence[TracedDifference], references: Sequence[list[Step]], bookkeeping: Paths
+) -> tuple[Mistake, int | None] | None:
+    """Return the first write that is unlike the nearest reference's, and lies behind a difference."""
+    steps, own = recording.steps, writes_of(recording.steps, bookkeeping)
+    compared = ((unlike_writes(own, writes_of(calls, bookkeeping)), calls) for calls in references)
+    unlike, reference = min(compared, key=lambda one: distance(one[0]))
+    authors = {one.author.number for one in differences if one.author}
+
+    def is_users(pair: WritePair) -> bool:
+        return not pair.own and pair.right is not None and reference[pair.right.step - 1].actor == "user"
+
+    # What the user left undone comes last, since the agent's own omission may be why.
+    pairs = [
+        pair
+        for pair in sorted(unlike, key=is_users)
+        if (pair.own and pair.own.step in authors) or _falls_short(pair, steps, reference, differences)
+    ]
+    if not pairs:
+        return None
+    (write, right), (mistake, number) = pairs[0], first_mistake(pairs, own)
+    if not write:
+        assert right
+        if is_users(pairs[0]):
+            return Mistake("unprompted", right.tool), None
+        idle = _idle_call(steps, reference[right.step - 1], reference, own) if mistake.kind == "missing" else None
+        return idle or (mistake, number)
+    made = steps[write.step - 1]
+    if right and _is_on_another_row(made, reference[right.step - 1], bookkeeping) and not _names_a_new_row(made, steps):
+        return Mistake("row", write.tool), write.step
+    # After an unlike call of the same tool, it is a second try or a second half, and not one too many.
+    is_paired = any(pair.own and pair.right and pair.own.tool == write.tool for pair in unlike)
+    return _wrong_value(made, differences, recording) if is_paired and write.step in authors else (mistake, number)
+
+
+def _wrong_value(step: Step, differences: Sequence[TracedDifference], recording: Recording) -> tuple[Mistake, int]:
+    written = [one for one in differences if one.author is step]
     return Mistake("value", step.tool, _shape(written, recording)), step.number
+
+
+def _is_on_another_row(made: Step, right: Step, bookkeeping: Paths) -> bool:
+    ours, theirs = _edited_rows(made, bookkeeping), _edited_rows(right, bookkeeping)
+    return bool(ours - theirs and theirs - ours)
 
 
 def _should_be_unchanged(traced: TracedDifference, recording: Recording) -> bool:

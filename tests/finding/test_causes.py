@@ -223,3 +223,22 @@ def grader(final, initial):
 """
     run = store(bank(blank, verifier), close(), LOOK)
     assert causes(blank) == {run: ("A check fails: Right", 2)}
+
+
+def test_a_write_that_only_the_user_can_make_is_named_as_theirs_and_after_the_agents(blank):
+    source = """
+@tool(actor="user")
+def sign(state):
+    state["notes"].append({"text": "signed"})
+
+@verifier(id="V")
+def grader(final, initial, context):
+    calls = [{"tool": "sign"}, {"tool": "close", "input": {"account": "A-2"}}]
+    return [check_world("The world is right", final, context.world_after(calls))]
+"""
+    env = bank(blank, source)
+    expected = {
+        store(env, LOOK): ("A write is missing: close", 1),
+        store(env, close()): ("A write of the user's is missing: sign", 1),
+    }
+    assert causes(blank) == expected
