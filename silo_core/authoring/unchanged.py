@@ -98,7 +98,8 @@ def check_never_changed(
         Trimmed(states, key_paths)  # It rejects a path that cannot match.
     finder, by_call = _StrayFinder(key_paths, states[0] if states else None), []
     # The user's calls are followed too, since they may move the items of a list.
-    for call in [one for one in context.timeline if isinstance(one, Call)] if states else context.calls:
+    users = [one for one in context.timeline if isinstance(one, Call) and one.actor == "user"]
+    for call in sorted([*context.calls, *users], key=lambda call: call.step):
         stray = finder.find([Change(**one) for one in call.changes], partial(world_at, context), call.step)
         by_call.append((call, stray if call.actor == "agent" else []))
     found = [one for call, stray in by_call for one in differences_of(stray, call.step)]

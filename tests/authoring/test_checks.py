@@ -2,6 +2,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
+from random import Random
 from enum import Enum
 
 import pytest
@@ -177,3 +178,15 @@ def test_reading_a_number(text, number):
 def test_checking_a_number(text, expected, tolerance, passed, detail):
     found = check_number("", text, expected, ignore=[30], tolerance=tolerance)
     assert (found.passed, found.detail) == (passed, detail)
+
+
+def test_an_index_means_the_item_that_started_there():
+    random = Random(1)
+    for _ in range(300):
+        initial = [{"id": number, "done": False} for number in range(6)]
+        touched = random.sample(range(6), 3)
+        removed = touched[: random.randint(0, 3)]
+        final = [row | {"done": row["id"] in touched} for row in initial if row["id"] not in removed]
+        allowed = random.choice([touched, random.sample(range(6), 4)])
+        found = check_unchanged("", {"l": final}, {"l": initial}, outside=[("l", index) for index in allowed])
+        assert found.passed == (set(touched) <= set(allowed))

@@ -175,3 +175,16 @@ def test_a_path_follows_a_lists_item_from_its_place_at_the_start(blank, items, o
     for code in calls:
         assert not do(episode, f"l = state['l']; {code}").is_error
     assert [one.passed for one in episode.grade().checks] == [passed, passed]
+
+
+def test_only_the_calls_that_a_verifier_leaves_in_its_context_count(blank):
+    lines = (
+        "from dataclasses import replace",
+        "return [check_never_changed('c', replace(context, calls=context.calls[1:]))]",
+    )
+    episode = shop(blank, *lines).episode("T")
+    do(episode, "state['rows']['a']['n'] = 1")
+    do(episode, "pass")
+    assert episode.grade().passed
+    do(episode, "state['rows']['a']['n'] = 2")
+    assert not episode.grade().passed
