@@ -82,20 +82,24 @@ def set_against(before: Failures, after: Failures, grades: Grades) -> Versus:
 
 
 def name_sweeps(plans: Sequence[Plan], runs: Sequence[RunSummary], grades: Grades) -> list[NamedSweep]:
-    """Return each sweep's query and figures. Give the plans newest first, since a label stands for its newest."""
+    """Return each sweep's query and figures. The query has its id, since a newer sweep can take over its label."""
     by_sweep: dict[str, list[RunSummary]] = defaultdict(list)
     for run in runs:
         if run.sweep:
             by_sweep[run.sweep.eval_id].append(run)
-    newest = {plan.label: plan for plan in reversed(plans)}
     return [
         NamedSweep(
             plan,
-            f"sweep:{quoted(plan.label if plan.label and newest[plan.label] is plan else plan.eval_id)}",
+            f"sweep:{quoted(plan.eval_id)}",
             report_on(plan, graded_today(by_sweep[plan.eval_id], grades)).agents,
         )
         for plan in plans
     ]
+
+
+def label_of(query: str, sweeps: Iterable[NamedSweep]) -> str:
+    """Return the label of the sweep that a query names by its id, or ""."""
+    return next((sweep.plan.label or "" for sweep in sweeps if sweep.query in query.split()), "")
 
 
 def _cause_changes(before: Failures, after: Failures) -> Iterator[CauseChange]:

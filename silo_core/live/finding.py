@@ -40,6 +40,8 @@ class LiveFinding:
         """The query that narrows the runs and their causes."""
         self.compared: tuple[str, str] | None = None
         """The queries of the runs before and after a change."""
+        self.compared_labels = "", ""
+        """The labels of the sweeps that those queries name."""
         self._runs, self._environments, self._finder = runs, environments, Finder(project)
         self._inbox, self._query, self._typed = inbox, Query(), ""
         self._refusal: Matches | None = None
@@ -76,10 +78,10 @@ class LiveFinding:
             self._refusal = None if typing else Matches([], error.problem.message)
         self._inbox.post(Topic.FOUND)
 
-    def compare(self, before: str, after: str) -> None:
+    def compare(self, before: str, after: str, labels: tuple[str, str] = ("", "")) -> None:
         """Choose the two sets. Raise QueryError if a query cannot be read."""
         parse_query(before), parse_query(after)
-        self.compared = before, after
+        self.compared, self.compared_labels = (before, after), labels
         self._versus.clear()
 
     def matches(self) -> Matches | None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from silo_core.errors import SiloError
 from silo_core.evaluation.report import AgentReport, agent_of
 from silo_core.finding.query import parse_query, quoted
-from silo_core.finding.versus import NamedSweep, agent_query
+from silo_core.finding.versus import NamedSweep, agent_query, label_of
 from silo_core.live.background import Topic
 from silo_core.project.agents import agent_label
 from silo_tui.dialogs.picker import Choice, Picker
@@ -53,8 +53,9 @@ async def compare_sets(bench: Workbench) -> None:
     if (before := await _ask_for_set(bench, "Before: the runs without your change", earlier)) is None:
         return
     others = [one for one in _sets(bench, sweeps) if one.value != before and not one.value.startswith(f"{before} ")]
-    if (after := await _ask_for_set(bench, f"After: what to hold against {before or 'all runs'}", others)) is not None:
-        bench.session.finding.compare(before, after)
+    name = next((one.label for one in earlier if one.value == before), before or "all runs")
+    if (after := await _ask_for_set(bench, f"After: what to hold against {name}", others)) is not None:
+        bench.session.finding.compare(before, after, (label_of(before, sweeps), label_of(after, sweeps)))
         enlarge_tab(bench, "versus")
         bench.redraw(Topic.FOUND)
 

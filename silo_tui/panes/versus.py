@@ -48,7 +48,8 @@ class VersusPane(Pane):
                 rows.unselectable(*cells)
 
         add("", line(("Before", "bold")), line(("After", "bold")))
-        before, after = (wrap(query or "all runs", width - 2) for query in queries)
+        add("Label", *map(line, self.session.finding.compared_labels))
+        before, after = (wrap(query or "all runs", width - 1) for query in queries)
         for index in range(max(len(before), len(after))):
             add("", *(line(("".join(lines[index : index + 1]), "name")) for lines in (before, after)))
         sides = versus.before, versus.after

@@ -58,7 +58,7 @@ async def test_two_sweeps_side_by_side_follow_a_save(desk):
         await bench.choose("After", "verdict:x")
         await bench.sees("^ Expected pass, fail or error.")
         await bench.burst("ctrl+u", *"sweep:b", "tab", "enter")
-        await bench.sees("sweep:base", "+50.0 points over 2 tasks", "1 better, 0 worse, 1 unchanged", pane="detail")
+        await bench.sees("base", "+50.0 points over 2 tasks", "1 better, 0 worse, 1 unchanged", pane="detail")
         await bench.sees("pass^2", pane="detail")
         bench.session.finding.search("agent:nobody")  # As left over from another pane.
         await bench.press("G", "enter")

@@ -47,3 +47,18 @@ async def test_a_models_turns_show_between_the_calls(desk):
     episode.save("Nothing to do.")
     async with workbench(desk.root) as bench:
         await bench.sees("model · 1,200→30 tokens · 1.5 s: Let me look.", "list_agents", pane="trace")
+
+
+async def test_a_picked_sweep_stays_when_a_newer_one_takes_its_label(desk):
+    desk.env.eval("idle", label="base")
+    desk.env.eval("triage", label="better")
+    async with workbench(desk.root, (80, 24)) as bench:
+        await bench.press("B")
+        await bench.choose("Before", "base")
+        await bench.choose("After", "better")
+        await bench.sees("+50.0 points", "base", "better")
+        desk.env.eval("triage", label="base")
+        await bench.until(lambda: len(bench.session.runs.today) == 6)
+        assert bench.session.finding.versus().before.total.pass_rate == 0
+        await bench.settle()
+        assert "+50.0 points" in bench.screen()
