@@ -22,6 +22,8 @@ from silo_core.live.open_attempt import OpenAttempt
 from silo_core.live.session import Session
 from silo_core.live.settings import Settings
 from silo_core.live.unsaved_attempt import UnsavedAttempt
+from silo_core.scoring.grade import Check
+from silo_core.views.checks import CheckKey
 from silo_tui.dialogs.reader import TextDialog
 from silo_tui.editor import open_in_editor
 from silo_tui.keys import key_for, key_names, use_keys
@@ -99,6 +101,8 @@ class Workbench(Screen[None]):
         self._subset_bar = SubsetBar(self.runs_pane)
         self._instruction = Instruction(session)
         self._filtered: Pane = self.trace_pane
+        self._differences: tuple[TextDialog, CheckKey, Check | None] | None = None
+        """The latest dialog of a check's differences, and the check as it shows it."""
         for command in commands:
             if command.keys:
                 self._bindings.bind(command.keys, f"command({command.name!r})", show=False)
@@ -153,8 +157,16 @@ class Workbench(Screen[None]):
         self._instruction.update()
         self._header.refresh()
         self._show_keys()
+        self._close_outdated_differences()
         while self.session.inbox.notices:
             self.report(self.session.inbox.notices.pop(0))
+
+    def _close_outdated_differences(self) -> None:
+        if self._differences:
+            dialog, key, shown = self._differences
+            if dialog.is_active and shown != (self.attempt and self.attempt.detailed_check(key)):
+                dialog.answer(None)
+                self.say("The check has changed or gone, so its differences were closed.")
 
     def _recolour(self) -> None:
         self.redraw(~Topic.NOTHING)
@@ -233,6 +245,7 @@ class Workbench(Screen[None]):
                     today=self.session.todays_grade,
                 )
                 dialog = TextDialog(f"Actual against expected: {check[0]}", fill, wide=True)
+                self._differences = dialog, check, self.attempt.detailed_check(check)
                 self.app.push_screen(dialog, lambda chosen: self.go(chosen) if isinstance(chosen, ToStep) else None)
             case ToRun(run_id):
                 self._open_run(run_id)

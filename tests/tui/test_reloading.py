@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.finding.bank import bank, store
 from tests.tui.driver import workbench
 
 VERIFIER = "verifiers/ver_001.py"
@@ -169,3 +170,18 @@ async def test_a_hanging_start_holds_back_no_other_finding_and_a_save_cancels_it
         await bench.until(lambda: bench.session.environments["desk"].validating == {"tasks"})
         desk.edit("index.py", "__import__('time').sleep(3600)", "raise ValueError")
         await bench.sees("prepare_task failed for TASK-001")
+
+
+async def test_the_differences_close_once_a_save_changes_their_check(blank):
+    env = bank(blank)
+    store(env)
+    async with workbench(blank.root, (80, 24)) as bench:
+        await bench.press("tab", "enter")
+        await bench.sees("Actual against expected")
+        blank.edit("index.py", "Is polite", "Is kind")
+        await bench.until(lambda: bench.workbench.attempt.detailed_grade.checks[1].label == "Is kind")
+        await bench.settle()
+        assert "Actual against expected" in bench.screen()
+        blank.edit("index.py", '"amount": 5', '"amount": 6')
+        await bench.sees("The check has changed")
+        assert "Actual against expected" not in bench.screen()
