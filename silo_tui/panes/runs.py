@@ -24,6 +24,7 @@ from silo_tui.widgets.rows import FileLine, Row, Rows
 
 _NEIGHBOURS = 50  # A task's name is told apart from this many on either side, which share most of its start.
 _SLOW_SECONDS = 0.4  # A search that takes longer says so.
+_TITLE_MARGIN = 4  # The cells of the top border that Textual keeps around a title.
 _SHORT_ENDS = {
     "max_tool_calls": "limit",
     "max_turns": "turns",
@@ -92,11 +93,12 @@ class RunsPane(QueryPane):
 
     def title(self) -> Text:
         total, shown = len(self.session.runs.newest_first), len(self.shown)
-        figure = f"{shown:,} of {total:,}" if shown != total else f"{total:,}" if total else ""
-        if self.session.finding.is_searching and time.monotonic() - self._typed_at >= _SLOW_SECONDS:
-            figure = "searching…"
         name = "Flipped runs" if self.flips_only else "Cell's runs" if isinstance(self.subset, ToCell) else "Runs"
-        return joined([name, figure])
+        if self.session.finding.is_searching and time.monotonic() - self._typed_at >= _SLOW_SECONDS:
+            return joined([name, "searching…"])
+        whole = joined([name, f"{shown:,} of {total:,}"])
+        fits = whole.cell_len <= self.content_size.width - _TITLE_MARGIN
+        return whole if shown != total and fits else joined([name, f"{shown:,}" if total else ""])
 
     def caption(self) -> str:
         failing = len(self.session.runs.failing)

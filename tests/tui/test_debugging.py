@@ -229,3 +229,12 @@ async def test_runs_are_deleted_only_after_a_question(desk):
         await bench.choose("Delete the 2 oldest runs?", "delete")
         await bench.sees("Runs · 1")
     assert [run.run_id for run in desk.silo.runs.list()] == [ids[2]]
+
+
+async def test_a_title_drops_the_total_rather_than_cut_it(desk):
+    desk.env.run("TASK-002", "idle")
+    async with workbench(desk.root, (80, 24)) as bench:
+        await bench.press("F")
+        await bench.sees("Flipped runs · 0 of 1 ")
+        bench.workbench.query_one("#side").styles.width = 26
+        await bench.sees("Flipped runs · 0 ━")
