@@ -58,6 +58,7 @@ class Form(Dialog[T]):
         self._title, self._about, self._verb, self._submit, self._preview = title, about, verb, submit, preview
         self._fields = {Input(field.value, placeholder=line(field.hint).plain, compact=True): field for field in fields}
         self._options = Choices()
+        self._options_label = Static()
         self._status = Static(classes="status")
         self._busy = False
 
@@ -75,12 +76,11 @@ class Form(Dialog[T]):
                     label = Static(Content(line(field.name, " *" if field.required else "").plain))
                     label.styles.width = min(width, 30)
                     yield Horizontal(label, box, classes="field")
-            self._options.styles.margin = (0, 1, 0, min(width, 30) + 1)
-            yield self._options
+            yield Horizontal(self._options_label, self._options, classes="options")
             yield Horizontal(self._status, Button(self._verb, variant="primary", compact=True), classes="ending")
 
     def on_mount(self) -> None:
-        self._options.display = any(field.options for field in self._fields.values())
+        self.query_one(".options").display = any(field.options for field in self._fields.values())
         self._options.styles.height = min(
             _OPTIONS_SHOWN, max((len(f.options) for f in self._fields.values()), default=0)
         )
@@ -110,6 +110,7 @@ class Form(Dialog[T]):
     async def on_input_submitted(self) -> None:
         if missing := [box for box, field in self._fields.items() if field.required and not box.value]:
             self.set_focus(missing[0])
+            self._show_error(SiloError("required", f"Fill in {self._fields[missing[0]].name}, which is required."))
         else:
             await self.on_button_pressed()
 
@@ -128,6 +129,8 @@ class Form(Dialog[T]):
         options = self._fields[box].options if box else ()
         found = matching(options, box.value) if box and filtered else options
         exact = next((at for at, choice in enumerate(found) if box and choice.value == box.value), None)
+        label = f"Choices for {self._fields[box].name}:" if box and found else ""
+        self._options_label.update(Content(line(label).plain))
         self._options.picked = exact is not None
         self._options.show(choice_rows(found), exact or 0, reveal=True)
 
