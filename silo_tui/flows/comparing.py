@@ -17,7 +17,7 @@ from silo_tui.dialogs.prompt import Prompt
 from silo_tui.dialogs.reader import TextDialog
 from silo_tui.flows.selected import open_attempt, refuse
 from silo_tui.keys import key_for
-from silo_tui.panes.comparison import Side, add_comparison
+from silo_tui.panes.comparison import Side, add_comparison, column_headings
 from silo_tui.targets import ToRun, ToStep
 from silo_tui.text import age, line, mark
 from silo_tui.widgets.rows import Row, Rows
@@ -55,7 +55,8 @@ async def compare_runs(bench: Workbench) -> None:
         left: Side = (agent_label(attempt.agent), attempt.recording, attempt.recorded or attempt.today)
         right: Side = (f"{agent_label(other.info.config.agent_path)} {other.id}", recording, other.grade)
         fill = partial(add_comparison, left=left, right=right)
-        if isinstance(chosen := await bench.ask(TextDialog("Compare, as recorded", fill, wide=True)), ToStep):
+        dialog = TextDialog("Compare, as recorded", fill, wide=True, heading=partial(column_headings, left, right))
+        if isinstance(chosen := await bench.ask(dialog), ToStep):
             bench.go(chosen)
 
 
@@ -80,17 +81,18 @@ async def show_replay(bench: Workbench) -> None:
     if attempt.recording.initial:
         attempt.recording.world()  # Raises for a damaged run now, before drawing starts.
     result = await asyncio.to_thread(attempt.run_replay, environment.path)
+    recorded: Side = ("recorded", attempt.recording, attempt.recorded or attempt.today)
+    today: Side = ("today", result.current, result.current.grade)
 
     def fill(rows: Rows) -> None:
         rows.add(Row(line(("Store today's side as a new run", "name underline")), target=_STORE))
         if result.initial_world_differs:
             rows.hint("Today's initial world differs from the recorded one.")
-        rows.gap()
-        recorded: Side = ("recorded", attempt.recording, attempt.recorded or attempt.today)
-        add_comparison(rows, recorded, ("today", result.current, result.current.grade))
+        add_comparison(rows, recorded, today)
 
     outcome = f"first differs at step {result.first_divergence}" if result.diverged else "every call does the same"
-    chosen = await bench.ask(TextDialog(f"Replay: {outcome}", fill, wide=True))
+    heading = partial(column_headings, recorded, today)
+    chosen = await bench.ask(TextDialog(f"Replay: {outcome}", fill, wide=True, heading=heading))
     if isinstance(chosen, ToStep):
         bench.go(chosen)
     elif chosen == _STORE:

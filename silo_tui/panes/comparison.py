@@ -50,10 +50,13 @@ def effect_differences(a: Step, b: Step) -> Iterator[tuple[Text, Text]]:
         yield left, right
 
 
+def column_headings(left: Side, right: Side, width: int) -> Text:
+    return _columns(width, _heading(left), " ", _heading(right))
+
+
 def add_comparison(rows: Rows, left: Side, right: Side) -> None:
     comparison = compare(left[1], right[1], left[2], right[2])
     columns = partial(_columns, rows.width)
-    rows.unselectable(columns(_heading(left), " ", _heading(right)))
 
     conversation = align_conversations(left[1], right[1])
     pairs = conversation or [EntryPair(*pair) for pair in comparison.calls]

@@ -135,3 +135,17 @@ def test_a_call_is_never_compared_with_a_message(blank):
 def test_wrapping_fits_the_width_and_loses_nothing(text):
     wrapped = wrap(text, 21)
     assert max(map(cell_len, wrapped)) <= 21 and "".join(wrapped).replace(" ", "") == text.replace(" ", "")
+
+
+async def test_a_comparison_names_its_columns_however_far_it_is_scrolled(desk):
+    for agent in "other", "opened":
+        episode = desk.env.episode("TASK-002")
+        for tool in ["list_agents"] * 30 + ["list_tickets"] * (agent == "other"):
+            episode.call_tool(tool, {})
+        episode.save("1", agent=agent)
+    async with workbench(desk.root, (80, 24)) as bench:
+        await bench.press("c")
+        await bench.choose("Compare with", "other")
+        await bench.sees("first difference")
+        left, right = bench.screen().partition("Compare, as recorded")[2].split("\n")[1].split("│")
+        assert "opened" in left and "other" in right
