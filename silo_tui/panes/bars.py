@@ -69,8 +69,10 @@ class Header(_Bar):
         agent = names.short(attempt.agent, _AGENT_WIDTH) if attempt else ""
         crumbs: list[Part] = [attempt.environment, attempt.task.id, agent] if attempt else []
         left = _breadcrumbs(crumbs)
-        # Alarms always show. Status parts are dropped from the end until the rest fits.
-        parts = self._alarms()
+        # Alarms always show, briefly if the task needs their room. Status parts are dropped until the rest fits.
+        parts = self._alarms(brief=False)
+        if _breadcrumbs(crumbs[1:]).cell_len + joined(parts).cell_len + 3 > self.size.width:
+            parts = self._alarms(brief=True)
         alarms, parts = len(parts), [*parts, *self._status()]
         while len(parts) > max(alarms, 1) and left.cell_len + joined(parts).cell_len + 3 > self.size.width:
             parts.pop()
@@ -82,7 +84,7 @@ class Header(_Bar):
         left.truncate(room, overflow="ellipsis", pad=True)
         return line(left, right)
 
-    def _alarms(self) -> list[Part]:
+    def _alarms(self, *, brief: bool) -> list[Part]:
         session = self._session
         parts: list[Part] = []
         if session.selection.asker.busy:
@@ -106,15 +108,17 @@ class Header(_Bar):
             parts.append(_clickable(line(("✗ broken", "bad")), "problems"))
         agreed, reviewed = agreement(session.environments.values(), session.runs)
         if reviewed:
-            words = f"agrees with {agreed:,}/{reviewed:,}"
-            words = f"verifier {words} reviewed runs" if self.size.width >= 120 else words
+            words = f"{'agrees' if brief else 'agrees with'} {agreed:,}/{reviewed:,}"
+            words = f"verifier {words} reviewed runs" if self.size.width >= 120 and not brief else words
             parts.append(_clickable(line((words, "good" if agreed == reviewed else "warn")), "cases"))
-        failing = [case.status for one in session.environments.values() for case in one.failing_cases]
+        failing: list[str] = [case.status for one in session.environments.values() for case in one.failing_cases]
         for status, style in (("broken", "bad"), ("changed", "warn")):
-            if status in failing:
-                parts.append(_clickable(line((f"{count(failing.count(status), 'case')} {status}", style)), "cases"))
+            if cases := failing.count(status):
+                words = f"{cases:,} {status}" if brief else f"{count(cases, 'case')} {status}"
+                parts.append(_clickable(line((words, style)), "cases"))
         if flips := len(session.runs.flipped):
-            parts.append(_clickable(line((f"{count(flips, 'verdict')} flipped", "warn")), "flips"))
+            words = f"{flips:,} flipped" if brief else f"{count(flips, 'verdict')} flipped"
+            parts.append(_clickable(line((words, "warn")), "flips"))
         if (attempt := session.selection.attempt) and attempt.recording.crashed_after_writing:
             parts.append(_clickable(line((f"! {CRASH_TAG}", "warn")), "problems"))
         return parts

@@ -85,3 +85,15 @@ def test_a_policy_loses_only_the_line_breaks_that_an_editor_made():
     assert unwrapped(f"1. {full}\n   more\n2. {full}\n\nshort\nlines") == f"1. {full} more\n2. {full}\n\nshort\nlines"
     kept = f"# {full}\ntext\n```\n{full}\ncode\n```\n| {full} |\n| b |"
     assert unwrapped(kept) == kept
+
+
+async def test_the_headers_counters_are_shortened_before_the_task_is(blank):
+    env = bank(blank)
+    task = {"id": "second-thoughts-01", "title": "Two", "instruction": "Go.", "verifierId": "V"}
+    blank.write("tasks/long.json", json.dumps(task))
+    store(env, pay(), close(), task=task["id"])
+    async with workbench(blank.root, (80, 24)) as bench:
+        await bench.press("v")
+        await bench.sees("agrees with 1/1")
+        blank.edit("index.py", '"rude" not in', '"rude" in')
+        await bench.sees("second-thoughts-01 › episode", "1 flipped · 1 broken · agrees 0/1")
