@@ -10,6 +10,8 @@ from silo_core.finding.finder import Grades
 from silo_core.store.index import RunSummary
 from silo_core.text import without_ids
 
+_CUT_SHORT: dict[str | None, str] = {"provider_error": "outage", "user_error": "user error"}
+
 
 class CauseRuns(NamedTuple):
     """The runs of one cause, and how many of them have each agent, task and failed check."""
@@ -26,8 +28,13 @@ class Failures:
     def __init__(self, runs: Sequence[RunSummary], grades: Grades, causes: list[Cause]) -> None:
         self.runs = runs
         self.failing = sum(cause.count for cause in causes)
-        self.graded = sum(1 for run in self.runs if (grade := grades.get(run.run_id)) and grade.verdict)
-        """How many of the runs have a grade from today's verifier. No other can be in a cause."""
+        graded = [run for run in runs if (grade := grades.get(run.run_id)) and grade.verdict]
+        self.graded = len(graded)
+        """How many of the runs have a grade from today's verifier."""
+        self.uncounted = Counter(why for run in graded if (why := _why_uncounted(run, grades)))
+        """How many of those are left out, as they are of pass rates, by what they are called."""
+        self.counted = self.graded - self.uncounted.total()
+        """How many are left. No other can be in a cause."""
         self.grades_known = len(grades)
         by_id = {run.run_id: run for run in self.runs}
         self.by_cause = {
@@ -46,6 +53,12 @@ class Failures:
     def find(self, summary: str) -> CauseRuns | None:
         """Return the cause with this summary, or else one whose summary differs only in its ids or its call."""
         return self.by_cause.get(summary) or self._by_gist.get(_gist(summary))
+
+
+def _why_uncounted(run: RunSummary, grades: Grades) -> str:
+    if run.was_cut_short:
+        return _CUT_SHORT.get(run.termination_reason, "interrupted run")
+    return "unjudged run" if grades[run.run_id].not_judged else ""
 
 
 def _gist(summary: str) -> str:

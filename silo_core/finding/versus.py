@@ -44,7 +44,7 @@ class Versus:
 
     def shift(self, cause: CauseChange) -> float:
         """Return how much the share of the runs that have a cause has grown."""
-        return cause.after / max(self.after.failures.graded, 1) - cause.before / max(self.before.failures.graded, 1)
+        return cause.after / max(self.after.failures.counted, 1) - cause.before / max(self.before.failures.counted, 1)
 
     def steps_of(self, summary: str) -> dict[str, int]:
         """Return the step to blame in each run of either set that has a cause."""

@@ -62,7 +62,7 @@ class LiveRuns:
         self.graded_at: dict[str, tuple[int, int]] = {}
         """For each of `today`, how many saves and changes of the judgements came before it."""
         self.failing: set[str] = set()
-        """The runs that fail today, or whose verifier does."""
+        """The runs that fail today, or whose verifier does, apart from those that were cut short."""
         self.flipped: set[str] = set()
         self.ungradable: set[str] = set()
         self.unjudged: dict[str, set[str]] = defaultdict(set)
@@ -176,7 +176,7 @@ class LiveRuns:
             self.today[run_id], self.graded_at[run_id] = grade, graded_at
             if grade.lacks_judgement:
                 self.unjudged[run.environment].add(run_id)
-            if grade.is_failure:
+            if grade.is_failure and not run.was_cut_short:
                 self.failing.add(run_id)
             if grade.verdict is None:
                 self.ungradable.add(run_id)

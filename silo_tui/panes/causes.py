@@ -70,7 +70,8 @@ class CausesPane(QueryPane):
             matches = self.session.finding.matches()
             rows.hint(matches.why_none if matches else "No runs yet." + self.offer_to_run())
             return
-        failing = line((f"{failures.failing:,} of {count(failures.graded, 'run')}", "bold"), " fail")
+        failing = line((f"{failures.failing:,} of {count(failures.counted, 'run')}", "bold"), " fail")
+        failing = failing if failures.counted else line(("No run counts", "bold"))
         parts: list[Part] = [failing, count(len(failures.by_cause), "cause") if failures.failing else ""]
         runs, waiting = self.session.runs, len(failures.runs) - failures.graded
         if waiting and (runs.regrading or failures.grades_known < len(runs.today)):
@@ -79,6 +80,8 @@ class CausesPane(QueryPane):
         elif waiting:
             parts.append((f"{waiting:,} more with no grade from today", "warn"))
         rows.unselectable(joined(parts))
+        if failures.uncounted:
+            rows.hint("Not counted: " + ", ".join(count(times, why) for why, times in failures.uncounted.items()))
         if self.content_size.height > 8:
             rows.gap()
 

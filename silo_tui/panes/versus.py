@@ -84,7 +84,7 @@ class VersusPane(Pane):
             return
         more = f"  the {_CAUSES_SHOWN} of {len(causes):,} that changed most" if len(causes) > _CAUSES_SHOWN else ""
         _add_heading(rows, "Failures by cause", more)
-        sizes = [side.failures.graded for side in (versus.before, versus.after)]
+        sizes = [side.failures.counted for side in (versus.before, versus.after)]
 
         def amount(runs: int, size: int) -> str:
             """Return a count if the sets are of one size, or else a percentage."""

@@ -166,3 +166,14 @@ async def test_a_long_agent_name_leaves_room_in_the_header(desk):
     async with workbench(desk.root, (120, 42)) as bench:
         header = bench.screen().split("\n")[0]
         assert "desk › TASK-002 › #100 mockllm/model" in header and "…" in header and "watching" in header
+
+
+async def test_outages_are_counted_neither_in_runs_nor_in_causes(desk):
+    for reason in "completed", "completed", "provider_error":
+        imported(desk, [], reason)
+    async with workbench(desk.root, (80, 24)) as bench:
+        await bench.sees("2 fail · C causes")
+        await bench.press("C")
+        await bench.sees("2 of 2 runs fail", "Not counted: 1 outage")
+        await bench.burst("slash", *"ended:provider_error", "enter")
+        await bench.sees("No run counts", "Not counted: 1 outage")
