@@ -2,8 +2,8 @@ from copy import deepcopy
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
-from random import Random
 from enum import Enum
+from random import Random
 
 import pytest
 from pydantic import Field
