@@ -51,6 +51,7 @@ def check_world(
     longer text; a key that is a name, a date or an address; and an id that occurs in `initial`, in a path given here,
     or in the task's instruction or user. If another key that the agent chooses must be right, leave out `initial`.
     Different worlds never pass, but equal ones could fail if many identical new rows are linked in a very regular way.
+    They can also fail if two collections use the same text as an id, such as "0002", so give each its own prefix.
 
     Args:
         label: What the check asserts, as shown in reports.
