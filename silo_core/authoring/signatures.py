@@ -14,11 +14,21 @@ from silo_core.authoring.docstrings import Docstring, split_docstring
 from silo_core.jsondata.values import encode
 
 
-class _Untitled(GenerateJsonSchema):
-    """Generates schemas without field titles, which repeat the names and cost tokens on every turn."""
+class _ToolSchema(GenerateJsonSchema):
+    """Generates the schema of a tool's arguments."""
 
     def field_title_should_be_set(self, schema: Any) -> bool:
-        return False
+        return False  # Titles repeat the names, and cost tokens on every turn.
+
+    def dict_schema(self, schema: Any) -> dict[str, Any]:
+        """List a numeric enum's keys as text. pydantic lists numbers, which no JSON key can be."""
+        generated = super().dict_schema(schema)
+        keys = generated.get("propertyNames", {})
+        if "$ref" in keys:
+            keys = self.get_schema_from_definitions(keys["$ref"]) or {}  # None within the model that it refers to.
+        if keys.get("type") in ("integer", "number") and "enum" in keys:
+            generated["propertyNames"] = {"enum": [str(key) for key in keys["enum"]]}
+        return generated
 
 
 def read_docstring(function: Callable[..., object]) -> Docstring:
@@ -68,7 +78,7 @@ class Signature:
         self._validator = exact_validator(self._model)
 
     def schema(self) -> dict[str, Any]:
-        generated = self._model.model_json_schema(schema_generator=_Untitled)
+        generated = self._model.model_json_schema(schema_generator=_ToolSchema)
         first = {"type": "object", "properties": generated.get("properties", {})}
         return first | {key: value for key, value in generated.items() if key != "title"}
 

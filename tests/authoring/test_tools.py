@@ -88,6 +88,32 @@ def test_arguments_arrive_as_their_declared_types(episode):
     assert got["order_id"] == "'O'"  # camel_case leaves the output alone.
 
 
+def test_a_dict_keyed_by_an_int_enum_takes_the_numbers_as_text(blank):
+    source = """
+from enum import IntEnum
+
+class Level(IntEnum):
+    LOW = 1
+    HIGH = 2
+
+class Colour(Enum):
+    RED = "red"
+
+class Node(CamelModel):
+    edges: dict["Node", int] = {}
+
+@tool
+def set_limits(state, limits: dict[Level, int], colours: dict[Colour, int], node: Node | None = None):
+    "Set the limits."
+    return [key.name for key in (*limits, *colours)]
+"""
+    episode = build(blank, source).episode("T")
+    assert episode.call_tool("set_limits", {"limits": {"2": 5}, "colours": {"red": 1}}).output == ["HIGH", "RED"]
+    refused = episode.call_tool("set_limits", {"limits": {"3": 5}, "colours": {}})
+    assert refused.is_error
+    assert '"1" or "2"' in refused.output["message"]
+
+
 def test_arguments_that_do_not_fit_are_refused_by_name(episode):
     misfits = {
         "size": ["25", 2.5, True, 0, None],
