@@ -17,6 +17,7 @@ from silo_core.jsondata.patch import Change, diff
 from silo_core.jsondata.patterns import Paths
 from silo_core.jsondata.values import ABSENT, Json, KeyPath, identity, pointer, split
 from silo_core.scoring.grade import Check
+from silo_core.world.comparing import only_retypes_a_number
 from silo_core.world.members import members
 from silo_core.world.paths import PathSpec, key_paths_of
 from silo_core.world.table import Table
@@ -146,7 +147,7 @@ def _summary(stray: list[Change], total: int) -> str:
 def _is_one_value(change: Change, state: object) -> bool:
     """Return True if the change only rewrites a value: 5 as 5.0, a Decimal's "5" as "5.00", or a datetime's offset."""
     if not (type(change.before) is type(change.value) is str):
-        return {type(change.before), type(change.value)} == {int, float} and bool(change.before == change.value)
+        return only_retypes_a_number(change)
     if (kind := _equal_as(change.before, change.value)) is None:
         return False
     for key in split(change.path):

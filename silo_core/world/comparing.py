@@ -9,10 +9,10 @@ from silo_core.jsondata.values import ABSENT, Json, KeyPath, children, identity,
 
 def real_changes(changes: Iterable[Change], bookkeeping: Paths) -> list[Change]:
     """Return the changes that are not bookkeeping, and that do more than turn 5 into 5.0."""
-    return [one for one in changes if not (bookkeeping.cover(split(one.path)) or _only_retypes_a_number(one))]
+    return [one for one in changes if not (bookkeeping.cover(split(one.path)) or only_retypes_a_number(one))]
 
 
-def _only_retypes_a_number(change: Change) -> bool:
+def only_retypes_a_number(change: Change) -> bool:
     return type(change.before) in (int, float) and type(change.value) in (int, float) and change.before == change.value
 
 
