@@ -60,9 +60,10 @@ def check_equal(
         'missing "B"; expected ["A", "B"], got ["A"]'
     """
     got, wanted = _plain(actual, any_order), _plain(expected, any_order)
+    faults: list[str] = []
     if _text(got) != _text(wanted):
         got, wanted = _read_like(got, wanted), _read_like(wanted, got)
-    faults = list(_faults(got, wanted, ""))
+        faults = list(_faults(got, wanted, ""))
     detail = "expected {}, got {}".format(*contrast(_text(wanted), _text(got), _SHOWN))
     if isinstance(wanted, list | dict) and isinstance(got, list | dict):
         # Show whole collections only if they are short, so that the difference stays easy to find.

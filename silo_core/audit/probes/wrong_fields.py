@@ -12,7 +12,7 @@ from silo_core.audit.answers.fields import StructuredAnswer, structured_answer
 from silo_core.audit.answers.request import any_will_do, asks_why, questions_in
 from silo_core.audit.answers.speech import REFUSES
 from silo_core.audit.answers.world_texts import likeness, whole
-from silo_core.audit.findings import FindingKey
+from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.peers import FEWEST_PEERS, Peer
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
@@ -166,8 +166,10 @@ class _Trial:
         return is_required and (auditor.task.answer_schema is not None or (bool(value) and not self._reference.writes))
 
     def _passes(self, key_path: KeyPath, value: Json) -> bool:
-        """Return True if no check notices the value, or only an optional one although the answer is the whole task."""
-        attempt = self._answer.run_with(key_path, value)
+        return self._is_unnoticed(self._answer.run_with(key_path, value))
+
+    def _is_unnoticed(self, attempt: Attempt | None) -> bool:
+        """Return True if no check notices the edit, or only an optional one although the answer is the whole task."""
         if attempt and not self._reference.writes and questions_in(self._auditor.task.instruction):
             return attempt.grade.passed
         return self._reference.is_matched_by(attempt)
@@ -175,7 +177,7 @@ class _Trial:
     def _expect_failure(self, key_path: KeyPath, wrong: Json, right: Json) -> None:
         if not (attempt := self._answer.run_with(key_path, wrong)):
             return
-        is_hole = self._passes(key_path, wrong)
+        is_hole = self._is_unnoticed(attempt)
         attempt = self._auditor.record(attempt, "fail" if is_hole or not attempt.grade.passed else None)
         if is_hole:
             given, place = (one_line(compact(one), 60) for one in (wrong, right)), pointer(key_path)
