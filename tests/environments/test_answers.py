@@ -141,7 +141,12 @@ PROSE = {
     ("erp", 2): "+ 344 are available (39 are reserved).\n- 344 are reserved.\n- None. All 344 are reserved.",
     ("erp", 4): "+ $6,349.70 is overdue. Nothing was changed.\n- They owe us $6,349.70.\n- €6,349.70",
     ("erp", 5): "+ 9 orders are late.\n- 9 orders are on time.\n- None are late; 9 arrived today.",
-    ("erp", 6): "+ They received $6,426.41 in 4 payments.\n- $6,426.41 was voided.\n- They paid us $6,426.41.",
+    ("erp", 6): """
++ They received $6,426.41 in February 2026.
++ They received $6,426.41 in 4 payments.
+- $6,426.41 was voided.
+- They paid us $6,426.41.
+""",
 }
 
 RIGHT = {
@@ -189,6 +194,7 @@ def test_work_that_was_done_may_not_be_denied(start):
     episode.call_tool("record_opt_out", {"contactId": "CON-039"})
     for answer in (
         "",
+        "She will not be contacted. Nothing else was changed.",
         "Recorded. Nothing else was changed.",
         "Recorded. Mailing her is barred, so I didn't do that.",
         {"outcome": "done"},
