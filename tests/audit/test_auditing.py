@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from silo_core import SiloError
+from silo_core.audit.findings import Finding, FindingKey, TaskAudit, shared_flaws
 from tests.audit.shop import SEND_TWO, TWO_SENT, call, found, shop
 from tests.support import silo
 
@@ -138,3 +139,29 @@ def test_a_finding_may_be_accepted_for_every_task(desk):
         assert desk.cli("audit", "--accept", kind, "--task", "*", "--reason", "Generated.").returncode == 0
     (task,) = desk.env.audit("TASK-002").tasks
     assert [finding.kind for finding in task.accepted] == ["no_reference"] and task.skipped == []
+
+
+def test_an_acceptance_for_every_task_is_noted_if_it_matches_nothing(tmp_path):
+    desk = shop(tmp_path, TWO_SENT)
+    desk.env.accept("*", "too_strict", "Known.", tool="get_order")
+    assert "accepts too_strict get_order, which was not found" in desk.cli("audit").stdout
+
+
+def test_a_tools_fault_is_accepted_for_every_task_and_missed_only_by_a_walk(tmp_path):
+    desk = shop(
+        tmp_path, TWO_SENT, [*SEND_TWO, call("crash")], extra="@also\ndef crash(state: State) -> None:\n    1 / 0"
+    )
+    desk.env.tasks.add(id="U", title="U", instruction="Do it.", verifier="V")
+    assert any(one.startswith("tool_crashes crash") for one in found(desk))
+    for tool in ("crash", "get_order"):
+        desk.env.accept("U", "tool_crashes", "Known.", tool=tool)
+    assert not any(one.startswith("tool_crashes") for one in found(desk))
+    assert "which was not found" not in desk.cli("audit").stdout
+    assert "accepts tool_crashes get_order, which was not found" in desk.cli("audit", "--walk").stdout
+
+
+def test_findings_that_list_different_holes_are_not_printed_as_one():
+    tasks = [TaskAudit(name, verifier_id="V") for name in "ABC"]
+    for task, arguments in zip(tasks, ("xy", "xz", "xy"), strict=True):
+        task.findings = [Finding(task.task_id, [FindingKey("wrong_value_passes", "t", one) for one in arguments], "")]
+    assert [[one.task_id for one in flaw] for flaw in shared_flaws(tasks)] == [["A", "C"]]

@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from silo_core.audit.findings import Finding, FindingKey, TaskAudit, shared_flaws
 from tests.audit.shop import (
     LISTING,
     LOOK_AND_SEND,
@@ -351,25 +350,6 @@ def test_a_write_that_only_turns_a_whole_number_into_a_float_is_no_damage(tmp_pa
     assert found(shop(tmp_path, passes, [send("O1")], extra=extra)) == set()
 
 
-def test_an_acceptance_for_every_task_is_noted_if_it_matches_nothing(tmp_path):
-    desk = shop(tmp_path, TWO_SENT)
-    desk.env.accept("*", "too_strict", "Known.", tool="get_order")
-    assert "accepts too_strict get_order, which was not found" in desk.cli("audit").stdout
-
-
-def test_a_tools_fault_is_accepted_for_every_task_and_missed_only_by_a_walk(tmp_path):
-    desk = shop(
-        tmp_path, TWO_SENT, [*SEND_TWO, call("crash")], extra="@also\ndef crash(state: State) -> None:\n    1 / 0"
-    )
-    desk.env.tasks.add(id="U", title="U", instruction="Do it.", verifier="V")
-    assert any(one.startswith("tool_crashes crash") for one in found(desk))
-    for tool in ("crash", "get_order"):
-        desk.env.accept("U", "tool_crashes", "Known.", tool=tool)
-    assert not any(one.startswith("tool_crashes") for one in found(desk))
-    assert "which was not found" not in desk.cli("audit").stdout
-    assert "accepts tool_crashes get_order, which was not found" in desk.cli("audit", "--walk").stdout
-
-
 def test_a_choice_that_the_policy_quotes_dictates_no_note(tmp_path):
     extra = "@also\ndef flag(state: State, kind: Literal['service', 'fault'], note: str) -> None:"
     extra += "\n    state['notes'] = dict(kind=kind, note=note)"
@@ -394,13 +374,6 @@ def test_a_quantity_may_be_given_in_two_parts(tmp_path, policy):
     )
     desk = shop(tmp_path, passes, [call("add_stock", quantity=5)], extra=extra, policy=policy)
     assert found(desk) == {"too_strict add_stock.(two calls)"}
-
-
-def test_findings_that_list_different_holes_are_not_printed_as_one():
-    tasks = [TaskAudit(name, verifier_id="V") for name in "ABC"]
-    for task, arguments in zip(tasks, ("xy", "xz", "xy"), strict=True):
-        task.findings = [Finding(task.task_id, [FindingKey("wrong_value_passes", "t", one) for one in arguments], "")]
-    assert [[one.task_id for one in flaw] for flaw in shared_flaws(tasks)] == [["A", "C"]]
 
 
 def test_a_rule_that_says_to_get_something_first_asks_for_that_look_up(tmp_path):
