@@ -45,7 +45,7 @@ class WorldTexts:
                 rest = whole(value).sub("\0", rest)
                 identity = id(row) if _is_naming(field) else value
                 found.setdefault((collection, identity), (row, []))[1].append(field)
-        return [self._with_peers(collection, row, fields, text) for (collection, _), (row, fields) in found.items()]
+        return [self._with_rivals(collection, row, fields, text) for (collection, _), (row, fields) in found.items()]
 
     def own_words(self, name: str) -> list[str]:
         """Return those of the two words of a row's name that no other name has."""
@@ -61,7 +61,7 @@ class WorldTexts:
                     if value.lower() in folded and (value in text or not field.endswith(" word")):
                         yield value, collection, row, field
 
-    def _with_peers(self, collection: str, row: _Row, fields: list[str], text: str) -> Mentioned:
+    def _with_rivals(self, collection: str, row: _Row, fields: list[str], text: str) -> Mentioned:
         own, folded = tuple(row[field] for field in fields), text.lower()
         rows = (other for other in self._collections[collection] if all(field in other for field in fields))
         others = dict.fromkeys(tuple(other[field] for field in fields) for other in rows)
