@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from silo_core.cli.interrupts import resend_lost_interrupts
 from silo_core.cli.shared import exit_with_error, say
 from silo_core.errors import SiloError
 from silo_core.project.layout import Project
@@ -73,6 +74,7 @@ def _show(project: Project, run: str | None, terminal: TerminalWatch, *, demo: b
 
 
 def main() -> None:
+    resend_lost_interrupts()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         silo_tui()

@@ -5,11 +5,14 @@ import gc
 import sys
 from contextlib import suppress
 
+from silo_core.cli.interrupts import resend_lost_interrupts
+
 # These always need a worker. The fork server takes longer to start than their imports, so it is started first.
 _NEED_WORKERS = (["run"], ["runs", "replay"], ["runs", "regrade"])
 
 
 def main() -> None:
+    resend_lost_interrupts()
     gc.set_threshold(10_000)  # The default of 700 spends a tenth of the start on looking for garbage.
     atexit.register(gc.freeze)  # Skip the final garbage collections, which only delay the exit.
     try:

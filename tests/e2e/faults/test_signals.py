@@ -184,3 +184,27 @@ def test_ctrl_c_before_the_workbench_is_ready(blank, moment):
         terminal.press("C-c")
         all_end([host, *family])
         assert_restored(terminal)
+
+
+CTRL_C_IN_A_FINALIZER = """
+import signal, sys
+from silo_core.cli.main import main
+
+class Finalized:
+    def __del__(self): signal.raise_signal(signal.SIGINT)
+
+class Finder:
+    def find_spec(name, *_):
+        if name == "silo_core.cli.run": Finalized()
+
+sys.meta_path.insert(0, Finder)
+main()
+"""
+
+
+def test_ctrl_c_within_a_finalizer_is_not_lost(blank):
+    stage(blank, "agent", "sleep")
+    command = [sys.executable, "-c", CTRL_C_IN_A_FINALIZER, "run", "--task", "T", "--agent", "risky"]
+    done = subprocess.run(command, cwd=blank.root, capture_output=True, text=True, timeout=PATIENCE)
+    assert done.returncode == 130
+    assert "Exception ignored" not in done.stderr
