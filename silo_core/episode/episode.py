@@ -51,6 +51,7 @@ from silo_core.store.run import Run
 from silo_core.store.run_locks import lock_new_run
 from silo_core.store.writer import RunWriter
 from silo_core.world.payloads import to_payload
+from silo_core.world.plain_tracking import PlainSnapshot
 from silo_core.world.tracking import PollResult
 
 _PREVIEW_LENGTH = 10_000
@@ -369,6 +370,11 @@ class Episode:
             yield writer
         finally:
             self._writer = None
+
+    @property
+    def snapshot(self) -> PlainSnapshot | None:
+        """A copy of the world as of the last call, if it has held only plain JSON values so far."""
+        return self._tracker.snapshot
 
     def locate_task(self, *key_path: str) -> tuple[str | None, int | None]:
         file, line = self._environment.tasks.locate(self.task.id, *key_path)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from silo_core.episode.episode import Episode
 from silo_core.episode.limits import LimitEnforcer, RunStopped
 from silo_core.in_worker.context import WorkerContext, handles
+from silo_core.in_worker.idle_worlds import IdleWorlds
 from silo_core.in_worker.running import final_grade, user_for
 from silo_core.project.scripts import Reason, RefusedAnswer, Said
 from silo_core.store.masking import unmasked
@@ -25,6 +26,7 @@ class _Open(NamedTuple):
 
 
 _open: dict[str, _Open] = {}
+_worlds = IdleWorlds()
 
 
 @handles(OpenEpisode)
@@ -44,12 +46,14 @@ def open_episode(job: OpenEpisode, context: WorkerContext) -> list[ToolInfo]:
     calls_left = job.config.max_tool_calls - sum(step.actor == "agent" for step in episode.recording.steps)
     limits = LimitEnforcer(episode, replace(job.config, max_tool_calls=calls_left), set_deadline)
     _open[job.folder] = _Open(episode, limits, writer, files)
+    _worlds.use(episode)
     return [ToolInfo(one.name, one.description, one.input_schema, one.read_only, None, None) for one in episode.tools]
 
 
 @handles(Act)
 def act(job: Act, context: WorkerContext) -> CallResult | Reason:
     episode, limits, _, _ = _open[job.folder]
+    _worlds.use(episode)
     try:
         with context.printing.to(episode.log):
             if isinstance(job.action, Said):
@@ -66,6 +70,8 @@ def act(job: Act, context: WorkerContext) -> CallResult | Reason:
 @handles(EndEpisode)
 def end_episode(job: EndEpisode, context: WorkerContext) -> Ended:
     episode, _, writer, files = _open.pop(job.folder)
+    _worlds.use(episode)
+    _worlds.forget(episode)
     with files:
         if not episode.recording.end:  # A user that fails ends it.
             episode.end(job.output, job.reason)
@@ -78,4 +84,5 @@ def end_episode(job: EndEpisode, context: WorkerContext) -> Ended:
 def drop_episodes(job: DropEpisodes, context: WorkerContext) -> None:
     for folder in job.folders:
         if dropped := _open.pop(folder, None):
+            _worlds.forget(dropped.episode)
             dropped.files.close()

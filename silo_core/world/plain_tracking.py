@@ -5,13 +5,17 @@ last snapshot's. Otherwise the two snapshots share it, and `diff` skips its rows
 """
 
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from silo_core.jsondata.limits import LEVELS, is_too_deep
-from silo_core.jsondata.values import Json, copy, decode, encode
+from silo_core.jsondata.values import ABSENT, Json, copy, decode, encode
 from silo_core.world.exact_bytes import exact_bytes
+from silo_core.world.refcounts import is_unreferenced
 
 _BATCH_ROWS = 32
+
+Batches: TypeAlias = dict[bytes, Json]
+"""Live batches of rows, by their `exact_bytes`."""
 
 
 class _Collection(NamedTuple):
@@ -52,9 +56,7 @@ def restore(world: Any, now: PlainSnapshot, earlier: PlainSnapshot) -> None:
         if (found := now.collections[name]) is wanted:
             continue
         live = world[name]
-        kept = dict(zip(found.batch_bytes, _split(live), strict=True))
-        pairs = zip(wanted.batch_bytes, wanted.batches, strict=True)
-        value = _join([kept.pop(exact) if exact in kept else copy(batch) for exact, batch in pairs])
+        value = _assemble(wanted, _batches_of(live, found))
         if type(live) is list:
             live[:] = value
         elif type(live) is not dict:
@@ -64,6 +66,38 @@ def restore(world: Any, now: PlainSnapshot, earlier: PlainSnapshot) -> None:
             live.update(value)
 
 
+def unload(world: Any, now: PlainSnapshot) -> Batches:
+    """Take the large collections out of `world`, and return their rows for another world to use.
+
+    A collection stays if anything else refers to a part of it, since a copy could not take that part's place.
+    All stay if the world has changed since the snapshot `now`.
+    """
+    spare: Batches = {}
+    if snapshot_of(world, now) is not now:
+        return spare
+    for name, collection in now.collections.items():
+        if len(collection.batches) > 1 and is_unreferenced(world, name):
+            spare |= _batches_of(world[name], collection)
+            world[name] = None
+    return spare
+
+
+def reload(world: Any, now: PlainSnapshot, spare: Batches) -> None:
+    """Put back what `unload` took out of `world`. Rows are taken from `spare` if it has them, and are else copied."""
+    for name, collection in now.collections.items():
+        if len(collection.batches) > 1 and world.get(name, ABSENT) is None:
+            world[name] = _assemble(collection, spare)
+
+
+def _batches_of(live: object, collection: _Collection) -> Batches:
+    return dict(zip(collection.batch_bytes, _split(live), strict=True))
+
+
+def _assemble(wanted: _Collection, spare: Batches) -> Json:
+    pairs = zip(wanted.batch_bytes, wanted.batches, strict=True)
+    return _join([spare.pop(exact) if exact in spare else copy(batch) for exact, batch in pairs])
+
+
 def _copy_collection(live: object, last: _Collection | None) -> _Collection:
     batches = _split(live)
     batch_bytes = list(map(exact_bytes, batches))
@@ -71,7 +105,7 @@ def _copy_collection(live: object, last: _Collection | None) -> _Collection:
         return last
     for index, exact in enumerate(batch_bytes):
         if last and index < len(last.batches) and exact == last.batch_bytes[index]:
-            batches[index] = last.batches[index]
+            batches[index], batch_bytes[index] = last.batches[index], last.batch_bytes[index]
         else:
             batches[index] = _copy_batch(batches[index], exact)
     return _Collection(_join(batches), batch_bytes, batches)

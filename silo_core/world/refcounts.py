@@ -13,6 +13,7 @@ from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from functools import cache
+from itertools import compress
 from typing import Any, Literal
 from uuid import UUID
 from weakref import getweakrefcount
@@ -35,7 +36,7 @@ _category: Callable[[type], str] = cache(_categorize)
 
 
 def _counts(parts: list[Any]) -> list[int]:
-    return [sys.getrefcount(part) for part in parts]
+    return list(map(sys.getrefcount, parts))
 
 
 def _count_when_unshared() -> int:
@@ -52,10 +53,14 @@ def is_unreferenced(rows: Mapping[str, object], key: str) -> bool:
     if not _UNSHARED:
         return False
     level = [rows[key]]
-    while level := [part for part in level if _category(type(part)) != "immutable" and part is not _EMPTY_TUPLE]:
-        if max(_counts(level)) > _UNSHARED or any(_category(type(part)) == "unknown" for part in level):
+    while mutable := {kind for kind in set(map(type, level)) if _category(kind) != "immutable"}:
+        if any(_category(kind) == "unknown" for kind in mutable):
             return False
-        if any(map(getweakrefcount, level)):  # Reference counts leave out weak references.
+        level = list(compress(level, map(mutable.__contains__, map(type, level))))
+        if tuple in mutable:
+            level = [part for part in level if part is not _EMPTY_TUPLE]
+        # Reference counts leave out weak references.
+        if max(_counts(level), default=0) > _UNSHARED or any(map(getweakrefcount, level)):
             return False
         level = gc.get_referents(*level)
     return True
