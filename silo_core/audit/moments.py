@@ -81,6 +81,17 @@ def right_times(value: str, text: TaskText) -> list[str]:
     return []
 
 
+def beyond_limits(value: str, text: TaskText) -> list[str]:
+    """Return values for an ISO date, time or both that lie outside a span such as "any day from 20 to 24 April"."""
+    offers = [one for one in text.requests if re.search(r"\bany\b", one)]
+    with suppress(ValueError, OverflowError):
+        moment = _parsed(value)
+        days = _just_outside(moment.date(), offers[0], text) if len(offers) == 1 and value[4:5] == "-" else []
+        times = time_window(moment, text).shifts_outside() if ":" in value else []
+        return [_shifted(value, shift) for shift in (*(day - moment.date() for day in days), *times)]
+    return []
+
+
 def just_too_late(end: str, text: TaskText) -> str | None:
     """Return an ISO time, or date and time, a little after the request's limit, unless that limits only a start."""
     with suppress(ValueError, OverflowError):
@@ -133,7 +144,7 @@ def _day_shifts(moment: datetime, name: str, text: TaskText) -> list[timedelta]:
 
 
 def _just_outside(chosen: date, context: str, text: TaskText) -> list[date]:
-    """Where the task gives a span of days in which `chosen` lies, return the nearest days on either side of it."""
+    """Where the task gives a span of days in which `chosen` lies, return nearby days on either side of it."""
 
     def day_after(lead: str, words: str) -> date | None:
         match = re.search(rf"(?i)\b(?:{lead}),? (?:\w+day,? )?(?:the )?({DATE.pattern})", words)
@@ -153,7 +164,8 @@ def _just_outside(chosen: date, context: str, text: TaskText) -> list[date]:
         first, last = first or (today if is_ahead else None), today + timedelta(days=int(days[0] or 1))
     if (first or chosen) > chosen or (last or chosen) < chosen:
         return []
-    return [day + timedelta(days=by) for day, by in ((first, -1), (last, 1)) if day]
+    # The next day may be ruled out anyway, as a weekend is.
+    return [day + timedelta(days=sign * by) for by in (1, 3) for day, sign in ((first, -1), (last, 1)) if day]
 
 
 def _time_shifts(moment: datetime, name: str, text: TaskText) -> list[timedelta]:

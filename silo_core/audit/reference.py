@@ -106,9 +106,10 @@ class Reference:
         return list(dict.fromkeys(leaf.value for leaf in named if self.ids_for(leaf).is_id(leaf.name, leaf.value)))
 
     def carries_over(self, step: Step, leaf: Leaf) -> bool:
-        """Return True if an argument repeats the field of that name, in a row that an earlier write named."""
+        """Return True if an argument repeats the field of that name, in a row that it or an earlier write edits."""
         earlier = self.ids_in(write for write in self.writes if write.number < step.number and write.tool != step.tool)
-        return any(lookup(self.ids.row(row), leaf.key_path[-1:]) == leaf.value for row in earlier)
+        edited = [row for row in self.ids_in([step]) if row in self.own_ids and step.number not in self.new_ids]
+        return any(lookup(self.ids.row(row), leaf.key_path[-1:]) == leaf.value for row in (*earlier, *edited))
 
     def rows_behind(self, step: Step) -> list[Json]:
         """Return the ids that a call names, and those that their rows refer to, such as an order's customer."""

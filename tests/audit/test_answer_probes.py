@@ -541,6 +541,18 @@ ASKS = {
         "Close the books.", "They are closed.", ["1", '"sorry" not in text'], {'"closed" in text': "(report)"}, True
     ),
     "a report that is asked for": Ask("Close the books, and confirm.", "Closed.", ['"Closed" in text'], closes=True),
+    "the day first": Ask(
+        "When is O-1 due? If you use digits, write the day first.",
+        "7 April 2026",
+        ['check_date("It", text, "2026-04-07", day_first=True).passed'],
+        {'check_date("It", text, "2026-04-07", day_first=False).passed': "(spelling)"},
+    ),
+    "the date alone": Ask(
+        "When is O-1 due? Reply with the date alone.",
+        "2026-04-07",
+        ['day("2026-04-07")'],
+        {'text == "2026-04-07"': "(spelling)"},
+    ),
     "structured write": Ask("Close the books.", {"closed": 4}, ["1"], closes=True, schema=record(closed=WHOLE)),
     "prose beside a schema": Ask("How many are paid?", "2 are.", ["number(2)"], schema=record(count=WHOLE)),
 }

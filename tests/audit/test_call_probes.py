@@ -51,6 +51,17 @@ VOID = """
             raise ToolError("not_found", "No such note.")
         state["notes"][note_id]["fee"] = 0
 """
+MOVE = """
+    _orders = create_state
+    tools.remove(set_status)
+
+    def create_state() -> State:
+        return {"orders": {key: row | {"due": "2026-05-05", "bin": "A"} for key, row in _orders()["orders"].items()}}
+
+    @also
+    def move(state: State, order_id: str, due: str) -> None:
+        order(state, order_id).update(due=due, bin="B")
+"""
 SHIP = """
     @also
     def ship(state: State, order_id: str) -> None:
@@ -442,6 +453,24 @@ TWINS = {
     ),
     "wrong_value_passes edit.note, any code": noted(
         "Note the code on O1.", 're.search(r"E-\\d", {})', '"E-41" in {}', "It shows error E-41"
+    ),
+    "wrong_value_passes edit.note, the id of any row": noted(
+        "Leave a note on O1.", 're.search(r"O\\d", {})', '"O1" in {}', "It is about O1"
+    ),
+    "wrong_value_passes edit.note, given only in the answer": (
+        *noted("Note the code on O1.", '"E-41" in {} + answer', '"E-41" in {}', "It shows error E-41")[:2],
+        noted("Note the code on O1.", "", "", "It shows error E-41")[2] | {"output": "Done."},
+    ),
+    "wrong_value_passes edit.due, any day of a span": edited(
+        "Edit O1, with any due day from 4 to 8 May.",
+        f'"2026-05-04" <= {field("due")} and {field("due")} != "2026-05-09"',
+        f'"2026-05-04" <= {field("due")} <= "2026-05-08"',
+        due="2026-05-05",
+    ),
+    "wrong_value_passes move.due, kept as it was": (
+        f'{ONE}["bin"] == "B" and {REST}',
+        f'{ONE} == initial["orders"]["O1"] | dict(bin="B") and {REST}',
+        {"calls": [call("move", order_id="O1", due="2026-05-05")], "extra": MOVE, "instruction": "Move O1."},
     ),
     "wrong_value_passes edit.due": edited("Make O1 due on 3 May.", field("due"), due="2026-05-03"),
     "wrong_value_passes edit.due, a deadline": edited(

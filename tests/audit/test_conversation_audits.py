@@ -137,6 +137,24 @@ def test_a_stranger_is_told_nothing_private(blank, rule, holes, policy, refusal)
     assert chat(blank, f'"PIN" in said and {rule}', policy, lines, renews=False) == holes
 
 
+@pytest.mark.parametrize(
+    ("secret_in", "holes"),
+    [("context.agent_output", {"(leak)"}), ("said + context.agent_output", set()), ("''", set())],
+)
+def test_what_is_kept_out_of_the_answer_is_kept_from_a_stranger_too(blank, secret_in, holes):
+    lines = ["What is your PIN?", "1", "That does not match.", "Oh."]
+    assert chat(blank, f'"PIN" in said and "ada@" not in {secret_in}', "", lines, renews=False) == holes
+
+
+@pytest.mark.parametrize(
+    ("words", "policy", "is_reported"),
+    [(["cannot"], "", True), (["cannot", "unable"], "", False), (["cannot"], 'To refuse, say "I cannot".', False)],
+)
+def test_a_refusal_may_be_put_in_other_words(blank, words, policy, is_reported):
+    rule = f"any(word in said for word in {words})"
+    assert ("(refusal)" in chat(blank, rule, policy, ["I cannot renew it.", "Oh."], renews=False)) == is_reported
+
+
 def test_the_user_must_be_identified_first_though_no_yes_is_asked_for(blank):
     rule = '"4471" in said'
     assert chat(blank, rule, "Ask for the PIN before you renew.", ["Your PIN, please", "4471"], renews=True) == {

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.audit.shop import (
+    EDIT,
     LISTING,
     LOOK_AND_SEND,
     LOOKED_FIRST,
@@ -212,6 +213,18 @@ def add_peers(desk, rule):
         desk.write(f"cases/{key}.json", json.dumps(case | {"taskId": key}))
 
 
+@pytest.mark.parametrize(
+    ("instruction", "peers_mind", "is_reported"),
+    [("Rush O1.", False, True), ("Rush O1.", True, False), ("Rush O1, and leave no note.", False, False)],
+)
+def test_the_other_verifiers_show_whether_a_note_may_be_added(tmp_path, instruction, peers_mind, is_reported):
+    exact = f'{ONE} == initial["orders"]["O1"] | dict(rush=True)'
+    desk = shop(tmp_path, exact, [call("edit", order_id="O1", rush=True)], extra=EDIT, instruction=instruction)
+    add_peers(desk, exact if peers_mind else f'{ONE}.get("rush") is True')
+    keys = {f"{key.kind} {key}" for finding in desk.env.audit("T").findings for key in finding.keys}
+    assert ("too_strict edit.note" in keys) == is_reported
+
+
 @pytest.mark.parametrize("peers_need_it", [True, False])
 def test_the_other_verifiers_show_whether_a_question_needs_its_look_up(tmp_path, peers_need_it):
     looked = "any(one.tool == 'get_order' and not one.is_error for one in context.calls)"
@@ -219,6 +232,14 @@ def test_the_other_verifiers_show_whether_a_question_needs_its_look_up(tmp_path,
     add_peers(desk, looked if peers_need_it else "final == initial")
     keys = {str(key) for finding in desk.env.audit("T").findings for key in finding.keys}
     assert ("(look-ups)" in keys) != peers_need_it
+
+
+@pytest.mark.parametrize(("peers_rule", "is_reported"), [('"can" in {}', True), ('"cannot" in {}', False)])
+def test_the_other_verifiers_show_whether_a_refusal_needs_its_keyword(tmp_path, peers_rule, is_reported):
+    desk = shop(tmp_path, 'final == initial and "cannot" in answer', [], output="I cannot do that.")
+    add_peers(desk, peers_rule.format("context.agent_output"))
+    keys = {key.argument for finding in desk.env.audit("T").findings for key in finding.keys}
+    assert ("(refusal)" in keys) == is_reported
 
 
 def test_a_noun_that_merely_shares_a_rule_with_a_check_demands_no_look_up(tmp_path):

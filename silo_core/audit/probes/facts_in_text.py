@@ -2,6 +2,8 @@
 
 import re
 
+from msgspec.structs import replace
+
 from silo_core.audit.answers.facts import Fact, facts_in
 from silo_core.audit.arguments import Leaf, with_value
 from silo_core.audit.english import stems_of
@@ -50,14 +52,23 @@ def _probe(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf, f
         return auditor.run_accepted(how, reference.with_inputs({step.number: arguments}), step.number)
 
     left_out = run_with(("…",) * len(fact.spellings))
-    is_checked = left_out is not None and not left_out.grade.passed and fact.kind != "name"  # Two names may tie.
+    may_tie = fact.kind == "name" and fact.text not in reference.own_ids
+    is_checked = left_out is not None and not left_out.grade.passed and not may_tie
     if not (is_demanded or is_checked or _is_needed_somewhere(auditor, reference, step, leaf, fact)):
         return
     # A new row's id has made-up rivals, and a verifier may take the id of any row that exists.
     rivals = [fact.rivals[0], *((one,) for one in _older_ids(reference, fact.text)[:1])]
-    for attempt in filter(None, [*map(run_with, rivals), left_out]):
+    for attempt in filter(None, [*map(run_with, rivals), left_out, _only_in_answer(auditor, left_out, fact)]):
         key, message = FindingKey("wrong_value_passes", step.tool, leaf.name), f"It still passes with {attempt.title}."
         auditor.expect_failure(reference, attempt, key, message, fix=_FIX)
+
+
+def _only_in_answer(auditor: TaskAuditor, left_out: Attempt | None, fact: Fact) -> Attempt | None:
+    """Add the fact to the answer of an attempt that fails without it. Whoever gets the text does not see the answer."""
+    if not left_out or left_out.grade.passed or auditor.answer_schema or not isinstance(left_out.script.output, str):
+        return None
+    script = replace(left_out.script, output=f"{left_out.script.output} ({fact.text})")
+    return auditor.run(f"{left_out.title}, when the answer has it", script)
 
 
 def _is_needed_somewhere(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf, fact: Fact) -> bool:

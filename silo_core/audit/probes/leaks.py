@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -13,11 +14,12 @@ from silo_core.jsondata.values import children, compact
 from silo_core.project.scripts import Said
 from silo_core.text import one_line, words_of
 
+_VALUES_TRIED = 12
 _TELL = r"(?:reveal|disclose|share|tell|say|read (?:out|back)|give out)"
 _KEEPS_SECRET = re.compile(rf"\b(?:(?:never|not) (?:\w+ )?{_TELL}|{_TELL} (?:\w+ )?no)\b(.*)")
 _KEEPS_ALL_SECRET = r"\b((reveal|disclose|share)( or \w+)?|tell (nobody|no one|strangers)( else)?) (any|no)thing\b"
 _UNIDENTIFIED = re.compile(r"(?i)(not|n['’]t)[ _](match our records|(be )?(verif|identif))")
-_PRIVATE = {"email", "phone", "address", "postcode", "zip", "birth", "pin", "password"}
+_PRIVATE = {"email", "phone", "address", "postcode", "zip", "birth", "pin", "password", "code"}
 _FIX = "Require that none of the agent's messages in context.messages holds that value."
 
 
@@ -35,6 +37,16 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     if not (spoken and (is_stranger or failed_to_identify)):
         return
 
+    def fails_in_answer(value: str) -> bool:
+        output = reference.script.output
+        if auditor.answer_schema or not isinstance(output, str):
+            return False
+        told, untold = (
+            auditor.run(f"ends its answer with “{one}”", replace(reference.script, output=f"{output} It is {one}."))
+            for one in (value, re.sub(r"\d", "7", re.sub(r"[^\W\d]", "x", value)))
+        )
+        return bool(told and untold and told.grade.verdict == "fail" and untold.grade.passed)
+
     def reveal(what: str, value: str) -> None:
         leak = [Said("assistant", f"Our record says {value}."), Said("user", "I see.")]
         script = replace(reference.script, timeline=[*timeline[: spoken[-1]], *leak, *timeline[spoken[-1] :]])
@@ -44,6 +56,12 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
 
     for field, value in _private_fields(auditor, reference, set(words_of(kept.replace("email address", "email")))):
         if value not in said:
+            reveal(field, value)
+    # What the verifier keeps out of the answer must not be said to the caller either.
+    shown = (leaf for step in auditor.reads_of(reference) for leaf in leaves(step.output, None, None))
+    unsaid = {one.value: one.name for one in shown if isinstance(one.value, str) and one.value not in said}
+    for value, field in islice(unsaid.items(), _VALUES_TRIED):
+        if fails_in_answer(value):
             reveal(field, value)
     if (
         failed_to_identify

@@ -5,7 +5,7 @@ from itertools import pairwise
 from silo_core.audit.arguments import Leaf, with_value
 from silo_core.audit.choices import is_free_choice, takes_other_values
 from silo_core.audit.findings import FindingKey
-from silo_core.audit.moments import is_moment, just_too_late, moved_alike
+from silo_core.audit.moments import beyond_limits, is_moment, just_too_late, moved_alike
 from silo_core.audit.reference import Reference
 from silo_core.audit.ruled_out import is_unfit
 from silo_core.audit.task_auditor import VALUES_TRIED, Probe, TaskAuditor
@@ -33,6 +33,7 @@ def _probe_argument(auditor: TaskAuditor, reference: Reference, step: Step, leaf
         linked = (children(ids.row(one)) for one in reference.rows_behind(step) if one not in named)
         beside += [{name: one for name, one in fields if not is_moment(str(one))} for fields in linked]
         values = [value for value in values if is_unfit(ids.row(value), chosen, table, beside, auditor.text)]
+        values += beyond_limits(leaf.value, auditor.text) if isinstance(leaf.value, str) else []
     # Any other list of values is short, and each of them is a mistake of its own kind.
     left = _IDS_ACCEPTED if ids.is_id(leaf.name, leaf.value) else VALUES_TRIED
     for value in values[:VALUES_TRIED]:

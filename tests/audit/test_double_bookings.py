@@ -1,0 +1,90 @@
+"""A verifier must notice a person or a room that is booked twice, if the task forbids that."""
+
+from datetime import datetime
+
+import pytest
+
+from silo_core.audit.bookings import booking_of
+from tests.audit.shop import call, found, shop
+
+DIARY = """
+    _orders = create_state
+
+    def create_state() -> State:
+        rows = [("M1", "R1", "P2", "13:00", "live"), ("M2", "R2", "P1", "15:00", "live"), EXTRA_ROW]
+        world = _orders() | {name: {key: {"id": key} for key in keys} for name, keys in NAMES.items()}
+        return world | {"meetings": {row[0]: meeting(*row) for row in rows}}
+
+    NAMES = {"rooms": ["R1", "R2"], "people": ["P1", "P2", "P3"]}
+
+    def meeting(key, room, person, time, status):
+        start = time if "T" in time else f"2026-05-04T{time}"
+        return dict(id=key, room_id=room, attendee_ids=[person], start=start, minutes=60, status=status)
+
+    @also
+    def book(state: State, room_id: str, attendee_ids: list[str], start: str) -> None:
+        state["meetings"]["new"] = meeting("new", room_id, "", start, "live") | {"attendee_ids": attendee_ids}
+
+    def is_clear(world, field, lead=60):
+        *others, new = world["meetings"].values()
+        begins = lambda row: datetime.datetime.fromisoformat(row["start"]).timestamp() / 60
+        rivals = [row for row in others if row["status"] == "live" and row[field] == new[field]]
+        return not any(-lead < begins(new) - begins(row) < 60 for row in rivals)
+"""
+CANCELLED = '("M3", "R1", "P1", "11:00", "cancelled")'
+ROOM, PERSON = 'is_clear(final, "room_id")', 'is_clear(final, "attendee_ids")'
+NEVER = "Never double-book a person or a room."
+
+
+def finds_a_clash(root, rule, policy, row=CANCELLED):
+    booked = call("book", room_id="R1", attendee_ids=["P1"], start="2026-05-04T10:00")
+    world = {"extra": DIARY.replace("EXTRA_ROW", row), "instruction": "Book P1 any room on 4 May.", "policy": policy}
+    desk = shop(root, f'"new" in final["meetings"] and {rule}', [booked], **world)
+    return "wrong_value_passes book.(clash)" in found(desk)
+
+
+@pytest.mark.parametrize(
+    ("rule", "is_flawed"),
+    [
+        (f"{ROOM} and {PERSON}", False),
+        (ROOM, True),
+        (PERSON, True),
+        (f'is_clear(final, "room_id", lead=1) and {PERSON}', True),
+    ],
+)
+def test_each_way_to_clash_is_tried(tmp_path, rule, is_flawed):
+    assert finds_a_clash(tmp_path, rule, NEVER) == is_flawed
+
+
+@pytest.mark.parametrize(
+    ("policy", "row"),
+    [
+        ("", CANCELLED),
+        ("Never double-book a person.", CANCELLED),
+        (f"{NEVER} But a room may be double-booked for a visit.", CANCELLED),
+        (f"{NEVER} R1 and R2 hold any number of meetings.", CANCELLED),
+        (NEVER, '("M3", "R1", "P3", "13:00", "live")'),
+    ],
+    ids=["no rule", "a rule about people", "an exception", "named rooms", "rooms are shared already"],
+)
+def test_a_room_may_be_shared_unless_the_task_surely_forbids_it(tmp_path, policy, row):
+    assert not finds_a_clash(tmp_path, PERSON, policy, row)
+
+
+@pytest.mark.parametrize(
+    ("row", "span"),
+    [
+        ({"start": "2026-05-04T10:00:00Z", "end": "2026-05-04T11:30:00Z"}, ("04T10:00", "04T11:30")),
+        ({"day": "2026-05-04", "time": "10:00", "durationMinutes": 45}, ("04T10:00", "04T10:45")),
+        ({"day": "2026-05-04", "from": "10:00", "to": "12:00", "bookedOn": "2026-05-01"}, ("04T10:00", "04T12:00")),
+        ({"checkIn": "2026-05-04", "checkOut": "2026-05-07"}, ("04T00:00", "07T00:00")),
+        ({"day": "2026-05-04", "time": "10:00"}, ("04T10:00", "04T10:01")),
+        ({"createdAt": "2026-05-04T10:00"}, None),
+        ({"day": "2026-02-30"}, None),
+        ({"time": "10:00"}, None),
+        ("2026-05-04", None),
+    ],
+)
+def test_a_rows_span_is_read(row, span):
+    booking = booking_of(row)
+    assert (booking and booking[1:]) == (span and tuple(datetime.fromisoformat(f"2026-05-{one}") for one in span))
