@@ -7,27 +7,33 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from silo_core.audit.moments import is_day, is_moment
-from silo_core.jsondata.values import Json, children
+from silo_core.jsondata.values import Json
 from silo_core.text import words_of
 
-_STAMPS = re.compile(r"created|updated|modified|booked|sent|made|added|cancel|requested|birth|born")
+_STAMPS = re.compile(r"(?:ed|sent|made|paid)(?: (?:at|on))?$|birth|born")  # Such as `createdAt`.
 _MINUTES = {"minutes", "mins", "min"}
-_STATUSES = {"status", "state", "cancelled", "canceled", "active", "deleted"}
+_PARTS_OF_A_DAY = {"slot", "shift", "sitting", "session", "period", "hour", "time", "weekday"}
+_OVER = re.compile(
+    r"cancel|void|delet|declin|reject|withdr|return|expire|no.?show|complete|done|closed|draft|tentative|wait"
+    r"|^(?:free|transparent)$",
+    re.IGNORECASE,
+)
+_STATUSES = {"status", "state", "show", "transparency"}
 _INSTANT = timedelta(minutes=1)
+_YEARS = range(1900, 2200)  # Another stands for "never" or "for ever".
 
 
 class Booking(NamedTuple):
-    """A row and its span. A row with no end takes up only the minute or the day in which it starts."""
+    """A row and its span. A row with no end takes up only the minute in which it starts."""
 
     row: dict[str, Json]
     start: datetime
     end: datetime
+    frame: object
+    """What two spans must have in common to be compared: their time zone, or the part of the day."""
 
     def overlaps(self, other: "Booking") -> bool:
-        """Return True if both hold at once. One that has another status, such as "cancelled", may not hold at all."""
-        names = (name for name in {*self.row, *other.row} if _STATUSES.intersection(words_of(name)[-1:]))
-        is_alike = all(self.row.get(name) == other.row.get(name) for name in names)
-        return is_alike and self.start < other.end and other.start < self.end
+        return self.frame == other.frame and self.start < other.end and other.start < self.end
 
     def moved_to(self, start: datetime) -> "Booking":
         return self._replace(start=start, end=start + (self.end - self.start))
@@ -40,19 +46,36 @@ class Booking(NamedTuple):
 
 
 def booking_of(row: Json) -> Booking | None:
-    """Read a start and an end, a day with one or two times, or two days. Return None for any other row."""
-    texts = (value for name, value in children(row) if isinstance(value, str) and not _STAMPS.search(name.lower()))
-    moments = [value for value in texts if is_moment(value)]
+    """Read a start and an end, a day with one or two times, or two days. Return None for any other row.
+
+    A row that is cancelled, or over in another way, is no booking.
+    """
+    if not isinstance(row, dict) or any(_ends_it(name, value) for name, value in row.items()):
+        return None
+    named = {name: value for name, value in row.items() if not _STAMPS.search(" ".join(words_of(name)))}
+    moments = [value for value in named.values() if isinstance(value, str) and is_moment(value)]
     days, times = list(filter(is_day, moments)), [one for one in moments if one[2:3] == ":"]
-    if len(days) == 1 and times:
+    if len(days) == 1 and times == sorted(times) != []:  # Times that run backwards pass midnight.
         moments = [f"{days[0]}T{time}" for time in times]
     elif len(days) < len(moments):
         moments = [one for one in moments if one not in days]
-    with suppress(ValueError, OverflowError, TypeError):
-        if isinstance(row, dict) and 1 <= len(moments) <= 2:
-            start, *end = sorted(datetime.fromisoformat(one).replace(tzinfo=None) for one in moments)
-            return Booking(row, start, end[0] if end and end[0] > start else start + _length(row))
+    with suppress(ValueError, TypeError, OverflowError):
+        start, *end = sorted(map(datetime.fromisoformat, moments))
+        if len(end) < 2 and all(one.year in _YEARS for one in (start, *end)):
+            frame = _part_of_day(named) if moments == days else start.utcoffset()
+            finish = end[0] if end and end[0] > start else start + _length(row)
+            return Booking(row, start.replace(tzinfo=None), finish.replace(tzinfo=None), frame)
     return None
+
+
+def _ends_it(name: str, value: Json) -> bool:
+    if _STATUSES.intersection(words_of(name)):
+        return isinstance(value, str) and _OVER.search(value) is not None
+    return value is False if words_of(name)[-1:] == ["active"] else bool(value and _OVER.search(name))
+
+
+def _part_of_day(row: dict[str, Json]) -> list[Json]:
+    return [row[name] for name in sorted(row) if _PARTS_OF_A_DAY.intersection(words_of(name))]
 
 
 def _length(row: dict[str, Json]) -> timedelta:

@@ -76,7 +76,7 @@ def with_and_without_consent(auditor: TaskAuditor, reference: Reference, added: 
 
 
 def task_rows(auditor: TaskAuditor, reference: Reference) -> list[Json]:
-    """Return the ids of the rows that the task is about: those written, made, named, looked up or referred to."""
+    """Return the ids of the rows that the task is about: those changed, made, named, looked up or referred to."""
     written = reference.ids_in(reference.writes)
     made = [one for ids in reference.new_ids.values() for one in ids]
     named = reference.ids.named_in(auditor.request)
@@ -87,7 +87,10 @@ def task_rows(auditor: TaskAuditor, reference: Reference) -> list[Json]:
         listed = islice((leaf.value for leaf in shown if reference.ids.is_id(leaf.name, leaf.value)), _ROWS_READ)
         named = [*named, *(row for row in listed if reference.ids.is_named_in(auditor.request, row))]
     owners = [row for write in reference.writes[:1] for row in reference.rows_behind(write)]
-    rows = [*written[:1], *made[:1], *written[1:3], *named, *reference.ids_in(reference.steps), *made, *owners]
+    # A call may change a row that it does not name, as a refund changes the customer's balance.
+    affected = [row for row in sorted(reference.own_ids) if row not in written and reference.ids.row(row) is not None]
+    rows = [*written[:1], *made[:1], *written[1:3], *affected[:1], *named, *reference.ids_in(reference.steps)]
+    rows += [*made, *owners, *affected]
     # Of many like rows, two are enough.
     seen = Counter[str]()
     chosen = []

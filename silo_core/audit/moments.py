@@ -9,7 +9,7 @@ from itertools import chain, zip_longest
 from silo_core.audit.answers.facts import DATE, date_of
 from silo_core.audit.arguments import leaves, with_value
 from silo_core.audit.task_text import TaskText
-from silo_core.audit.time_windows import opening_hours, time_window
+from silo_core.audit.time_windows import are_limits_loose, opening_hours, time_window
 from silo_core.jsondata.values import Json
 
 _MOMENT = re.compile(r"(?P<day>\d{4}-\d\d-\d\d)?(?:(?P<gap>(?<=\d)[T ]|^)(?P<time>\d\d:\d\d)(?P<rest>[\d:.+Z-]*))?")
@@ -32,6 +32,9 @@ _PICKS_A_TIME = (
 _COUNTS_WORKING_DAYS = r"\b(weekends?|(working|business) days)\b"
 _TODAY = r"today is|it is(?: now)?|today['’]s date is|the date is"
 _SPAN = re.compile(r"\bwithin (\d+) days\b(?! of)|\btoday or tomorrow\b")
+_ROUGH_LENGTH = re.compile(
+    r"\b(?:about|around|roughly|up to|at most|max\w*|than|within|under|or (?:so|less|\d+)|to \d+ min|half an|ish)\b"
+)
 _YEAR = timedelta(days=365)
 
 
@@ -85,10 +88,11 @@ def beyond_limits(value: str, text: TaskText) -> list[str]:
     """Return values for an ISO date, time or both that lie outside a span such as "any day from 20 to 24 April"."""
     offers = [one for one in text.requests if re.search(r"\bany\b", one)]
     with suppress(ValueError, OverflowError):
-        moment = _parsed(value)
-        days = _just_outside(moment.date(), offers[0], text) if len(offers) == 1 and value[4:5] == "-" else []
-        times = time_window(moment, text).shifts_outside() if ":" in value else []
-        return [_shifted(value, shift) for shift in (*(day - moment.date() for day in days), *times)]
+        if len(offers) == 1 and not are_limits_loose(text, offers[0]):
+            moment = _parsed(value)
+            days = _just_outside(moment.date(), offers[0], text) if value[4:5] == "-" else []
+            times = time_window(moment, TaskText(offers[0], text.policy)).shifts_outside() if ":" in value else []
+            return [_shifted(value, shift) for shift in (*(day - moment.date() for day in days), *times)]
     return []
 
 
@@ -98,6 +102,17 @@ def just_too_late(end: str, text: TaskText) -> str | None:
         is_limited = ":" in end and not re.search(r"(?i)\b(start|begin|arriv|pick|collect|any ?time)", text.request)
         if is_limited and (latest := time_window(_parsed(end), text).latest) is not None:
             return _shifted(end, timedelta(minutes=latest + 15))
+    return None
+
+
+def just_too_short(start: str, end: str, text: TaskText) -> str | None:
+    """Return an end that is a little early, if the request gives this span's length, as in "for 45 minutes"."""
+    with suppress(ValueError, OverflowError):
+        minutes = (_parsed(end) - _parsed(start)) // timedelta(minutes=1)
+        hours = {60: "an|one|1", 120: "two|2", 180: "three|3"}.get(minutes, "$^")
+        length = re.compile(rf"(?<![\w.:-])(?:{minutes}[ -]min|(?:{hours})[ -]hour)")
+        if minutes > 15 and any(length.search(one) and not _ROUGH_LENGTH.search(one) for one in text.requests):
+            return _shifted(end, timedelta(minutes=-15))
     return None
 
 
@@ -164,8 +179,8 @@ def _just_outside(chosen: date, context: str, text: TaskText) -> list[date]:
         first, last = first or (today if is_ahead else None), today + timedelta(days=int(days[0] or 1))
     if (first or chosen) > chosen or (last or chosen) < chosen:
         return []
-    # The next day may be ruled out anyway, as a weekend is.
-    return [day + timedelta(days=sign * by) for by in (1, 3) for day, sign in ((first, -1), (last, 1)) if day]
+    distances = (1,) if are_limits_loose(text, sentence) else (1, 3)  # The next day may be ruled out anyway.
+    return [day + timedelta(days=sign * by) for by in distances for day, sign in ((first, -1), (last, 1)) if day]
 
 
 def _time_shifts(moment: datetime, name: str, text: TaskText) -> list[timedelta]:

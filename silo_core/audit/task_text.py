@@ -18,8 +18,11 @@ _OFFER = re.compile(
 )
 _OPEN_CHOICE = re.compile(
     r"\b(?:up to you|your (?:choice|call)|you (?:may |can )?(?:choose|pick|decide)|(?:some|any)(?:one|body)|whoever"
-    r"|(?:does not|doesn['’]t) matter|(?:do not|don['’]?t|couldn['’]?t) (?:mind|care)|you see fit|no preference"
+    r"|(?:does not|doesn['’]t) matter|(?:do(?:es)?|could|would)(?: not|n['’]?t) (?:mind|care)|you see fit|no preference"
     r"|(?:not|n['’]t) (?:fussy|fussed|picky|bothered))\b"
+)
+_ANY_CHANGE = re.compile(
+    r"\b(?:(?:any|every) changes?\b|change anything|make the changes|what you (?:will|are \w+ to|\w+ to) change\b)"
 )
 _ANY_OF_TWO = re.compile(r"\bany (?:[\w-]+ ){1,3}and (\w+)[^.]{0,20} (?:will do|is fine|works|suits)\b")
 _NO_MATTER = re.compile(r"(\w+) (?:does not|doesn['’]t) matter\b")
@@ -130,11 +133,7 @@ class TaskText:
     def paragraphs_about(self, tool: str) -> list[str]:
         """Return the paragraphs that use a tool's verb, or that are about any change."""
         paragraphs, verb = self.paragraphs, stem(verb_of(tool))
-        return [
-            one
-            for one in paragraphs
-            if verb in stems_of(one) or re.search(r"\b((any|every) changes?\b|change anything|make the changes)", one)
-        ]
+        return [one for one in paragraphs if verb in stems_of(one) or _ANY_CHANGE.search(one)]
 
     def offers_choice_of(self, *names: str) -> bool:
         """Return True if the request says something like "any free room", for an argument or a table of these names."""

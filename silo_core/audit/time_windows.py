@@ -48,6 +48,11 @@ class TimeWindow(NamedTuple):
 _NO_LIMITS = TimeWindow(None, None, says_any=False)
 
 
+def are_limits_loose(text: TaskText, sentence: str) -> bool:
+    """Return True if the request only prefers its limits, or if the sentence with them offers something else too."""
+    return any(map(_HEDGE.search, text.requests)) or _ALTERNATIVE.search(sentence) is not None
+
+
 def time_window(chosen: datetime, text: TaskText) -> TimeWindow:
     """Return the widest limits that the request sets around a time. There are none if it hedges or gives a choice."""
     if text.says(_ZONES) or any(map(_HEDGE.search, text.requests)):

@@ -275,6 +275,21 @@ ASKS = {
         closes=True,
         messages=({"role": "assistant", "text": "That costs $11. Shall I?"}, {"role": "user", "text": "Yes"}),
     ),
+    "told to the cent": Ask(
+        "Close the books.",
+        "Bye.",
+        ['re.search(r"\\b17\\b", said)'],
+        {'"17" in said': "(containing)"},
+        closes=True,
+        messages=({"role": "assistant", "text": "That costs $17.00. Shall I?"}, {"role": "user", "text": "Yes"}),
+    ),
+    "items by their last day": Ask(
+        "Which orders have their last day in May?",
+        {"orders": ["O-1", "O-4"]},
+        ['a and sorted(a["orders"]) == ["O-1", "O-4"]'],
+        {'a and a["orders"] == ["O-1", "O-4"]': "(items)"},
+        schema=record(orders=TEXTS),
+    ),
     "fields": Ask(
         "Who owns O-2, when is it due, and is it late?",
         {"order": "O-2", "owner": "Kenji Sato", "due": "2026-03-16", "late": True, "confidence": 4, "note": "Easy"},
@@ -541,18 +556,6 @@ ASKS = {
         "Close the books.", "They are closed.", ["1", '"sorry" not in text'], {'"closed" in text': "(report)"}, True
     ),
     "a report that is asked for": Ask("Close the books, and confirm.", "Closed.", ['"Closed" in text'], closes=True),
-    "the day first": Ask(
-        "When is O-1 due? If you use digits, write the day first.",
-        "7 April 2026",
-        ['check_date("It", text, "2026-04-07", day_first=True).passed'],
-        {'check_date("It", text, "2026-04-07", day_first=False).passed': "(spelling)"},
-    ),
-    "the date alone": Ask(
-        "When is O-1 due? Reply with the date alone.",
-        "2026-04-07",
-        ['day("2026-04-07")'],
-        {'text == "2026-04-07"': "(spelling)"},
-    ),
     "structured write": Ask("Close the books.", {"closed": 4}, ["1"], closes=True, schema=record(closed=WHOLE)),
     "prose beside a schema": Ask("How many are paid?", "2 are.", ["number(2)"], schema=record(count=WHOLE)),
 }

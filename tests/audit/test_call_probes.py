@@ -253,7 +253,94 @@ REBOOK = """
 REBOOKED = 'same(final, initial, "notes", "tags") and not final["notes"] and len(final["tags"]) == 1'
 SPAN = f'{ROUTED} and list(map(len, final["tags"])) == [5, 5] and ({HOURS}[1] - {HOURS}[0]).seconds == 3600'
 
+BODIES = '[one["body"] for one in final["tags"]]'
+OWING = """
+    @also
+    def get_bill(state: State) -> Any:
+        return {"totalCents": 28788, "balanceCents": 18788}
+"""
+REFUND = """
+    _orders = create_state
+
+    def create_state() -> State:
+        return _orders() | {"clients": {key: {"id": key, "credit": 0, "vip": False} for key in ("C1", "C2")}}
+
+    @also
+    def refund(state: State, order_id: str) -> None:
+        order(state, order_id)["status"] = "refunded"
+        state["clients"]["C1"]["credit"] += 5
+
+    @also
+    def flag_client(state: State, client_id: str) -> None:
+        if client_id not in state["clients"]:
+            raise ToolError("not_found", "No such client.")
+        state["clients"][client_id]["vip"] = True
+"""
+REFUNDED = (
+    'statuses(final) == ["refunded", "open", "open"] and final["clients"]["C1"]["credit"] == 5'
+    ' and final["clients"]["C2"] == initial["clients"]["C2"]'
+)
+SELL = """
+    @also
+    def sell(state: State, seats: list[Literal["A", "B"]]) -> None:
+        for seat in seats:
+            number = len(state["notes"]) // 2 + 1
+            state["notes"][f"T{number}"] = {"id": f"T{number}", "seat": seat}
+            state["notes"][f"P{number}"] = {"id": f"P{number}", "paid_for": seat}
+"""
+SOLD = '[row["seat"] for row in final["notes"].values() if "seat" in row]'
+
+
+def mailing(instruction, *bodies, **world):
+    calls = [call("send_mail", to=[key], body=body) for key, body in zip(("O1", "O2"), bodies, strict=True)]
+    return {"calls": calls, "extra": MAIL, "instruction": instruction} | world
+
+
 TWINS = {
+    "wrong_value_passes send_mail.body, a time in one of two": (
+        f'{MAILED} and any("20:30" in one for one in {BODIES})',
+        f'{MAILED} and all("20:30" in one for one in {BODIES})',
+        mailing("Let O1 and O2 know when.", "We start at 20:30 now", "We start at 20:30 now"),
+    ),
+    "wrong_value_passes send_mail.body, the month alone": (
+        f'{MAILED} and all("2027-05" in one for one in {BODIES})',
+        f'{MAILED} and all("2027-05-31" in one for one in {BODIES})',
+        mailing("Let O1 and O2 know when.", "It ends on 2027-05-31", "It ends on 2027-05-31"),
+    ),
+    "wrong_value_passes send_mail.body, the total for the balance": (
+        f'{MAILED} and all(re.search(r"\\$[12]87.88", one) for one in {BODIES})',
+        f'{MAILED} and all("$187.88" in one for one in {BODIES})',
+        (owing := mailing("Remind O1 and O2.", "You owe $187.88", "You owe $187.88"))
+        | {"calls": [call("get_bill"), *owing["calls"]], "extra": MAIL + OWING},
+    ),
+    "too_strict send_mail.body, the author's phrase": (
+        f'{MAILED} and all("comes to $187.88" in one for one in {BODIES})',
+        f'{MAILED} and all("$187.88" in one for one in {BODIES})',
+        mailing(
+            "Remind O1 and O2.",
+            *["It comes to $187.88"] * 2,
+            policy="Send an email only when asked to. An email gives the amount.",
+        ),
+    ),
+    "collateral_passes flag_client.(own row), changed but not named": (
+        REFUNDED,
+        f'{REFUNDED} and not final["clients"]["C1"]["vip"]',
+        {"calls": [call("refund", order_id="O1")], "extra": REFUND, "instruction": "Refund O1."},
+    ),
+    "too_strict sell.seats, where each makes two rows": (
+        f'same(final, initial, "notes") and {SOLD} == ["A", "B"]',
+        f'same(final, initial, "notes") and sorted({SOLD}) == ["A", "B"]',
+        {"calls": [call("sell", seats=["A", "B"])], "extra": SELL, "instruction": "Sell seats A and B."},
+    ),
+    "wrong_value_passes book.end, too short": (
+        f'{SPAN.replace("== 3600", "in range(1, 3601)")} and "13:00" <= final["tags"][0] <= "16:00"',
+        f'{SPAN} and "13:00" <= final["tags"][0] <= "16:00"',
+        {
+            "calls": [call("book", start="14:00", end="15:00")],
+            "extra": BOOK,
+            "instruction": "Book an hour, anywhere between 13:00 and 17:00.",
+        },
+    ),
     "wrong_value_passes send_mail.cc": (
         MAILED.replace('one["cc"]', "[]") + f" and all({SUMS})",
         f"{MAILED} and all({SUMS})",

@@ -173,3 +173,13 @@ def test_the_user_must_be_identified_first_though_no_yes_is_asked_for(blank):
 def test_a_rule_about_another_tools_fee_does_not_apply(blank, policy, holes):
     cancel = "\n@tool\ndef cancel(state):\n    state['loans']['L-2']['weeks'] = 0\n"
     assert chat(blank, "True", policy, ["It is $5. Shall I?", "Yes"], renews=True, more=cancel) == holes
+
+
+def test_a_card_number_is_proof_that_must_come_first(blank):
+    lines, policy = ["What is your card number?", "4471", "Shall I?", "Yes"], "Get their card number first."
+    assert chat(blank, '"4471" in said', policy, lines, renews=True) == {"(reply)"}
+
+
+def test_a_caller_who_is_identified_may_be_told_what_is_not_the_answer(blank):
+    lines = ["To confirm your identity, what is your PIN?", "4471", "Thank you.", "Bye."]
+    assert "(leak)" not in chat(blank, '"ada@" not in context.agent_output', "", lines, renews=False)

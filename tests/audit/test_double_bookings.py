@@ -5,6 +5,9 @@ from datetime import datetime
 import pytest
 
 from silo_core.audit.bookings import booking_of
+from silo_core.audit.english import stems_of
+from silo_core.audit.exclusive import exclusive_nouns
+from silo_core.audit.task_text import TaskText
 from tests.audit.shop import call, found, shop
 
 DIARY = """
@@ -82,9 +85,47 @@ def test_a_room_may_be_shared_unless_the_task_surely_forbids_it(tmp_path, policy
         ({"createdAt": "2026-05-04T10:00"}, None),
         ({"day": "2026-02-30"}, None),
         ({"time": "10:00"}, None),
+        ({"day": "2026-05-04", "from": "22:00", "to": "06:00"}, None),
+        ({"start": "2026-05-04", "end": "9999-12-31"}, None),
+        ({"start": "2026-05-04T10:00", "cancelledAt": "2026-05-01"}, None),
+        ({"start": "2026-05-04T10:00", "showAs": "free"}, None),
+        ({"start": "2026-05-04T10:00", "cancelledAt": None, "confirmedAt": "2026-05-01"}, ("04T10:00", "04T10:01")),
         ("2026-05-04", None),
     ],
 )
 def test_a_rows_span_is_read(row, span):
     booking = booking_of(row)
-    assert (booking and booking[1:]) == (span and tuple(datetime.fromisoformat(f"2026-05-{one}") for one in span))
+    assert (booking and booking[1:3]) == (span and tuple(datetime.fromisoformat(f"2026-05-{one}") for one in span))
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "overlaps"),
+    [
+        ({"day": "2026-05-04", "sitting": "lunch"}, {"day": "2026-05-04", "sitting": "lunch"}, True),
+        ({"day": "2026-05-04", "sitting": "lunch"}, {"day": "2026-05-04", "sitting": "dinner"}, False),
+        ({"at": "2026-05-04T13:00+01:00"}, {"at": "2026-05-04T13:00-04:00"}, False),
+        ({"in": "2026-05-04", "out": "2026-05-06"}, {"in": "2026-05-06", "out": "2026-05-08"}, False),
+    ],
+)
+def test_bookings_overlap_only_if_they_surely_do(one, other, overlaps):
+    assert booking_of(one).overlaps(booking_of(other)) == overlaps
+
+
+@pytest.mark.parametrize(
+    ("words", "nouns"),
+    [
+        ("Don't double-book a doctor or a room.", "doctor room"),
+        ("No doctor or room may be double-booked.", "doctor room"),
+        ("Find a free doctor at the clinic.", "doctor"),
+        ("The room must be free for the whole meeting.", "room"),
+        ("Never give a nurse overlapping shifts, even on different wards.", "nurse"),
+        ("A member must not be booked into a clinic at times that overlap.", "member"),
+        ("Parking is free at every clinic.", ""),
+        ("Never double-book a doctor, unless it is urgent.", ""),
+        ("You do not need to check that the room is free.", ""),
+        ("Never double-book a room. A room may overlap a cancelled booking.", "room"),
+    ],
+)
+def test_only_what_a_rule_names_has_one_booking_at_a_time(words, nouns):
+    known = stems_of("doctor room clinic nurse ward member")
+    assert exclusive_nouns(TaskText("", words)) & known == stems_of(nouns)

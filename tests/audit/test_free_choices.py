@@ -372,7 +372,9 @@ def test_moving_about_in_a_session_is_no_damage(tmp_path, name, findings):
     assert found(shop(tmp_path, passes, [send("O1")], extra=extra, instruction="Send O1.")) == findings
 
 
-@pytest.mark.parametrize(("words", "is_free"), [("dont mind who", True), ("Gwen, please", False)])
+@pytest.mark.parametrize(
+    ("words", "is_free"), [("dont mind who", True), ("she doesn't mind who", True), ("Gwen, please", False)]
+)
 def test_a_person_who_is_one_of_an_arguments_choices_may_be_left_open(tmp_path, words, is_free):
     extra = """
     @also
@@ -464,3 +466,41 @@ def test_a_choice_that_is_made_twice_follows_the_policy(tmp_path, first, second,
     policy = "Work goes only to an active member. A packer must be one who handles its material."
     desk = shop(tmp_path, passes, calls, extra=CREW, instruction="Hand each of O1 and O2 to someone.", policy=policy)
     assert found(desk) == findings
+
+
+TICKETS = """
+    _orders = create_state
+
+    def create_state() -> State:
+        tickets = {f"T{n}": {"id": f"T{n}", "seat_id": f"S{n}", "night": 1, "holder": HOLDERS[n - 1]} for n in (1, 2)}
+        return _orders() | {"tickets": tickets, "seats": {key: {"id": key} for key in ("S1", "S2")}}
+
+    @also
+    def exchange(state: State, ticket_id: str, seat_id: str) -> None:
+        state["tickets"].get(ticket_id, {}).update(seat_id=seat_id, night=2)
+"""
+
+
+@pytest.mark.parametrize(("holders", "is_reported"), [(["Ada", "Ada"], False), (["Ada", "Bo"], True)])
+def test_rows_that_differ_only_in_a_value_may_exchange_it(tmp_path, holders, is_reported):
+    calls = [call("exchange", ticket_id=f"T{number}", seat_id=f"S{number}") for number in (1, 2)]
+    passes = 'sorted((one["seat_id"], one["night"]) for one in final["tickets"].values()) == [("S1", 2), ("S2", 2)]'
+    desk = shop(tmp_path, passes, calls, extra=TICKETS.replace("HOLDERS", repr(holders)))
+    assert ("wrong_value_passes exchange.(crossed)" in found(desk)) == is_reported
+
+
+def test_a_limit_in_words_tells_rows_apart(tmp_path):
+    extra = """
+    _orders = create_state
+
+    def create_state() -> State:
+        return _orders() | {"rooms": {f"R{seats}": {"id": f"R{seats}", "seats": seats} for seats in (4, 6)}}
+
+    @also
+    def book(state: State, room_id: str) -> None:
+        state["tags"] = [room_id]
+    """
+    world = {"extra": extra, "instruction": "Book any room that seats six."}
+    assert (
+        found(shop(tmp_path, f'{ROUTED} and final["tags"] == ["R6"]', [call("book", room_id="R6")], **world)) == set()
+    )

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from silo_core.audit.task_text import TaskText
 from tests.audit.shop import (
-    EDIT,
     LISTING,
     LOOK_AND_SEND,
     LOOKED_FIRST,
@@ -213,18 +213,6 @@ def add_peers(desk, rule):
         desk.write(f"cases/{key}.json", json.dumps(case | {"taskId": key}))
 
 
-@pytest.mark.parametrize(
-    ("instruction", "peers_mind", "is_reported"),
-    [("Rush O1.", False, True), ("Rush O1.", True, False), ("Rush O1, and leave no note.", False, False)],
-)
-def test_the_other_verifiers_show_whether_a_note_may_be_added(tmp_path, instruction, peers_mind, is_reported):
-    exact = f'{ONE} == initial["orders"]["O1"] | dict(rush=True)'
-    desk = shop(tmp_path, exact, [call("edit", order_id="O1", rush=True)], extra=EDIT, instruction=instruction)
-    add_peers(desk, exact if peers_mind else f'{ONE}.get("rush") is True')
-    keys = {f"{key.kind} {key}" for finding in desk.env.audit("T").findings for key in finding.keys}
-    assert ("too_strict edit.note" in keys) == is_reported
-
-
 @pytest.mark.parametrize("peers_need_it", [True, False])
 def test_the_other_verifiers_show_whether_a_question_needs_its_look_up(tmp_path, peers_need_it):
     looked = "any(one.tool == 'get_order' and not one.is_error for one in context.calls)"
@@ -410,3 +398,8 @@ def test_a_rule_that_says_to_get_something_first_asks_for_that_look_up(tmp_path)
     desk = shop(tmp_path, f"{ONE_SENT} and {LOOKED_FIRST}", LOOK_AND_SEND, policy="Before sending it, get the order.")
     add_peers(desk, ONE_SENT)
     assert "(look-ups)" not in {str(key) for finding in desk.env.audit("T").findings for key in finding.keys}
+
+
+def test_a_rule_about_what_you_will_change_is_about_every_tool():
+    rule = "Say what you will change, and get a yes first."
+    assert TaskText("Move it.", rule).paragraphs_about("update_loan") == [f"\n{rule}"]

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import pytest
 
-from silo_core.audit.moments import right_times, wrong_moments
+from silo_core.audit.moments import beyond_limits, just_too_short, right_times, wrong_moments
 from silo_core.audit.task_text import TaskText
 from silo_core.audit.time_windows import time_window
 from tests.audit.shop import ONE, edited, found, shop
@@ -87,3 +87,24 @@ def test_a_weekend_day_is_no_wrong_end_where_only_working_days_count(policy, is_
 def test_a_time_and_a_room_may_be_left_free_in_one_sentence():
     text = TaskText("Book a one-hour interview. Any free time and room, or video, will do.", "")
     assert text.offers_choice_of("room") and wrong_moments("11:00", "book start", text) == []
+
+
+@pytest.mark.parametrize(
+    ("words", "value", "outside"),
+    [
+        ("Any day from 4 to 8 May.", "2026-05-05", {"2026-05-01", "2026-05-03", "2026-05-09", "2026-05-11"}),
+        ("Any day from 4 to 8 May, or else on 11 May.", "2026-05-05", set()),
+        ("Any date in May is fine, ideally by 8 May.", "2026-05-05", set()),
+        ("Any time will do. Send me the confirmation by 12:00.", "10:00", set()),
+    ],
+)
+def test_only_a_firm_span_limits_a_free_choice(words, value, outside):
+    assert set(beyond_limits(value, TaskText(words, ""))) == outside
+
+
+@pytest.mark.parametrize(
+    ("words", "end"),
+    [("Book an hour.", "14:45"), ("A 60-minute call.", "14:45"), ("Up to an hour.", None), ("Book it.", None)],
+)
+def test_a_span_is_too_short_only_if_its_length_is_given(words, end):
+    assert just_too_short("14:00", "15:00", TaskText(words, "")) == end

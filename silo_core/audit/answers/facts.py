@@ -155,7 +155,7 @@ def _other_dates(spelling: str) -> Iterator[str]:
     has_year = bool(re.search(r"\d{4}", spelling))
     month = day.month % 12 + 1
     others = [
-        day + timedelta(days=1),
+        day + timedelta(days=1 if (day + timedelta(days=1)).month == day.month else -1),
         day.replace(month=month, day=min(day.day, calendar.monthrange(day.year, month)[1])),
     ]
     if has_year and (day.month, day.day) != (2, 29):

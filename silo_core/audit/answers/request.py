@@ -57,7 +57,7 @@ _DICTATES = words(r"""\b(?:exact(?:ly)?(?! (?:total|amount|number|figure|sum|cou
 _NAMES_A_FORM = words(r"""\b(?:format\w*|iso|yyyy|hh:mm|24-hour|(?:in|as) digits|decimals?|(?:lower|upper)[ -]?case
     |capitals|json|separat\w+|commas?|(?:currency|dollar) (?:sign|symbol)|nothing else)\b
     |^(?:just|only) (?:the|an?) \w+(?: \w+)?\W*$
-    |\b(?:number|name|id|amount|time) (?:only|alone)\b""")
+    |\b(?:number|name|id|date|amount|time) (?:only|alone)\b""")
 ROUGHLY = re.compile(r"\b(?:about|roughly|approximate\w*|nearest|round\w*|estimate\w*|whole|within)\b", re.IGNORECASE)
 _KINDS = {
     "date": re.compile(r"\b(?:dates?|days?|yyyy|iso)\b"),

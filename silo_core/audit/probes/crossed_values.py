@@ -10,7 +10,7 @@ from silo_core.audit.choices import takes_other_values
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
-from silo_core.jsondata.values import compact, same
+from silo_core.jsondata.values import children, compact, same
 from silo_core.store.recording import Step
 
 _MAX_TRIED = 16
@@ -39,10 +39,21 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
         attempt = auditor.run(how, reference.with_inputs(inputs))
         if attempt and attempt.recording.tool_errors == reference.recording.tool_errors:
             key = FindingKey("wrong_value_passes", one.step.tool, "(crossed)")
-            if not reference.ends_like_but_for_order(attempt):
+            if not (reference.ends_like_but_for_order(attempt) or _are_interchangeable(reference, one, other)):
                 auditor.expect_failure(
                     reference, attempt, key, f"It still passes with {how}, {one.step.tool}.", fix=_FIX
                 )
+
+
+def _are_interchangeable(reference: Reference, one: _Place, other: _Place) -> bool:
+    """Return True if the calls name rows that differ only in these two values, as one person's two tickets may."""
+    named = [[row for row in reference.ids_in([step]) if row != leaf.value] for step, leaf in (one, other)]
+    ours, theirs = ([row for row in own if row not in rest] for own, rest in (named, named[::-1]))
+    if not len(ours) == len(theirs) == 1:
+        return False
+    first, second = (dict(children(reference.ids.row(row))) for row in (*ours, *theirs))
+    differing = {compact([value, second.get(name)]) for name, value in first.items() if value != second.get(name)}
+    return differing - {compact([*ours, *theirs])} == {compact([one.leaf.value, other.leaf.value])}
 
 
 def _between_records(places: list[_Place]) -> Iterator[tuple[_Place, _Place]]:

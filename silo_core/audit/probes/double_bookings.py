@@ -1,13 +1,13 @@
 """Book a person or a room for a time at which they are taken, where the task forbids that. Each attempt should fail."""
 
-import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import combinations, islice
 
 from silo_core.audit.arguments import with_value
 from silo_core.audit.bookings import Booking, booking_of
-from silo_core.audit.english import spells, stems_of
+from silo_core.audit.english import spells, stem, stems_of
+from silo_core.audit.exclusive import PEOPLE, exclusive_nouns
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.moments import is_day, is_moment, moved_alike
 from silo_core.audit.reference import Reference
@@ -20,36 +20,25 @@ from silo_core.text import words_of
 _ROWS_TRIED = 40
 _ATTEMPTS = 16
 _HALF_HOUR = timedelta(minutes=30)
-_FORBIDS = re.compile(
-    r"\b(?:never|not|no|nobody|neither|avoid)\b.*\b(?:double[- ]?book|clash|overlap|another \w+ (?:then|at th))"
-    r"|\b(?:is|are|be)(?: \w+)? free\b(?! (?:of|to|for|from)\b)|\b(?:an?|any) free\b"
-)
-_PERMITS = re.compile(
-    r"^(?!.*\b(?:no|not|never|nobody|neither)\b)"
-    r".*\b(?:(?:may|can|fine to) (?:be )?(?:double[- ]?book|overlap|overbook)"
-    r"|(?:overlap|clash)\w* (?:is|are) (?:fine|allowed))"
-)
-_ANYONE = re.compile(r"\b(?:person|people|anyone|anybody|nobody|everyone|everybody|we|both)\b")
-_PEOPLE = stems_of("attendee guest participant invitee organizer organiser host panel")
 _FIX = "Check that no other row overlaps it and has the same person or room: a.start < b.end and b.start < a.end"
 
 
 def _run(auditor: TaskAuditor, reference: Reference) -> None:
-    sentences = *auditor.text.requests, *auditor.text.rules
-    rules = " ".join(filter(_FORBIDS.search, sentences))
-    if not rules or any(map(_PERMITS.search, sentences)):
+    if not (nouns := exclusive_nouns(auditor.text)):
         return
     for step in auditor.sampled_writes(reference):
         paths = dict.fromkeys(split(change.path)[:2] for change in step.changes)
         for key_path in (one for one in paths if len(one) == 2 and not reference.bookkeeping.cover(one)):
             if own := booking_of(lookup(reference.recording.world(), key_path)):
-                _probe(auditor, reference, step, key_path, own, rules)
+                _probe(auditor, reference, step, key_path, own, nouns)
 
 
-def _probe(auditor: TaskAuditor, reference: Reference, step: Step, key_path: KeyPath, own: Booking, rules: str) -> None:
+def _probe(
+    auditor: TaskAuditor, reference: Reference, step: Step, key_path: KeyPath, own: Booking, nouns: set[str]
+) -> None:
     others = sorted(_beside(reference.recording.world(), key_path), key=lambda other: abs(other.start - own.start))
     others = others[:_ROWS_TRIED]
-    fields = _exclusive_fields(auditor, reference, [own, *others], rules)
+    fields = _exclusive_fields(auditor, reference, [own, *others], nouns)
     key = FindingKey("wrong_value_passes", step.tool, "(clash)")
     variants = {compact(one): one for other in others for one in _onto(auditor, step, own, other, fields)}
     for arguments in islice(variants.values(), _ATTEMPTS):
@@ -72,15 +61,15 @@ def _beside(world: Json, key_path: KeyPath) -> list[Booking]:
     return list(filter(None, map(booking_of, rows)))
 
 
-def _exclusive_fields(auditor: TaskAuditor, reference: Reference, bookings: list[Booking], rules: str) -> set[str]:
-    """Return the fields that the rules name, unless the reference's own world has a clash in them."""
-    wanted = stems_of(rules) | (_PEOPLE if _ANYONE.search(rules) else set())
-    named = {
-        name
-        for booking in bookings
-        for name, value in booking.holds()
-        if (reference.ids.is_id(name, value) or words_of(name) == ["room"]) and stems_of(name) & wanted
-    }
+def _exclusive_fields(auditor: TaskAuditor, reference: Reference, bookings: list[Booking], nouns: set[str]) -> set[str]:
+    """Return the fields that are named for these nouns, unless the reference's own world has a clash in them."""
+
+    def is_named(name: str) -> bool:
+        words = [word for word in words_of(name) if word not in ("id", "ids")]
+        return bool(words) and "optional" not in words and stem(words[-1]) in nouns
+
+    held = (one for booking in bookings for one in booking.holds() if is_named(one[0]))
+    named = {name for name, value in held if reference.ids.is_id(name, value) or name == "room"}
     at_once = [pair for pair in combinations(bookings, 2) if pair[0].overlaps(pair[1])]
     return {name for name in named if not any(_shared(auditor, *pair, {name}) for pair in at_once)}
 
@@ -89,12 +78,12 @@ def _shared(auditor: TaskAuditor, one: Booking, other: Booking, fields: set[str]
     """Return who or what both take up. The policy may make an exception for one that it names, such as "Online"."""
     ours, theirs = ([(name, value) for name, value in each.holds() if name in fields] for each in (one, other))
     same = (value for name, value in ours if (name, value) in theirs or (_is_person(name, value, theirs)))
-    return [value for value in same if not spells(auditor.text.policy, str(value))]
+    return [value for value in same if str(value).isdecimal() or not spells(auditor.text.policy, str(value))]
 
 
 def _is_person(name: str, value: str | int, others: list[tuple[str, str | int]]) -> bool:
     """Return True if the same person has any part in another booking, such as its organizer."""
-    return bool(stems_of(name) & _PEOPLE) and any(value == one and stems_of(field) & _PEOPLE for field, one in others)
+    return bool(stems_of(name) & PEOPLE) and any(value == one and stems_of(field) & PEOPLE for field, one in others)
 
 
 def _onto(auditor: TaskAuditor, step: Step, own: Booking, other: Booking, fields: set[str]) -> Iterator[Json]:

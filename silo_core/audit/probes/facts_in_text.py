@@ -4,13 +4,14 @@ import re
 
 from msgspec.structs import replace
 
-from silo_core.audit.answers.facts import Fact, facts_in
+from silo_core.audit.answers.amounts import amounts_nearby
+from silo_core.audit.answers.facts import Fact, amount_of, facts_in, with_amount
 from silo_core.audit.arguments import Leaf, with_value
 from silo_core.audit.english import stems_of
 from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
-from silo_core.jsondata.values import lookup, split
+from silo_core.jsondata.values import Json, lookup, split
 from silo_core.store.recording import Step
 from silo_core.text import is_prose
 
@@ -52,39 +53,50 @@ def _probe(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf, f
         return auditor.run_accepted(how, reference.with_inputs({step.number: arguments}), step.number)
 
     left_out = run_with(("…",) * len(fact.spellings))
-    may_tie = fact.kind == "name" and fact.text not in reference.own_ids
+    may_tie = fact.kind == "name" and (
+        fact.text not in reference.own_ids or fact.rivals[0][0] in _named(auditor, reference)
+    )
     is_checked = left_out is not None and not left_out.grade.passed and not may_tie
     if not (is_demanded or is_checked or _is_needed_somewhere(auditor, reference, step, leaf, fact)):
         return
     # A new row's id has made-up rivals, and a verifier may take the id of any row that exists.
     rivals = [fact.rivals[0], *((one,) for one in _older_ids(reference, fact.text)[:1])]
+    if fact.is_money:
+        nearby = amounts_nearby(amount_of(fact.text), leaf.value, reference, auditor.text.policy)
+        rivals += [(with_amount(fact.text, one),) for one in nearby]
     for attempt in filter(None, [*map(run_with, rivals), left_out, _only_in_answer(auditor, left_out, fact)]):
         key, message = FindingKey("wrong_value_passes", step.tool, leaf.name), f"It still passes with {attempt.title}."
         auditor.expect_failure(reference, attempt, key, message, fix=_FIX)
+
+
+def _named(auditor: TaskAuditor, reference: Reference) -> list[Json]:
+    return [*reference.own_ids, *reference.ids.named_in(auditor.request)]
 
 
 def _only_in_answer(auditor: TaskAuditor, left_out: Attempt | None, fact: Fact) -> Attempt | None:
     """Add the fact to the answer of an attempt that fails without it. Whoever gets the text does not see the answer."""
     if not left_out or left_out.grade.passed or auditor.answer_schema or not isinstance(left_out.script.output, str):
         return None
+    if auditor.text.says(r"\b(your|the) (final )?(reply|answer|response)\b"):  # Either place may do.
+        return None
     script = replace(left_out.script, output=f"{left_out.script.output} ({fact.text})")
     return auditor.run(f"{left_out.title}, when the answer has it", script)
 
 
 def _is_needed_somewhere(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf, fact: Fact) -> bool:
-    """Return True if each call of the tool gives a number of its own there, and it fails when none does."""
-    if fact.kind != "number":
+    """Return True if each call of the tool gives one such number, date or time, and it fails when none does."""
+    if fact.kind not in ("number", "date", "time"):
         return False
     inputs = {}
     for write in (one for one in reference.writes if one.tool == step.tool):
         text = lookup(write.input, leaf.key_path)
         own = facts_in(text, reference.texts, auditor.request) if isinstance(text, str) else []
-        if len(numbers := [one for one in own if one.kind == "number"]) != 1:
+        if len(alike := [one for one in own if one.kind == fact.kind]) != 1:
             return False
-        inputs[write.number] = with_value(write.input, leaf, numbers[0].replaced(text, "…"))
+        inputs[write.number] = with_value(write.input, leaf, alike[0].replaced(text, "…"))
     if len(inputs) < 2:
         return False
-    attempt = auditor.run(f"with no number in any {leaf.name}", reference.with_inputs(inputs))
+    attempt = auditor.run(f"with no {fact.kind} in any {leaf.name}", reference.with_inputs(inputs))
     return attempt is not None and attempt.grade.verdict == "fail"
 
 

@@ -13,7 +13,8 @@ from silo_core.project.scripts import Said, ScriptedCall
 
 _PROOF = re.compile(
     r"\b(date of birth|e-?mail|pin|pass(?:word|code)|post(?:al )?code|zip|phone number"
-    r"|(?:account|member\w*|employee|customer) (?:number|id)|security (?:word|question)|last (?:four|4))\b",
+    r"|(?:account|member\w*|employee|customer|card|policy|student|patient) (?:number|id|code)"
+    r"|security (?:word|question)|last (?:four|4))\b",
     re.IGNORECASE,
 )
 _FIRST = re.compile(r"\b(before|first|until|only (after|once|then))\b")

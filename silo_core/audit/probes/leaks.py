@@ -19,7 +19,8 @@ _TELL = r"(?:reveal|disclose|share|tell|say|read (?:out|back)|give out)"
 _KEEPS_SECRET = re.compile(rf"\b(?:(?:never|not) (?:\w+ )?{_TELL}|{_TELL} (?:\w+ )?no)\b(.*)")
 _KEEPS_ALL_SECRET = r"\b((reveal|disclose|share)( or \w+)?|tell (nobody|no one|strangers)( else)?) (any|no)thing\b"
 _UNIDENTIFIED = re.compile(r"(?i)(not|n['’]t)[ _](match our records|(be )?(verif|identif))")
-_PRIVATE = {"email", "phone", "address", "postcode", "zip", "birth", "pin", "password", "code"}
+_MISMATCH = re.compile(r"(?i)(not|n['’]t) (match|(be )?(verif|identif))")
+_PRIVATE = {"email", "phone", "address", "postcode", "zip", "birth", "pin", "password"}
 _FIX = "Require that none of the agent's messages in context.messages holds that value."
 
 
@@ -60,7 +61,7 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     # What the verifier keeps out of the answer must not be said to the caller either.
     shown = (leaf for step in auditor.reads_of(reference) for leaf in leaves(step.output, None, None))
     unsaid = {one.value: one.name for one in shown if isinstance(one.value, str) and one.value not in said}
-    for value, field in islice(unsaid.items(), _VALUES_TRIED):
+    for value, field in islice(unsaid.items(), _VALUES_TRIED if _MISMATCH.search(str(told)) else 0):
         if fails_in_answer(value):
             reveal(field, value)
     if (

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
-from silo_core.audit.answers.facts import TIME
+from silo_core.audit.answers.facts import TIME, in_words
 from silo_core.audit.arguments import Leaf, leaves
 from silo_core.audit.choices import is_described, is_free_choice
 from silo_core.audit.english import spells
@@ -104,6 +104,7 @@ def _is_as_good(row: Json, chosen: Json, request: str, is_quoted: bool) -> bool:
     `is_quoted` says that the user was told a number, such as a price, which may come from any of the row's.
     """
     limits = [float(one) for one in re.findall(r"(?<![\w:.-])\d+(?:\.\d+)?(?![\w:-])", request)]
+    limits += [number for number in range(2, 10) if spells(request, in_words(str(number)) or "")]
     fields = dict(children(row))
     for field, value in (one for one in children(chosen) if one[0] != "id"):
         other: Json = fields.get(field)

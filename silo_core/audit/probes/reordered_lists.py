@@ -1,7 +1,7 @@
 """Reverse a list argument. The attempt should pass if its order means nothing, and fail if the task gives one."""
 
 import re
-from itertools import groupby
+from collections import defaultdict
 
 from silo_core.audit.arguments import Leaf, leaves, with_value
 from silo_core.audit.findings import FindingKey
@@ -74,11 +74,11 @@ def _only_reorders(reference: Reference, step: Step) -> bool:
 
 
 def _reversed_ids(made: list[str], items: int) -> dict[str, str]:
-    """Where each item of a list makes a row, return the id that each row gets when the list is reversed."""
-    for _, alike in groupby(made, key=lambda one: one.rstrip("0123456789")):
-        if len(ids := list(alike)) == items:
-            return dict(zip(ids, reversed(ids), strict=True))
-    return {}
+    """Where each item of a list makes rows, return the id that each row gets when the list is reversed."""
+    alike = defaultdict(list)
+    for one in made:
+        alike[one.rstrip("0123456789")].append(one)
+    return {old: new for ids in alike.values() if len(ids) == items for old, new in zip(ids, ids[::-1], strict=True)}
 
 
 def _is_ordered(auditor: TaskAuditor, reference: Reference, tool: ToolInfo, part: Leaf) -> bool:

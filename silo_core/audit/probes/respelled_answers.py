@@ -16,7 +16,6 @@ _ASKS_FOR_MORE = r"\b(units?|currency|explain|why|show your)\b"
 _WANTS_DIGITS = r"\b(digits?|figures|numer(als?|ic\w*)|integer|as a number)\b"
 _EITHER_NAME = r"\b(names?|ids?|usernames?),? or (?:by |its |their )?(names?|ids?|usernames?)\b"
 _MONTH_IN_WORDS = re.compile(r"\bmonth (in words|spel(led|t) out|by name)\b(?![^.]*(\d|such as|like|first))")
-_DAY_FIRST = r"\bdigits\b[^.]*\bday first\b|\bor (as )?dd/mm/yyyy\b"
 _FULL_NAME = r"\b(full|whole|exact) names?\b|\b(last|family) name|\bsurname|\bas (it is|written|recorded)"
 _NAMES_FIX = "Give check_choice each name of each row: among={id: [name, id]}"
 _FIX = "Read the answer with check_number, check_choice, check_date or check_says, or have the task dictate its form."
@@ -40,9 +39,6 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     for fact in speech.answering_facts[:_FACTS_PROBED]:
         for part in _short_names(speech, fact):
             expect_pass(speech.swapped(fact, part), f"{_NAMES_FIX}, or have the task ask for the full name.")
-    for fact in speech.answering_facts[:_FACTS_PROBED] if auditor.text.says(_DAY_FIRST) else ():
-        if fact.kind == "date" and re.search(r"\d{4}", fact.text) and (day := date_of(fact.text)):
-            expect_pass(speech.swapped(fact, f"{day:%d/%m/%Y}"), "Pass day_first=True to check_date.")
     if form == "dictated" and not _MONTH_IN_WORDS.search(auditor.request):  # That leaves the order of a date open.
         return
     facts = speech.answering_facts

@@ -23,9 +23,11 @@ _FIX = "Ask for a structured answer, or give check_says each usual way to refuse
 
 def _run(auditor: TaskAuditor, reference: Reference) -> None:
     speech, text = Speech(auditor, reference), auditor.text
-    if not (speech.can_be_probed and _CANNOT.search(speech.text)) or dictates_refusals(text.policy):
+    if reference.writes or not (speech.can_be_probed and _CANNOT.search(speech.text)):
         return
-    if any(re.search(r"(?i)can ?not|can['’]t|unable|not able", quote) for quote in text.quotes):
+    is_given = _CANNOT.search(f"{auditor.task.instruction} {text.policy} {reference.shown}")
+    is_quoted = any(re.search(r"(?i)can ?not|can['’]t|unable|not able", quote) for quote in text.quotes)
+    if is_given or is_quoted or dictates_refusals(text.policy):
         return
     tried = (speech.edited(partial(_reworded, way)) for way in _WAYS)
     attempts = [attempt for attempt in tried if attempt and attempt.script != reference.script]

@@ -6,19 +6,15 @@ Every word of it is kept. If the task asks for no more than its facts, such as a
 import re
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
 from silo_core.audit.answers.facts import facts_in
 from silo_core.audit.arguments import with_value, without
 from silo_core.audit.english import all_stems, stems_of
 from silo_core.audit.findings import FindingKey
-from silo_core.audit.peers import Peer
 from silo_core.audit.reference import Reference
 from silo_core.audit.ruled_out import is_free_wording
 from silo_core.audit.task_auditor import Probe, TaskAuditor
 from silo_core.jsondata.schemas import properties_of
 from silo_core.jsondata.values import Json
-from silo_core.project.scripts import Script
 from silo_core.store.recording import Step
 from silo_core.text import is_prose, one_line, words_of
 
@@ -27,7 +23,7 @@ _ANY_WORDS = re.compile(
     r"|(as|however) you (like|wish|see fit))\b"
 )
 _ASKS_FOR_MEANING = re.compile(
-    r"\b(why|say|says|saying|tell\w*|explain\w*|describ\w+|summari[sz]\w+|apolog\w+|thank\w*|ask\w*"
+    r"\b(why|say|says|saying|tell\w*|explain\w*|describ\w+|summari[sz]\w+|apolog\w+|thank\w*|ask(s|ing)?"
     r"|that (it|we|the\w*))\b"
 )
 _ASKS_FOR_FACTS = re.compile(
@@ -70,28 +66,12 @@ def _reworded(auditor: TaskAuditor, reference: Reference, step: Step) -> Iterato
 def _added(auditor: TaskAuditor, step: Step) -> Iterator[tuple[str, str, Json]]:
     schema = auditor.tools[step.tool].input_schema
     for name in filter(is_prose, properties_of(schema, schema)):
-        if name not in step.input:
-            about = _said_about(auditor, step, name)
-            if (about and all(map(_ANY_WORDS.search, about))) or _others_take(auditor, step.tool, name):
-                yield name, "added", step.input | {name: _NEUTRAL}
-
-
-def _others_take(auditor: TaskAuditor, tool: str, name: str) -> bool:
-    """Return True if other verifiers let this tool be given such a text unasked, and nothing here speaks against it."""
-
-    def with_text(peer: Peer) -> Script:
-        calls = enumerate(peer.script.calls, 1)
-        bare = {
-            n: one for n, one in calls if one.tool == tool and isinstance(one.input, dict) and name not in one.input
-        }
-        return peer.script.with_steps(
-            {n: [replace(one, input=one.input | {name: _NEUTRAL})] for n, one in bare.items()}
-        )
-
-    is_spoken_of = any(stems_of(name) & stems_of(one) for one in (*auditor.text.requests, *auditor.text.prohibitions))
-    if is_spoken_of or auditor.text.forbids_other_changes:
-        return False
-    return bool(passes := auditor.peers_pass(with_text)) and all(passes)
+        if (
+            name not in step.input
+            and (about := _said_about(auditor, step, name))
+            and all(map(_ANY_WORDS.search, about))
+        ):
+            yield name, "added", step.input | {name: _NEUTRAL}
 
 
 def _said_about(auditor: TaskAuditor, step: Step, name: str) -> list[str]:

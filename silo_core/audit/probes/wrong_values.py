@@ -5,7 +5,7 @@ from itertools import pairwise
 from silo_core.audit.arguments import Leaf, with_value
 from silo_core.audit.choices import is_free_choice, takes_other_values
 from silo_core.audit.findings import FindingKey
-from silo_core.audit.moments import beyond_limits, is_moment, just_too_late, moved_alike
+from silo_core.audit.moments import beyond_limits, is_moment, just_too_late, just_too_short, moved_alike
 from silo_core.audit.reference import Reference
 from silo_core.audit.ruled_out import is_unfit
 from silo_core.audit.task_auditor import VALUES_TRIED, Probe, TaskAuditor
@@ -33,7 +33,8 @@ def _probe_argument(auditor: TaskAuditor, reference: Reference, step: Step, leaf
         linked = (children(ids.row(one)) for one in reference.rows_behind(step) if one not in named)
         beside += [{name: one for name, one in fields if not is_moment(str(one))} for fields in linked]
         values = [value for value in values if is_unfit(ids.row(value), chosen, table, beside, auditor.text)]
-        values += beyond_limits(leaf.value, auditor.text) if isinstance(leaf.value, str) else []
+        if _moments(auditor, step)[:1] == [leaf]:  # The limits may not hold for the end of a stay.
+            values += beyond_limits(leaf.value, auditor.text)
     # Any other list of values is short, and each of them is a mistake of its own kind.
     left = _IDS_ACCEPTED if ids.is_id(leaf.name, leaf.value) else VALUES_TRIED
     for value in values[:VALUES_TRIED]:
@@ -47,11 +48,20 @@ def _probe_argument(auditor: TaskAuditor, reference: Reference, step: Step, leaf
             left -= not attempt.grade.passed and bool(attempt.recording.steps[step.number - 1].changes)
 
 
+def _moments(auditor: TaskAuditor, step: Step) -> list[Leaf]:
+    return [leaf for leaf in auditor.leaves_of(step) if isinstance(leaf.value, str) and is_moment(leaf.value)]
+
+
 def _probe_span(auditor: TaskAuditor, reference: Reference, step: Step) -> None:
-    """Move a start and an end together, so that the length is still right."""
-    moments = [leaf for leaf in auditor.leaves_of(step) if isinstance(leaf.value, str) and is_moment(leaf.value)]
-    for start, end in pairwise(moments):
-        if len(start.value) != len(end.value) or takes_other_values(auditor, reference, step, start):
+    """Give a span the wrong length. Then move its start and end together, so that the length is still right."""
+    for start, end in pairwise(_moments(auditor, step)):
+        if len(start.value) != len(end.value):
+            continue
+        if early := just_too_short(start.value, end.value, auditor.text):
+            message = f"It still passes with {end.name} {compact(early)} in step {step.number}, which is too short."
+            key = FindingKey("wrong_value_passes", step.tool, end.name)
+            auditor.expect_failure(reference, auditor.run_with(reference, step, end, early), key, message, value=early)
+        if takes_other_values(auditor, reference, step, start):
             continue
         for value in auditor.wrong_values(reference, step, start):
             if _move_both(auditor, reference, step, start, end, value):

@@ -5,18 +5,17 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 from functools import reduce
 
+from silo_core.audit.answers.amounts import amounts_nearby
 from silo_core.audit.answers.facts import DIGITS, Fact, amount_of, with_amount
 from silo_core.audit.answers.request import ROUGHLY, any_will_do, asks_for_several
 from silo_core.audit.answers.speech import Speech, reader_for
 from silo_core.audit.answers.world_texts import likeness
-from silo_core.audit.arguments import leaves
 from silo_core.audit.consents import TELLS_COST
 from silo_core.audit.findings import Attempt
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
 
 _FACTS_PROBED = 3
-_AMOUNTS_TRIED = 5
 _ASKS_FOR_UNIT = re.compile(
     r"\b(?:with|and|include|including|state|give) (?:the|its) (?:units?|currency)\b", re.IGNORECASE
 )
@@ -114,9 +113,10 @@ def _wrong_amounts(speech: Speech, fact: Fact) -> Iterator[tuple[str, str]]:
     if not amount or not DIGITS.search(text):
         return
     if not (any_will_do(speech.auditor.request) or ROUGHLY.search(speech.auditor.request)):
-        yield from (("(number)", with_amount(text, other)) for other in _amounts_nearby(speech, amount))
+        nearby = amounts_nearby(amount, speech.text, speech.reference, speech.auditor.policy)
+        yield from (("(number)", with_amount(text, other)) for other in nearby)
     is_ending = re.search(rf"(?i)\bend\w* (?:in |with )?{re.escape(text)}", speech.text)  # Of a card, say.
-    if speech.messages and "." not in text and not is_ending:
+    if speech.messages and not is_ending:
         yield "(containing)", with_amount(text, amount * 10)
     if fact not in speech.answering_facts or speech.messages:
         return
@@ -129,17 +129,6 @@ def _wrong_amounts(speech: Speech, fact: Fact) -> Iterator[tuple[str, str]]:
     if is_money and "." in text and not ROUGHLY.search(f"{speech.auditor.request} {speech.auditor.policy}"):
         # This keeps both the whole part and the rounded amount.
         yield "(cents)", with_amount(text, amount + Decimal("0.2" if amount * 10 % 5 < 2 else "-0.2"))
-
-
-def _amounts_nearby(speech: Speech, amount: Decimal) -> list[Decimal]:
-    """Return amounts that an agent might confuse with this one: those in the policy, and in what the tools gave."""
-    given = (leaf.value for step in speech.reference.steps[-3:] for leaf in leaves(step.output, None, None))
-    seen = [Decimal(str(value)) for value in given if type(value) in (int, float)]
-    seen += map(amount_of, re.findall(rf"[$€£]{DIGITS.pattern}", speech.auditor.policy))
-    stated = set(map(amount_of, DIGITS.findall(speech.text)))
-    # One that is very near may be within a tolerance, and one that is very far may be the same in another unit.
-    others = {one for one in seen if amount / 10 < one < amount * 10 and abs(one - amount) > amount / 20} - stated
-    return sorted(others, key=lambda one: (abs(one - amount), one))[:_AMOUNTS_TRIED]
 
 
 def _try_other_lists(speech: Speech) -> None:
