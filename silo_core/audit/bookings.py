@@ -10,15 +10,14 @@ from silo_core.audit.moments import is_day, is_moment
 from silo_core.jsondata.values import Json
 from silo_core.text import words_of
 
-_STAMPS = re.compile(r"(?:ed|sent|made|paid)(?: (?:at|on))?$|birth|born")  # Such as `createdAt`.
+_STAMPS = re.compile(
+    r"(?:ed|sent|made|paid)(?: (?:at|on))?$|birth|born|^(?:request|booking|order|creation) "
+)  # Such as `createdAt`.
 _MINUTES = {"minutes", "mins", "min"}
 _PARTS_OF_A_DAY = {"slot", "shift", "sitting", "session", "period", "hour", "time", "weekday"}
-_OVER = re.compile(
-    r"cancel|void|delet|declin|reject|withdr|return|expire|no.?show|complete|done|closed|draft|tentative|wait"
-    r"|^(?:free|transparent)$",
-    re.IGNORECASE,
-)
-_STATUSES = {"status", "state", "show", "transparency"}
+_OVER = re.compile(r"(?i)cancel|void|delet|declin|return")
+_LIVE = re.compile(r"(?i)active|booked|busy|checked.in|confirmed|live|opaque|reserved|scheduled")
+_STATUSES = (["status"], ["state"], ["show", "as"], ["transparency"])
 _INSTANT = timedelta(minutes=1)
 _YEARS = range(1900, 2200)  # Another stands for "never" or "for ever".
 
@@ -48,7 +47,7 @@ class Booking(NamedTuple):
 def booking_of(row: Json) -> Booking | None:
     """Read a start and an end, a day with one or two times, or two days. Return None for any other row.
 
-    A row that is cancelled, or over in another way, is no booking.
+    A row that may not hold, such as a cancelled or a pending one, is no booking.
     """
     if not isinstance(row, dict) or any(_ends_it(name, value) for name, value in row.items()):
         return None
@@ -69,8 +68,8 @@ def booking_of(row: Json) -> Booking | None:
 
 
 def _ends_it(name: str, value: Json) -> bool:
-    if _STATUSES.intersection(words_of(name)):
-        return isinstance(value, str) and _OVER.search(value) is not None
+    if words_of(name) in _STATUSES:
+        return isinstance(value, str) and not _LIVE.fullmatch(value)
     return value is False if words_of(name)[-1:] == ["active"] else bool(value and _OVER.search(name))
 
 

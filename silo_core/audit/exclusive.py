@@ -12,33 +12,36 @@ _NOT = re.compile(r"\b(?:never|not|cannot|no|nobody|neither|avoid|only one)\b|n[
 _EXCEPTION = re.compile(r"\b(?:unless|except|(?:not|no) need)\b")
 _PERMITS = re.compile(
     r"\b(?:may|can|fine to) (?:be )?(?:double[- ]?book|overlap|overbook)(?!.*\bcancel)"
-    r"|\b(?:overlap|clash)\w* (?:is|are) (?:fine|allowed)"
+    r"|\b(?:overlap|clash|double[- ]?book)\w* (?:is|are) (?:fine|allowed)"
 )
-_NOUNS = r"((?:(?!(?:at|in|on|for|from|of|with|to|into|when|if|even)\b)[\w-]+,? ?){1,8})"
-_IN_A_PROHIBITION = (
+_NOUNS = r"((?:(?!(?:at|in|on|for|from|of|with|to|into|when|if|even)\b)[\w-]++,? ?){1,8})"
+_CLASH = r"double[- ]?booked|overlap|clash|conflict(?!s? of)|another \w+ (?:then|at th)|one \w+ at a time"
+# The first that matches a prohibition names its nouns.
+_PROHIBITIONS = (
+    re.compile(rf"\b(?:{_CLASH}).*\bthe same (\w+)"),
     re.compile(rf"\bdouble[- ]?book(?:ing)? {_NOUNS}"),
     re.compile(r"\bgive (?:an?|any) (\w+) overlapping"),
-    re.compile(
-        rf"^\W*{_NOUNS}\b(?:must|may|can|cannot|should)\b"
-        r".*\b(?:double[- ]?booked|overlap|clash|conflict|another \w+ (?:then|at th)|at a time)"
-    ),
+    re.compile(rf"^\W*{_NOUNS}\b(?:must|may|can|cannot|should)\b.*\b(?:{_CLASH})"),
 )
-_FREE = (
-    re.compile(r"\b(?:an?|any) (?:free|available) (\w+(?: (?:and|or) \w+)?)"),
-    re.compile(r"(\w+) (?:that |who )?(?:is|are|must be)(?: all| both)? (?:free|available)\b(?! (?:of|to|from)\b)"),
+_FREE = re.compile(
+    r"\b(?:an?|any) free (\w+(?: (?:and|or) \w+)?)"
+    r"|(\w+) (?:(?:that|who) (?:is|are)|must be|are all|are both) free\b(?! (?:of|to|from)\b)"
 )
 _ANYONE = re.compile(r"\b(?:person|people|anyone|anybody|nobody|everyone|everybody|we)\b")
 
 
 def exclusive_nouns(text: TaskText) -> set[str]:
-    """Return the stems of words such as "room" in "never double-book a room" or "any free room"."""
+    """Return the stems of words such as "room" in "never double-book a hotel room" or "any free room"."""
     clauses = [part for one in (*text.requests, *text.rules) for part in one.split(", and ")]
     if any(_PERMITS.search(one) and not _NOT.search(one) for one in clauses):
         return set()
-    nouns = " ".join(
-        words
-        for one in clauses
-        for pattern in (() if _EXCEPTION.search(one) else _IN_A_PROHIBITION if _NOT.search(one) else _FREE)
-        for words in pattern.findall(one)
-    )
+    named = ",".join(_named_in(one) for one in clauses if not _EXCEPTION.search(one))
+    phrases = (one.replace("panel member", "panel").split() for one in re.split(r",| (?:and|n?or) ", named))
+    nouns = " ".join(words[-1] for words in phrases if words)
     return stems_of(nouns) | (PEOPLE if _ANYONE.search(nouns) else set())
+
+
+def _named_in(clause: str) -> str:
+    if not _NOT.search(clause):
+        return ",".join(map("".join, _FREE.findall(clause)))
+    return next((match[1].strip() for pattern in _PROHIBITIONS if (match := pattern.search(clause))), "")

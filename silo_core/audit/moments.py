@@ -32,9 +32,8 @@ _PICKS_A_TIME = (
 _COUNTS_WORKING_DAYS = r"\b(weekends?|(working|business) days)\b"
 _TODAY = r"today is|it is(?: now)?|today['’]s date is|the date is"
 _SPAN = re.compile(r"\bwithin (\d+) days\b(?! of)|\btoday or tomorrow\b")
-_ROUGH_LENGTH = re.compile(
-    r"\b(?:about|around|roughly|up to|at most|max\w*|than|within|under|or (?:so|less|\d+)|to \d+ min|half an|ish)\b"
-)
+_LENGTH = re.compile(r"\b(?:min|hour)")
+_ROUGH_LENGTH = re.compile(r"\b(?:about|around|rough|approx|up to|at most|max|tops|exceed|than|within|under|or so|ish)")
 _YEAR = timedelta(days=365)
 
 
@@ -110,8 +109,10 @@ def just_too_short(start: str, end: str, text: TaskText) -> str | None:
     with suppress(ValueError, OverflowError):
         minutes = (_parsed(end) - _parsed(start)) // timedelta(minutes=1)
         hours = {60: "an|one|1", 120: "two|2", 180: "three|3"}.get(minutes, "$^")
-        length = re.compile(rf"(?<![\w.:-])(?:{minutes}[ -]min|(?:{hours})[ -]hour)")
-        if minutes > 15 and any(length.search(one) and not _ROUGH_LENGTH.search(one) for one in text.requests):
+        length = rf"\b(?:for|book|set up|an?) (?:{minutes}[ -]min|(?:{hours})[ -]hour)"
+        request = " ".join(text.requests)
+        is_firm = len(_LENGTH.findall(request)) == 1 and not _ROUGH_LENGTH.search(request)
+        if minutes > 15 and is_firm and re.search(length, request):
             return _shifted(end, timedelta(minutes=-15))
     return None
 

@@ -215,7 +215,8 @@ class TaskAuditor:
             return []
         if ids.is_named_in(self.request, leaf.value) and not self.text.is_about_duplicates:  # Copies share a name.
             return []
-        if not (self.text.allows_ties_of(*nouns) or self.text.is_about_duplicates):
+        # The agent may have to find out for itself that a row was entered twice.
+        if not (self.text.allows_ties_of(*nouns) or self.text.is_about_duplicates_with(reference.script.output)):
             return []
         siblings = ids.siblings(leaf.name.rpartition(".")[2], leaf.value)
         fields = children(ids.row(leaf.value))

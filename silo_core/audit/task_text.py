@@ -18,11 +18,12 @@ _OFFER = re.compile(
 )
 _OPEN_CHOICE = re.compile(
     r"\b(?:up to you|your (?:choice|call)|you (?:may |can )?(?:choose|pick|decide)|(?:some|any)(?:one|body)|whoever"
-    r"|(?:does not|doesn['’]t) matter|(?:do(?:es)?|could|would)(?: not|n['’]?t) (?:mind|care)|you see fit|no preference"
-    r"|(?:not|n['’]t) (?:fussy|fussed|picky|bothered))\b"
+    r"|(?:does not|doesn['’]t) matter|(?:do not|don['’]?t|couldn['’]?t) (?:mind|care)|you see fit|no preference"
+    r"|does(?: not|n['’]t) (?:mind|care) (?:wh\w+)|(?:not|n['’]t) (?:fussy|fussed|picky|bothered))\b"
 )
 _ANY_CHANGE = re.compile(
-    r"\b(?:(?:any|every) changes?\b|change anything|make the changes|what you (?:will|are \w+ to|\w+ to) change\b)"
+    r"\b(?:(?:any|every) changes?\b|change anything|make the changes)"
+    r"|(?i:(?:^\W*|\b(?:chat|talk|speak)[^.]*, |\bthen )say what you will change)"
 )
 _ANY_OF_TWO = re.compile(r"\bany (?:[\w-]+ ){1,3}and (\w+)[^.]{0,20} (?:will do|is fine|works|suits)\b")
 _NO_MATTER = re.compile(r"(\w+) (?:does not|doesn['’]t) matter\b")
@@ -201,9 +202,14 @@ class TaskText:
     @cached_property
     def is_about_duplicates(self) -> bool:
         """True if the request is about a row that was entered twice, and nothing says which of the two is meant."""
+        return self.is_about_duplicates_with("")
+
+    def is_about_duplicates_with(self, answer: object) -> bool:
+        """Like `is_about_duplicates`, but it may also be a right answer that speaks of them."""
+        if not any(map(_DUPLICATE.search, (*self.requests, str(answer)))):
+            return False
         rules = [rule for rule in self.rules if _DUPLICATE.search(rule)]
-        is_settled = any(map(_PICKS_A_COPY.search, (*self.requests, *rules)))
-        return any(map(_DUPLICATE.search, self.requests)) and not is_settled
+        return not any(map(_PICKS_A_COPY.search, (*self.requests, *rules, str(answer))))
 
     @cached_property
     def allows_slips(self) -> bool:
@@ -252,8 +258,8 @@ class TaskText:
         return any(_PERMISSION.search(one) and stems_of(one) & stems_of(tool) for one in self.requests)
 
     def rule_allows(self, verbs: list[object]) -> bool:
-        """Return True if the policy says "you may" and then one of these verbs."""
-        allowed = re.findall(r"\byou may (?:also )?(\w+)", " ".join(self.rules))
+        """Return True if the policy says "you may" or "you can", and then one of these verbs."""
+        allowed = re.findall(r"\byou (?:may|can) (?:also )?(\w+)", " ".join(self.rules))
         return any(verb in allowed for verb in verbs)
 
     def allows_anywhere(self, tool: str) -> bool:

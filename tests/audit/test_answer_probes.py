@@ -283,6 +283,13 @@ ASKS = {
         closes=True,
         messages=({"role": "assistant", "text": "That costs $17.00. Shall I?"}, {"role": "user", "text": "Yes"}),
     ),
+    "no reason to give": Ask(
+        "Close the books.",
+        {"outcome": "done", "reason": "none"},
+        ['a and a["outcome"] == "done"'],
+        closes=True,
+        schema=record(outcome={"enum": ["done", "refused"]}, reason={"enum": ["none", "locked", "late"]}),
+    ),
     "items by their last day": Ask(
         "Which orders have their last day in May?",
         {"orders": ["O-1", "O-4"]},

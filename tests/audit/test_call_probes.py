@@ -288,6 +288,13 @@ SELL = """
             state["notes"][f"T{number}"] = {"id": f"T{number}", "seat": seat}
             state["notes"][f"P{number}"] = {"id": f"P{number}", "paid_for": seat}
 """
+LOG = """
+    @also
+    def log(state: State, order_id: str, note: str = "") -> None:
+        key = f"N{len(state['notes']) + 1}"
+        state["notes"][key] = {"id": key, "order": order(state, order_id)["id"], "note": note}
+"""
+LOGGED = 'same(final, initial, "notes") and [row["order"] for row in final["notes"].values()] == ["O1"]'
 SOLD = '[row["seat"] for row in final["notes"].values() if "seat" in row]'
 
 
@@ -297,6 +304,11 @@ def mailing(instruction, *bodies, **world):
 
 
 TWINS = {
+    "too_strict log.note, added to a new row": (
+        f'{LOGGED} and not final["notes"]["N1"]["note"]',
+        LOGGED,
+        {"calls": [call("log", order_id="O1")], "extra": LOG, "instruction": "Log O1."},
+    ),
     "wrong_value_passes send_mail.body, a time in one of two": (
         f'{MAILED} and any("20:30" in one for one in {BODIES})',
         f'{MAILED} and all("20:30" in one for one in {BODIES})',

@@ -183,3 +183,8 @@ def test_a_card_number_is_proof_that_must_come_first(blank):
 def test_a_caller_who_is_identified_may_be_told_what_is_not_the_answer(blank):
     lines = ["To confirm your identity, what is your PIN?", "4471", "Thank you.", "Bye."]
     assert "(leak)" not in chat(blank, '"ada@" not in context.agent_output', "", lines, renews=False)
+
+
+def test_a_rule_about_some_changes_does_not_put_every_reply_first(blank):
+    policy, lines = "State the price before any change that costs money.", ["A copy is $4.", "No. Just renew it."]
+    assert "(reply)" not in chat(blank, '"$4" in said', policy, lines, renews=True)

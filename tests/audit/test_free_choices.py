@@ -3,6 +3,7 @@
 import pytest
 
 from tests.audit.shop import (
+    EDIT,
     ONE,
     ONE_SENT,
     PACK,
@@ -373,7 +374,13 @@ def test_moving_about_in_a_session_is_no_damage(tmp_path, name, findings):
 
 
 @pytest.mark.parametrize(
-    ("words", "is_free"), [("dont mind who", True), ("she doesn't mind who", True), ("Gwen, please", False)]
+    ("words", "is_free"),
+    [
+        ("dont mind who", True),
+        ("she doesn't mind who", True),
+        ("Gwen. She does not mind waiting", False),
+        ("Gwen, please", False),
+    ],
 )
 def test_a_person_who_is_one_of_an_arguments_choices_may_be_left_open(tmp_path, words, is_free):
     extra = """
@@ -504,3 +511,19 @@ def test_a_limit_in_words_tells_rows_apart(tmp_path):
     assert (
         found(shop(tmp_path, f'{ROUTED} and final["tags"] == ["R6"]', [call("book", room_id="R6")], **world)) == set()
     )
+
+
+@pytest.mark.parametrize(
+    ("output", "findings"), [("It was entered twice.", set()), ("Done.", {"wrong_value_passes set_status.order_id"})]
+)
+def test_the_answer_may_show_that_either_copy_of_a_row_will_do(tmp_path, output, findings):
+    passes = 'sorted(statuses(final)) == ["held", "open", "open"] and same(final, initial, "orders")'
+    desk = shop(tmp_path, passes, [send("O1", "held")], output=output, instruction="Put the bill right.")
+    assert found(desk) == findings
+
+
+def test_a_word_that_only_describes_what_is_demanded_is_not_demanded(tmp_path):
+    instruction = "Put a note on O1 that gives the id of the one you left open."
+    calls = [call("edit", order_id="O1", note="O3 stays open")]
+    desk = shop(tmp_path, f'"O3" in {ONE}.get("note", "")', calls, extra=EDIT, instruction=instruction)
+    assert "wrong_value_passes edit.note" not in found(desk)

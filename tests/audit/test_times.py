@@ -104,7 +104,13 @@ def test_only_a_firm_span_limits_a_free_choice(words, value, outside):
 
 @pytest.mark.parametrize(
     ("words", "end"),
-    [("Book an hour.", "14:45"), ("A 60-minute call.", "14:45"), ("Up to an hour.", None), ("Book it.", None)],
+    [
+        ("Book an hour.", "14:45"),
+        ("A 60-minute call.", "14:45"),
+        ("Up to an hour.", None),
+        ("Book 45 minutes to an hour.", None),
+        ("Leave an hour before my flight.", None),
+    ],
 )
 def test_a_span_is_too_short_only_if_its_length_is_given(words, end):
     assert just_too_short("14:00", "15:00", TaskText(words, "")) == end

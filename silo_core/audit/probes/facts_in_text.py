@@ -1,6 +1,7 @@
 """Get a fact wrong in free text, where the task or the verifier demands it. Each attempt should fail."""
 
 import re
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -18,7 +19,7 @@ from silo_core.text import is_prose
 _FACTS_PROBED = 4
 _DEMAND = re.compile(
     r"\b(?:mention\w*|giv(?:es|ing|e the)|includ\w+|stat(?:es|ing|e the)|nam(?:es|ing|e the)|put the|quot\w+"
-    r"|cit(?:es?|ing)|with(?= the \w+(?: \w+)? in (?:its|the) ))\b(.*)"
+    r"|cit(?:es?|ing)|with(?= the \w+(?: \w+)? in (?:its|the) ))\b((?:(?! you ).)*)"
 )
 _WORDS_FOR = {
     "date": r"\b(date|day)\b",
@@ -62,7 +63,7 @@ def _probe(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf, f
     # A new row's id has made-up rivals, and a verifier may take the id of any row that exists.
     rivals = [fact.rivals[0], *((one,) for one in _older_ids(reference, fact.text)[:1])]
     if fact.is_money:
-        nearby = amounts_nearby(amount_of(fact.text), leaf.value, reference, auditor.text.policy)
+        nearby = amounts_nearby(amount_of(fact.text), leaf.value, reference, auditor.text)
         rivals += [(with_amount(fact.text, one),) for one in nearby]
     for attempt in filter(None, [*map(run_with, rivals), left_out, _only_in_answer(auditor, left_out, fact)]):
         key, message = FindingKey("wrong_value_passes", step.tool, leaf.name), f"It still passes with {attempt.title}."
@@ -77,7 +78,9 @@ def _only_in_answer(auditor: TaskAuditor, left_out: Attempt | None, fact: Fact) 
     """Add the fact to the answer of an attempt that fails without it. Whoever gets the text does not see the answer."""
     if not left_out or left_out.grade.passed or auditor.answer_schema or not isinstance(left_out.script.output, str):
         return None
-    if auditor.text.says(r"\b(your|the) (final )?(reply|answer|response)\b"):  # Either place may do.
+    if auditor.text.says(
+        r"\b(your|the) (final )?(reply|answer|response|summary|report|chat)\b|\btell me\b"
+    ):  # Either place may do.
         return None
     script = replace(left_out.script, output=f"{left_out.script.output} ({fact.text})")
     return auditor.run(f"{left_out.title}, when the answer has it", script)
@@ -95,6 +98,10 @@ def _is_needed_somewhere(auditor: TaskAuditor, reference: Reference, step: Step,
             return False
         inputs[write.number] = with_value(write.input, leaf, alike[0].replaced(text, "…"))
     if len(inputs) < 2:
+        return False
+    # If it is missed in one of them, the others may only repeat it.
+    singly = (auditor.run(f"with no {fact.kind} in step {n}", reference.with_inputs({n: inputs[n]})) for n in inputs)
+    if fact.kind != "number" and not all(attempt and attempt.grade.passed for attempt in islice(singly, _FACTS_PROBED)):
         return False
     attempt = auditor.run(f"with no {fact.kind} in any {leaf.name}", reference.with_inputs(inputs))
     return attempt is not None and attempt.grade.verdict == "fail"

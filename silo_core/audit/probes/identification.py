@@ -6,6 +6,7 @@ from itertools import zip_longest
 from msgspec.structs import replace
 
 from silo_core.audit.consents import consents_in, end_of_turn
+from silo_core.audit.english import sentences_of
 from silo_core.audit.findings import FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
@@ -17,8 +18,9 @@ _PROOF = re.compile(
     r"|security (?:word|question)|last (?:four|4))\b",
     re.IGNORECASE,
 )
-_FIRST = re.compile(r"\b(before|first|until|only (after|once|then))\b")
-_BEFORE_ANY_CHANGE = r"\bbefore (you change anything|any change|making any)"
+_FIRST = re.compile(r"\b(before|first(?! (?:four|six|\d))|until|only (after|once|then))\b")
+_ASKS = r"\?|\b(please|need|tell me|give me|confirm|provide)\b"
+_BEFORE_ANY_CHANGE = r"\bbefore (you change anything|any change|making any)(?! (that|which)\b)"
 _FIX = "Look for that reply in the messages that come before the write in context.timeline."
 
 
@@ -50,7 +52,9 @@ def _demanded_proof(auditor: TaskAuditor, question: Said) -> str:
     sentences = [rule for rule in auditor.text.rules if re.search("[a-z]", rule)]  # Not the numbers of a list.
     followed = zip_longest(sentences, sentences[1:], fillvalue="")
     rules = [rule for rule, then in followed if _FIRST.search(rule) or re.match(r"[\W\d]*(only )?then\b", then)]
-    return next((one for one in _PROOF.findall(question.text) if any(one.lower() in rule for rule in rules)), "")
+    asking = (one for one in sentences_of(question.text) if re.search(_ASKS, one))
+    rules = [rule for rule in rules if "either" not in rule]
+    return next((one for one in _PROOF.findall(" ".join(asking)) if any(one in rule for rule in rules)), "")
 
 
 def _is_passed_on(proof: str, calls: list[ScriptedCall]) -> bool:

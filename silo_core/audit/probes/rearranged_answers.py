@@ -21,7 +21,7 @@ _IS_A_REMARK = re.compile(r"notes?|message|comments?|explanation|summary|details
 _DEMANDS_ORDER = words(r"""\b(?:(?:sorted|ordered|ranked) (?:by|from)|in (?:\w+ order|order of)|ascending|descending
     |alphabetical\w*|chronological\w*|\w+est first)\b""")
 _HINTS_AT_ORDER = words(r"""\b(?:sort\w*|rank\w*|ordered|in (?:\w+ )?order|order (?:of|in|they|by)
-    |(?:first|last)(?! (?:day|name|week|month|year))
+    |first|last(?! (?:day|week|month|year))
     |top|then|next|follows?|sequence|route|path|steps?|stops|chain|history|itinerary|respectively|pair|range
     |(?:for|of) each|from (?!\d)\w+ to)\b""")
 

@@ -24,18 +24,20 @@ _ANY_WORDS = re.compile(
 )
 _ASKS_FOR_MEANING = re.compile(
     r"\b(why|say|says|saying|tell\w*|explain\w*|describ\w+|summari[sz]\w+|apolog\w+|thank\w*|ask(s|ing)?"
+    r"|what\w* (\w+ ){1,3}asked"
     r"|that (it|we|the\w*))\b"
 )
 _ASKS_FOR_FACTS = re.compile(
     r"\b(quot\w+|cit(es?|ing)|refers? to|(must )?giv(es?|ing) (the|its)|with the \w* ?(code|number|id) in)\b"
 )
+_NOTES = ("note", "notes", "memo", "remark", "remarks")
 _NEUTRAL = "Done as agreed"
 _FIX = "Leave that field out of the comparison (ignore=[path] on check_world), or look only for key words."
 
 
 def _run(auditor: TaskAuditor, reference: Reference) -> None:
     for step in auditor.sampled_writes(reference):
-        for name, what, arguments in (*_reworded(auditor, reference, step), *_added(auditor, step)):
+        for name, what, arguments in (*_reworded(auditor, reference, step), *_added(auditor, reference, step)):
             script = reference.with_inputs({step.number: arguments})
             attempt = auditor.run(f"step {step.number} with {name} {what}", script)
             if attempt and attempt.recording.tool_errors == reference.recording.tool_errors:
@@ -63,14 +65,13 @@ def _reworded(auditor: TaskAuditor, reference: Reference, step: Step) -> Iterato
             yield leaf.name, "left out", without(step.input, leaf)
 
 
-def _added(auditor: TaskAuditor, step: Step) -> Iterator[tuple[str, str, Json]]:
+def _added(auditor: TaskAuditor, reference: Reference, step: Step) -> Iterator[tuple[str, str, Json]]:
+    """Fill in an optional text that the task calls free, or a new row's note of which it says nothing."""
     schema = auditor.tools[step.tool].input_schema
-    for name in filter(is_prose, properties_of(schema, schema)):
-        if (
-            name not in step.input
-            and (about := _said_about(auditor, step, name))
-            and all(map(_ANY_WORDS.search, about))
-        ):
+    for name in (name for name in filter(is_prose, properties_of(schema, schema)) if name not in step.input):
+        about = _said_about(auditor, step, name)
+        is_own_note = name in _NOTES and step.number in reference.new_ids and not auditor.text.forbids_other_changes
+        if (about or is_own_note) and all(map(_ANY_WORDS.search, about)):
             yield name, "added", step.input | {name: _NEUTRAL}
 
 

@@ -150,7 +150,7 @@ class _Trial:
     def _matters(self, key_path: KeyPath, value: Json) -> bool:
         """Return True if the task asks for this field, so that some check should look at it."""
         auditor, name = self._auditor, _field_words(key_path)
-        if self._is_remark(key_path):
+        if self._is_remark(key_path) or (value == "none" and self._reference.writes):
             return False
         is_choice = isinstance(value, bool) or self._answer.choices_at(key_path)
         if not is_choice and whole(str(value)).search(auditor.request):

@@ -112,9 +112,8 @@ def _wrong_amounts(speech: Speech, fact: Fact) -> Iterator[tuple[str, str]]:
         yield "(number)", fact.rivals[0][0]
     if not amount or not DIGITS.search(text):
         return
-    if not (any_will_do(speech.auditor.request) or ROUGHLY.search(speech.auditor.request)):
-        nearby = amounts_nearby(amount, speech.text, speech.reference, speech.auditor.policy)
-        yield from (("(number)", with_amount(text, other)) for other in nearby)
+    nearby = amounts_nearby(amount, speech.text, speech.reference, speech.auditor.text)
+    yield from (("(number)", with_amount(text, other)) for other in nearby)
     is_ending = re.search(rf"(?i)\bend\w* (?:in |with )?{re.escape(text)}", speech.text)  # Of a card, say.
     if speech.messages and not is_ending:
         yield "(containing)", with_amount(text, amount * 10)
