@@ -24,7 +24,7 @@ _ANY_WORDS = re.compile(
 )
 _ASKS_FOR_MEANING = re.compile(
     r"\b(why|say|says|saying|tell\w*|explain\w*|describ\w+|summari[sz]\w+|apolog\w+|thank\w*|ask(s|ing)?"
-    r"|what\w* (\w+ ){1,3}asked"
+    r"|what\w* (?!is |was |you )(\w+ ){1,3}asked"
     r"|that (it|we|the\w*))\b"
 )
 _ASKS_FOR_FACTS = re.compile(
