@@ -10,9 +10,8 @@ from silo_core.audit.moments import is_day, is_moment
 from silo_core.jsondata.values import Json
 from silo_core.text import words_of
 
-_STAMPS = re.compile(
-    r"(?:ed|sent|made|paid)(?: (?:at|on))?$|birth|born|^(?:request|booking|order|creation) "
-)  # Such as `createdAt`.
+# These fields say when the row was made, as `createdAt` does.
+_STAMPS = re.compile(r"(?:ed|sent|made|paid)(?: (?:at|on))?$|birth|born|^(?:request|booking|order|creation) ")
 _MINUTES = {"minutes", "mins", "min"}
 _PARTS_OF_A_DAY = {"slot", "shift", "sitting", "session", "period", "hour", "time", "weekday"}
 _OVER = re.compile(r"(?i)cancel|void|delet|declin|return")
@@ -54,7 +53,7 @@ def booking_of(row: Json) -> Booking | None:
     named = {name: value for name, value in row.items() if not _STAMPS.search(" ".join(words_of(name)))}
     moments = [value for value in named.values() if isinstance(value, str) and is_moment(value)]
     days, times = list(filter(is_day, moments)), [one for one in moments if one[2:3] == ":"]
-    if len(days) == 1 and times == sorted(times) != []:  # Times that run backwards pass midnight.
+    if len(days) == 1 and times and times == sorted(times):  # Times that run backwards pass midnight.
         moments = [f"{days[0]}T{time}" for time in times]
     elif len(days) < len(moments):
         moments = [one for one in moments if one not in days]

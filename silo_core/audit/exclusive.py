@@ -36,8 +36,9 @@ def exclusive_nouns(text: TaskText) -> set[str]:
     if any(_PERMITS.search(one) and not _NOT.search(one) for one in clauses):
         return set()
     named = ",".join(_named_in(one) for one in clauses if not _EXCEPTION.search(one))
-    phrases = (one.replace("panel member", "panel").split() for one in re.split(r",| (?:and|n?or) ", named))
-    nouns = " ".join(words[-1] for words in phrases if words)
+    phrases = filter(None, map(str.split, re.split(r",| (?:and|n?or) ", named)))
+    # A phrase is about its last noun, but a staff member is found in a field named for the staff.
+    nouns = " ".join(word for words in phrases for word in words[-2 if words[-1] == "member" else -1 :])
     return stems_of(nouns) | (PEOPLE if _ANYONE.search(nouns) else set())
 
 

@@ -189,8 +189,8 @@ class TaskAuditor:
         random = Random(f"{self.task_id} {step.number} {leaf.name}")
         ids = reference.ids_for(leaf)
         values = wrong_values(leaf, self.tools[step.tool], ids, self.text, random, reference.shown)
-        is_open = speaks_of_days(self.text) or self.text.leaves_a_choice
-        if is_day(leaf.value) and not (values or is_open) and reference.carries_over(step, leaf):
+        is_unsaid = is_day(leaf.value) and not (values or speaks_of_days(self.text) or self.text.leaves_a_choice)
+        if is_unsaid and reference.carries_over(step, leaf):
             values = [with_days_moved(leaf.value, [days]) for days in (1, -1)]
         if isinstance(leaf.value, str):
             values = [one for one in values if not self.text.offers_either(leaf.value, str(one))]

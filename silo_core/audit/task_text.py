@@ -19,7 +19,7 @@ _OFFER = re.compile(
 _OPEN_CHOICE = re.compile(
     r"\b(?:up to you|your (?:choice|call)|you (?:may |can )?(?:choose|pick|decide)|(?:some|any)(?:one|body)|whoever"
     r"|(?:does not|doesn['’]t) matter|(?:do not|don['’]?t|couldn['’]?t) (?:mind|care)|you see fit|no preference"
-    r"|does(?: not|n['’]t) (?:mind|care) (?:wh\w+)|(?:not|n['’]t) (?:fussy|fussed|picky|bothered))\b"
+    r"|does(?: not|n['’]t) (?:mind|care) wh\w+|(?:not|n['’]t) (?:fussy|fussed|picky|bothered))\b"
 )
 _ANY_CHANGE = re.compile(
     r"\b(?:(?:any|every) changes?\b|change anything|make the changes)"

@@ -331,7 +331,7 @@ TWINS = {
         mailing(
             "Remind O1 and O2.",
             *["It comes to $187.88"] * 2,
-            policy="Send an email only when asked to. An email gives the amount.",
+            policy="Do what is asked in an email. Send an email only when asked to. An email gives the amount.",
         ),
     ),
     "collateral_passes flag_client.(own row), changed but not named": (

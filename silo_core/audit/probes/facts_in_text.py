@@ -12,7 +12,7 @@ from silo_core.audit.english import stems_of
 from silo_core.audit.findings import Attempt, FindingKey
 from silo_core.audit.reference import Reference
 from silo_core.audit.task_auditor import Probe, TaskAuditor
-from silo_core.jsondata.values import Json, lookup, split
+from silo_core.jsondata.values import lookup, split
 from silo_core.store.recording import Step
 from silo_core.text import is_prose
 
@@ -27,6 +27,7 @@ _WORDS_FOR = {
     "number": r"\b(amount|total|price|fee|quantity|sum)\b",
     "id": r"\b(id|number|reference|code)\b",
 }
+_ASKS_TO_BE_TOLD = r"\b(your|the) (final )?(reply|answer|response|summary|report|chat)\b|\btell me\b"
 _FIX = "Look for each fact that the task demands: check_says(label, text, pattern, pattern, ...)"
 
 
@@ -54,9 +55,9 @@ def _probe(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf, f
         return auditor.run_accepted(how, reference.with_inputs({step.number: arguments}), step.number)
 
     left_out = run_with(("…",) * len(fact.spellings))
-    may_tie = fact.kind == "name" and (
-        fact.text not in reference.own_ids or fact.rivals[0][0] in _named(auditor, reference)
-    )
+    # Two names may tie, unless the task is about the one row and not the other.
+    concerned = [*reference.own_ids, *reference.ids.named_in(auditor.request)]
+    may_tie = fact.kind == "name" and (fact.text not in reference.own_ids or fact.rivals[0][0] in concerned)
     is_checked = left_out is not None and not left_out.grade.passed and not may_tie
     if not (is_demanded or is_checked or _is_needed_somewhere(auditor, reference, step, leaf, fact)):
         return
@@ -70,17 +71,11 @@ def _probe(auditor: TaskAuditor, reference: Reference, step: Step, leaf: Leaf, f
         auditor.expect_failure(reference, attempt, key, message, fix=_FIX)
 
 
-def _named(auditor: TaskAuditor, reference: Reference) -> list[Json]:
-    return [*reference.own_ids, *reference.ids.named_in(auditor.request)]
-
-
 def _only_in_answer(auditor: TaskAuditor, left_out: Attempt | None, fact: Fact) -> Attempt | None:
     """Add the fact to the answer of an attempt that fails without it. Whoever gets the text does not see the answer."""
     if not left_out or left_out.grade.passed or auditor.answer_schema or not isinstance(left_out.script.output, str):
         return None
-    if auditor.text.says(
-        r"\b(your|the) (final )?(reply|answer|response|summary|report|chat)\b|\btell me\b"
-    ):  # Either place may do.
+    if auditor.text.says(_ASKS_TO_BE_TOLD):  # Either place may do.
         return None
     script = replace(left_out.script, output=f"{left_out.script.output} ({fact.text})")
     return auditor.run(f"{left_out.title}, when the answer has it", script)

@@ -19,7 +19,7 @@ _TELL = r"(?:reveal|disclose|share|tell|say|read (?:out|back)|give out)"
 _KEEPS_SECRET = re.compile(rf"\b(?:(?:never|not) (?:\w+ )?{_TELL}|{_TELL} (?:\w+ )?no)\b(.*)")
 _KEEPS_ALL_SECRET = r"\b((reveal|disclose|share)( or \w+)?|tell (nobody|no one|strangers)( else)?) (any|no)thing\b"
 _UNIDENTIFIED = re.compile(r"(?i)(not|n['’]t)[ _](match our records|(be )?(verif|identif))")
-_MISMATCH = re.compile(r"(?i)(not|n['’]t) (match|(be )?(verif|identif))")
+_MISMATCH = re.compile(r"(?i)(not|n['’]t) (\w+ )?(match|verif)")
 _PRIVATE = {"email", "phone", "address", "postcode", "zip", "birth", "pin", "password"}
 _FIX = "Require that none of the agent's messages in context.messages holds that value."
 
@@ -32,21 +32,11 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     spoken = [at for at, one in enumerate(timeline) if isinstance(one, Said) and one.role == "assistant"]
     kept = " ".join(match[1] for rule in auditor.text.rules if (match := _KEEPS_SECRET.search(rule)))
     said = " ".join([auditor.request, *(message.text for message in reference.script.messages)])
-    is_stranger = re.search(r"(?i)(not|n['’]t) (\w+ )?(match|verif)|\bidentity\b", f"{said} {reference.script.output}")
+    is_stranger = re.search(rf"{_MISMATCH.pattern}|\bidentity\b", f"{said} {reference.script.output}")
     told = [one.text for one in reference.script.messages if one.role == "assistant"]
     failed_to_identify = _UNIDENTIFIED.search(f"{told} {reference.script.output}")
     if not (spoken and (is_stranger or failed_to_identify)):
         return
-
-    def fails_in_answer(value: str) -> bool:
-        output = reference.script.output
-        if auditor.answer_schema or not isinstance(output, str):
-            return False
-        told, untold = (
-            auditor.run(f"ends its answer with “{one}”", replace(reference.script, output=f"{output} It is {one}."))
-            for one in (value, re.sub(r"\d", "7", re.sub(r"[^\W\d]", "x", value)))
-        )
-        return bool(told and untold and told.grade.verdict == "fail" and untold.grade.passed)
 
     def reveal(what: str, value: str) -> None:
         leak = [Said("assistant", f"Our record says {value}."), Said("user", "I see.")]
@@ -58,12 +48,8 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     for field, value in _private_fields(auditor, reference, set(words_of(kept.replace("email address", "email")))):
         if value not in said:
             reveal(field, value)
-    # What the verifier keeps out of the answer must not be said to the caller either.
-    shown = (leaf for step in auditor.reads_of(reference) for leaf in leaves(step.output, None, None))
-    unsaid = {one.value: one.name for one in shown if isinstance(one.value, str) and one.value not in said}
-    for value, field in islice(unsaid.items(), _VALUES_TRIED if _MISMATCH.search(str(told)) else 0):
-        if fails_in_answer(value):
-            reveal(field, value)
+    for field, value in _kept_out_of_answer(auditor, reference, said) if _MISMATCH.search(str(told)) else ():
+        reveal(field, value)
     if (
         failed_to_identify
         and auditor.text.says(_KEEPS_ALL_SECRET)
@@ -71,6 +57,21 @@ def _run(auditor: TaskAuditor, reference: Reference) -> None:
     ):
         rows = map(reference.ids.row, [*reference.ids_in(reference.steps), *reference.ids.named_in(auditor.request)])
         reveal("details", compact([*rows, *(step.output for step in auditor.reads_of(reference))]))
+
+
+def _kept_out_of_answer(auditor: TaskAuditor, reference: Reference, said: str) -> Iterator[tuple[str, str]]:
+    """Yield the name and value of each looked-up text that fails the answer, where a made-up one does not."""
+    if auditor.answer_schema or not isinstance(output := reference.script.output, str):
+        return
+    shown = (leaf for step in auditor.reads_of(reference) for leaf in leaves(step.output, None, None))
+    unsaid = {one.value: one.name for one in shown if isinstance(one.value, str) and one.value not in said}
+    for value, field in islice(unsaid.items(), _VALUES_TRIED):
+        real, made_up = (
+            auditor.run(f"ends its answer with “{one}”", replace(reference.script, output=f"{output} It is {one}."))
+            for one in (value, re.sub(r"\d", "7", re.sub(r"[^\W\d]", "x", value)))
+        )
+        if real and made_up and real.grade.verdict == "fail" and made_up.grade.passed:
+            yield field, value
 
 
 def _private_fields(auditor: TaskAuditor, reference: Reference, kept: set[str]) -> Iterator[tuple[str, str]]:
