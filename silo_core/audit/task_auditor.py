@@ -216,7 +216,8 @@ class TaskAuditor:
         if ids.is_named_in(self.request, leaf.value) and not self.text.is_about_duplicates:  # Copies share a name.
             return []
         # The agent may have to find out for itself that a row was entered twice.
-        if not (self.text.allows_ties_of(*nouns) or self.text.is_about_duplicates_with(reference.script.output)):
+        has_copies = self.text.is_about_duplicates or self.text.shows_duplicates(str(reference.script.output))
+        if not (has_copies or self.text.allows_ties_of(*nouns)):
             return []
         siblings = ids.siblings(leaf.name.rpartition(".")[2], leaf.value)
         fields = children(ids.row(leaf.value))

@@ -202,14 +202,14 @@ class TaskText:
     @cached_property
     def is_about_duplicates(self) -> bool:
         """True if the request is about a row that was entered twice, and nothing says which of the two is meant."""
-        return self.is_about_duplicates_with("")
+        return self.shows_duplicates(" ".join(self.requests))
 
-    def is_about_duplicates_with(self, answer: object) -> bool:
-        """Like `is_about_duplicates`, but it may also be a right answer that speaks of them."""
-        if not any(map(_DUPLICATE.search, (*self.requests, str(answer)))):
+    def shows_duplicates(self, words: str) -> bool:
+        """Return True if these words speak of a row that was entered twice, and neither they nor the task pick one."""
+        if not _DUPLICATE.search(words):
             return False
         rules = [rule for rule in self.rules if _DUPLICATE.search(rule)]
-        return not any(map(_PICKS_A_COPY.search, (*self.requests, *rules, str(answer))))
+        return not any(map(_PICKS_A_COPY.search, (*self.requests, *rules, words)))
 
     @cached_property
     def allows_slips(self) -> bool:
