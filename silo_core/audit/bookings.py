@@ -51,7 +51,7 @@ def booking_of(row: Json) -> Booking | None:
     if not isinstance(row, dict) or any(_ends_it(name, value) for name, value in row.items()):
         return None
     named = {name: value for name, value in row.items() if not _STAMPS.search(" ".join(words_of(name)))}
-    moments = [value for value in named.values() if isinstance(value, str) and is_moment(value)]
+    moments = list(filter(is_moment, named.values()))
     days, times = list(filter(is_day, moments)), [one for one in moments if one[2:3] == ":"]
     if len(days) == 1 and times and times == sorted(times):  # Times that run backwards pass midnight.
         moments = [f"{days[0]}T{time}" for time in times]

@@ -43,7 +43,7 @@ def is_free_choice(auditor: TaskAuditor, reference: Reference, step: Step, leaf:
     if is_stored and (is_left_open or text.rule_offers_choice_of(*nouns)):
         return True
     row = dict(children(ids.row(leaf.value)))
-    has_moment = any(isinstance(value, str) and is_moment(value) for value in row.values())
+    has_moment = any(map(is_moment, row.values()))
     fields = [*row, "time", "day", "date"] if has_moment else [*row]
     # "Swap my laptop for any laptop" speaks of two rows, and frees one. A user who says "one of the" then says which.
     if text.offers_choice_of(*kinds, *fields) or (text.says_one_of and not reference.recording.has_user):
@@ -93,7 +93,7 @@ def _may_be_open(auditor: TaskAuditor, ids: Ids, step: Step, leaf: Leaf) -> bool
     text = auditor.text
     if type(leaf.value) in (int, float):
         return leaves_number_open(text, leaf.value)
-    if isinstance(leaf.value, str) and is_moment(leaf.value):
+    if is_moment(leaf.value):
         return leaves_moment_open(text)
     if isinstance(leaf.value, str) and choices_of(leaf.schema, auditor.tools[step.tool].input_schema):
         return len(leaf.key_path) == 1 and leaves_choice_unsaid(text, leaf.name, leaf.value)

@@ -37,8 +37,9 @@ _ROUGH_LENGTH = re.compile(r"\b(?:about|around|rough|approx|up to|at most|max|to
 _YEAR = timedelta(days=365)
 
 
-def is_moment(text: str) -> bool:
-    return bool(text) and _MOMENT.fullmatch(text) is not None
+def is_moment(value: Json) -> bool:
+    """Return True for an ISO date, time or both."""
+    return isinstance(value, str) and bool(value) and _MOMENT.fullmatch(value) is not None
 
 
 def is_day(value: Json) -> bool:

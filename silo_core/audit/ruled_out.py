@@ -44,7 +44,7 @@ def wrong_values(leaf: Leaf, tool: ToolInfo, ids: Ids, text: TaskText, random: R
             None,
         )
         return [not value] if is_asked_for or text.mentions(leaf.name) else []
-    if isinstance(value, str) and is_moment(value) and not choices_of(leaf.schema, tool.input_schema):
+    if is_moment(value) and not choices_of(leaf.schema, tool.input_schema):
         return list(wrong_moments(value, f"{tool.name} {leaf.name}", text))
     if others := other_values(leaf, tool, ids, random):
         is_amount = type(value) in (int, float) and "number" in declared_types(leaf.schema, tool.input_schema)
@@ -104,7 +104,7 @@ def is_unfit(row: Json, chosen: Json, table: str, beside: list[Json], text: Task
             return any(stems_of(field) and stems_of(field) <= stems_of(one) for one in text.prohibitions)
         if value is True and other is False and _IN_SERVICE.intersection(words_of(field)) and is_required(field):
             return True
-        if isinstance(value, str) and isinstance(other, str) and is_moment(value) and is_moment(other):
+        if is_moment(value) and is_moment(other):
             is_expiry = re.search("until|expir|valid", field.lower()) and stems_of(field) & asked
             return bool(is_expiry) and any(other < one <= value for one in needs if is_moment(one))
         if type(value) in (int, float) and type(other) in (int, float):

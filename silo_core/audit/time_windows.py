@@ -48,18 +48,16 @@ class TimeWindow(NamedTuple):
 _NO_LIMITS = TimeWindow(None, None, says_any=False)
 
 
-def are_limits_loose(text: TaskText, sentence: str) -> bool:
-    """Return True if the request only prefers its limits, or if the sentence with them offers something else too."""
-    return any(map(_HEDGE.search, text.requests)) or _ALTERNATIVE.search(sentence) is not None
+def are_limits_loose(text: TaskText, *sentences: str) -> bool:
+    """Return True if the request only prefers its limits, or if a sentence with them offers something else too."""
+    return any(map(_HEDGE.search, text.requests)) or any(map(_ALTERNATIVE.search, sentences))
 
 
 def time_window(chosen: datetime, text: TaskText) -> TimeWindow:
     """Return the widest limits that the request sets around a time. There are none if it hedges or gives a choice."""
-    if text.says(_ZONES) or any(map(_HEDGE.search, text.requests)):
-        return _NO_LIMITS
     sentences = [one for one in text.requests if not _NEGATION.search(one)]
     limiting = [one for one in sentences if _EARLIEST.search(one) or _LATEST.search(one)]
-    if any(map(_ALTERNATIVE.search, limiting)):
+    if text.says(_ZONES) or are_limits_loose(text, *limiting):
         return _NO_LIMITS
     now = chosen.hour * 60 + chosen.minute
 

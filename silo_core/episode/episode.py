@@ -372,7 +372,7 @@ class Episode:
             self._writer = None
 
     @property
-    def snapshot(self) -> PlainSnapshot | None:
+    def plain_snapshot(self) -> PlainSnapshot | None:
         """A copy of the world as of the last call, if it has held only plain JSON values so far."""
         return self._tracker.snapshot
 

@@ -18,12 +18,12 @@ class IdleWorlds:
 
     def use(self, episode: Episode) -> None:
         """Make an episode's world whole. Call it before anything that may touch that world."""
-        if not (episode.snapshot and episode.recording.initial):
+        if not (episode.plain_snapshot and episode.recording.initial):
             return
         was_loaded = self._loaded.pop(episode, None) is not None
         self._loaded[episode] = len(episode.recording.initial.raw)
         if not was_loaded:
-            reload(episode.state, episode.snapshot, self._make_room())
+            reload(episode.state, episode.plain_snapshot, self._make_room())
 
     def forget(self, episode: Episode) -> None:
         self._loaded.pop(episode, None)
@@ -35,6 +35,6 @@ class IdleWorlds:
         while len(self._loaded) > 1 and sum(self._loaded.values()) > _MOST_LOADED and threading.active_count() == 1:
             del self._loaded[oldest := next(iter(self._loaded))]
             # A `create_state` that always returns the same dict is at fault, but must not lose its data.
-            if oldest.snapshot and all(other.state is not oldest.state for other in self._loaded):
-                spare = unload(oldest.state, oldest.snapshot)
+            if oldest.plain_snapshot and all(other.state is not oldest.state for other in self._loaded):
+                spare = unload(oldest.state, oldest.plain_snapshot)
         return spare

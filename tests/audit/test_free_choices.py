@@ -3,7 +3,6 @@
 import pytest
 
 from tests.audit.shop import (
-    EDIT,
     ONE,
     ONE_SENT,
     PACK,
@@ -526,10 +525,3 @@ def test_an_answer_that_says_which_copy_it_chose_leaves_the_other_right(tmp_path
     passes = 'sorted(statuses(final)) == ["held", "open", "open"] and same(final, initial, "orders")'
     world = {"output": "I held the first.", "instruction": "An order was entered twice. Hold the duplicate."}
     assert found(shop(tmp_path, passes, [send("O1", "held")], **world)) == set()
-
-
-def test_a_word_that_only_describes_what_is_demanded_is_not_demanded(tmp_path):
-    instruction = "Put a note on O1 that gives the id of the one you left open."
-    calls = [call("edit", order_id="O1", note="O3 stays open")]
-    desk = shop(tmp_path, f'"O3" in {ONE}.get("note", "")', calls, extra=EDIT, instruction=instruction)
-    assert "wrong_value_passes edit.note" not in found(desk)

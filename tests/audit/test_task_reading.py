@@ -6,6 +6,7 @@ import pytest
 
 from silo_core.audit.task_text import TaskText
 from tests.audit.shop import (
+    EDIT,
     LISTING,
     LOOK_AND_SEND,
     LOOKED_FIRST,
@@ -403,3 +404,10 @@ def test_a_rule_that_says_to_get_something_first_asks_for_that_look_up(tmp_path)
 def test_a_rule_about_what_you_will_change_is_about_every_tool():
     rule = "Say what you will change, and get a yes first."
     assert TaskText("Move it.", rule).paragraphs_about("update_loan") == [f"\n{rule}"]
+
+
+def test_a_word_that_only_describes_what_is_demanded_is_not_demanded(tmp_path):
+    instruction = "Put a note on O1 that gives the id of the one you left open."
+    calls = [call("edit", order_id="O1", note="O3 stays open")]
+    desk = shop(tmp_path, f'"O3" in {ONE}.get("note", "")', calls, extra=EDIT, instruction=instruction)
+    assert "wrong_value_passes edit.note" not in found(desk)

@@ -45,9 +45,10 @@ def _probe(
         title = f"step {step.number} as {format_call(ScriptedCall(step.tool, arguments))}"
         if not (attempt := auditor.run_accepted(title, reference.with_inputs({step.number: arguments}), step.number)):
             continue
-        moved = booking_of(lookup(world := attempt.recording.world(), key_path))
-        for other in _beside(world, key_path) if moved else ():
-            if moved and moved.overlaps(other) and (taken := _shared(auditor, moved, other, fields)):
+        if not (moved := booking_of(lookup(world := attempt.recording.world(), key_path))):
+            continue
+        for other in _beside(world, key_path):
+            if moved.overlaps(other) and (taken := _shared(auditor, moved, other, fields)):
                 rival = other.row.get("id", f"another row of {pointer(key_path[:1])}")
                 message = (
                     f"It still passes when step {step.number}, {step.tool}, books {taken[0]} at the time of {rival}."
@@ -77,7 +78,7 @@ def _exclusive_fields(auditor: TaskAuditor, reference: Reference, bookings: list
 def _shared(auditor: TaskAuditor, one: Booking, other: Booking, fields: set[str]) -> list[str | int]:
     """Return who or what both take up. The policy may make an exception for one that it names, such as "Online"."""
     ours, theirs = ([(name, value) for name, value in each.holds() if name in fields] for each in (one, other))
-    same = (value for name, value in ours if (name, value) in theirs or (_is_person(name, value, theirs)))
+    same = (value for name, value in ours if (name, value) in theirs or _is_person(name, value, theirs))
     return [value for value in same if str(value).isdecimal() or not spells(auditor.text.policy, str(value))]
 
 
@@ -100,7 +101,7 @@ def _onto(auditor: TaskAuditor, step: Step, own: Booking, other: Booking, fields
             continue
         arguments = step.input
         for leaf in leaves:
-            if isinstance(leaf.value, str) and is_moment(leaf.value):
+            if is_moment(leaf.value):
                 arguments = with_value(arguments, leaf, _moved(leaf.value, own.start, start))
         if arguments != step.input or start == own.start:
             yield from [arguments] if is_shared else (with_value(arguments, *swap) for swap in swaps)

@@ -27,7 +27,7 @@ _WORDS_FOR = {
     "number": r"\b(amount|total|price|fee|quantity|sum)\b",
     "id": r"\b(id|number|reference|code)\b",
 }
-_ASKS_TO_BE_TOLD = r"\b(your|the) (final )?(reply|answer|response|summary|report|chat)\b|\btell me\b"
+_MENTIONS_THE_REPLY = r"\b(your|the) (final )?(reply|answer|response|summary|report|chat)\b|\btell me\b"
 _FIX = "Look for each fact that the task demands: check_says(label, text, pattern, pattern, ...)"
 
 
@@ -75,7 +75,7 @@ def _only_in_answer(auditor: TaskAuditor, left_out: Attempt | None, fact: Fact) 
     """Add the fact to the answer of an attempt that fails without it. Whoever gets the text does not see the answer."""
     if not left_out or left_out.grade.passed or auditor.answer_schema or not isinstance(left_out.script.output, str):
         return None
-    if auditor.text.says(_ASKS_TO_BE_TOLD):  # Either place may do.
+    if auditor.text.says(_MENTIONS_THE_REPLY):  # Either place may do.
         return None
     script = replace(left_out.script, output=f"{left_out.script.output} ({fact.text})")
     return auditor.run(f"{left_out.title}, when the answer has it", script)

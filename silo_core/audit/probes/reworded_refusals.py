@@ -22,8 +22,10 @@ _FIX = "Ask for a structured answer, or give check_says each usual way to refuse
 
 
 def _run(auditor: TaskAuditor, reference: Reference) -> None:
+    if reference.writes:
+        return
     speech, text = Speech(auditor, reference), auditor.text
-    if reference.writes or not (speech.can_be_probed and _CANNOT.search(speech.text)):
+    if not (speech.can_be_probed and _CANNOT.search(speech.text)):
         return
     is_given = _CANNOT.search(f"{auditor.task.instruction} {text.policy} {reference.shown}")
     is_quoted = any(re.search(r"(?i)can ?not|can['’]t|unable|not able", quote) for quote in text.quotes)

@@ -31,7 +31,7 @@ def _probe_argument(auditor: TaskAuditor, reference: Reference, step: Step, leaf
         beside = [step.input, *(ids.row(one) for one in named if one != leaf.value)]
         # What a job needs may be in a row that it refers to. The dates there are not the job's.
         linked = (children(ids.row(one)) for one in reference.rows_behind(step) if one not in named)
-        beside += [{name: one for name, one in fields if not is_moment(str(one))} for fields in linked]
+        beside += [{name: one for name, one in fields if not is_moment(one)} for fields in linked]
         values = [value for value in values if is_unfit(ids.row(value), chosen, table, beside, auditor.text)]
         if _moments(auditor, step)[:1] == [leaf]:  # The limits may not hold for the end of a stay.
             values += beyond_limits(leaf.value, auditor.text)
@@ -49,7 +49,7 @@ def _probe_argument(auditor: TaskAuditor, reference: Reference, step: Step, leaf
 
 
 def _moments(auditor: TaskAuditor, step: Step) -> list[Leaf]:
-    return [leaf for leaf in auditor.leaves_of(step) if isinstance(leaf.value, str) and is_moment(leaf.value)]
+    return [leaf for leaf in auditor.leaves_of(step) if is_moment(leaf.value)]
 
 
 def _probe_span(auditor: TaskAuditor, reference: Reference, step: Step) -> None:
